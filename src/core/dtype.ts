@@ -1,0 +1,48 @@
+/** The element types of a tensor. */
+export type DType = "float32" | "float64" | "float16" | "bfloat16" | "int32" | "uint8" | "bool";
+
+/** The types that arithmetic runs in. The narrower dtypes are only a way to store values. */
+export type ComputeType = "float32" | "float64" | "int32";
+
+export type FloatType = "float32" | "float64";
+
+/** What a tensor's values are read into. */
+export type TypedArray = Float32Array | Float64Array | Int32Array | Uint8Array;
+
+interface Traits {
+  readonly bytes: number;
+  readonly computesIn: ComputeType;
+  /** Mixing kinds gives the later of bool, integer and float. */
+  readonly kind: Kind;
+}
+
+export enum Kind {
+  Bool,
+  Integer,
+  Float,
+}
+
+export const DTYPES: Readonly<Record<DType, Traits>> = {
+  float32: { bytes: 4, computesIn: "float32", kind: Kind.Float },
+  float64: { bytes: 8, computesIn: "float64", kind: Kind.Float },
+  float16: { bytes: 2, computesIn: "float32", kind: Kind.Float },
+  bfloat16: { bytes: 2, computesIn: "float32", kind: Kind.Float },
+  int32: { bytes: 4, computesIn: "int32", kind: Kind.Integer },
+  uint8: { bytes: 1, computesIn: "int32", kind: Kind.Integer },
+  bool: { bytes: 1, computesIn: "int32", kind: Kind.Bool },
+};
+
+export const ALL_DTYPES = Object.keys(DTYPES) as readonly DType[];
+
+export function isFloat(dtype: DType): boolean {
+  return DTYPES[dtype].kind === Kind.Float;
+}
+
+/** The narrowest dtype that PyTorch would hold values of both in. */
+export function promote(a: DType, b: DType): DType {
+  if (a === b) return a;
+  const [first, second] = [DTYPES[a], DTYPES[b]];
+  if (first.kind !== second.kind) return first.kind > second.kind ? a : b;
+  if (first.bytes === second.bytes) return "float32"; // Neither 16-bit float holds the other.
+  return first.bytes > second.bytes ? a : b;
+}

@@ -1,0 +1,66 @@
+/** What went wrong, for programs to act on. `docs/errors.md` explains each code. */
+export type ErrorCode =
+  | "INVALID_ARGUMENT"
+  | "SHAPE_MISMATCH"
+  | "DTYPE_MISMATCH"
+  | "DEVICE_MISMATCH"
+  | "DISPOSED"
+  | "OUT_OF_MEMORY"
+  | "NO_GRADIENT"
+  | "GPU_UNAVAILABLE"
+  | "FILE_NOT_FOUND"
+  | "FILE_EXISTS"
+  | "FILE_ACCESS"
+  | "BAD_AUDIO"
+  | "BAD_DATASET"
+  | "BAD_CHECKPOINT"
+  | "MODEL_NOT_FOUND"
+  | "UNSUPPORTED_MODEL"
+  | "NETWORK"
+  | "CANCELLED"
+  | "INTERNAL";
+
+/** The one error type. Its message says what was expected, what came and what to do. */
+export class OssicleError extends Error {
+  override readonly name = "OssicleError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** The message of anything thrown. `fetch` hides the useful one in its cause. */
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return (error instanceof TypeError && error.cause instanceof Error && error.cause.message) || error.message;
+}
+
+/** A short rendering of any value for an error message. */
+export function describe(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "function") return "a function";
+  if (Array.isArray(value)) return value.length > 8 ? "a long array" : `[${value.map(describe).join(", ")}]`;
+  if (typeof value === "object" && value !== null) return `an object (${value.constructor?.name ?? "Object"})`;
+  return String(value);
+}
+
+/** The error for an argument that is not what `subject` needs. */
+export function invalidArgument(subject: string, expected: string, actual: unknown): OssicleError {
+  return new OssicleError("INVALID_ARGUMENT", `${subject} must be ${expected}, but got ${describe(actual)}.`);
+}
+
+/** Throws unless `value` is a whole number from `least` to `most`. */
+export function checkInteger(subject: string, value: number, least: number, most = Infinity): void {
+  if (Number.isInteger(value) && value >= least && value <= most) return;
+  const bounds = most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`;
+  throw invalidArgument(subject, `a whole number ${bounds}`, value);
+}
+
+/** Throws unless `value` is one of `choices`. */
+export function checkChoice<Choice>(subject: string, value: Choice, choices: readonly Choice[]): void {
+  if (!choices.includes(value)) throw invalidArgument(subject, choices.map(describe).join(" or "), value);
+}

@@ -1,0 +1,42 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { messageOf, OssicleError } from "./errors.js";
+
+/** Whether a file operation failed because nothing is at the path. */
+function isAbsent(error: unknown): boolean {
+  return ["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "");
+}
+
+/** For `.catch`: gives `undefined` where nothing is at the path. */
+export function ifAbsent(error: unknown): undefined {
+  if (isAbsent(error)) return undefined;
+  throw error;
+}
+
+/** Runs file operations, and turns the system's error into one that reads "Cannot <action> <path>: <reason>." */
+export async function onFile<Result>(action: string, path: string, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (cause) {
+    if (cause instanceof OssicleError) throw cause;
+    const reason = getSystemErrorMap().get((cause as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(cause);
+    const code = isAbsent(cause) ? "FILE_NOT_FOUND" : "FILE_ACCESS";
+    throw new OssicleError(code, `Cannot ${action} ${path}: ${reason}.`, { cause });
+  }
+}
+
+/** Has `write` fill a file under another name, and then renames it, so that a file under its own name is always whole. */
+export function writeWhole(path: string, write: (partial: string) => Promise<void>): Promise<void> {
+  const partial = join(dirname(path), `.${randomUUID()}.incomplete`);
+  return onFile("write", path, async () => {
+    await mkdir(dirname(path), { recursive: true });
+    try {
+      await write(partial);
+      await rename(partial, path);
+    } finally {
+      await rm(partial, { force: true });
+    }
+  });
+}

@@ -1,0 +1,119 @@
+import { Expr } from "./expr.js";
+import type { Primitive, ScalarFunction } from "./functions.js";
+
+/** How a device spells a formula's parts, as values of its own type. */
+export interface Dialect<Value> {
+  /** A number that is part of a function's definition, and so of the kernel. */
+  literal(value: number): Value;
+  readonly primitives: Readonly<Record<Primitive, (...operands: Value[]) => Value>>;
+}
+
+/** An expression graph in evaluation order: what one elementwise kernel computes. */
+export class Formula {
+  /** Every node once, operands first. */
+  private readonly nodes: readonly Expr[];
+  /** The numbers in the graph. They reach a kernel as arguments, so a new learning rate compiles nothing. */
+  readonly constants: number[] = [];
+  /** The indices of the inputs that the result depends on. */
+  readonly inputs: number[] = [];
+  /** Equal for formulas that differ only in their constants. */
+  readonly key: string;
+  /** Whether integer inputs must become floats. */
+  readonly needsFloat: boolean = false;
+
+  constructor(private readonly root: Expr) {
+    const positions = operandsFirst(root);
+    this.nodes = [...positions.keys()];
+    this.key = "";
+    for (const { term } of this.nodes) {
+      if (term.kind === "input") {
+        this.inputs.push(term.index);
+        this.key += `$${term.index} `;
+      } else if (term.kind === "constant") {
+        this.constants.push(term.value);
+        this.needsFloat ||= !Number.isInteger(term.value);
+        this.key += "# ";
+      } else {
+        this.needsFloat ||= term.callee.result === "float";
+        this.key += `${term.callee.name}(${term.operands.map((operand) => positions.get(operand))}) `;
+      }
+    }
+  }
+
+  /** Records what `compute` does to `arity` inputs. */
+  static trace(arity: number, compute: (...inputs: Expr[]) => Expr | number): Formula {
+    return new Formula(Expr.from(compute(...Array.from({ length: arity }, (_, index) => Expr.input(index)))));
+  }
+
+  /** The outermost function, for error messages. */
+  get name(): string {
+    return this.root.term.kind === "call" ? this.root.term.callee.name : "copy";
+  }
+
+  /** Whether it just gives one of its inputs. */
+  get isIdentity(): boolean {
+    return this.root.term.kind === "input";
+  }
+
+  get givesBool(): boolean {
+    return this.root.term.kind === "call" && this.root.term.callee.result === "bool";
+  }
+
+  evaluate<Value>(dialect: Dialect<Value>, input: (index: number) => Value, constants: readonly Value[]): Value {
+    const values = new Map<Expr, Value>();
+    const valueOfNode = (node: Expr): Value => values.get(node) as Value;
+    let nextConstant = 0;
+    for (const node of this.nodes) {
+      const { term } = node;
+      if (term.kind === "input") values.set(node, input(term.index));
+      else if (term.kind === "constant") values.set(node, constants[nextConstant++]);
+      else values.set(node, evaluateCall(dialect, term.callee, term.operands.map(valueOfNode)));
+    }
+    return valueOfNode(this.root);
+  }
+
+  /**
+   * The gradient of each of `arity` inputs, as a formula of those inputs followed by the result's gradient. It is
+   * `undefined` for an input that the result is flat in.
+   */
+  gradients(arity: number): (Formula | undefined)[] {
+    const totals = new Map([[this.root, Expr.input(arity)]]);
+    const formulas = new Array<Formula | undefined>(arity).fill(undefined);
+    for (const node of this.nodes.toReversed()) {
+      const { term } = node;
+      const total = totals.get(node);
+      if (!total || term.kind === "constant") continue;
+      if (term.kind === "input") {
+        formulas[term.index] = new Formula(total);
+        continue;
+      }
+      term.callee.gradients?.(total, node, ...term.operands).forEach((part, position) => {
+        const operand = term.operands[position];
+        if (part) totals.set(operand, totals.get(operand)?.add(part) ?? part);
+      });
+    }
+    return formulas;
+  }
+}
+
+export const IDENTITY = Formula.trace(1, (x) => x);
+export const ADD = Formula.trace(2, (a, b) => a.add(b));
+
+function evaluateCall<Value>(dialect: Dialect<Value>, callee: ScalarFunction, operands: Value[]): Value {
+  if (!callee.value) return dialect.primitives[callee.name as Primitive](...operands);
+  const definition = Formula.trace(operands.length, callee.value);
+  return definition.evaluate(dialect, (index) => operands[index], definition.constants.map(dialect.literal));
+}
+
+/** Numbers the nodes under `root`. It keeps its own stack, since a traced loop can make a very deep graph. */
+function operandsFirst(root: Expr): Map<Expr, number> {
+  const positions = new Map<Expr, number>();
+  const path = [root];
+  while (path.length > 0) {
+    const node = path[path.length - 1];
+    const next = node.term.kind === "call" ? node.term.operands.find((operand) => !positions.has(operand)) : undefined;
+    if (next) path.push(next);
+    else positions.set(path.pop() as Expr, positions.size);
+  }
+  return positions;
+}

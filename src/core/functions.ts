@@ -1,0 +1,71 @@
+import type { Expr } from "./expr.js";
+
+/** The functions that each device implements itself. All others are written in terms of these. */
+export type Primitive =
+  | "add"
+  | "sub"
+  | "mul"
+  | "div"
+  | "neg"
+  | "abs"
+  | "sqrt"
+  | "exp"
+  | "erf"
+  | "minimum"
+  | "maximum"
+  | "eq"
+  | "lt"
+  | "le"
+  | "where";
+
+/** One elementwise function with its gradient, for every device. */
+export interface ScalarFunction {
+  readonly name: string;
+  /** "float" turns integer operands into float32, and "bool" gives a truth value. The default keeps the dtype. */
+  readonly result?: "float" | "bool";
+  /** The definition, absent for a primitive. */
+  value?(...operands: Expr[]): Expr;
+  /** Each operand's gradient, given the gradient `g` of the result `y`. Absent where the function is flat. */
+  gradients?(g: Expr, y: Expr, ...operands: Expr[]): (Expr | undefined)[];
+}
+
+type Row = Omit<ScalarFunction, "name">;
+
+const NORMAL_DENSITY_AT_ZERO = 1 / Math.sqrt(2 * Math.PI);
+const bell = (x: Expr, spread: number): Expr => x.mul(x).mul(-spread).exp();
+const normalCdf = (x: Expr): Expr => x.mul(Math.SQRT1_2).erf().mul(0.5).add(0.5);
+/** PyTorch splits the gradient evenly between operands that tie. */
+const shareOf = (g: Expr, loses: Expr, ties: Expr): Expr => loses.select(0, ties.select(g.mul(0.5), g));
+
+const rows = {
+  add: { gradients: (g) => [g, g] },
+  sub: { gradients: (g) => [g, g.neg()] },
+  mul: { gradients: (g, _y, a, b) => [g.mul(b), g.mul(a)] },
+  div: { result: "float", gradients: (g, y, _a, b) => [g.div(b), g.mul(y).div(b).neg()] },
+  neg: { gradients: (g) => [g.neg()] },
+  abs: { gradients: (g, _y, x) => [g.mul(x.gt(0).sub(x.lt(0)))] },
+  sqrt: { result: "float", gradients: (g, y) => [g.div(y.mul(2))] },
+  exp: { result: "float", gradients: (g, y) => [g.mul(y)] },
+  erf: { result: "float", gradients: (g, _y, x) => [g.mul(bell(x, 1)).mul(2 / Math.sqrt(Math.PI))] },
+  minimum: { gradients: (g, _y, a, b) => [shareOf(g, a.gt(b), a.eq(b)), shareOf(g, a.lt(b), a.eq(b))] },
+  maximum: { gradients: (g, _y, a, b) => [shareOf(g, a.lt(b), a.eq(b)), shareOf(g, a.gt(b), a.eq(b))] },
+  where: { gradients: (g, _y, condition) => [undefined, condition.select(g, 0), condition.select(0, g)] },
+  eq: { result: "bool" },
+  lt: { result: "bool" },
+  le: { result: "bool" },
+  ne: { result: "bool", value: (a, b) => a.eq(b).eq(0) },
+  gt: { result: "bool", value: (a, b) => b.lt(a) },
+  ge: { result: "bool", value: (a, b) => b.le(a) },
+  relu: { value: (x) => x.le(0).select(0, x), gradients: (g, _y, x) => [x.le(0).select(0, g)] },
+  gelu: {
+    result: "float",
+    value: (x) => x.mul(normalCdf(x)),
+    gradients: (g, _y, x) => [g.mul(normalCdf(x).add(x.mul(bell(x, 0.5)).mul(NORMAL_DENSITY_AT_ZERO)))],
+  },
+} satisfies Record<Primitive, Row> & Record<string, Row>;
+
+export type FunctionName = keyof typeof rows;
+
+export const FUNCTIONS = Object.fromEntries(
+  Object.entries(rows).map(([name, row]) => [name, { name, ...row }]),
+) as Readonly<Record<FunctionName, ScalarFunction>>;

@@ -1,0 +1,163 @@
+import { describe, invalidArgument } from "./errors.js";
+import { ceilDiv, formatShape, product, type Shape, shapeError } from "./shape.js";
+
+/** Where a tensor's elements lie in its storage. Strides and offset count elements, not bytes. */
+export interface Layout {
+  readonly shape: Shape;
+  readonly strides: readonly number[];
+  readonly offset: number;
+}
+
+/** One axis of a slice: an index, which drops the axis, or `[start, end, step]` with any part left out. */
+export type AxisSlice = number | null | undefined | readonly [start?: Bound, end?: Bound, step?: Bound];
+type Bound = number | null | undefined;
+
+export function rowMajor(shape: Shape): Layout {
+  const strides = shape.slice();
+  for (let axis = shape.length - 1, stride = 1; axis >= 0; axis--) {
+    strides[axis] = stride;
+    stride *= Math.max(shape[axis], 1);
+  }
+  return { shape, strides, offset: 0 };
+}
+
+export function isRowMajor({ shape, strides }: Layout): boolean {
+  for (let axis = shape.length - 1, stride = 1; axis >= 0; axis--) {
+    if (shape[axis] !== 1 && strides[axis] !== stride) return shape.includes(0);
+    stride *= shape[axis];
+  }
+  return true;
+}
+
+/** The given axes, in the given order. An axis that is left out stays at index 0. */
+export function pickAxes({ shape, strides, offset }: Layout, axes: readonly number[]): Layout {
+  return { shape: axes.map((axis) => shape[axis]), strides: axes.map((axis) => strides[axis]), offset };
+}
+
+/** Repeats axes of length 1, and adds leading ones, until the layout has `shape`. */
+export function broadcastTo(layout: Layout, shape: Shape): Layout {
+  if (layout.shape === shape) return layout;
+  const added = shape.length - layout.shape.length;
+  if (added < 0 || layout.shape.some((size, axis) => size !== 1 && size !== shape[axis + added])) {
+    throw shapeError("expand", `shape ${formatShape(layout.shape)} cannot stretch to ${formatShape(shape)}`);
+  }
+  const strides = shape.map((size, axis) => (layout.shape[axis - added] === size ? layout.strides[axis - added] : 0));
+  return { shape, strides, offset: layout.offset };
+}
+
+/** `count` indices of one axis, from `start`. */
+export function narrow({ shape, strides, offset }: Layout, axis: number, start: number, count: number): Layout {
+  return { shape: shape.with(axis, count), strides, offset: offset + start * strides[axis] };
+}
+
+/** Turns `axis` into the windows that fit in it, and appends an axis for the position within a window. */
+export function unfold({ shape, strides, offset }: Layout, axis: number, size: number, hop: number): Layout {
+  const windows = Math.max(Math.floor((shape[axis] - size) / hop) + 1, 0);
+  return {
+    shape: [...shape.with(axis, windows), size],
+    strides: [...strides.with(axis, strides[axis] * hop), strides[axis]],
+    offset,
+  };
+}
+
+export function slice(layout: Layout, slices: readonly AxisSlice[]): Layout {
+  if (slices.length > layout.shape.length) {
+    throw shapeError("slice", `got ${slices.length} axes for a tensor of shape ${formatShape(layout.shape)}`);
+  }
+  const shape: number[] = [];
+  const strides: number[] = [];
+  let offset = layout.offset;
+  layout.shape.forEach((size, axis) => {
+    const part = slices[axis] ?? [];
+    if (typeof part === "number") {
+      offset += resolveIndex(part, size) * layout.strides[axis];
+      return;
+    }
+    const { start, count, step } = resolveRange(part, size);
+    if (count > 0) offset += start * layout.strides[axis];
+    shape.push(count);
+    strides.push(step * layout.strides[axis]);
+  });
+  return { shape, strides, offset };
+}
+
+function resolveIndex(index: number, size: number): number {
+  if (Number.isInteger(index) && index >= -size && index < size) return index < 0 ? index + size : index;
+  throw shapeError("slice", `index ${describe(index)} is outside an axis of length ${size}`);
+}
+
+function resolveRange(range: readonly Bound[], size: number): { start: number; count: number; step: number } {
+  if (!Array.isArray(range) || !range.every((bound) => Number.isInteger(bound ?? 0)) || range[2] === 0) {
+    throw invalidArgument("slice: each axis", "an index or [start, end, step] in whole numbers, step not 0", range);
+  }
+  const step = range[2] ?? 1;
+  const [lowest, highest] = step > 0 ? [0, size] : [-1, size - 1];
+  const clip = (bound: number): number => Math.min(Math.max(bound < 0 ? bound + size : bound, lowest), highest);
+  const start = range[0] == null ? (step > 0 ? lowest : highest) : clip(range[0]);
+  const end = range[1] == null ? (step > 0 ? highest : lowest) : clip(range[1]);
+  return { start, count: Math.max(ceilDiv(end - start, step), 0), step };
+}
+
+/** The same elements in the same order under another shape, or `undefined` if only a copy can give that. */
+export function reshape(layout: Layout, shape: Shape): Layout | undefined {
+  if (isRowMajor(layout)) return { ...rowMajor(shape), offset: layout.offset };
+  // Each evenly spaced run of the old layout must be split exactly by consecutive new axes.
+  const [runs] = mergeAxes([layout]);
+  const strides = shape.map(() => 1);
+  let run = runs.shape.length - 1;
+  let covered = 1;
+  for (let axis = shape.length - 1; axis >= 0 && run >= 0; axis--) {
+    strides[axis] = runs.strides[run] * covered;
+    covered *= shape[axis];
+    if (covered > runs.shape[run]) return undefined;
+    if (covered === runs.shape[run]) [run, covered] = [run - 1, 1];
+  }
+  return { shape, strides, offset: layout.offset };
+}
+
+/**
+ * Rewrites layouts of one shape with as few axes as keep the order of their elements, so that kernels get long inner
+ * loops. Leading axes of length 1 make up `leastRank`.
+ */
+export function mergeAxes(layouts: readonly Layout[], leastRank = 0): Layout[] {
+  const shape: number[] = [];
+  const strides = layouts.map((): number[] => []);
+  layouts[0].shape.forEach((size, axis) => {
+    if (size === 1) return;
+    const last = shape.length - 1;
+    const continues = last >= 0 && layouts.every((layout, i) => strides[i][last] === layout.strides[axis] * size);
+    const target = continues ? last : last + 1;
+    shape[target] = continues ? shape[last] * size : size;
+    for (let i = 0; i < layouts.length; i++) strides[i][target] = layouts[i].strides[axis];
+  });
+  while (shape.length < leastRank) {
+    shape.unshift(1);
+    for (const each of strides) each.unshift(1);
+  }
+  return layouts.map(({ offset }, i) => ({ shape, strides: strides[i], offset }));
+}
+
+/** `mergeAxes` for all but the last `kept` axes, which may differ between the layouts. */
+export function mergeLeadingAxes(layouts: readonly Layout[], kept: number): Layout[] {
+  const leading = layouts.map(({ shape, strides, offset }) => ({
+    shape: shape.slice(0, -kept),
+    strides: strides.slice(0, -kept),
+    offset,
+  }));
+  return mergeAxes(leading).map(({ shape, strides, offset }, i) => ({
+    shape: [...shape, ...layouts[i].shape.slice(-kept)],
+    strides: [...strides, ...layouts[i].strides.slice(-kept)],
+    offset,
+  }));
+}
+
+/** Fills in the one size that may be given as -1. */
+export function resolveReshape(from: Shape, to: Shape): Shape {
+  const count = product(from);
+  const unknown = Array.isArray(to) ? to.indexOf(-1) : -1;
+  const shape = unknown < 0 ? to : to.with(unknown, count / product(to.with(unknown, 1)));
+  if (Array.isArray(shape) && shape.every((size) => Number.isInteger(size) && size >= 0) && product(shape) === count) {
+    return [...shape];
+  }
+  throw shapeError("reshape", `the ${count} elements of shape ${formatShape(from)} do not fit shape ${describe(to)}`);
+}

@@ -1,0 +1,37 @@
+import { OssicleError } from "./errors.js";
+
+export interface Progress {
+  /** "download" counts bytes, "transcribe" seconds of audio, and "evaluate" files. */
+  stage: "download" | "transcribe" | "evaluate";
+  done: number;
+  /** Absent where it cannot be known, as for a stream. */
+  total?: number;
+  /** The file being downloaded. */
+  file?: string;
+}
+
+/** How a caller follows and stops work that takes time. */
+export interface Supervision {
+  onProgress?: (progress: Progress) => void;
+  /** Aborting it stops the work, which then fails with the code `CANCELLED`. */
+  signal?: AbortSignal;
+}
+
+export function cancellation(signal: AbortSignal): OssicleError {
+  return new OssicleError("CANCELLED", "The task was cancelled.", { cause: signal.reason });
+}
+
+export function throwIfCancelled(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw cancellation(signal);
+}
+
+/** Settles as `work` does, or throws as soon as `signal` aborts. */
+export function untilCancelled<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(cancellation(signal));
+    if (signal.aborted) stop();
+    signal.addEventListener("abort", stop);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+  });
+}

@@ -1,0 +1,66 @@
+import { describe, invalidArgument, OssicleError } from "./errors.js";
+
+export type Shape = readonly number[];
+
+export function product(shape: Shape): number {
+  let count = 1;
+  for (const size of shape) count *= size;
+  return count;
+}
+
+export function ceilDiv(count: number, size: number): number {
+  return Math.ceil(count / size);
+}
+
+export function roundUp(count: number, multiple: number): number {
+  return ceilDiv(count, multiple) * multiple;
+}
+
+export function sameShape(a: Shape, b: Shape): boolean {
+  return a.length === b.length && a.every((size, axis) => size === b[axis]);
+}
+
+export function formatShape(shape: Shape): string {
+  return `[${shape.join(", ")}]`;
+}
+
+export function shapeError(operation: string, problem: string): OssicleError {
+  return new OssicleError("SHAPE_MISMATCH", `${operation}: ${problem}.`);
+}
+
+export function checkShape(operation: string, shape: Shape): void {
+  if (!Array.isArray(shape) || !shape.every((size) => Number.isInteger(size) && size >= 0)) {
+    throw invalidArgument(`${operation}: the shape`, "an array of whole numbers, none negative", shape);
+  }
+}
+
+export function allAxes(rank: number): number[] {
+  return Array.from({ length: rank }, (_, axis) => axis);
+}
+
+/** Counts a negative axis from the end. */
+export function resolveAxis(operation: string, axis: number, rank: number): number {
+  if (Number.isInteger(axis) && axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
+  throw shapeError(operation, `a tensor of rank ${rank} has no axis ${describe(axis)}`);
+}
+
+/** The distinct axes named by one number, a list, or (for all of them) nothing. */
+export function resolveAxes(operation: string, axes: number | readonly number[] | undefined, rank: number): number[] {
+  if (axes === undefined) return allAxes(rank);
+  const resolved = [axes].flat().map((axis) => resolveAxis(operation, axis, rank));
+  if (new Set(resolved).size < resolved.length) throw shapeError(operation, `${describe(axes)} names an axis twice`);
+  return resolved;
+}
+
+/** The shape that both stretch to, by NumPy's rules. */
+export function broadcastShapes(operation: string, a: Shape, b: Shape): Shape {
+  if (sameShape(a, b)) return a;
+  const [longer, shorter] = a.length >= b.length ? [a, b] : [b, a];
+  const missing = longer.length - shorter.length;
+  return longer.map((size, axis) => {
+    const other = axis < missing ? 1 : shorter[axis - missing];
+    if (size === other || other === 1) return size;
+    if (size === 1) return other;
+    throw shapeError(operation, `shapes ${formatShape(a)} and ${formatShape(b)} cannot be broadcast together`);
+  });
+}

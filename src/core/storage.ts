@@ -1,0 +1,65 @@
+import { DTYPES, type DType } from "./dtype.js";
+import { OssicleError } from "./errors.js";
+import { formatShape, product, type Shape } from "./shape.js";
+
+export type Device = "cpu" | "gpu";
+
+/** A tensor's type, without its values. */
+export interface Spec {
+  readonly shape: Shape;
+  readonly dtype: DType;
+}
+
+export interface MemoryUse {
+  /** Bytes that tensors hold now. */
+  liveBytes: number;
+  /** The most they have held at once. */
+  peakBytes: number;
+}
+
+/** Kernels index elements with signed 32-bit integers. */
+const MAX_ELEMENTS = 2 ** 31 - 2 ** 16;
+
+let liveBytes = 0;
+let peakBytes = 0;
+
+/** The bytes held by this thread's tensors, on every device. */
+export function memory(): MemoryUse {
+  return { liveBytes, peakBytes };
+}
+
+/** A block of device memory, shared by its views and freed with the last of them. */
+export abstract class Storage {
+  abstract readonly device: Device;
+  private references = 1;
+
+  constructor(readonly byteLength: number) {
+    liveBytes += byteLength;
+    peakBytes = Math.max(peakBytes, liveBytes);
+  }
+
+  get isShared(): boolean {
+    return this.references > 1;
+  }
+
+  retain(): void {
+    this.references++;
+  }
+
+  release(): void {
+    if (--this.references > 0) return;
+    liveBytes -= this.byteLength;
+    this.free();
+  }
+
+  protected abstract free(): void;
+}
+
+export function byteLengthOf({ shape, dtype }: Spec): number {
+  const count = product(shape);
+  if (count <= MAX_ELEMENTS) return count * DTYPES[dtype].bytes;
+  throw new OssicleError(
+    "OUT_OF_MEMORY",
+    `A tensor holds at most ${MAX_ELEMENTS} elements, but shape ${formatShape(shape)} has ${count}. Work in pieces.`,
+  );
+}

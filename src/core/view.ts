@@ -1,0 +1,69 @@
+import type { DType } from "./dtype.js";
+import { broadcastTo, type Layout, mergeAxes, mergeLeadingAxes, pickAxes } from "./layout.js";
+import { allAxes, type Shape } from "./shape.js";
+import type { Storage } from "./storage.js";
+
+/** All that a kernel sees of a tensor. */
+export interface View {
+  readonly storage: Storage;
+  readonly dtype: DType;
+  readonly layout: Layout;
+}
+
+/** The same storage, seen through another layout. */
+export function relaid({ storage, dtype }: View, layout: Layout): View {
+  return { storage, dtype, layout };
+}
+
+/** Views of one shape, with as few axes as `mergeAxes` can give them together. */
+export function merged(views: readonly View[], leastRank: number): View[] {
+  const layouts = mergeAxes(
+    views.map((view) => view.layout),
+    leastRank,
+  );
+  return views.map((view, i) => relaid(view, layouts[i]));
+}
+
+/** Views that agree in all but their last `kept` axes, with those leading axes merged. */
+export function mergedLeading(views: readonly View[], kept: number): View[] {
+  const layouts = mergeLeadingAxes(
+    views.map((view) => view.layout),
+    kept,
+  );
+  return views.map((view, i) => relaid(view, layouts[i]));
+}
+
+export function stretched(view: View, shape: Shape): View {
+  return relaid(view, broadcastTo(view.layout, shape));
+}
+
+export function permuted(view: View, axes: readonly number[]): View {
+  return relaid(view, pickAxes(view.layout, axes));
+}
+
+/** With one axis moved to the end. */
+export function axisLast(view: View, axis: number): View {
+  return permuted(view, [...allAxes(view.layout.shape.length).toSpliced(axis, 1), axis]);
+}
+
+/** With the last two axes swapped. */
+export function transposed(view: View): View {
+  return axisLast(view, view.layout.shape.length - 2);
+}
+
+/** With a new axis at `axis` that repeats the view `size` times. */
+export function repeated(view: View, axis: number, size = 1): View {
+  const { shape, strides, offset } = view.layout;
+  return relaid(view, { shape: shape.toSpliced(axis, 0, size), strides: strides.toSpliced(axis, 0, 0), offset });
+}
+
+/** With one axis cut into `parts` equal runs, indexed by a new axis before it. */
+export function splitAxis(view: View, axis: number, parts: number): View {
+  const { shape, strides, offset } = view.layout;
+  const size = shape[axis] / parts;
+  return relaid(view, {
+    shape: shape.toSpliced(axis, 1, parts, size),
+    strides: strides.toSpliced(axis, 0, size * strides[axis]),
+    offset,
+  });
+}

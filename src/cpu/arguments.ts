@@ -1,0 +1,142 @@
+/**
+ * What a kernel can be given. Each kind of argument says what it writes into the heap for one launch, which of its
+ * traits the kernel is specialised by, and what the kernel's body sees in its place.
+ */
+import { type ComputeType, DTYPES, type DType } from "../core/dtype.js";
+import type { Formula } from "../core/formula.js";
+import { roundUp } from "../core/shape.js";
+import type { View } from "../core/view.js";
+import type { Address } from "./heap.js";
+import { threadCount } from "./pool.js";
+import { addressOf, temporary } from "./storage.js";
+import { simdDialect } from "./wasm/dialect.js";
+import { type Int, type IntLike, Pointer, type Row, type Vector } from "./wasm/index.js";
+
+/** A fact that selects a kernel's variant. */
+export type Trait = string | number | boolean | undefined;
+
+export interface ArgumentWriter {
+  trait(value: Trait): void;
+  int(value: number): void;
+  scalar(type: ComputeType, value: number): void;
+}
+
+/** Reads back, inside the kernel, what was written, in the same order. */
+export interface ArgumentReader {
+  readonly thread: Int;
+  int(): Int;
+  scalar(type: ComputeType): Vector;
+}
+
+export interface Argument<Seen> {
+  write(writer: ArgumentWriter): void;
+  read(reader: ArgumentReader): Seen;
+}
+
+/** A strided array inside a kernel. */
+export class Grid {
+  constructor(
+    readonly start: Pointer,
+    readonly strides: readonly IntLike[],
+  ) {}
+
+  get dtype(): DType {
+    return this.start.dtype;
+  }
+
+  /** The element at an index for each of the first axes. */
+  at(...position: IntLike[]): Pointer {
+    return position.reduce<Pointer>((pointer, index, axis) => pointer.at(index, this.strides[axis]), this.start);
+  }
+
+  /** The last axis, from the element at `position` on. */
+  row(...position: IntLike[]): Row {
+    return { start: this.at(...position), stride: this.strides[this.strides.length - 1] };
+  }
+
+  /** The axes that are left once the first ones are fixed. */
+  sub(...position: IntLike[]): Grid {
+    return new Grid(this.at(...position), this.strides.slice(position.length));
+  }
+
+  /** The same axes, from the element at `position` on. */
+  from(...position: IntLike[]): Grid {
+    return new Grid(this.at(...position), this.strides);
+  }
+
+  transposed(): Grid {
+    return new Grid(this.start, this.strides.toReversed());
+  }
+}
+
+class GridArgument implements Argument<Grid> {
+  constructor(
+    private readonly address: Address,
+    private readonly dtype: DType,
+    private readonly strides: readonly number[],
+    private readonly innerAxes: number,
+  ) {}
+
+  write(writer: ArgumentWriter): void {
+    writer.trait(this.dtype);
+    writer.trait(this.strides.length);
+    writer.int(this.address);
+    for (let axis = 0; axis < this.strides.length; axis++) {
+      const builtIn = this.isBuiltIn(axis);
+      writer.trait(builtIn && this.strides[axis]);
+      if (!builtIn) writer.int(this.strides[axis]);
+    }
+  }
+
+  read(reader: ArgumentReader): Grid {
+    const start = new Pointer(this.dtype, reader.int());
+    return new Grid(
+      start,
+      this.strides.map((stride, axis) => (this.isBuiltIn(axis) ? stride : reader.int())),
+    );
+  }
+
+  private isBuiltIn(axis: number): boolean {
+    return axis >= this.strides.length - this.innerAxes && (this.strides[axis] === 0 || this.strides[axis] === 1);
+  }
+}
+
+/** A view. In its last `innerAxes`, a stride of 0 or 1 is built into the kernel, which sees it as that number. */
+export function grid(view: View, innerAxes = 1): Argument<Grid> {
+  return new GridArgument(addressOf(view), view.dtype, view.layout.strides, innerAxes);
+}
+
+/** A number, in every lane. */
+export function scalar(type: ComputeType, value: number): Argument<Vector> {
+  return {
+    write(writer) {
+      writer.trait(type);
+      writer.scalar(type, value);
+    },
+    read: (reader) => reader.scalar(type),
+  };
+}
+
+/** A formula inside a kernel. It asks only for the inputs that it uses. */
+export type VectorFunction = (input: (index: number) => Vector) => Vector;
+
+export function vectorised(formula: Formula, type: ComputeType): Argument<VectorFunction> {
+  return {
+    write(writer) {
+      writer.trait(type);
+      writer.trait(formula.key);
+      for (const constant of formula.constants) writer.scalar(type, constant);
+    },
+    read(reader) {
+      const constants = formula.constants.map(() => reader.scalar(type));
+      return (input) => formula.evaluate(simdDialect(type), input, constants);
+    },
+  };
+}
+
+/** Room for `count` elements that each thread has to itself. */
+export function scratch(dtype: DType, count: number): Argument<Pointer> {
+  const stride = roundUp(count, 64 / DTYPES[dtype].bytes);
+  const rows = grid(temporary(dtype, [threadCount(), stride]));
+  return { write: (writer) => rows.write(writer), read: (reader) => rows.read(reader).at(reader.thread) };
+}

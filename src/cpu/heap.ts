@@ -1,0 +1,88 @@
+import { messageOf, OssicleError } from "../core/errors.js";
+import { ceilDiv, roundUp } from "../core/shape.js";
+import { memory } from "../core/storage.js";
+import { Allocator } from "./allocator.js";
+
+/** A byte's place in the heap. Addresses pass 2 GiB, so one that wasm hands over must be read with `>>> 0`. */
+export type Address = number;
+
+const PAGE_BYTES = 2 ** 16;
+const MOST_PAGES = 2 ** 16;
+const FEWEST_PAGES = 2 ** 10;
+/** Growing interrupts every thread, so it is done in large steps. Pages cost nothing until they are touched. */
+const GROWTH_PAGES = 2 ** 8;
+/** A cache line. The heap also ends in one that is never handed out, so a vector load may overrun any block. */
+const ALIGNMENT = 64;
+
+/** The shared memory that holds every CPU tensor of one thread. Only that thread allocates, and only between jobs. */
+export class Heap {
+  readonly memory: WebAssembly.Memory;
+  /** Reading `memory.buffer` is a call into the engine. */
+  buffer: ArrayBufferLike;
+  private readonly allocator = new Allocator();
+  private readonly mostPages: number;
+
+  constructor(mostPages = MOST_PAGES) {
+    [this.memory, this.mostPages] = reserve(mostPages);
+    this.buffer = this.memory.buffer;
+    this.allocator.give(0, this.end);
+  }
+
+  allocate(byteLength: number): Address {
+    const size = blockSize(byteLength);
+    return this.allocator.take(size) ?? this.growFor(size);
+  }
+
+  free(address: Address, byteLength: number): void {
+    this.allocator.give(address, blockSize(byteLength));
+  }
+
+  private get end(): Address {
+    return this.buffer.byteLength - ALIGNMENT;
+  }
+
+  private growFor(size: number): Address {
+    const { end } = this;
+    const needed = ceilDiv(size - this.allocator.freeBelow(end), PAGE_BYTES);
+    const available = this.mostPages - this.buffer.byteLength / PAGE_BYTES;
+    try {
+      this.memory.grow(Math.max(needed, Math.min(GROWTH_PAGES, available)));
+    } catch (cause) {
+      throw new OssicleError(
+        "OUT_OF_MEMORY",
+        `The heap of ${megabytes(this.mostPages * PAGE_BYTES)} has no room for ${megabytes(size)} more; tensors hold ` +
+          `${megabytes(memory().liveBytes)}. Free them with scope() or dispose(), or work in smaller pieces.`,
+        { cause },
+      );
+    }
+    this.buffer = this.memory.buffer;
+    this.allocator.give(end, this.end - end);
+    return this.allocator.take(size) as Address;
+  }
+}
+
+let instance: Heap | undefined;
+
+/** This thread's heap, made at first use. */
+export function heap(): Heap {
+  instance ??= new Heap();
+  return instance;
+}
+
+/** Some platforms refuse to reserve a large range, so the maximum is halved until one is accepted. */
+function reserve(maximum: number): [WebAssembly.Memory, number] {
+  try {
+    return [new WebAssembly.Memory({ initial: 1, maximum, shared: true }), maximum];
+  } catch (cause) {
+    if (maximum > FEWEST_PAGES) return reserve(maximum / 2);
+    throw new OssicleError(
+      "OUT_OF_MEMORY",
+      `Cannot reserve memory for tensors (${messageOf(cause)}). ` +
+        "Under a limit on virtual memory (ulimit -v), run Node with --disable-wasm-trap-handler.",
+      { cause },
+    );
+  }
+}
+
+const blockSize = (byteLength: number): number => roundUp(Math.max(byteLength, 1), ALIGNMENT);
+const megabytes = (bytes: number): string => `${Math.ceil(bytes / 1e6)} MB`;

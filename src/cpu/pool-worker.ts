@@ -1,0 +1,24 @@
+import { startupData } from "#host/cpu/threads";
+import type { Address } from "./heap.js";
+import { JobBoard } from "./job-board.js";
+import { createRunner } from "./runner.js";
+
+export interface PoolWorkerData {
+  readonly memory: WebAssembly.Memory;
+  readonly board: SharedArrayBuffer;
+  readonly argumentsAddress: Address;
+  readonly thread: number;
+}
+
+const { memory, board, argumentsAddress, thread } = startupData<PoolWorkerData>();
+const run = createRunner(memory, argumentsAddress, thread);
+let knownBytes = 0;
+
+new JobBoard(board).serve((code, first, end, heapBytes) => {
+  if (heapBytes > knownBytes) {
+    // V8 tells this thread of another's growth only when it gets round to it. Growing by nothing makes it look.
+    memory.grow(0);
+    knownBytes = heapBytes;
+  }
+  run(code, first, end);
+});

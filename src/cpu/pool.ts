@@ -1,0 +1,76 @@
+import { coreCount, startPoolWorker } from "#host/cpu/threads";
+import { checkInteger, OssicleError } from "../core/errors.js";
+import { type Address, heap } from "./heap.js";
+import { type Code, JobBoard } from "./job-board.js";
+import type { PoolWorkerData } from "./pool-worker.js";
+import { createRunner, type Runner } from "./runner.js";
+
+/** How a kernel's work divides. */
+export interface Workload {
+  readonly tasks: number;
+  /** The whole job's rough cost, in elements read or written. */
+  readonly work: number;
+}
+
+export const ARGUMENT_BYTES = 2 ** 16;
+
+export const MOST_THREADS = 256;
+const MOST_DEFAULT_THREADS = 8;
+/** About 10 µs. Smaller pieces would cost more to hand over than to do. */
+const WORK_PER_CLAIM = 2 ** 15;
+/** Few large claims stream through memory best; this many a thread still even out a slow one. */
+const MOST_CLAIMS_PER_THREAD = 32;
+
+let threads: number | undefined;
+let board: JobBoard | undefined;
+let caller: { run: Runner; argumentsAddress: Address } | undefined;
+
+/** How many threads share each operation, the calling one included. */
+export function threadCount(): number {
+  threads ??= Math.min(coreCount(), MOST_DEFAULT_THREADS);
+  return threads;
+}
+
+/** Sets how many threads share each operation, for tensors and for tasks. Results do not depend on it. */
+export function setThreads(count: number): void {
+  checkInteger("The number of threads", count, 1, MOST_THREADS);
+  if (count === threadCount()) return;
+  threads = count;
+  board?.close();
+  board = undefined;
+}
+
+/** Where the next job's arguments go. */
+export function argumentsAddress(): Address {
+  return callerState().argumentsAddress;
+}
+
+/** Runs every task of a kernel and returns when all are done. The caller works too, so no worker need have started. */
+export function runJob(code: Code, { tasks, work }: Workload): void {
+  const { run } = callerState();
+  const claims = Math.min(tasks, Math.floor(work / WORK_PER_CLAIM), threadCount() * MOST_CLAIMS_PER_THREAD);
+  if (claims < 2) {
+    run(code, 0, tasks);
+    return;
+  }
+  board ??= startWorkers();
+  const job = { code, tasks, tasksPerClaim: Math.floor(tasks / claims), heapBytes: heap().buffer.byteLength };
+  const failure = board.complete(job, run);
+  if (failure) throw new OssicleError("INTERNAL", `A kernel failed (${failure}). Please report this as a bug.`);
+}
+
+function callerState(): NonNullable<typeof caller> {
+  if (!caller) {
+    const argumentsAddress = heap().allocate(ARGUMENT_BYTES);
+    caller = { argumentsAddress, run: createRunner(heap().memory, argumentsAddress, 0) };
+  }
+  return caller;
+}
+
+function startWorkers(): JobBoard {
+  const opened = new JobBoard();
+  const shared = { memory: heap().memory, board: opened.buffer, argumentsAddress: argumentsAddress() };
+  for (let thread = 1; thread < threadCount(); thread++)
+    startPoolWorker({ ...shared, thread } satisfies PoolWorkerData);
+  return opened;
+}

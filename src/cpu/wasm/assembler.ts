@@ -1,0 +1,117 @@
+/**
+ * Assembles a module that holds one function. While `assemble` runs its callback, every operation on a value appends
+ * its instruction to that function and keeps the result in a new local; V8 turns the locals back into registers.
+ */
+import { type Instruction, OPCODES, signed, unsigned } from "./instructions.js";
+
+/** The code that puts one value on the stack. */
+export type Source = readonly number[];
+
+export type ValueType = keyof typeof VALUE_TYPES;
+
+const VALUE_TYPES = { i32: 0x7f, i64: 0x7e, v128: 0x7b } as const;
+const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
+const SECTIONS = { type: 1, import: 2, function: 3, export: 7, code: 10 } as const;
+const FUNCTION_TYPE = 0x60;
+const FUNCTION_KIND = 0x00;
+const ANY_SHARED_MEMORY = [0x02, 0x03, 0, ...unsigned(65536)];
+
+/** The immediate of a block that leaves nothing on the stack. */
+export const NO_RESULT = [0x40];
+
+interface Draft {
+  readonly arity: number;
+  readonly locals: ValueType[];
+  readonly constants: Map<string, Source>;
+  /** The arity of each imported function, by name, in order of first use. */
+  readonly imports: Map<string, number>;
+  readonly prologue: number[];
+  readonly code: number[];
+}
+
+let draft: Draft;
+
+/** A module that exports `run`, which takes `arity` integers, and imports `host.memory` and what `body` calls. */
+export function assemble(arity: number, body: (parameters: Source[]) => void): Uint8Array<ArrayBuffer> {
+  draft = { arity, locals: [], constants: new Map(), imports: new Map(), prologue: [], code: [] };
+  body(Array.from({ length: arity }, (_, index) => access("local.get", index)));
+  return encode(draft);
+}
+
+export function emit(instruction: Instruction, operands: readonly Source[] = [], immediates: Source = []): void {
+  for (const operand of operands) draft.code.push(...operand);
+  draft.code.push(...OPCODES[instruction], ...immediates);
+}
+
+/** Emits an instruction and keeps its result. */
+export function compute(
+  type: ValueType,
+  instruction: Instruction,
+  operands: readonly Source[],
+  immediates?: Source,
+): Source {
+  emit(instruction, operands, immediates);
+  const local = addLocal(type);
+  draft.code.push(...access("local.set", local));
+  return access("local.get", local);
+}
+
+/** A local that can be assigned again. */
+export function declare(type: ValueType, initial: Source): { source: Source; assign(value: Source): void } {
+  const local = addLocal(type);
+  const assign = (value: Source): void => emit("local.set", [value], unsigned(local));
+  assign(initial);
+  return { source: access("local.get", local), assign };
+}
+
+export function intConstant(value: number): Source {
+  return [...OPCODES["i32.const"], ...signed(value | 0)];
+}
+
+/** Set up once, at the function's start: V8 rebuilds an inline vector constant on every turn of a loop. */
+export function vectorConstant(lanes: ArrayBufferView): Source {
+  const bytes = new Uint8Array(lanes.buffer);
+  const key = bytes.join();
+  let source = draft.constants.get(key);
+  if (!source) {
+    const local = addLocal("v128");
+    draft.prologue.push(...OPCODES["v128.const"], ...bytes, ...access("local.set", local));
+    source = access("local.get", local);
+    draft.constants.set(key, source);
+  }
+  return source;
+}
+
+export function callHost(name: string, operands: readonly Source[]): void {
+  draft.imports.set(name, operands.length);
+  emit("call", operands, unsigned([...draft.imports.keys()].indexOf(name)));
+}
+
+function addLocal(type: ValueType): number {
+  return draft.arity + draft.locals.push(type) - 1;
+}
+
+function access(instruction: "local.get" | "local.set", local: number): Source {
+  return [...OPCODES[instruction], ...unsigned(local)];
+}
+
+function encode({ arity, locals, imports, prologue, code }: Draft): Uint8Array<ArrayBuffer> {
+  // Each function has a type of its own, under its own index; the imported ones come first.
+  const signature = (count: number): Source => [FUNCTION_TYPE, ...sized(new Array(count).fill(VALUE_TYPES.i32)), 0];
+  const fromHost = (field: string, description: Source): Source => [...text("host"), ...text(field), ...description];
+  const functions = [...imports.keys()].map((name, index) => fromHost(name, [FUNCTION_KIND, index]));
+  const declarations = list(locals.map((type) => [1, VALUE_TYPES[type]]));
+  return Uint8Array.from([
+    ...HEADER,
+    ...section("type", [...imports.values(), arity].map(signature)),
+    ...section("import", [fromHost("memory", ANY_SHARED_MEMORY), ...functions]),
+    ...section("function", [[imports.size]]),
+    ...section("export", [[...text("run"), FUNCTION_KIND, imports.size]]),
+    ...section("code", [sized([...declarations, ...prologue, ...code, ...OPCODES.end])]),
+  ]);
+}
+
+const sized = (bytes: Source): Source => [...unsigned(bytes.length), ...bytes];
+const list = (items: Source[]): Source => [...unsigned(items.length), ...items.flat()];
+const text = (name: string): Source => sized([...new TextEncoder().encode(name)]);
+const section = (name: keyof typeof SECTIONS, items: Source[]): Source => [SECTIONS[name], ...sized(list(items))];

@@ -1,0 +1,74 @@
+/** Transcendental functions on float vectors, accurate to a few units in the last place. */
+import type { FloatType } from "../../core/dtype.js";
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, ERF_TAIL } from "../../core/erf-coefficients.js";
+import { unrolled } from "./control.js";
+import type { Vector } from "./vector.js";
+
+const FORMATS = {
+  float32: { fractionBits: 23, bias: 127, expTerms: 8 },
+  float64: { fractionBits: 52, bias: 1023, expTerms: 14 },
+} as const;
+
+/** ln 2 in two parts. The first is so short that its product with any exponent is exact. */
+const LN2_HIGH = 355 / 512;
+const LN2_LOW = -2.1219444005469057e-4;
+
+const formatOf = (x: Vector): (typeof FORMATS)[FloatType] => FORMATS[x.type as FloatType];
+const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
+
+export function exp(x: Vector): Vector {
+  const { bias, fractionBits } = formatOf(x);
+  const { fraction, exponent } = splitExp(
+    x.atLeast(-(bias + fractionBits + 2) * Math.LN2).atMost((bias + 2) * Math.LN2),
+  );
+  // Scaling in two steps reaches subnormal results and infinity.
+  const half = exponent.mul(0.5).round();
+  return fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half)));
+}
+
+/** `exp` for `x <= 0`, as in a softmax. It is quicker because it flushes the smallest results to 0. */
+export function expOfNegative(x: Vector): Vector {
+  const { fraction, exponent } = splitExp(x.atLeast(-formatOf(x).bias * Math.LN2));
+  return fraction.mul(powerOfTwo(exponent));
+}
+
+export function erf(x: Vector): Vector {
+  return x.type === "float32" ? erfRational(x) : erfInTwoRanges(x);
+}
+
+/** exp(x) = fraction * 2^exponent. */
+function splitExp(x: Vector): { fraction: Vector; exponent: Vector } {
+  const exponent = x.mul(Math.LOG2E).round();
+  const rest = x.sub(exponent.mul(LN2_HIGH)).sub(exponent.mul(LN2_LOW));
+  const taylor = unrolled(formatOf(x).expTerms, (n) => 1 / factorial(n));
+  return { fraction: polynomial(rest, taylor), exponent };
+}
+
+/** The addition leaves the biased exponent in the lowest bits, from where a shift moves it into place. */
+function powerOfTwo(exponent: Vector): Vector {
+  const { bias, fractionBits } = formatOf(exponent);
+  return exponent.add(2 ** fractionBits + bias).shiftLeft(fractionBits);
+}
+
+function erfRational(x: Vector): Vector {
+  const held = x.atLeast(-ERF_RATIONAL_LIMIT).atMost(ERF_RATIONAL_LIMIT);
+  const square = held.square();
+  const ratio = held.mul(polynomial(square, ERF_NUMERATOR)).div(polynomial(square, ERF_DENOMINATOR));
+  return ratio.atLeast(-1).atMost(1);
+}
+
+function erfInTwoRanges(x: Vector): Vector {
+  const size = x.abs().atMost(6);
+  const square = size.square();
+  const taylor = unrolled(19, (n) => (2 * (-1) ** n) / (Math.sqrt(Math.PI) * factorial(n) * (2 * n + 1)));
+  const near = size.mul(polynomial(square, taylor));
+  const complement = expOfNegative(square.neg()).mul(polynomial(size.sub(3).div(size.add(3)), ERF_TAIL));
+  const sign = x.and(-0);
+  return size.lt(1).select(near, complement.neg().add(1)).or(sign);
+}
+
+/** Horner's rule, with the constant term first. */
+function polynomial(x: Vector, coefficients: readonly number[]): Vector {
+  const [highest, ...lower] = coefficients.toReversed();
+  return lower.reduce((sum, coefficient) => sum.mul(x).add(coefficient), x.like(highest));
+}
