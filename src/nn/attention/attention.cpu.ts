@@ -1,0 +1,149 @@
+/**
+ * Each task takes a block of queries through the keys, a block at a time, with a running softmax. Queries lie across
+ * the lanes of the panel's strips. So the softmax runs down the lines with no work across lanes, and its result is
+ * already packed for the product with the values.
+ */
+import { DTYPES, type FloatType } from "../../core/dtype.js";
+import { ceilDiv, product, roundUp } from "../../core/shape.js";
+import { permuted, transposed, type View } from "../../core/view.js";
+import { type Grid, grid, scalar, scratch } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { LINE_VECTORS, panel, stripWidth } from "../../cpu/panel/contract.js";
+import { temporary } from "../../cpu/storage.js";
+import {
+  eachBlock,
+  expOfNegative,
+  type Int,
+  LANES,
+  type Pointer,
+  repeat,
+  unravel,
+  unrolled,
+  Vector,
+  variable,
+} from "../../cpu/wasm/index.js";
+import { copyInto, temporaryCopy } from "../../ops/map/map.cpu.js";
+import { eachStrip, pack, unpack } from "../../ops/matmul/strips.js";
+
+const MOST_QUERIES_PER_TASK = 128;
+const KEYS_PER_BLOCK = 256;
+
+/** One strip of queries. */
+interface Running {
+  /** `[keys][lane]`: scores on entry, and unnormalised weights on return. */
+  readonly scores: Pointer;
+  /** `[width][lane]`: the values summed with those weights so far. */
+  readonly sums: Pointer;
+  /** `[lane]`: the largest score so far, which the weights are relative to. */
+  readonly peaks: Pointer;
+  /** `[lane]`: the sum of the weights so far. */
+  readonly totals: Pointer;
+}
+
+const attentionKernel = kernel<{
+  /** `[batch, heads, length, width]`, but `[batch, heads, width, length]` for the values and the output. */
+  query: Grid;
+  key: Grid;
+  value: Grid;
+  output: Grid;
+  scale: Vector;
+  /** Batch, heads, blocks of queries. */
+  tasks: Int[];
+  sizes: Int[];
+  buffers: Pointer[];
+}>(({ query, key, value, output, scale, tasks, sizes, buffers }, task) => {
+  const [queryCount, queriesPerTask, keyCount, keyWidth, valueWidth] = sizes;
+  const [queries, scores, sums, peaks, totals] = buffers;
+  const [item, head, block] = unravel(task, tasks);
+  const firstQuery = block.mul(queriesPerTask);
+  const columnCount = queryCount.sub(firstQuery).min(queriesPerTask);
+
+  pack(queries, query.sub(item, head).from(firstQuery), [columnCount, keyWidth]);
+  eachStrip(sums, valueWidth, columnCount, (strip, column) => {
+    updateLines(strip, valueWidth, () => scale.like(0));
+    updateLines(totals.at(column), 1, () => scale.like(0));
+    updateLines(peaks.at(column), 1, () => scale.like(-Infinity));
+  });
+
+  eachBlock(keyCount, KEYS_PER_BLOCK, (firstKey, keys) => {
+    const keyRows = { rows: key.at(item, head, firstKey), rowStride: key.strides[2], rowCount: keys };
+    panel({ ...keyRows, strips: queries, columnCount, depth: keyWidth, sums: scores, accumulate: 0 });
+    eachStrip(scores, keys, columnCount, (strip, column) => {
+      const running = {
+        scores: strip,
+        sums: sums.at(column, valueWidth),
+        peaks: peaks.at(column),
+        totals: totals.at(column),
+      };
+      advanceSoftmax(running, keys, valueWidth, scale);
+    });
+    const valueRows = { rows: value.at(item, head).at(firstKey), rowStride: value.strides[2], rowCount: valueWidth };
+    panel({ ...valueRows, strips: scores, columnCount, depth: keys, sums, accumulate: 1 });
+  });
+
+  eachStrip(sums, valueWidth, columnCount, (strip, column) => {
+    const shares = loadLine(totals.at(column)).map((total) => total.like(1).div(total));
+    updateLines(strip, valueWidth, (sum, part) => sum.mul(shares[part]));
+  });
+  unpack(output.sub(item, head).from(0, firstQuery), sums, [valueWidth, columnCount]);
+});
+
+function advanceSoftmax({ scores, sums, peaks, totals }: Running, keys: Int, valueWidth: Int, scale: Vector): void {
+  const oldPeaks = loadLine(peaks);
+  const newPeaks = oldPeaks.map((peak) => variable(peak));
+  repeat(keys, (key) => {
+    for (const [part, score] of loadLine(lineAt(scores, key)).entries()) {
+      newPeaks[part].set(newPeaks[part].atLeast(score.mul(scale)));
+    }
+  });
+  const decays = oldPeaks.map((peak, part) => expOfNegative(peak.sub(newPeaks[part])));
+  updateLines(sums, valueWidth, (sum, part) => sum.mul(decays[part]));
+
+  const added = oldPeaks.map(() => variable(Vector.splat(scale.type, 0)));
+  updateLines(scores, keys, (score, part) => {
+    const weight = expOfNegative(score.mul(scale).sub(newPeaks[part]));
+    added[part].set(added[part].add(weight));
+    return weight;
+  });
+  updateLines(totals, 1, (total, part) => total.mul(decays[part]).add(added[part]));
+  updateLines(peaks, 1, (_, part) => newPeaks[part]);
+}
+
+const lineAt = (strip: Pointer, line: Int): Pointer => strip.at(line, stripWidth(strip.dtype as FloatType));
+const partsOf = (line: Pointer): Pointer[] =>
+  unrolled(LINE_VECTORS, (part) => line.at(part * LANES[line.dtype as FloatType]));
+const loadLine = (line: Pointer): Vector[] => partsOf(line).map((part) => part.load());
+
+function updateLines(strip: Pointer, lines: Int | number, update: (values: Vector, part: number) => Vector): void {
+  repeat(lines, (line) => {
+    for (const [part, place] of partsOf(lineAt(strip, line)).entries()) place.store(update(place.load(), part));
+  });
+}
+
+/** `output` is `[batch, queries, heads, width]`, and the others are `[batch, heads, length, width]`. */
+export function attendInto(output: View, query: View, key: View, value: View, scale: number): void {
+  const type = DTYPES[output.dtype].computesIn as FloatType;
+  const dense = (view: View): View =>
+    view.dtype === type && view.layout.strides[3] === 1 ? view : temporaryCopy(view, type);
+  const result = output.dtype === type ? output : temporary(type, output.layout.shape);
+  const [batch, queryCount, heads, valueWidth] = output.layout.shape;
+  const [, , keyCount, keyWidth] = key.layout.shape;
+  const blocks = ceilDiv(queryCount, MOST_QUERIES_PER_TASK);
+  const queriesPerTask = roundUp(queryCount / blocks, stripWidth(type));
+  const tasks = [batch, heads, ceilDiv(queryCount, queriesPerTask)];
+
+  attentionKernel(
+    {
+      query: grid(dense(query)),
+      key: grid(dense(key)),
+      value: grid(dense(transposed(value))),
+      output: grid(permuted(result, [0, 2, 3, 1]), 2),
+      scale: scalar(type, scale),
+      tasks,
+      sizes: [queryCount, queriesPerTask, keyCount, keyWidth, valueWidth],
+      buffers: [keyWidth, KEYS_PER_BLOCK, valueWidth, 1, 1].map((lines) => scratch(type, lines * queriesPerTask)),
+    },
+    { tasks: product(tasks), work: batch * heads * queryCount * keyCount * 8 },
+  );
+  if (result !== output) copyInto(output, result);
+}

@@ -1,0 +1,48 @@
+import { checkChoice } from "../core/errors.js";
+import type { Expr } from "../core/expr.js";
+import { Formula } from "../core/formula.js";
+import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../core/shape.js";
+import { map } from "../ops/map/map.js";
+import type { ProductAttrs } from "../ops/matmul/matmul.js";
+import type { Op } from "../ops/op.js";
+import { scope } from "../tensor/scope.js";
+import { isRecorded } from "../tensor/tape.js";
+import { apply, checkTensors, type Tensor } from "../tensor/tensor.js";
+
+const ACTIVATIONS = ["gelu", "relu"] as const;
+
+/** What can be fused into a product: `activation(product + bias) + residual`. */
+export interface FinalStep {
+  bias?: Tensor;
+  activation?: (typeof ACTIVATIONS)[number];
+  residual?: Tensor;
+}
+
+/** Applies a product whose output has channels last. While gradients are recorded, the final step runs apart from it. */
+export function applyProduct<Attrs extends ProductAttrs>(
+  op: Op<Attrs>,
+  operands: readonly Tensor[],
+  attrs: Attrs,
+  { bias, activation, residual }: FinalStep,
+): Tensor {
+  const extras = [bias, residual].filter((extra) => extra !== undefined);
+  if (extras.length === 0 && activation === undefined) return apply(op, operands, attrs)[0];
+  const inputs = [...operands, ...extras];
+  checkTensors(op.name, inputs);
+  if (activation !== undefined) checkChoice("The activation", activation, ACTIVATIONS);
+  const [{ shape }] = op.infer(inputs, attrs);
+  for (const extra of extras) checkFits(op.name, extra.shape, shape);
+
+  const finish = Formula.trace(1 + extras.length, (product: Expr, ...addends: Expr[]) => {
+    const biased = bias ? product.add(addends[0]) : product;
+    const activated = activation ? biased[activation]() : biased;
+    return residual ? activated.add(addends[extras.length - 1]) : activated;
+  });
+  if (!isRecorded(inputs)) return apply(op, inputs, { ...attrs, finish })[0];
+  return scope(() => apply(map, [...apply(op, operands, attrs), ...extras], { formula: finish })[0]);
+}
+
+function checkFits(operation: string, extra: Shape, output: Shape): void {
+  if (sameShape(broadcastShapes(operation, output, extra), output)) return;
+  throw shapeError(operation, `a bias or residual of shape ${formatShape(extra)} exceeds ${formatShape(output)}`);
+}

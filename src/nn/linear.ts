@@ -1,0 +1,47 @@
+import { formatShape, shapeError } from "../core/shape.js";
+import { matmul } from "../ops/matmul/matmul.js";
+import { scope } from "../tensor/scope.js";
+import { checkTensors, type Tensor } from "../tensor/tensor.js";
+import { applyProduct, type FinalStep } from "./final-step.js";
+import { Module } from "./module.js";
+import { type LayerOptions, weightsFor } from "./weights.js";
+
+/**
+ * `activation(x · weightᵀ + bias) + residual` in one pass, from `[..., inputs]` and `[outputs, inputs]`.
+ *
+ * @example
+ * linear(x, weight, { bias, activation: "gelu" });
+ */
+export function linear(x: Tensor, weight: Tensor, finalStep: FinalStep = {}): Tensor {
+  checkTensors("linear", [x, weight]);
+  if (weight.ndim !== 2 || x.shape.at(-1) !== weight.shape[1]) {
+    const shapes = `${formatShape(x.shape)} and ${formatShape(weight.shape)}`;
+    throw shapeError("linear", `expected shapes [..., inputs] and [outputs, inputs], but got ${shapes}`);
+  }
+  if (x.ndim === 1) return scope(() => linear(x.unsqueeze(0), weight, finalStep).squeeze(0));
+  return scope(() => applyProduct(matmul, [x, weight.transpose(0, 1)], {}, finalStep));
+}
+
+/**
+ * A fully connected layer.
+ *
+ * @example
+ * new Linear(768, 32).call(x);
+ */
+export class Linear extends Module {
+  readonly weight: Tensor;
+  readonly bias: Tensor | undefined;
+
+  constructor(inputs: number, outputs: number, options: LayerOptions & { bias?: boolean } = {}) {
+    super();
+    const weights = weightsFor(options);
+    const initial = { uniformWithin: 1 / Math.sqrt(inputs) };
+    this.weight = weights.take("weight", [outputs, inputs], initial);
+    this.bias = options.bias === false ? undefined : weights.take("bias", [outputs], initial);
+  }
+
+  /** `[..., inputs]` to `[..., outputs]`. */
+  forward(x: Tensor, finalStep?: Omit<FinalStep, "bias">): Tensor {
+    return linear(x, this.weight, { ...finalStep, bias: this.bias });
+  }
+}

@@ -1,0 +1,50 @@
+import type { DType } from "../core/dtype.js";
+import type { Shape } from "../core/shape.js";
+import { full } from "../tensor/create.js";
+import { rand } from "../tensor/random.js";
+import { keep, scope } from "../tensor/scope.js";
+import type { Tensor } from "../tensor/tensor.js";
+
+/** What a parameter starts as, where nothing is stored for it. */
+export type Initial = { readonly constant: number } | { readonly uniformWithin: number };
+
+/**
+ * Where a layer gets its parameters. Asking a checkpoint, rather than loading it over random values, means that weights
+ * are held only once.
+ */
+export interface Weights {
+  /** The weights of one part, whose names all start with `name` and a dot. */
+  part(name: string | number): Weights;
+  has(name: string): boolean;
+  /** A parameter that the caller then owns. */
+  take(name: string, shape: Shape, initial: Initial): Tensor;
+}
+
+export interface LayerOptions {
+  /** The dtype of new parameters. */
+  dtype?: DType;
+  /** Stored parameters to use instead of new ones. */
+  weights?: Weights;
+}
+
+export function weightsFor({ dtype, weights }: LayerOptions): Weights {
+  return weights ?? newWeights(dtype);
+}
+
+function newWeights(dtype?: DType): Weights {
+  const create = (shape: Shape, initial: Initial): Tensor =>
+    "constant" in initial
+      ? full(shape, initial.constant, { dtype })
+      : rand(shape, { dtype }).map((unit) => unit.mul(2).sub(1).mul(initial.uniformWithin));
+
+  const weights: Weights = {
+    part: () => weights,
+    has: () => false,
+    take(_name, shape, initial) {
+      const parameter = keep(scope(() => create(shape, initial)));
+      parameter.requiresGrad = true;
+      return parameter;
+    },
+  };
+  return weights;
+}

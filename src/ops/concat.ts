@@ -1,0 +1,43 @@
+import { promote } from "../core/dtype.js";
+import { narrow } from "../core/layout.js";
+import { formatShape, sameShape, shapeError } from "../core/shape.js";
+import { relaid } from "../core/view.js";
+import { copyInto } from "./map/map.cpu.js";
+import type { Op } from "./op.js";
+
+export const concat: Op<{ axis: number }> = {
+  name: "concat",
+
+  infer(inputs, { axis }) {
+    const [{ shape }] = inputs;
+    const misfit = inputs.find(
+      (input) =>
+        !sameShape(input.shape.toSpliced(axis, 1, 0), shape.with(axis, 0)) || input.shape.length !== shape.length,
+    );
+    if (misfit) {
+      const shapes = `${formatShape(shape)} and ${formatShape(misfit.shape)}`;
+      throw shapeError("concat", `shapes may differ only in axis ${axis}, but got ${shapes}`);
+    }
+    const length = inputs.reduce((total, input) => total + input.shape[axis], 0);
+    return [{ shape: shape.with(axis, length), dtype: inputs.map((input) => input.dtype).reduce(promote) }];
+  },
+
+  cpu(inputs, [output], { axis }) {
+    let start = 0;
+    for (const input of inputs) {
+      const length = input.layout.shape[axis];
+      copyInto(relaid(output, narrow(output.layout, axis, start, length)), input);
+      start += length;
+    }
+  },
+
+  gradient: {
+    backward({ upstream: [g], inputs, attrs: { axis } }) {
+      let end = 0;
+      return inputs.map(({ shape }) => {
+        end += shape[axis];
+        return g.narrow(axis, end - shape[axis], shape[axis]);
+      });
+    },
+  },
+};

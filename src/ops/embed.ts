@@ -1,0 +1,23 @@
+import { type AxisSlice, slice } from "../core/layout.js";
+import type { Shape } from "../core/shape.js";
+import { relaid } from "../core/view.js";
+import { copyInto, fill } from "./map/map.cpu.js";
+import type { Op } from "./op.js";
+
+interface EmbedAttrs {
+  readonly shape: Shape;
+  /** The slice of the result that holds the input. */
+  readonly region: readonly AxisSlice[];
+  readonly background: number;
+}
+
+/** The opposite of slicing: places the input in a larger tensor. */
+export const embed: Op<EmbedAttrs> = {
+  name: "pad",
+  infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
+  cpu([input], [output], { region, background }) {
+    fill(output, background);
+    copyInto(relaid(output, slice(output.layout, region)), input);
+  },
+  gradient: { backward: ({ upstream: [g], attrs }) => [g.slice(...attrs.region)] },
+};

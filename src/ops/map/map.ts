@@ -1,0 +1,67 @@
+import { type ComputeType, DTYPES, type DType, isFloat, promote } from "../../core/dtype.js";
+import type { Formula } from "../../core/formula.js";
+import { broadcastShapes, type Shape } from "../../core/shape.js";
+import type { Spec } from "../../core/storage.js";
+import type { View } from "../../core/view.js";
+import type { Op } from "../op.js";
+import { mapInto } from "./map.cpu.js";
+import { mapOnGpu } from "./map.gpu.js";
+
+export interface MapAttrs {
+  readonly formula: Formula;
+  /** The result's dtype, where it should not follow from the inputs. */
+  readonly dtype?: DType;
+  /** A shape to broadcast to, beside those of the inputs. */
+  readonly shape?: Shape;
+}
+
+/** Evaluates a formula at every position. Arithmetic, casts, copies and fills are all this one operation. */
+export const map: Op<MapAttrs> = {
+  name: "map",
+
+  infer(inputs, { formula, dtype, shape = [] }) {
+    for (const input of inputs) shape = broadcastShapes(formula.name, shape, input.shape);
+    return [{ shape, dtype: dtype ?? (formula.givesBool ? "bool" : operandType(inputs, formula)) }];
+  },
+
+  cpu: (inputs, [output], { formula }) => mapInto(output, inputs, formula, computeType(inputs, output, formula)),
+
+  gpu: (inputs, [output], { formula }) => mapOnGpu(output, inputs, formula),
+
+  gradient: {
+    // The last input of a gradient's formula is the upstream gradient, which is not one to save.
+    saves: (needed, { formula }) =>
+      formula
+        .gradients(needed.length)
+        .flatMap((gradient, i) => (needed[i] && gradient ? gradient.inputs : []))
+        .filter((input) => input < needed.length),
+
+    backward({ upstream: [upstream], saved, needed, attrs, apply }) {
+      const operands = [...needed.map((_, i) => saved[i] ?? upstream), upstream];
+      return attrs.formula.gradients(needed.length).map((formula, i) => {
+        if (!needed[i] || !formula) return undefined;
+        return formula.isIdentity ? upstream : apply(map, operands, { formula })[0];
+      });
+    },
+  },
+};
+
+/** PyTorch's rule: a tensor of rank 0, like a number, widens the result only if it is of a higher kind. */
+function operandType(inputs: readonly Spec[], formula: Formula): DType {
+  let ranked: DType | undefined;
+  let single: DType | undefined;
+  for (const { shape, dtype } of inputs) {
+    if (shape.length > 0) ranked = promote(ranked ?? dtype, dtype);
+    else single = promote(single ?? dtype, dtype);
+  }
+  const dtype = (ranked && (!single || DTYPES[single].kind <= DTYPES[ranked].kind) ? ranked : single) ?? "float32";
+  if (isFloat(dtype)) return dtype;
+  if (formula.needsFloat) return "float32";
+  return dtype === "bool" && formula.constants.length > 0 ? "int32" : dtype;
+}
+
+function computeType(inputs: readonly View[], output: View, formula: Formula): ComputeType {
+  if (inputs.length === 0 || output.dtype === "float64") return DTYPES[output.dtype].computesIn;
+  const specs = inputs.map(({ layout, dtype }) => ({ shape: layout.shape, dtype }));
+  return DTYPES[operandType(specs, formula)].computesIn;
+}

@@ -1,0 +1,145 @@
+/** The one matrix product on the CPU: blocking, packing, threads and the final step around the panel. */
+import { DTYPES, type FloatType } from "../../core/dtype.js";
+import { type Formula, IDENTITY } from "../../core/formula.js";
+import { ceilDiv, product, roundUp } from "../../core/shape.js";
+import { transposed, type View } from "../../core/view.js";
+import { type Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { panel, stripWidth } from "../../cpu/panel/contract.js";
+import { threadCount } from "../../cpu/pool.js";
+import { temporary } from "../../cpu/storage.js";
+import { eachBlock, type Int, type Pointer, unravel } from "../../cpu/wasm/index.js";
+import { fill, mapBlock, mapInto, temporaryCopy } from "../map/map.cpu.js";
+import { pack, packWindows, unpack } from "./strips.js";
+
+/** `output[row][column] = finish(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */
+export interface Product {
+  /** `[...batch, rows, depth]`. Read in place if its depth is dense, so this is where weights go. */
+  readonly rows: View;
+  /** `[...batch, columns, depth]`, or `[...batch, columns, channels, taps]` for the windows of a convolution. */
+  readonly columns: View;
+  /** `[...batch, rows, columns]`. */
+  readonly output: View;
+  readonly finish?: Formula;
+  /** Each of the output's shape. */
+  readonly extras: readonly View[];
+}
+
+// A task's strips and sums should stay in the second-level cache, and a few rows of one block in the first.
+const STRIPS_PER_TASK = 4;
+const DEPTH_BLOCK_BYTES = 2048;
+const MOST_ROWS_PER_TASK = 768;
+/** Columns are packed once for each task, which fewer rows would not repay. */
+const FEWEST_ROWS_PER_TASK = 96;
+/** A multiple of every panel's tile height. */
+const ROW_STEP = 12;
+const TASKS_PER_THREAD = 4;
+/** A multiply-add costs about this share of moving one element. */
+const WORK_PER_PRODUCT = 1 / 16;
+
+const productKernel = kernel<{
+  type: FloatType;
+  rows: Grid;
+  columns: Grid;
+  output: Grid;
+  extras: Grid[];
+  finish: VectorFunction | undefined;
+  /** The batch axes, then the blocks of rows and of columns. */
+  tasks: Int[];
+  plane: Int[];
+  block: Int[];
+  channels: Int;
+  channelsPerBlock: Int;
+  taps: Int | undefined;
+  strips: Pointer;
+  sums: Pointer;
+}>((parameters, task) => {
+  const { type, rows, columns, output, extras, finish, tasks, plane, block, taps, strips, sums } = parameters;
+  const batch = unravel(task, tasks);
+  const corner = batch.splice(-2).map((index, axis) => index.mul(block[axis]));
+  const extent = corner.map((start, axis) => plane[axis].sub(start).min(block[axis]));
+  const [[firstRow, firstColumn], [rowCount, columnCount]] = [corner, extent];
+
+  eachBlock(parameters.channels, parameters.channelsPerBlock, (channel, channels) => {
+    const source = columns.sub(...batch).from(firstColumn, channel);
+    if (taps) packWindows(strips, source, [columnCount, channels, taps]);
+    else pack(strips, source, [columnCount, channels]);
+    panel({
+      rows: rows.at(...batch, firstRow).at(channel.mul(taps ?? 1)),
+      rowStride: rows.strides[batch.length],
+      rowCount,
+      strips,
+      columnCount,
+      depth: channels.mul(taps ?? 1),
+      sums,
+      accumulate: channel.gt(0),
+    });
+  });
+
+  const blocks = [output, ...extras].map((array) => array.sub(...batch).from(...corner));
+  unpack(blocks[0], sums, extent);
+  if (!finish) return;
+  const isDense = blocks[0].strides[1] === 1;
+  const operands = isDense ? blocks : blocks.map((array) => array.transposed());
+  mapBlock(type, operands[0], operands, isDense ? extent : extent.toReversed(), finish);
+});
+
+export function multiply(job: Product): void {
+  const { rows, columns, output, finish, extras } = job;
+  const type = DTYPES[output.dtype].computesIn as FloatType;
+  const { shape } = output.layout;
+  const depth = rows.layout.shape[shape.length - 1];
+  if (depth === 0) {
+    fill(output, 0);
+    if (finish) mapInto(output, [output, ...extras], finish);
+  } else if (output.dtype !== type) {
+    const sums = transposed(temporary(type, transposed(output).layout.shape));
+    multiply({ rows: temporaryCopy(rows, type), columns: temporaryCopy(columns, type), output: sums, extras: [] });
+    mapInto(output, [sums, ...extras], finish ?? IDENTITY);
+  } else {
+    const isDense = depth === 1 || rows.layout.strides[shape.length - 1] === 1;
+    launch(type, isDense ? job : { ...job, rows: temporaryCopy(rows) });
+  }
+}
+
+function launch(type: FloatType, { rows, columns, output, finish, extras }: Product): void {
+  const batch = output.layout.shape.slice(0, -2);
+  const plane = output.layout.shape.slice(-2);
+  const [channels, taps] = columns.layout.shape.slice(batch.length + 1) as [number, number?];
+  const channelsPerBlock = evenBlock(channels, DEPTH_BLOCK_BYTES / DTYPES[type].bytes / (taps ?? 1), 4);
+
+  const columnsPerTask = evenBlock(plane[1], STRIPS_PER_TASK * stripWidth(type), stripWidth(type));
+  const columnBlocks = ceilDiv(plane[1], columnsPerTask);
+  const wantedRowBlocks = ceilDiv(TASKS_PER_THREAD * threadCount(), product(batch) * columnBlocks);
+  const mostRows = Math.min(Math.max(plane[0] / wantedRowBlocks, FEWEST_ROWS_PER_TASK), MOST_ROWS_PER_TASK);
+  const rowsPerTask = evenBlock(plane[0], mostRows, ROW_STEP);
+  const tasks = [...batch, ceilDiv(plane[0], rowsPerTask), columnBlocks];
+
+  productKernel(
+    {
+      type,
+      rows: grid(rows, 0),
+      columns: grid(columns, taps ? 3 : 2),
+      output: grid(output, 2),
+      extras: extras.map((extra) => grid(extra, 2)),
+      finish: finish && vectorised(finish, type),
+      tasks,
+      plane,
+      block: [rowsPerTask, columnsPerTask],
+      channels,
+      channelsPerBlock,
+      taps,
+      strips: scratch(type, columnsPerTask * channelsPerBlock * (taps ?? 1)),
+      sums: scratch(type, columnsPerTask * rowsPerTask),
+    },
+    {
+      tasks: product(tasks),
+      work: product(output.layout.shape) * (1 + channels * (taps ?? 1) * WORK_PER_PRODUCT),
+    },
+  );
+}
+
+/** A multiple of `step`, near `most` or below, that cuts `count` into blocks of about one size. */
+function evenBlock(count: number, most: number, step: number): number {
+  return roundUp(count / ceilDiv(count, most), step);
+}

@@ -1,0 +1,31 @@
+import type { Formula } from "../../core/formula.js";
+import { mergedLeading, permuted, stretched, transposed, type View } from "../../core/view.js";
+import { multiply } from "./driver.js";
+
+export function matmulInto(output: View, a: View, b: View, extras: readonly View[], finish?: Formula): void {
+  const { shape } = output.layout;
+  const batch = shape.slice(0, -2);
+  const [left, right] = [a, transposed(b)].map((view) => stretched(view, [...batch, ...view.layout.shape.slice(-2)]));
+  const results = [output, ...extras.map((extra) => stretched(extra, shape))];
+  const [x, y, target, ...operands] = foldBatchIntoRows(left, right, results);
+
+  // The operand that is read in place must be dense in depth. If neither is, the driver copies it, so take the smaller.
+  const isDense = (view: View): boolean => view.layout.strides.at(-1) === 1;
+  const [m, n] = target.layout.shape.slice(-2);
+  if (isDense(y) || (!isDense(x) && n < m)) {
+    multiply({ rows: y, columns: x, output: transposed(target), extras: operands.map(transposed), finish });
+  } else {
+    multiply({ rows: x, columns: y, output: target, extras: operands, finish });
+  }
+}
+
+/** Where the whole batch shares `right`, as it shares a layer's weights, one tall product does the work of many. */
+function foldBatchIntoRows(left: View, right: View, results: readonly View[]): View[] {
+  const rank = left.layout.shape.length;
+  const isShared = right.layout.strides
+    .slice(0, -2)
+    .every((stride, axis) => stride === 0 || left.layout.shape[axis] === 1);
+  const [x, ...others] = mergedLeading([left, ...results], 1);
+  if (!isShared || x.layout.shape.length !== 2) return mergedLeading([left, right, ...results], 2);
+  return [x, permuted(right, [rank - 2, rank - 1]), ...others];
+}

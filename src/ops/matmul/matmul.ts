@@ -1,0 +1,41 @@
+import type { Formula } from "../../core/formula.js";
+import { broadcastShapes, formatShape, shapeError } from "../../core/shape.js";
+import { type Op, sharedFloatType } from "../op.js";
+import { matmulInto } from "./matmul.cpu.js";
+
+export interface ProductAttrs {
+  /**
+   * Applied to each result while it is still in the cache. It takes the result, then the op's further inputs, which
+   * broadcast to the output. The gradient does not cover it.
+   */
+  readonly finish?: Formula;
+}
+
+/** `[...batch, m, k]` by `[...batch, k, n]`, with the batch axes broadcast. */
+export const matmul: Op<ProductAttrs> = {
+  name: "matmul",
+
+  infer(inputs) {
+    const [a, b] = inputs.map((input) => input.shape);
+    const [[m, k], [depth, n]] = [a.slice(-2), b.slice(-2)];
+    if (k !== depth) {
+      throw shapeError("matmul", `shapes ${formatShape(a)} and ${formatShape(b)} do not fit: ${k} is not ${depth}`);
+    }
+    const batch = broadcastShapes("matmul", a.slice(0, -2), b.slice(0, -2));
+    return [{ shape: [...batch, m, n], dtype: sharedFloatType("matmul", inputs) }];
+  },
+
+  cpu: ([a, b, ...extras], [output], { finish }) => matmulInto(output, a, b, extras, finish),
+
+  gradient: {
+    saves: (needed) => [0, 1].filter((input) => needed[1 - input]),
+    backward({ upstream: [g], saved: [a, b], inputs, needed }) {
+      const ofA = needed[0] ? g.matmul(b.transpose(-1, -2)) : undefined;
+      if (!needed[1]) return [ofA];
+      if (inputs[1].shape.length > 2) return [ofA, a.transpose(-1, -2).matmul(g)];
+      // A weight shared by the batch gets one product over all its rows, in the layout that `linear` keeps it in.
+      const [rowsOfA, rowsOfG] = [a, g].map((x) => x.flatten(0, -2));
+      return [ofA, rowsOfG.transpose(0, 1).matmul(rowsOfA).transpose(0, 1)];
+    },
+  },
+};

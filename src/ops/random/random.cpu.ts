@@ -1,0 +1,57 @@
+import { DTYPES, type DType } from "../../core/dtype.js";
+import { ceilDiv, product } from "../../core/shape.js";
+import type { View } from "../../core/view.js";
+import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { convert, eachVector, type Int, type Lanes, laneNumbers, Vector } from "../../cpu/wasm/index.js";
+
+const BLOCK = 4096;
+const ROTATIONS = [13, 15, 26, 6, 17, 29, 16, 24];
+const KEY_PARITY = 0x1bd11bda;
+/** As many random bits as the dtype holds exactly, so that rounding never gives 1. */
+const PRECISION: Partial<Record<DType, number>> = { float32: 24, float16: 11, bfloat16: 8 };
+
+/** Threefry-2x32 with 20 rounds (Salmon et al., 2011). It needs no multiplication, so it suits wasm and WGSL alike. */
+function threefry([key0, key1]: readonly Vector[], counter: readonly Vector[]): Vector[] {
+  const keys = [key0, key1, key0.xor(key1).xor(KEY_PARITY)];
+  let [a, b] = [counter[0].add(key0), counter[1].add(key1)];
+  for (let round = 0; round < 20; round++) {
+    const rotation = ROTATIONS[round % 8];
+    a = a.add(b);
+    b = b
+      .shiftLeft(rotation)
+      .or(b.shiftRight(32 - rotation))
+      .xor(a);
+    if (round % 4 < 3) continue;
+    const injection = (round + 1) / 4;
+    [a, b] = [a.add(keys[injection % 3]), b.add(keys[(injection + 1) % 3]).add(injection)];
+  }
+  return [a, b];
+}
+
+function toUnitInterval([high, low]: readonly Vector[], dtype: DType): Vector {
+  const topBits = (word: Vector, count: number): Vector =>
+    convert(word.shiftRight(32 - count), DTYPES[dtype].computesIn).mul(2 ** -count);
+  const precision = PRECISION[dtype];
+  return precision ? topBits(high, precision) : topBits(high, 26).add(topBits(low, 27).mul(2 ** -26));
+}
+
+const uniformKernel = kernel<{ output: Grid; count: Int; key: Vector[]; stream: Vector }>(
+  ({ output, count, key, stream }, task) => {
+    const start = task.mul(BLOCK);
+    const write = (lanes: Lanes): void => {
+      const positions = Vector.fromInt(lanes.index).add(laneNumbers("int32"));
+      lanes.store(output.start, toUnitInterval(threefry(key, [positions, stream]), output.dtype));
+    };
+    eachVector(DTYPES[output.dtype].computesIn, count.min(start.add(BLOCK)), write, start);
+  },
+);
+
+export function uniformInto(output: View, seed: number, index: number): void {
+  const count = product(output.layout.shape);
+  const key = [seed % 2 ** 32, Math.floor(seed / 2 ** 32)].map((word) => scalar("int32", word));
+  uniformKernel(
+    { output: grid(output), count, key, stream: scalar("int32", index) },
+    { tasks: ceilDiv(count, BLOCK), work: count * 16 },
+  );
+}

@@ -1,0 +1,130 @@
+/**
+ * An axis is reduced in blocks of a fixed length, and the blocks' results again, until one is left. That keeps long
+ * sums accurate, and makes the result the same on any number of threads.
+ */
+import { type ComputeType, DTYPES } from "../../core/dtype.js";
+import type { Formula } from "../../core/formula.js";
+import { mergeAxes, pickAxes, rowMajor } from "../../core/layout.js";
+import { allAxes, ceilDiv, product } from "../../core/shape.js";
+import { axisLast, mergedLeading, relaid, transposed, type View } from "../../core/view.js";
+import { type Grid, grid, scalar, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { temporary } from "../../cpu/storage.js";
+import { eachVector, fold, type Int, type Pointer, range, unravel, type Vector } from "../../cpu/wasm/index.js";
+import { fill } from "../map/map.cpu.js";
+
+const ROW_BLOCK = 4096;
+const COLUMN_BLOCK = 128;
+const COLUMNS_PER_TASK = 1024;
+
+interface Reduction {
+  combine: VectorFunction;
+  identity: Vector;
+  length: Int;
+  tasks: Int[];
+  input: Grid;
+  output: Grid;
+}
+
+const combining =
+  (combine: VectorFunction) =>
+  (...pair: Vector[]): Vector =>
+    combine((index) => pair[index]);
+
+/** `[..., length]` to `[..., blocks]`, with vectors along the reduced axis. */
+const reduceRows = kernel<Reduction>(({ combine, identity, length, tasks, input, output }, task) => {
+  const position = unravel(task, tasks);
+  const start = position[tasks.length - 1].mul(ROW_BLOCK);
+  const row = input.row(...position.with(-1, start));
+  const total = fold(length.sub(start).min(ROW_BLOCK), identity, combining(combine), (lanes) => lanes.load(row));
+  output.at(...position).storeLane(total);
+});
+
+/** `[..., length, width]` to `[..., blocks, width]`, with vectors across the kept axis. */
+const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
+  ({ combine, identity, length, tasks, input, output, width, totals }, task) => {
+    const outer = unravel(task, tasks);
+    const [block, group] = outer.splice(-2);
+    const [start, column] = [block.mul(COLUMN_BLOCK), group.mul(COLUMNS_PER_TASK)];
+    const count = width.sub(column).min(COLUMNS_PER_TASK);
+    const { type } = identity;
+
+    eachVector(type, count, (lanes) => lanes.store(totals, identity));
+    range(start, length.min(start.add(COLUMN_BLOCK)), 1, (index) => {
+      const row = input.row(...outer, index, column);
+      eachVector(type, count, (lanes) => lanes.store(totals, combining(combine)(lanes.load(totals), lanes.load(row))));
+    });
+    const target = output.row(...outer, block, column);
+    eachVector(type, count, (lanes) => lanes.store(target, lanes.load(totals)));
+  },
+);
+
+/** `combine` must be associative and commutative, and `identity` must leave a value unchanged. */
+export function reduceInto(
+  output: View,
+  input: View,
+  axes: readonly number[],
+  combine: Formula,
+  identity: number,
+): void {
+  const { shape, strides } = input.layout;
+  if (product(shape) === 0) {
+    fill(output, identity);
+    return;
+  }
+  const type = DTYPES[output.dtype].computesIn;
+  const kept = pickAxes(
+    input.layout,
+    allAxes(shape.length).filter((axis) => !axes.includes(axis)),
+  );
+  const widestStrideFirst = axes.toSorted((a, b) => Math.abs(strides[b]) - Math.abs(strides[a]));
+  const [reduced] = mergeAxes([pickAxes(input.layout, widestStrideFirst)], 1);
+  let source = relaid(input, {
+    shape: [...kept.shape, ...reduced.shape],
+    strides: [...kept.strides, ...reduced.strides],
+    offset: kept.offset,
+  });
+
+  while (source.layout.shape.length > kept.shape.length) {
+    const outer = source.layout.shape.slice(0, -1);
+    const byColumns = suitsColumns(source);
+    const blocks = ceilDiv(source.layout.shape[outer.length], byColumns ? COLUMN_BLOCK : ROW_BLOCK);
+    const isLast = blocks === 1 && outer.length === kept.shape.length;
+    const results = isLast ? relaid(output, rowMajor([1, ...outer])) : temporary(type, [blocks, ...outer]);
+    reduceLastAxis(axisLast(results, 0), source, byColumns, { combine, identity, type });
+    source = blocks === 1 ? relaid(results, rowMajor(outer)) : axisLast(results, 0);
+  }
+}
+
+/** Whether neighbours in memory belong to different results. */
+function suitsColumns({ layout: { shape, strides } }: View): boolean {
+  const inner = shape.slice(0, -1).findLastIndex((size) => size > 1);
+  return inner >= 0 && shape[inner] >= 4 && strides[inner] === 1 && strides[shape.length - 1] !== 1;
+}
+
+function reduceLastAxis(
+  results: View,
+  source: View,
+  byColumns: boolean,
+  { combine, identity, type }: { combine: Formula; identity: number; type: ComputeType },
+): void {
+  const [output, input] = mergedLeading([results, source], 1);
+  const { shape } = output.layout;
+  const work = product(source.layout.shape);
+  const shared = {
+    combine: vectorised(combine, type),
+    identity: scalar(type, identity),
+    length: input.layout.shape[shape.length - 1],
+  };
+  if (!byColumns) {
+    reduceRows({ ...shared, tasks: shape, input: grid(input), output: grid(output) }, { tasks: product(shape), work });
+    return;
+  }
+  const [width, blocks] = shape.slice(-2);
+  const tasks = [...shape.slice(0, -2), blocks, ceilDiv(width, COLUMNS_PER_TASK)];
+  const totals = scratch(type, COLUMNS_PER_TASK);
+  reduceColumns(
+    { ...shared, tasks, input: grid(transposed(input)), output: grid(transposed(output)), width, totals },
+    { tasks: product(tasks), work },
+  );
+}

@@ -1,0 +1,39 @@
+import type { Layout } from "../core/layout.js";
+import {
+  type AxisSlice,
+  broadcastTo,
+  pickAxes,
+  reshape as reshapeLayout,
+  slice as sliceLayout,
+} from "../core/layout.js";
+import type { Shape } from "../core/shape.js";
+import { embed } from "./embed.js";
+import type { ViewOp } from "./op.js";
+
+export const permute: ViewOp<readonly number[]> = {
+  name: "permute",
+  layout: pickAxes,
+  gradient: { backward: ({ upstream: [g], attrs: axes }) => [g.permute(axes.map((_, axis) => axes.indexOf(axis)))] },
+};
+
+/** Only for a shape that the input's layout can take without a copy. */
+export const reshape: ViewOp<Shape> = {
+  name: "reshape",
+  layout: (input, shape) => reshapeLayout(input, shape) as Layout,
+  gradient: { backward: ({ upstream: [g], inputs: [input] }) => [g.reshape(input.shape)] },
+};
+
+export const expand: ViewOp<Shape> = {
+  name: "expand",
+  layout: broadcastTo,
+  gradient: { backward: ({ upstream: [g] }) => [g] },
+};
+
+export const slice: ViewOp<readonly AxisSlice[]> = {
+  name: "slice",
+  layout: sliceLayout,
+  gradient: {
+    backward: ({ upstream, inputs: [{ shape }], attrs: region, apply }) =>
+      apply(embed, upstream, { shape, region, background: 0 }),
+  },
+};

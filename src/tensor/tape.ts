@@ -1,0 +1,130 @@
+/** The graph that operations leave behind for `backward`. Its nodes are counted, and die with their last output. */
+import { OssicleError } from "../core/errors.js";
+import type { Spec } from "../core/storage.js";
+import type { Apply, Gradient } from "../ops/op.js";
+import { keep, synchronous } from "./scope.js";
+import type { Tensor } from "./tensor.js";
+
+/** The node output that a tensor came from. */
+export interface Origin {
+  readonly node: TapeNode;
+  readonly output: number;
+}
+
+let recording = true;
+let nodeCount = 0;
+
+/**
+ * Runs `body` without recording gradients.
+ *
+ * @example
+ * const prediction = noGrad(() => model.call(x));
+ */
+export function noGrad<Result>(body: () => Result): Result {
+  const before = recording;
+  recording = false;
+  try {
+    return synchronous("noGrad", body());
+  } finally {
+    recording = before;
+  }
+}
+
+/** Whether an operation on `inputs` would go on the tape. */
+export function isRecorded(inputs: readonly Tensor[]): boolean {
+  return recording && inputs.some((input) => input.requiresGrad);
+}
+
+export abstract class TapeNode {
+  /** Every node is younger than its sources. */
+  readonly serial = nodeCount++;
+  private references = 0;
+
+  constructor(readonly sources: readonly (Origin | undefined)[]) {
+    for (const source of sources) source?.node.retain();
+  }
+
+  retain(): void {
+    this.references++;
+  }
+
+  /** A loop, not a recursion, since a graph can be deeper than the stack. */
+  release(): void {
+    const pending: TapeNode[] = [this];
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      if (--node.references > 0) continue;
+      node.dropTensors();
+      for (const source of node.sources) if (source) pending.push(source.node);
+    }
+  }
+
+  abstract dropTensors(): void;
+}
+
+/** Where a parameter's gradient collects. */
+export class Leaf extends TapeNode {
+  grad: Tensor | undefined;
+
+  constructor() {
+    super([]);
+  }
+
+  /** Takes `grad` over, and frees the one before. */
+  replace(grad: Tensor | undefined): void {
+    if (grad !== this.grad) this.grad?.dispose();
+    this.grad = keep(grad);
+  }
+
+  dropTensors(): void {
+    this.replace(undefined);
+  }
+}
+
+export interface Differentiable<Attrs> {
+  readonly name: string;
+  readonly gradient?: Gradient<Attrs>;
+}
+
+/** One recorded operation. */
+export class Step<Attrs = unknown> extends TapeNode {
+  readonly inputs: readonly Spec[];
+  private readonly needed: readonly boolean[];
+  private saved: Tensor[] | undefined = [];
+
+  constructor(
+    private readonly op: Differentiable<Attrs>,
+    private readonly attrs: Attrs,
+    inputs: readonly Tensor[],
+    outputs: readonly Tensor[],
+  ) {
+    super(inputs.map((input) => input.origin));
+    this.inputs = inputs.map(({ shape, dtype }) => ({ shape, dtype }));
+    this.needed = this.sources.map((source) => source !== undefined);
+    const candidates = [...inputs, ...outputs];
+    const saved: Tensor[] = [];
+    // Detached, so that a saved output does not keep its own node alive.
+    for (const index of op.gradient?.saves?.(this.needed, attrs) ?? [])
+      saved[index] ??= keep(candidates[index].detach());
+    this.saved = saved;
+  }
+
+  backward(upstream: readonly Tensor[], apply: Apply): (Tensor | undefined)[] {
+    const { op, attrs, inputs, needed, saved } = this;
+    if (!op.gradient) {
+      throw new OssicleError("NO_GRADIENT", `backward: ${op.name} has no gradient. Use detach() or noGrad() there.`);
+    }
+    if (!saved) {
+      throw new OssicleError(
+        "NO_GRADIENT",
+        `backward: an earlier call freed what ${op.name} saved. Pass { retainGraph: true } to that call.`,
+      );
+    }
+    return op.gradient.backward({ upstream, saved, inputs, needed, attrs, apply });
+  }
+
+  dropTensors(): void {
+    if (!this.saved?.length) return;
+    for (const tensor of this.saved) tensor?.dispose();
+    this.saved = undefined;
+  }
+}
