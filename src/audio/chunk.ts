@@ -1,0 +1,82 @@
+import { checkChoice, checkInteger } from "../core/errors.js";
+import { ceilDiv, formatShape, sameShape, shapeError } from "../core/shape.js";
+import { fold } from "../ops/windows.js";
+import { fuse, pad } from "../tensor/combine.js";
+import { ones, tensor } from "../tensor/create.js";
+import { scope } from "../tensor/scope.js";
+import { apply, checkTensors, Tensor } from "../tensor/tensor.js";
+
+export interface ChunkOptions {
+  size: number;
+  /** From one chunk's start to the next. The default is `size`. */
+  hop?: number;
+  /** "pad" covers every frame, with zeros after the last; "drop" keeps whole chunks only. */
+  tail?: "pad" | "drop";
+}
+
+export interface OverlapAddOptions {
+  hop: number;
+  /** How many frames to give. The default is as many as the chunks span. */
+  length?: number;
+  /** A weight for each position in a chunk. The default is even. */
+  window?: Tensor | Float32Array | Float64Array | number[];
+}
+
+const weightedMean = fuse((total, weight) => total.div(weight.eq(0).select(1, weight)));
+
+/**
+ * Cuts `[batch, frames, width]` into `[batch, chunks, size, width]`.
+ *
+ * @example
+ * chunk(features, { size: 100, hop: 50 });
+ */
+export function chunk(x: Tensor, { size, hop = size, tail = "pad" }: ChunkOptions): Tensor {
+  checkRank("chunk", x, ["batch", "frames", "width"]);
+  checkInteger("chunk: size", size, 1);
+  checkInteger("chunk: hop", hop, 1);
+  checkChoice("chunk: tail", tail, ["pad", "drop"]);
+  const frames = x.size(1);
+  // A hop above the size skips frames by design, so there no chunk may start past the end.
+  const count = Math.min(ceilDiv(Math.max(frames - size, 0), hop) + 1, ceilDiv(frames, hop));
+  const missing = tail === "pad" && count > 0 ? Math.max((count - 1) * hop + size - frames, 0) : 0;
+  return scope(() => (missing > 0 ? pad(x, [0, 0, 0, missing]) : x).unfold(1, size, hop).transpose(2, 3).clone());
+}
+
+/**
+ * The inverse of `chunk`: `[batch, chunks, size, width]` to `[batch, length, width]`. Each frame is the weighted mean
+ * of the chunks that hold it, and 0 where none does.
+ *
+ * @example
+ * overlapAdd(chunks, { hop: 50, length: 437 });
+ */
+export function overlapAdd(chunks: Tensor, { hop, length, window }: OverlapAddOptions): Tensor {
+  checkRank("overlapAdd", chunks, ["batch", "chunks", "size", "width"]);
+  checkInteger("overlapAdd: hop", hop, 1);
+  const [, count, size] = chunks.shape;
+  const span = count > 0 ? (count - 1) * hop + size : 0;
+  const frames = length ?? span;
+  checkInteger("overlapAdd: length", frames, 0);
+
+  return scope(() => {
+    const { dtype } = chunks;
+    const weights = window instanceof Tensor ? window : window ? tensor(window, { dtype }) : ones([size], { dtype });
+    if (!sameShape(weights.shape, [size])) {
+      throw shapeError(
+        "overlapAdd",
+        `chunks of ${size} need a window of that length, not ${formatShape(weights.shape)}`,
+      );
+    }
+    const summed = (windows: Tensor): Tensor => apply(fold, [windows], { axis: 1, size, hop, length: span })[0];
+    const joined = weightedMean(
+      summed(chunks.transpose(2, 3).mul(weights)),
+      summed(weights.expand([1, count, 1, size])),
+    );
+    return frames > span ? pad(joined, [0, 0, 0, frames - span]) : joined.narrow(1, 0, frames);
+  });
+}
+
+function checkRank(operation: string, x: Tensor, axes: readonly string[]): void {
+  checkTensors(operation, [x]);
+  if (x.ndim === axes.length) return;
+  throw shapeError(operation, `expected shape [${axes.join(", ")}], but got ${formatShape(x.shape)}`);
+}

@@ -1,0 +1,67 @@
+import type { Feed } from "./feed.js";
+
+const READ_BYTES = 2 ** 18;
+
+/** Reads a feed from front to back, in amounts of the caller's choosing. Each is shorter only at the feed's end. */
+export class ByteReader {
+  private held = new Uint8Array();
+  private fetched = 0;
+
+  constructor(readonly feed: Feed) {}
+
+  /** How many bytes have been taken. */
+  get position(): number {
+    return this.fetched - this.held.length;
+  }
+
+  async peek(count: number): Promise<Uint8Array> {
+    const pieces: Uint8Array[] = [this.held];
+    let length = this.held.length;
+    while (length < count) {
+      const piece = await this.feed.read(this.fetched, this.fetched + READ_BYTES);
+      if (piece.length === 0) break;
+      pieces.push(piece);
+      length += piece.length;
+      this.fetched += piece.length;
+    }
+    if (pieces.length > 1) this.held = joinBytes(pieces, length);
+    return this.held.subarray(0, count);
+  }
+
+  async take(count: number): Promise<Uint8Array> {
+    const bytes = await this.peek(count);
+    this.held = this.held.subarray(bytes.length);
+    return bytes;
+  }
+
+  /** The next `count` bytes, or all that are left, in pieces of at most `size`. */
+  async *pieces(size: number, count = Infinity): AsyncGenerator<Uint8Array> {
+    for (let left = count; left > 0; left -= size) {
+      const piece = await this.take(Math.min(size, left));
+      if (piece.length === 0) return;
+      yield piece;
+    }
+  }
+
+  async skip(count: number): Promise<void> {
+    for await (const _ of this.pieces(READ_BYTES, count));
+  }
+}
+
+export function ascii(bytes: Uint8Array, start: number, length = 4): string {
+  return String.fromCharCode(...bytes.subarray(start, start + length));
+}
+
+export function fieldsOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+function joinBytes(pieces: readonly Uint8Array[], length: number): Uint8Array<ArrayBuffer> {
+  const joined = new Uint8Array(length);
+  let offset = 0;
+  for (const piece of pieces) {
+    joined.set(piece, offset);
+    offset += piece.length;
+  }
+  return joined;
+}

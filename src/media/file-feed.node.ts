@@ -1,0 +1,25 @@
+import { createReadStream } from "node:fs";
+import { open, stat } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { OssicleError } from "../core/errors.js";
+import { onFile } from "../core/files.node.js";
+import { type OpenFeed, streamFeed } from "./feed.js";
+
+export function openFile(location: string | URL): Promise<OpenFeed> {
+  const name = location instanceof URL ? fileURLToPath(location) : location;
+  return onFile("read", name, async () => {
+    const stats = await stat(name);
+    if (stats.isDirectory()) throw new OssicleError("BAD_AUDIO", `Expected an audio file, but ${name} is a folder.`);
+    if (!stats.isFile()) return streamFeed(name, createReadStream(name));
+    const file = await open(name);
+    return {
+      info: { kind: "file", name, size: stats.size },
+      async read(start, end) {
+        const bytes = new Uint8Array(end - start);
+        const { bytesRead } = await onFile("read", name, () => file.read(bytes, 0, bytes.length, start));
+        return bytes.subarray(0, bytesRead);
+      },
+      [Symbol.dispose]: () => void file.close(),
+    };
+  });
+}

@@ -1,0 +1,24 @@
+import { OssicleError } from "../core/errors.js";
+
+/** A recording as it is stored, before mixing and resampling. */
+export interface Track extends Disposable {
+  readonly name: string;
+  readonly sampleRate: number;
+  readonly channels: number;
+  /** In seconds, as the file states it. A stream may not. */
+  readonly duration: number | undefined;
+  /** The samples of each channel, a stretch at a time. It can be read once. */
+  readonly blocks: AsyncIterable<Float32Array[]>;
+}
+
+export function audioError(name: string, problem: string): OssicleError {
+  return new OssicleError("BAD_AUDIO", `Cannot read ${name}: ${problem}.`);
+}
+
+export function cutShort(name: string, heldSeconds: number, statedSeconds: number): OssicleError {
+  const [held, stated] = [heldSeconds, statedSeconds].map((seconds) => Number(seconds.toFixed(3)));
+  return audioError(
+    name,
+    `it is cut short, with ${held} s of ${stated} s. To use that part: ffmpeg -i INPUT part.flac`,
+  );
+}
