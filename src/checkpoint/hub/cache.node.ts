@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { link, readFile, symlink, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { ifAbsent, onFile, writeWhole } from "../../core/files.node.js";
+import { cacheFolder } from "./settings.node.js";
+
+export const COMMIT = /^[0-9a-f]{40}$/;
+
+/**
+ * One model's folder in the cache that Python's huggingface_hub also uses:
+ *
+ *     refs/main                    the commit in use
+ *     blobs/<etag>                 each file's content
+ *     snapshots/<commit>/<file>    a link to its blob
+ *     .no_exist/<commit>/<file>    marks a file that the commit lacks
+ */
+export class ModelCache {
+  private readonly folder: string;
+
+  constructor(model: string) {
+    this.folder = join(cacheFolder(), `models--${model.replace("/", "--")}`);
+  }
+
+  async commit(): Promise<string | undefined> {
+    const path = join(this.folder, "refs", "main");
+    const commit = (await onFile("read", path, () => readFile(path, "utf8").catch(ifAbsent)))?.trim();
+    return commit && COMMIT.test(commit) ? commit : undefined;
+  }
+
+  setCommit(commit: string): Promise<void> {
+    return writeWhole(join(this.folder, "refs", "main"), (partial) => writeFile(partial, commit));
+  }
+
+  pathOf(commit: string, fileName: string): string {
+    return join(this.folder, "snapshots", commit, fileName);
+  }
+
+  isKnownAbsent(commit: string, fileName: string): boolean {
+    return existsSync(join(this.folder, ".no_exist", commit, fileName));
+  }
+
+  /** The mark only saves a request, so a cache that cannot be written is no failure. */
+  async markAbsent(commit: string, fileName: string): Promise<void> {
+    await writeWhole(join(this.folder, ".no_exist", commit, fileName), (partial) => writeFile(partial, "")).catch(
+      () => {},
+    );
+  }
+
+  /** Adds a file to a snapshot. `download` runs only if no other commit has the same content. */
+  async add(commit: string, fileName: string, etag: string, download: (path: string) => Promise<void>): Promise<void> {
+    const blob = join(this.folder, "blobs", etag);
+    if (!existsSync(blob)) await writeWhole(blob, download);
+    // Windows gives most users no right to make symbolic links.
+    await writeWhole(this.pathOf(commit, fileName), (partial) =>
+      symlink(relative(dirname(partial), blob), partial).catch(() => link(blob, partial)),
+    );
+  }
+}

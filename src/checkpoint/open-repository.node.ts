@@ -1,0 +1,31 @@
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { OssicleError } from "../core/errors.js";
+import { ifAbsent, onFile } from "../core/files.node.js";
+import type { Supervision } from "../core/progress.js";
+import { HubRepository } from "./hub/hub-repository.node.js";
+import { findLocalFile } from "./local-file.node.js";
+import type { Repository } from "./repository.js";
+
+const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
+
+/** A folder if `model` names one, and otherwise a repository on the hub. */
+export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
+  const path = model.startsWith("file:") ? fileURLToPath(model) : model;
+  const stats = await onFile("read", path, () => stat(path).catch(ifAbsent));
+  if (stats?.isDirectory()) return folderRepository(path);
+  if (!stats && HUB_NAME.test(model)) return new HubRepository(model, supervision);
+  const problem = stats
+    ? "is a file; give the folder that holds config.json"
+    : "is neither a folder nor a hub name (owner/model)";
+  throw new OssicleError("MODEL_NOT_FOUND", `The model "${model}" ${problem}.`);
+}
+
+function folderRepository(folder: string): Repository {
+  return {
+    name: folder,
+    find: (fileName) => findLocalFile(join(folder, fileName)),
+    lacks: (fileName) => new OssicleError("MODEL_NOT_FOUND", `The model folder ${folder} has no ${fileName}.`),
+  };
+}

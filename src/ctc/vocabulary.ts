@@ -1,0 +1,101 @@
+import { checkInteger, describe, invalidArgument, OssicleError } from "../core/errors.js";
+
+export interface VocabularyOptions {
+  /** The index of the CTC blank. The default is 0. */
+  blank?: number;
+  /** The token between words. The default is "|", or a space where that is a token. */
+  delimiter?: string;
+  /** Tokens that are never written out. The default is those in brackets, such as `<unk>` and `[PAD]`. */
+  special?: readonly string[];
+}
+
+const BRACKETED = /^(<.+>|\[.+\])$/;
+
+/**
+ * The meaning of a CTC model's classes.
+ *
+ * @example
+ * const vocabulary = Vocabulary.from(["<pad>", "|", "A", "B"], { blank: 0, delimiter: "|" });
+ * vocabulary.decode(vocabulary.encode("AB BA")); // "AB BA"
+ */
+export class Vocabulary {
+  /** What each label adds to a text: a space for the delimiter, and nothing for the blank and special tokens. */
+  private readonly spellings: readonly string[];
+  private readonly labels = new Map<string, number>();
+  private readonly longestSpelling: number = 0;
+
+  private constructor(
+    readonly tokens: readonly string[],
+    readonly blank: number,
+    readonly delimiter: string,
+    readonly special: readonly string[],
+  ) {
+    this.spellings = tokens.map((token, label) => {
+      if (label === blank) return "";
+      if (token === delimiter) return " ";
+      return special.includes(token) ? "" : token;
+    });
+    for (const [label, spelling] of this.spellings.entries()) {
+      if (spelling && !this.labels.has(spelling)) this.labels.set(spelling, label);
+      this.longestSpelling = Math.max(this.longestSpelling, spelling.length);
+    }
+  }
+
+  /** From the tokens in label order, or from an object that maps each to its label, as `vocab.json` does. */
+  static from(
+    tokens: readonly string[] | Readonly<Record<string, number>>,
+    options: VocabularyOptions = {},
+  ): Vocabulary {
+    const list = Array.isArray(tokens) ? [...tokens] : inLabelOrder(tokens as Record<string, number>);
+    if (list.length === 0 || !list.every((token) => typeof token === "string")) {
+      throw invalidArgument("Vocabulary: the tokens", "strings, and at least one", tokens);
+    }
+    const { blank = 0, delimiter = list.includes(" ") && !list.includes("|") ? " " : "|" } = options;
+    checkInteger("Vocabulary: the blank", blank, 0, list.length - 1);
+    return new Vocabulary(list, blank, delimiter, options.special ?? list.filter((token) => BRACKETED.test(token)));
+  }
+
+  get size(): number {
+    return this.tokens.length;
+  }
+
+  /** The labels of a text, taking the longest token at each step. White space between words becomes one delimiter. */
+  encode(text: string): number[] {
+    const spaced = text.trim().replaceAll(/\s+/g, " ");
+    const labels: number[] = [];
+    for (let start = 0; start < spaced.length; ) {
+      let end = Math.min(start + this.longestSpelling, spaced.length);
+      while (end > start && !this.labels.has(spaced.slice(start, end))) end--;
+      if (end === start) {
+        const [character] = spaced.slice(start, start + 2);
+        throw new OssicleError("INVALID_ARGUMENT", `encode: the vocabulary has no token for ${describe(character)}.`);
+      }
+      labels.push(this.labels.get(spaced.slice(start, end)) as number);
+      start = end;
+    }
+    return labels;
+  }
+
+  /** The text of labels. Repeats are kept: merging them is a decoder's job, on frames. */
+  decode(labels: Iterable<number>): string {
+    return Array.from(labels, (label) => this.spell(label))
+      .join("")
+      .replaceAll(/ +/g, " ")
+      .trim();
+  }
+
+  /** What one label adds to a text: its token, a space, or nothing. */
+  spell(label: number): string {
+    checkInteger("A label of this vocabulary", label, 0, this.size - 1);
+    return this.spellings[label];
+  }
+}
+
+function inLabelOrder(labels: Readonly<Record<string, number>>): string[] {
+  const tokens: string[] = [];
+  for (const [token, label] of Object.entries(labels ?? {})) {
+    checkInteger(`Vocabulary: the label of ${describe(token)}`, label, 0, 2 ** 20);
+    tokens[label] = token;
+  }
+  return Array.from(tokens, (token) => token ?? "");
+}

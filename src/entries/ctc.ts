@@ -1,0 +1,2 @@
+export { type CtcOptions, type Decoded, greedyDecode } from "../ctc/greedy.js";
+export { Vocabulary, type VocabularyOptions } from "../ctc/vocabulary.js";

@@ -1,0 +1,88 @@
+import * as v from "valibot";
+import { findJson, type Repository } from "../../checkpoint/repository.js";
+import { describe, OssicleError } from "../../core/errors.js";
+
+const Size = v.pipe(v.number(), v.integer(), v.minValue(1));
+
+/** The keys of config.json that shape the network, with transformers' defaults. */
+const ConfigSchema = v.pipe(
+  v.object({
+    model_type: v.picklist(["wav2vec2", "hubert"]),
+    vocab_size: v.optional(Size, 32),
+    pad_token_id: v.nullish(v.number(), 0),
+    conv_dim: v.optional(v.array(Size), [512, 512, 512, 512, 512, 512, 512]),
+    conv_kernel: v.optional(v.array(Size), [10, 3, 3, 3, 3, 2, 2]),
+    conv_stride: v.optional(v.array(Size), [5, 2, 2, 2, 2, 2, 2]),
+    conv_bias: v.optional(v.boolean(), false),
+    feat_extract_norm: v.optional(v.picklist(["group", "layer"]), "group"),
+    feat_proj_layer_norm: v.optional(v.boolean(), true),
+    num_conv_pos_embeddings: v.optional(Size, 128),
+    num_conv_pos_embedding_groups: v.optional(Size, 16),
+    do_stable_layer_norm: v.optional(v.boolean(), false),
+    hidden_size: v.optional(Size, 768),
+    intermediate_size: v.optional(Size, 3072),
+    num_attention_heads: v.optional(Size, 12),
+    num_hidden_layers: v.optional(Size, 12),
+    layer_norm_eps: v.optional(v.number(), 1e-5),
+  }),
+  v.check(
+    ({ conv_dim, conv_kernel, conv_stride }) =>
+      conv_dim.length > 0 && conv_kernel.length === conv_dim.length && conv_stride.length === conv_dim.length,
+    "conv_dim, conv_kernel and conv_stride must have one length",
+  ),
+  v.check(
+    (config) => config.hidden_size % config.num_attention_heads === 0,
+    "hidden_size must be a multiple of num_attention_heads",
+  ),
+);
+
+export type Config = v.InferOutput<typeof ConfigSchema>;
+
+/** Keys that change the network, with the values that are implemented. */
+const IMPLEMENTED: Readonly<Record<string, readonly unknown[]>> = {
+  model_type: ["wav2vec2", "hubert"],
+  hidden_act: ["gelu", undefined],
+  feat_extract_activation: ["gelu", undefined],
+  add_adapter: [false, undefined],
+  adapter_attn_dim: [null, undefined],
+  conv_pos_batch_norm: [false, undefined],
+};
+
+const Preprocessing = v.object({
+  do_normalize: v.optional(v.boolean(), true),
+  sampling_rate: v.optional(Size, 16_000),
+});
+
+export type Preprocessing = v.InferOutput<typeof Preprocessing>;
+
+export async function readConfig(repository: Repository): Promise<Config> {
+  const refuseUnimplemented = (config: Record<string, unknown>): Record<string, unknown> => {
+    for (const [key, values] of Object.entries(IMPLEMENTED)) {
+      if (values.includes(config[key])) continue;
+      const implemented = values
+        .filter((value) => value !== undefined)
+        .map(describe)
+        .join(" or ");
+      throw unsupported(repository, `its ${key} is ${describe(config[key])}, and only ${implemented} is implemented`);
+    }
+    return config;
+  };
+  const schema = v.pipe(v.record(v.string(), v.unknown()), v.transform(refuseUnimplemented), ConfigSchema);
+  const config = await findJson(repository, "config.json", schema);
+  if (!config) throw repository.lacks("config.json");
+  return config;
+}
+
+/** Since version 5, transformers may save these settings inside the processor's file. */
+export async function readPreprocessing(repository: Repository): Promise<Preprocessing> {
+  const Processor = v.object({ feature_extractor: v.optional(Preprocessing) });
+  return (
+    (await findJson(repository, "preprocessor_config.json", Preprocessing)) ??
+    (await findJson(repository, "processor_config.json", Processor))?.feature_extractor ??
+    v.parse(Preprocessing, {})
+  );
+}
+
+export function unsupported(repository: Repository, reason: string): OssicleError {
+  return new OssicleError("UNSUPPORTED_MODEL", `Cannot run ${repository.name}: ${reason}.`);
+}

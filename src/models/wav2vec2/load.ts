@@ -1,0 +1,47 @@
+import type { Repository } from "../../checkpoint/repository.js";
+import { loadWeights } from "../../checkpoint/stored-weights.js";
+import type { Weights } from "../../nn/weights.js";
+import { tensor } from "../../tensor/create.js";
+import { scope } from "../../tensor/scope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import type { CtcModel } from "../ctc-model.js";
+import { readConfig, readPreprocessing, unsupported } from "./config.js";
+import { readVocabulary } from "./tokenizer.js";
+import { Wav2Vec2 } from "./wav2vec2.js";
+
+const NORMALISE_EPS = 1e-7;
+
+export async function loadWav2Vec2(
+  repository: Repository,
+  signal?: AbortSignal,
+): Promise<CtcModel & { network: Wav2Vec2 }> {
+  // The small files come first, so that a model that cannot run is refused before its weights are downloaded.
+  const config = await readConfig(repository);
+  const preprocessing = await readPreprocessing(repository);
+  const vocabulary = await readVocabulary(repository, config);
+
+  function build(weights: Weights): Wav2Vec2 {
+    if (weights.has("lm_head.weight")) return new Wav2Vec2(config, weights);
+    throw unsupported(
+      repository,
+      "it has no CTC head (lm_head.weight). Choose a model fine-tuned for speech recognition",
+    );
+  }
+  const network = await loadWeights(repository, build, signal);
+
+  return {
+    network,
+    vocabulary,
+    sampleRate: preprocessing.sampling_rate,
+    hop: network.features.hop,
+    span: network.features.span,
+    logits: (samples) =>
+      scope(() => network.call(preprocessing.do_normalize ? normalised(tensor(samples)) : tensor(samples))),
+    dispose: () => network.dispose(),
+  };
+}
+
+function normalised(samples: Tensor): Tensor {
+  const centred = samples.sub(samples.mean());
+  return centred.div(centred.mul(centred).mean().add(NORMALISE_EPS).sqrt());
+}

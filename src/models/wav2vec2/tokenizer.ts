@@ -1,0 +1,56 @@
+import * as v from "valibot";
+import { findJson, type Repository } from "../../checkpoint/repository.js";
+import { OssicleError } from "../../core/errors.js";
+import { Vocabulary } from "../../ctc/vocabulary.js";
+import { type Config, unsupported } from "./config.js";
+
+const Labels = v.record(v.string(), v.pipe(v.number(), v.integer(), v.minValue(0)));
+
+const Token = v.union([
+  v.string(),
+  v.pipe(
+    v.object({ content: v.string() }),
+    v.transform(({ content }) => content),
+  ),
+]);
+
+const Settings = v.object({
+  tokenizer_class: v.nullish(v.string()),
+  do_lower_case: v.nullish(v.boolean(), false),
+  word_delimiter_token: v.nullish(Token, "|"),
+  pad_token: v.nullish(Token),
+  unk_token: v.nullish(Token, "<unk>"),
+  bos_token: v.nullish(Token, "<s>"),
+  eos_token: v.nullish(Token, "</s>"),
+  added_tokens_decoder: v.optional(v.record(v.string(), Token)),
+});
+
+/** One token for each class of the model's head. The tokenizer may know more than that, or fewer. */
+export async function readVocabulary(repository: Repository, config: Config): Promise<Vocabulary> {
+  const labels = await findJson(repository, "vocab.json", Labels);
+  if (!labels) throw repository.lacks("vocab.json");
+  const settings = (await findJson(repository, "tokenizer_config.json", Settings)) ?? v.parse(Settings, {});
+  if (settings.tokenizer_class?.includes("Phoneme"))
+    throw unsupported(repository, "phoneme tokenizers are not implemented");
+
+  const byLabel = new Map(Object.entries(labels).map(([token, label]) => [label, token]));
+  if (byLabel.size < config.vocab_size) {
+    const added = (await findJson(repository, "added_tokens.json", Labels)) ?? {};
+    for (const [token, label] of Object.entries(added)) byLabel.set(label, token);
+    for (const [label, token] of Object.entries(settings.added_tokens_decoder ?? {})) byLabel.set(Number(label), token);
+  }
+  const tokens = Array.from({ length: config.vocab_size }, (_, label) => byLabel.get(label) ?? settings.unk_token);
+
+  // transformers trains with the config's pad token as the blank, and hides the tokenizer's when it decodes.
+  const blank = config.pad_token_id;
+  if (!(blank in tokens)) {
+    throw new OssicleError(
+      "BAD_CHECKPOINT",
+      `${repository.name} has ${tokens.length} classes, but pad_token_id ${blank}.`,
+    );
+  }
+  const special = [settings.pad_token ?? "<pad>", settings.unk_token, settings.bos_token, settings.eos_token];
+  const delimiter = settings.word_delimiter_token;
+  const cased = (token: string): string => (settings.do_lower_case ? token.toLowerCase() : token);
+  return Vocabulary.from(tokens.map(cased), { blank, delimiter: cased(delimiter), special: special.map(cased) });
+}
