@@ -1,0 +1,38 @@
+import { Command } from "commander";
+import { readDataset } from "../tasks/dataset.node.js";
+import { type Evaluation, evaluate } from "../tasks/evaluate.js";
+import { type CommonOptions, formatForFile, withCommonOptions } from "./options.js";
+import { OutputFiles } from "./output-files.js";
+import { ProgressBar } from "./progress-bar.js";
+
+export function evaluateCommand(signal: AbortSignal): Command {
+  return withCommonOptions(new Command("evaluate"))
+    .description("measure word and character error rates on a dataset")
+    .argument("<dataset>", "a folder of recordings with transcripts, or a CSV, TSV or JSON-lines index")
+    .action((dataset, options, command) => run(command, dataset, options, signal));
+}
+
+async function run(command: Command, dataset: string, options: CommonOptions, signal: AbortSignal): Promise<void> {
+  const { model, channel, format: [asked, another] = [] } = options;
+  if (another) command.error("error: evaluate writes one format at a time");
+  const output = options.output === "-" ? undefined : options.output;
+  const format = output ? formatForFile(command, output, asked) : asked;
+  const files = await OutputFiles.protecting(output ? (await readDataset(dataset)).files : [], options.overwrite);
+  if (output) await files.check(output);
+
+  using bar = new ProgressBar(options.quiet);
+  const evaluation = await evaluate(dataset, { model, channel, signal, onProgress: bar.update });
+  bar.clear();
+  const report = format === "json" ? `${JSON.stringify(evaluation, undefined, 2)}\n` : summary(evaluation);
+  if (output) await files.write(output, report);
+  else process.stdout.write(report);
+}
+
+function summary({ wer, cer, words, wordErrors, characters, characterErrors, files }: Evaluation): string {
+  const percent = (rate: number): string => `${(100 * rate).toFixed(2)}%`;
+  return (
+    `Files: ${files.length}\n` +
+    `Word error rate: ${percent(wer)} (${wordErrors} of ${words})\n` +
+    `Character error rate: ${percent(cer)} (${characterErrors} of ${characters})\n`
+  );
+}

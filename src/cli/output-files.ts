@@ -1,0 +1,52 @@
+import type { Stats } from "node:fs";
+import { access, chmod, constants, mkdir, realpath, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { OssicleError } from "../core/errors.js";
+import { ifAbsent, onFile, writeWhole } from "../core/files.node.js";
+
+export function statOf(path: string): Promise<Stats | undefined> {
+  return onFile("reach", path, () => stat(path).catch(ifAbsent));
+}
+
+/** Writes results whole or not at all, never over an input, and over another file only if allowed. */
+export class OutputFiles {
+  private constructor(
+    /** By device and inode, so that no link or other spelling of a path gets past. */
+    private readonly inputs: ReadonlySet<string>,
+    private readonly overwrite: boolean,
+  ) {}
+
+  static async protecting(inputs: readonly string[], overwrite = false): Promise<OutputFiles> {
+    const found = await Promise.all(inputs.map((input) => stat(input).catch(() => undefined)));
+    return new OutputFiles(new Set(found.filter((stats) => stats !== undefined).map(identity)), overwrite);
+  }
+
+  /** Throws if `path` could not be written, so that no work is done for a result that would be lost. */
+  async check(path: string): Promise<void> {
+    const existing = await statOf(path);
+    if (existing?.isDirectory()) throw new OssicleError("FILE_ACCESS", `Cannot write ${path}: it is a folder.`);
+    if (existing && !existing.isFile()) return;
+    if (existing && this.inputs.has(identity(existing))) {
+      throw new OssicleError("FILE_ACCESS", `${path} is an input, and is never replaced. Choose another --output.`);
+    }
+    if (existing && !this.overwrite)
+      throw new OssicleError("FILE_EXISTS", `${path} exists. Pass --overwrite to replace it.`);
+    await onFile("write", path, async () => {
+      await mkdir(dirname(path), { recursive: true });
+      await access(dirname(path), constants.W_OK);
+    });
+  }
+
+  async write(path: string, content: string): Promise<void> {
+    await this.check(path);
+    const existing = await statOf(path);
+    // Renaming would put a file in the place of a pipe or a device.
+    if (existing && !existing.isFile()) return onFile("write", path, () => writeFile(path, content));
+    await writeWhole(existing ? await realpath(path) : path, async (partial) => {
+      await writeFile(partial, content, { flush: true, mode: existing?.mode });
+      if (existing) await chmod(partial, existing.mode);
+    });
+  }
+}
+
+const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;

@@ -1,0 +1,78 @@
+/** Works out which recordings a command line names, and where each one's results go. */
+import { dirname, join, parse, relative, resolve, sep } from "node:path";
+import type { Command } from "commander";
+import { OssicleError } from "../core/errors.js";
+import { findAudioFiles } from "../media/find-audio.node.js";
+import type { Format } from "../text/formats.js";
+import { type CommonOptions, formatForFile } from "./options.js";
+import { statOf } from "./output-files.js";
+
+export const STANDARD_INPUT = "-";
+
+export interface Destination {
+  readonly format: Format;
+  /** Absent for standard output. */
+  readonly path?: string;
+}
+
+export interface Plan {
+  readonly items: { readonly input: string; readonly destinations: Destination[] }[];
+  /** Whether the run is over a folder or several files, even if that comes to one. */
+  readonly isBatch: boolean;
+}
+
+export async function planRun(
+  command: Command,
+  names: readonly string[],
+  { format, output }: CommonOptions,
+): Promise<Plan> {
+  const { inputs, root, isBatch } = await findInputs(names);
+  const plan = (destinationsOf: (input: string) => Destination[]): Plan => ({
+    items: inputs.map((input) => ({ input, destinations: destinationsOf(input) })),
+    isBatch,
+  });
+  const formats = format ?? ["txt"];
+  if (output === undefined || output === "-") {
+    if (formats.length > 1) command.error("error: several formats need --output with a folder");
+    return plan(() => [{ format: formats[0] }]);
+  }
+
+  const existing = await statOf(output);
+  const namesFolder = existing ? existing.isDirectory() : /[/\\]$/.test(output);
+  if (!namesFolder && !isBatch && formats.length === 1) {
+    return plan(() => [{ format: formatForFile(command, output, format?.[0]), path: output }]);
+  }
+  if (!namesFolder && (existing || /\.(txt|json)$/i.test(output))) {
+    command.error(`error: for several inputs or formats, --output must be a folder, but ${output} names a file`);
+  }
+
+  const owners = new Map<string, string>();
+  return plan((input) => {
+    const { dir, name } = parse(input === STANDARD_INPUT ? "stdin" : relative(root, input));
+    const stem = join(output, dir, name);
+    const owner = owners.get(stem);
+    if (owner) command.error(`error: ${owner} and ${input} would both be written to ${stem}.${formats[0]}; rename one`);
+    owners.set(stem, input);
+    return formats.map((each) => ({ format: each, path: `${stem}.${each}` }));
+  });
+}
+
+/** The recordings, each once, and the deepest folder that holds all that was named. */
+async function findInputs(names: readonly string[]): Promise<{ inputs: string[]; root: string; isBatch: boolean }> {
+  const inputs = new Map<string, string>();
+  const folders: string[] = [];
+  let isBatch = names.length > 1;
+  for (const name of names) {
+    // A name that cannot be read fails in its turn, so that it does not stop the others.
+    const isFolder = name !== STANDARD_INPUT && (await statOf(name).catch(() => undefined))?.isDirectory();
+    for (const input of isFolder ? await findAudioFiles(name) : [name]) inputs.set(resolve(input), input);
+    if (name !== STANDARD_INPUT) folders.push(resolve(isFolder ? name : dirname(name)));
+    isBatch ||= Boolean(isFolder);
+  }
+  if (inputs.size === 0) throw new OssicleError("FILE_NOT_FOUND", `Found no audio files in ${names.join(" or ")}.`);
+  return { inputs: [...inputs.values()], root: folders.reduce(commonFolder, folders[0] ?? "."), isBatch };
+}
+
+function commonFolder(a: string, b: string): string {
+  return relative(a, b).split(sep)[0] === ".." ? commonFolder(dirname(a), b) : a;
+}

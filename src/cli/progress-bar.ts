@@ -1,0 +1,70 @@
+import type { Progress } from "../core/progress.js";
+
+const BAR_WIDTH = 24;
+const CLEAR_LINE = "\r\x1b[2K";
+
+/** Shows progress on standard error: a bar with the time remaining on a terminal, and elsewhere only the downloads. */
+export class ProgressBar implements Disposable {
+  /** Names what is being transcribed. */
+  subject = "";
+  private phase: { label: string; startedAt: number; doneAtStart: number } | undefined;
+  private isDrawn = false;
+
+  constructor(
+    private readonly quiet = false,
+    private readonly stream: NodeJS.WriteStream = process.stderr,
+  ) {}
+
+  readonly update = (progress: Progress): void => {
+    if (this.quiet) return;
+    const { stage, done, total, file } = progress;
+    const label = { download: `Downloading ${file}`, transcribe: this.subject, evaluate: "Evaluating" }[stage];
+    if (this.phase?.label !== label) {
+      this.phase = { label, startedAt: performance.now(), doneAtStart: done };
+      if (!this.stream.isTTY && stage === "download") this.note(total ? `${label} (${bytes(total)})` : label);
+    }
+    if (!this.stream.isTTY) return;
+    const rate = (done - this.phase.doneAtStart) / ((performance.now() - this.phase.startedAt) / 1000);
+    const status = describeProgress(progress, rate);
+    // A line that wraps cannot be cleared, so the label gives way.
+    const width = (this.stream.columns || 80) - 1;
+    const room = width - status.length - 1;
+    const line =
+      room > 1 ? `${label.length > room ? `…${label.slice(1 - room)}` : label} ${status}` : status.slice(-width);
+    this.stream.write(CLEAR_LINE + line);
+    this.isDrawn = true;
+  };
+
+  /** Prints a line that is not progress, unless the run is quiet. */
+  note(message: string): void {
+    this.clear();
+    if (!this.quiet) this.stream.write(`${message}\n`);
+  }
+
+  clear(): void {
+    if (this.isDrawn) this.stream.write(CLEAR_LINE);
+    this.isDrawn = false;
+  }
+
+  [Symbol.dispose](): void {
+    this.clear();
+  }
+}
+
+function describeProgress({ stage, done, total }: Progress, rate: number): string {
+  const amount = { download: bytes, transcribe: clock, evaluate: String }[stage];
+  if (!total) return amount(done);
+  const filled = Math.floor(Math.min(done / total, 1) * BAR_WIDTH);
+  const remaining = rate > 0 && done < total ? `, ${clock(Math.ceil((total - done) / rate))} left` : "";
+  return `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${amount(done)} of ${amount(total)}${remaining}`;
+}
+
+function bytes(count: number): string {
+  return count < 1e6 ? `${Math.ceil(count / 1e3)} kB` : `${Math.round(count / 1e6)} MB`;
+}
+
+function clock(seconds: number): string {
+  const parts = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const [first, ...rest] = parts[0] > 0 ? parts : parts.slice(1);
+  return [first, ...rest.map((part) => String(part).padStart(2, "0"))].join(":");
+}

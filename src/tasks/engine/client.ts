@@ -1,0 +1,94 @@
+/** The caller's side of the engine. */
+import type { BirpcReturn } from "birpc";
+import { startEngineThread } from "#host/tasks/engine/thread";
+import { OssicleError } from "../../core/errors.js";
+import { cancellation, type Supervision, throwIfCancelled, untilCancelled } from "../../core/progress.js";
+import { threadCount } from "../../cpu/pool.js";
+import type { Feed } from "../../media/feed.js";
+import type { Segment } from "../../text/transcript.js";
+import { type CallerCalls, connect, type EngineCalls, type Job } from "./protocol.js";
+
+export type Engine = BirpcReturn<EngineCalls, CallerCalls>;
+
+/** What a job needs from the caller while it runs. */
+interface Attendance extends Supervision {
+  feed?: Feed;
+  onSegment?: (segment: Segment) => void;
+}
+
+interface Connection {
+  readonly engine: Engine;
+  readonly setBusy: (busy: boolean) => void;
+  openCalls: number;
+}
+
+/** Aborting a job's controller stops it, and the reason is what the job throws. */
+const jobs = new Map<number, Attendance & { controller: AbortController }>();
+let jobCount = 0;
+let connection: Connection | undefined;
+
+const callerCalls: CallerCalls = {
+  async read(id, start, end) {
+    const job = jobs.get(id);
+    if (!job?.feed) throw new OssicleError("CANCELLED", "The task has ended.");
+    // A stream that has stalled must not leave the engine waiting after a cancellation.
+    return untilCancelled(job.feed.read(start, end), job.controller.signal);
+  },
+  progress: (id, progress) => notify(id, ({ onProgress }) => onProgress?.(progress)),
+  segment: (id, segment) => notify(id, ({ onSegment }) => onSegment?.(segment)),
+};
+
+/** Calls the engine, which starts at first use and keeps the process alive only while a call is open. */
+export async function callEngine<Result>(call: (engine: Engine) => Promise<Result>): Promise<Result> {
+  connection ??= openConnection();
+  const used = connection;
+  if (used.openCalls++ === 0) used.setBusy(true);
+  try {
+    return await call(used.engine);
+  } finally {
+    if (--used.openCalls === 0) used.setBusy(false);
+  }
+}
+
+/** Calls the engine for work that reports back. When stopped, it throws at once; the engine stops at its next turn. */
+export async function runJob<Result>(
+  attendance: Attendance,
+  call: (engine: Engine, job: Job) => Promise<Result>,
+): Promise<Result> {
+  const { signal } = attendance;
+  throwIfCancelled(signal);
+  const [id, controller] = [jobCount++, new AbortController()];
+  const stop = (): void => controller.abort(signal && cancellation(signal));
+  signal?.addEventListener("abort", stop);
+  jobs.set(id, { ...attendance, controller });
+  try {
+    const result = callEngine((engine) => call(engine, { id, threads: threadCount() }));
+    return await untilCancelled(result, controller.signal);
+  } catch (error) {
+    if (!controller.signal.aborted) throw error;
+    connection?.engine.cancel.asEvent(id);
+    throw controller.signal.reason;
+  } finally {
+    signal?.removeEventListener("abort", stop);
+    jobs.delete(id);
+  }
+}
+
+/** A callback that throws stops its job, with that error. */
+function notify(id: number, callBack: (attendance: Attendance) => void): void {
+  const job = jobs.get(id);
+  try {
+    if (job && !job.controller.signal.aborted) callBack(job);
+  } catch (error) {
+    job?.controller.abort(error);
+  }
+}
+
+function openConnection(): Connection {
+  const { port, setBusy } = startEngineThread((reason) => {
+    if (connection?.engine === engine) connection = undefined;
+    engine.$close(new OssicleError("INTERNAL", `The engine stopped (${reason}). Load the model again and retry.`));
+  });
+  const engine = connect<EngineCalls, CallerCalls>(callerCalls, port);
+  return { engine, setBusy, openCalls: 0 };
+}

@@ -1,0 +1,38 @@
+import { openRepository } from "#host/checkpoint/open-repository";
+import { OssicleError } from "../../core/errors.js";
+import { type Supervision, throwIfCancelled, untilCancelled } from "../../core/progress.js";
+import type { CtcModel } from "../../models/ctc-model.js";
+import { loadWav2Vec2 } from "../../models/wav2vec2/load.js";
+import type { ModelKey } from "./protocol.js";
+
+/** The models that the engine holds. */
+export class ModelShelf {
+  private readonly models = new Map<ModelKey, Promise<CtcModel>>();
+
+  load(key: ModelKey, name: string, supervision: Supervision): Promise<CtcModel> {
+    const loading = openRepository(name, supervision)
+      .then((repository) => loadWav2Vec2(repository, supervision.signal))
+      .catch((error) => {
+        this.models.delete(key);
+        throw error;
+      });
+    this.models.set(key, loading);
+    return loading;
+  }
+
+  async unload(key: ModelKey): Promise<void> {
+    const model = this.models.get(key);
+    this.models.delete(key);
+    (await model)?.dispose();
+  }
+
+  /** Loads a name that is not here yet. */
+  async get(key: ModelKey, supervision: Supervision): Promise<CtcModel> {
+    throwIfCancelled(supervision.signal);
+    const model = this.models.get(key);
+    // If another task's loading fails, perhaps because that task was cancelled, this one makes its own attempt.
+    if (model) return untilCancelled(model, supervision.signal).catch(() => this.get(key, supervision));
+    if (typeof key === "string") return this.load(key, key, supervision);
+    throw new OssicleError("DISPOSED", "This model is no longer in memory. Load it again.");
+  }
+}

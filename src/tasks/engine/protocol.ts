@@ -1,0 +1,73 @@
+/** The calls between a program's thread and the engine worker. Only plain data crosses. */
+import { type BirpcReturn, createBirpc } from "birpc";
+import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
+import type { Progress } from "../../core/progress.js";
+import type { MemoryUse } from "../../core/storage.js";
+import type { FeedInfo } from "../../media/feed.js";
+import type { ErrorCounts } from "../../text/error-rate.js";
+import type { Segment, Transcript } from "../../text/transcript.js";
+
+/** One call that takes time. Its events and its cancellation go by `id`. */
+export interface Job {
+  readonly id: number;
+  readonly threads: number;
+}
+
+/** A name, which the engine loads once and keeps, or the number of a model that `load` gave. */
+export type ModelKey = string | number;
+
+export interface ModelInfo {
+  /** The id of the job that loaded it. */
+  readonly key: number;
+  readonly sampleRate: number;
+  readonly frameSeconds: number;
+  readonly vocabulary: { tokens: readonly string[]; blank: number; delimiter: string; special: readonly string[] };
+}
+
+export interface EngineCalls {
+  load(job: Job, name: string): Promise<ModelInfo>;
+  unload(key: number): void;
+  logits(job: Job, model: ModelKey, audio: FeedInfo): Promise<Float32Array>;
+  transcribe(job: Job, model: ModelKey, audio: FeedInfo, channel: number | undefined): Promise<Transcript>;
+  countErrors(reference: string, hypothesis: string): ErrorCounts;
+  cancel(id: number): void;
+  memory(): MemoryUse;
+}
+
+export interface CallerCalls {
+  read(id: number, start: number, end: number): Promise<Uint8Array>;
+  progress(id: number, progress: Progress): void;
+  segment(id: number, segment: Segment): void;
+}
+
+export interface Port {
+  post(message: unknown): void;
+  on(receive: (message: unknown) => void): void;
+}
+
+/** birpc puts a thrown value under `e`. */
+interface Message {
+  e?: unknown;
+}
+
+export function connect<Remote extends object, Local extends object>(
+  local: Local,
+  port: Port,
+): BirpcReturn<Remote, Local> {
+  return createBirpc<Remote, Local>(local, { ...port, timeout: -1, serialize, deserialize });
+}
+
+/** Cloning an error would lose its class and its code. */
+function serialize(message: Message): Message {
+  const { e: error } = message;
+  if (error === undefined) return message;
+  if (error instanceof OssicleError) return { ...message, e: { code: error.code, message: error.message } };
+  const text = `An unexpected error occurred (${messageOf(error)}). Please report it as a bug.`;
+  return { ...message, e: { code: "INTERNAL", message: text, stack: (error as Error).stack } };
+}
+
+function deserialize(message: Message): Message {
+  if (message.e === undefined) return message;
+  const { code, message: text, stack } = message.e as { code: ErrorCode; message: string; stack?: string };
+  return { ...message, e: new OssicleError(code, text, stack ? { cause: stack } : undefined) };
+}

@@ -1,0 +1,74 @@
+/** The engine: the one thread that holds the models and runs the tasks, with a heap and a thread pool of its own. */
+import { portToCaller } from "#host/tasks/engine/thread";
+import { memory } from "../../core/storage.js";
+import { setThreads } from "../../cpu/pool.js";
+import type { FeedInfo } from "../../media/feed.js";
+import { openTrack } from "../../media/read-audio.js";
+import type { Track } from "../../media/track.js";
+import type { CtcModel } from "../../models/ctc-model.js";
+import { countErrors } from "../../text/error-rate.js";
+import { logitsOfTrack, type Recognition, transcribeTrack } from "../recognise.js";
+import { ModelShelf } from "./model-shelf.js";
+import { type CallerCalls, connect, type EngineCalls, type Job, type ModelKey } from "./protocol.js";
+
+// The audio decoders print each error as well as returning it, and the caller gets it as an OssicleError.
+console.error = () => {};
+
+const shelf = new ModelShelf();
+const running = new Map<number, AbortController>();
+
+const calls: EngineCalls = {
+  load: (job, name) =>
+    supervised(job, async (supervision) => {
+      const { sampleRate, hop, vocabulary } = await shelf.load(job.id, name, supervision);
+      const { tokens, blank, delimiter, special } = vocabulary;
+      return {
+        key: job.id,
+        sampleRate,
+        frameSeconds: hop / sampleRate,
+        vocabulary: { tokens, blank, delimiter, special },
+      };
+    }),
+  unload: (key) => shelf.unload(key),
+  logits: (job, key, audio) =>
+    listen(job, key, audio, undefined, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
+  transcribe: (job, key, audio, channel) => listen(job, key, audio, channel, transcribeTrack),
+  countErrors,
+  cancel: (id) => running.get(id)?.abort(),
+  memory,
+};
+
+const caller = connect<CallerCalls, EngineCalls>(calls, portToCaller());
+
+async function supervised<Result>(
+  { id, threads }: Job,
+  work: (options: Recognition) => Promise<Result>,
+): Promise<Result> {
+  const controller = new AbortController();
+  running.set(id, controller);
+  try {
+    setThreads(threads);
+    return await work({
+      signal: controller.signal,
+      onProgress: (progress) => caller.progress.asEvent(id, progress),
+      onSegment: (segment) => caller.segment.asEvent(id, segment),
+    });
+  } finally {
+    running.delete(id);
+  }
+}
+
+/** Runs a job that applies a model to the caller's audio. */
+function listen<Result>(
+  job: Job,
+  key: ModelKey,
+  info: FeedInfo,
+  channel: number | undefined,
+  work: (model: CtcModel, track: Track, options: Recognition) => Promise<Result>,
+): Promise<Result> {
+  return supervised(job, async (options) => {
+    // The audio's header comes first, so that a wrong file is reported before a model is downloaded.
+    using track = await openTrack({ info, read: (start, end) => caller.read(job.id, start, end) }, channel);
+    return await work(await shelf.get(key, options), track, { ...options, channel });
+  });
+}

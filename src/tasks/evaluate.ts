@@ -1,0 +1,60 @@
+import { readDataset } from "#host/tasks/dataset";
+import { invalidArgument } from "../core/errors.js";
+import type { Progress } from "../core/progress.js";
+import type { ErrorCounts } from "../text/error-rate.js";
+import { callEngine } from "./engine/client.js";
+import { useModel } from "./model.js";
+import { type TranscribeOptions, transcribeWith } from "./transcribe.js";
+
+export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
+
+export interface ErrorRates extends ErrorCounts {
+  /** Word errors for each word of the reference. It can pass 1. */
+  wer: number;
+  /** The same for characters. */
+  cer: number;
+}
+
+export interface EvaluatedFile extends ErrorRates {
+  file: string;
+  reference: string;
+  hypothesis: string;
+}
+
+export interface Evaluation extends ErrorRates {
+  files: EvaluatedFile[];
+}
+
+/**
+ * Transcribes a dataset and compares the result with its transcripts, ignoring case and punctuation.
+ *
+ * @example
+ * const { wer } = await evaluate("recordings/");
+ */
+export async function evaluate(dataset: string | URL, options: EvaluateOptions = {}): Promise<Evaluation> {
+  if (typeof dataset !== "string" && !(dataset instanceof URL)) throw invalidArgument("The dataset", "a path", dataset);
+  using model = useModel(options.model);
+  const { examples } = await readDataset(dataset);
+  const files: EvaluatedFile[] = [];
+  const report = (): void => options.onProgress?.({ stage: "evaluate", done: files.length, total: examples.length });
+  const onProgress = (progress: Progress): void => {
+    if (progress.stage === "download") options.onProgress?.(progress);
+    else if (files.length === 0 && progress.done === 0) report();
+  };
+
+  for (const { path, text: reference } of examples) {
+    const { text: hypothesis } = await transcribeWith(model.key, path, { ...options, onProgress });
+    const counts = await callEngine((engine) => engine.countErrors(reference, hypothesis));
+    files.push({ file: path, reference, hypothesis, ...ratesOf([counts]) });
+    report();
+  }
+  return { ...ratesOf(files), files };
+}
+
+function ratesOf(counts: readonly ErrorCounts[]): ErrorRates {
+  const total = (key: keyof ErrorCounts): number => counts.reduce((sum, each) => sum + each[key], 0);
+  const [words, wordErrors] = [total("words"), total("wordErrors")];
+  const [characters, characterErrors] = [total("characters"), total("characterErrors")];
+  const [wer, cer] = [wordErrors / Math.max(words, 1), characterErrors / Math.max(characters, 1)];
+  return { wer, cer, words, wordErrors, characters, characterErrors };
+}

@@ -1,0 +1,37 @@
+import { cacheFolder } from "#host/checkpoint/hub/settings";
+import type { MemoryUse } from "../core/storage.js";
+import { describePanel } from "../cpu/panel/imports.js";
+import { threadCount } from "../cpu/pool.js";
+import { initGpu } from "../gpu/device.js";
+import { callEngine } from "./engine/client.js";
+
+export interface Info {
+  /** Which matrix kernel runs, and why if it is not the native one. */
+  kernels: string;
+  threads: number;
+  /** The adapter's name, or why there is none. */
+  gpu: string;
+  /** Where downloaded models are kept. */
+  cacheFolder: string;
+}
+
+/**
+ * How Ossicle runs on this machine.
+ *
+ * @example
+ * const { kernels, threads } = await info();
+ */
+export async function info(): Promise<Info> {
+  const gpu = await initGpu().catch((error: Error) => `none. ${error.message}`);
+  return { kernels: describePanel(), threads: threadCount(), gpu, cacheFolder: cacheFolder() };
+}
+
+/**
+ * The bytes held by the engine, where models and tasks live. `memory()` counts the caller's own tensors.
+ *
+ * @example
+ * const { liveBytes } = await engineMemory();
+ */
+export function engineMemory(): Promise<MemoryUse> {
+  return callEngine((engine) => engine.memory());
+}

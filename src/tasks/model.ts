@@ -1,0 +1,122 @@
+import { checkChoice, invalidArgument, OssicleError } from "../core/errors.js";
+import type { Supervision } from "../core/progress.js";
+import { Vocabulary } from "../ctc/vocabulary.js";
+import { openFeed } from "../media/open-feed.js";
+import { tensor } from "../tensor/create.js";
+import type { Tensor } from "../tensor/tensor.js";
+import { callEngine, runJob } from "./engine/client.js";
+import type { ModelInfo, ModelKey } from "./engine/protocol.js";
+
+export const DEFAULT_MODEL = "facebook/wav2vec2-base-960h";
+
+/** A loaded model, a name on the Hugging Face hub, or a folder. */
+export type ModelSource = Model | string | URL;
+
+export interface LoadOptions extends Supervision {
+  device?: "cpu";
+  precision?: "float32";
+}
+
+/** A handle on a model in the engine. It is made by `loadModel`. */
+export class Model implements Disposable {
+  readonly vocabulary: Vocabulary;
+  /** The rate that `logits` takes. */
+  readonly sampleRate: number;
+  /** The time from one frame of logits to the next. */
+  readonly frameSeconds: number;
+  private key: number | undefined;
+  /** Tasks that have been given this model and have not ended. */
+  private users = 0;
+  private isDisposed = false;
+
+  /** @internal */
+  constructor(
+    readonly name: string,
+    { key, sampleRate, frameSeconds, vocabulary }: ModelInfo,
+  ) {
+    this.key = key;
+    this.sampleRate = sampleRate;
+    this.frameSeconds = frameSeconds;
+    this.vocabulary = Vocabulary.from(vocabulary.tokens, vocabulary);
+  }
+
+  /**
+   * Mono samples at `sampleRate` to a tensor `[1, frames, classes]`, which the caller then owns. More than 35 seconds
+   * go through the same overlapping windows as in `transcribe`.
+   */
+  async logits(samples: Float32Array, { signal }: Pick<Supervision, "signal"> = {}): Promise<Tensor> {
+    if (!(samples instanceof Float32Array)) throw invalidArgument("logits: the samples", "a Float32Array", samples);
+    using model = this.borrow();
+    using feed = await openFeed({ samples, sampleRate: this.sampleRate });
+    const values = await runJob({ feed, signal }, (engine, job) => engine.logits(job, model.key, feed.info));
+    return tensor(values, { shape: [1, values.length / this.vocabulary.size, this.vocabulary.size] });
+  }
+
+  /** Frees the weights, once the tasks that are using them have ended. */
+  dispose(): void {
+    this.isDisposed = true;
+    const { key } = this;
+    if (key === undefined || this.users > 0) return;
+    this.key = undefined;
+    // An engine that has stopped has freed them already.
+    callEngine((engine) => engine.unload(key)).catch(() => {});
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  /** @internal */
+  borrow(): ModelUse {
+    if (this.isDisposed) throw new OssicleError("DISPOSED", `The model ${this.name} was disposed. Load it again.`);
+    this.users++;
+    const giveBack = (): void => {
+      this.users--;
+      if (this.isDisposed) this.dispose();
+    };
+    return { key: this.key as number, [Symbol.dispose]: giveBack };
+  }
+}
+
+/** Names a model to the engine, and keeps it there until the use ends. */
+export interface ModelUse extends Disposable {
+  readonly key: ModelKey;
+}
+
+export function useModel(source: ModelSource = DEFAULT_MODEL): ModelUse {
+  return source instanceof Model ? source.borrow() : { key: nameOf(source), [Symbol.dispose]() {} };
+}
+
+/**
+ * Loads a model from the Hugging Face hub, through its cache, or from a folder.
+ *
+ * @example
+ * const model = await loadModel("facebook/wav2vec2-base-960h");
+ * const transcript = await transcribe("talk.mp3", { model });
+ * model.dispose();
+ */
+export async function loadModel(source: string | URL = DEFAULT_MODEL, options: LoadOptions = {}): Promise<Model> {
+  const { device = "cpu", precision = "float32", signal, onProgress } = options;
+  const name = nameOf(source);
+  checkChoice("loadModel: the device", device, ["cpu"]);
+  checkChoice("loadModel: the precision", precision, ["float32"]);
+  let loading: Promise<Model> | undefined;
+  try {
+    return await runJob({ signal, onProgress }, (engine, job) => {
+      loading = engine.load(job, name).then((info) => new Model(name, info));
+      return loading;
+    });
+  } catch (error) {
+    // A cancellation can come too late to stop the loading.
+    loading?.then(
+      (model) => model.dispose(),
+      () => {},
+    );
+    throw error;
+  }
+}
+
+function nameOf(source: string | URL): string {
+  if (source instanceof URL || (typeof source === "string" && source !== "")) return String(source);
+  throw invalidArgument("The model", "a hub name, a folder, or what loadModel gave", source);
+}

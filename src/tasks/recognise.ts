@@ -1,0 +1,114 @@
+/** The work of the tasks, as the engine does it. */
+import { joinSamples } from "../audio/samples.js";
+import { OssicleError } from "../core/errors.js";
+import { type Supervision, throwIfCancelled } from "../core/progress.js";
+import { monoPieces } from "../media/read-audio.js";
+import type { Track } from "../media/track.js";
+import type { CtcModel } from "../models/ctc-model.js";
+import { scope } from "../tensor/scope.js";
+import { type Segment, type Transcript, transcriptOf } from "../text/transcript.js";
+import { LogitsDecoder } from "./decode-logits.js";
+import { WindowJoiner, windowsOf } from "./windows.js";
+
+export interface Recognition extends Supervision {
+  channel?: number;
+  onSegment?: (segment: Segment) => void;
+}
+
+/** No word is shorter than this. */
+const SHORTEST_SPEECH_SECONDS = 0.1;
+/** The swing of dither on 16-bit silence. The model turns its input up to unit variance, and would read that aloud. */
+const SILENT_SWING = 4 / 32768;
+const IMPOSSIBLE_LOGIT = -1e4;
+
+export async function transcribeTrack(model: CtcModel, track: Track, options: Recognition): Promise<Transcript> {
+  const { channel, onSegment, onProgress, signal } = options;
+  const frameSeconds = model.hop / model.sampleRate;
+  const decoder = new LogitsDecoder({ vocabulary: model.vocabulary, frameSeconds });
+  const segments: Segment[] = [];
+  let sampleCount = 0;
+
+  async function* measured(): AsyncGenerator<Float32Array> {
+    for await (const piece of monoPieces(track, model.sampleRate, channel)) {
+      sampleCount += piece.length;
+      yield piece;
+    }
+  }
+
+  function announce(found: readonly Segment[]): void {
+    segments.push(...found);
+    for (const segment of found) onSegment?.(segment);
+  }
+
+  function report(done: number): void {
+    const total = track.duration === undefined ? undefined : Math.max(track.duration, done);
+    onProgress?.({ stage: "transcribe", done, total });
+  }
+
+  report(0);
+  const score = (samples: Float32Array): Float32Array =>
+    isSilent(model, samples) ? blanks(model, samples) : run(model, samples);
+  for await (const logits of joinedLogits(model, measured(), score, signal)) {
+    announce(decoder.push(logits));
+    report(decoder.frameCount * frameSeconds);
+  }
+  announce(decoder.finish());
+  const duration = sampleCount / model.sampleRate;
+  onProgress?.({ stage: "transcribe", done: duration, total: duration });
+  return transcriptOf(segments, duration);
+}
+
+/** The model's logits for a whole track, `[frames, classes]` in row-major order. */
+export async function logitsOfTrack(model: CtcModel, track: Track, signal?: AbortSignal): Promise<Float32Array> {
+  const parts: Float32Array[] = [];
+  const pieces = monoPieces(track, model.sampleRate);
+  for await (const logits of joinedLogits(model, pieces, (samples) => run(model, samples), signal)) parts.push(logits);
+  return joinSamples(parts);
+}
+
+async function* joinedLogits(
+  model: CtcModel,
+  pieces: AsyncIterable<Float32Array>,
+  score: (samples: Float32Array) => Float32Array,
+  signal?: AbortSignal,
+): AsyncGenerator<Float32Array> {
+  const joiner = new WindowJoiner(model.vocabulary.size);
+  for await (const window of windowsOf(pieces, model)) {
+    yield await inTurn(() => {
+      throwIfCancelled(signal);
+      return joiner.push(window, score(window.samples));
+    });
+  }
+}
+
+let queue: Promise<unknown> = Promise.resolve();
+
+/** Concurrent tasks take turns, and the engine reads its messages, a cancellation among them, before each turn. */
+function inTurn<Result>(work: () => Result): Promise<Result> {
+  const result = queue.then(() => new Promise((resolve) => setTimeout(resolve))).then(work);
+  queue = result.catch(() => {});
+  return result;
+}
+
+function run(model: CtcModel, samples: Float32Array): Float32Array {
+  const logits = scope(() => model.logits(samples).data()) as Float32Array;
+  if (logits.every(Number.isFinite)) return logits;
+  throw new OssicleError(
+    "BAD_CHECKPOINT",
+    "The model gave NaN or infinite scores, so its weights are damaged. Get them again.",
+  );
+}
+
+function isSilent({ sampleRate }: CtcModel, samples: Float32Array): boolean {
+  return (
+    samples.length < SHORTEST_SPEECH_SECONDS * sampleRate ||
+    samples.every((sample) => Math.abs(sample - samples[0]) <= SILENT_SWING)
+  );
+}
+
+function blanks({ hop, span, vocabulary }: CtcModel, samples: Float32Array): Float32Array {
+  const frames = Math.floor((samples.length - span) / hop) + 1;
+  const logits = new Float32Array(frames * vocabulary.size).fill(IMPOSSIBLE_LOGIT);
+  for (let frame = 0; frame < frames; frame++) logits[frame * vocabulary.size + vocabulary.blank] = 0;
+  return logits;
+}

@@ -1,0 +1,22 @@
+import { checkChoice } from "../core/errors.js";
+import type { Transcript } from "./transcript.js";
+
+const WRITERS = {
+  txt: ({ text }: Transcript): string => `${text}\n`,
+  json: (transcript: Transcript): string => `${JSON.stringify(transcript, undefined, 2)}\n`,
+};
+
+export type Format = keyof typeof WRITERS;
+
+export const FORMATS = Object.keys(WRITERS) as readonly Format[];
+
+/**
+ * A transcript as the contents of a file.
+ *
+ * @example
+ * await writeFile("talk.json", formatTranscript(transcript, "json"));
+ */
+export function formatTranscript(transcript: Transcript, format: Format): string {
+  checkChoice("formatTranscript: the format", format, FORMATS);
+  return WRITERS[format](transcript);
+}
