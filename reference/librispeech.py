@@ -1,0 +1,39 @@
+"""Runs transformers over an audiofolder.
+
+For each clip it writes the logits, computed in float32 and in float64, into the output folder. It also writes
+summary.json, with the error counts as jiwer gives them.
+"""
+
+import csv
+import json
+import sys
+from pathlib import Path
+
+import jiwer
+import soundfile
+import torch
+import transformers
+
+from real_model import RealModel
+
+
+def main(dataset: Path, output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    single, double = RealModel(), RealModel(dtype=torch.float64)
+    with open(dataset / "metadata.csv", newline="") as table:
+        rows = list(csv.DictReader(table))
+    heard = []
+    for row in rows:
+        samples, _ = soundfile.read(dataset / row["file_name"], dtype="float32")
+        logits = single.logits(samples)
+        logits.numpy().tofile(output / f"{row['file_name']}.float32")
+        double.logits(samples).float().numpy().tofile(output / f"{row['file_name']}.float64")
+        heard.append(single.text(logits))
+
+    said = [row["transcription"] for row in rows]
+    summary = {"transformers": transformers.__version__, "wer": jiwer.wer(said, heard), "cer": jiwer.cer(said, heard)}
+    (output / "summary.json").write_text(json.dumps(summary))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,41 @@
+"""PyTorch as a contender in the benchmark. bench/contender.ts describes the protocol."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+Work = Callable[[], torch.Tensor]
+
+
+def wav2vec2(input: str) -> Work:
+    from real_model import RealModel
+
+    model, samples = RealModel(), torch.from_numpy(np.fromfile(input, np.float32))[None]
+    return torch.inference_mode()(lambda: model(samples))
+
+
+TASKS = {"wav2vec2": wav2vec2}
+
+
+def serve() -> None:
+    for line in sys.stdin:
+        request = json.loads(line)
+        if request["do"] == "prepare":
+            torch.set_num_threads(request["threads"])
+            work = TASKS[request["task"]](**request["settings"])
+            work().float().numpy().tofile(request["answer"])
+            reply = {"version": f"PyTorch {torch.__version__}"}
+        else:
+            start = time.perf_counter()
+            for _ in range(request["calls"]):
+                work()
+            reply = {"milliseconds": (time.perf_counter() - start) * 1000 / request["calls"]}
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    serve()

@@ -1,0 +1,121 @@
+import { createReadStream, readFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import { readAudio, streamAudio } from "ossicle/audio";
+import { expect, test } from "vitest";
+import { expectClose, failure } from "../support/check.ts";
+import { fixture, SAMPLE, temporaryFolder, wavOf } from "../support/files.ts";
+import { listen } from "../support/hub.ts";
+
+/** What reference/fixtures.py encoded. */
+function sweep(level, rate, length) {
+  return Array.from({ length }, (_, index) => {
+    const t = index / rate;
+    return t < 0.5 ? level * Math.sin(2 * Math.PI * (200 * t + 2000 * t * t)) * Math.sin(2 * Math.PI * t) : 0;
+  });
+}
+
+async function* inPieces(bytes, size) {
+  for (let start = 0; start < bytes.length; start += size) yield bytes.subarray(start, start + size);
+}
+
+// A shift of one sample would give an error above 0.1.
+const FILES = [
+  { name: "pcm16.wav", rate: 8000, level: 0.8, error: 2 ** -16 },
+  { name: "pcm24-stereo.wav", rate: 11_025, level: 0.6, error: 2e-7 },
+  { name: "float.wav", rate: 8000, level: 0.6, error: 1e-7 },
+  { name: "alaw.wav", rate: 8000, level: 0.8, error: 0.017 },
+  { name: "mulaw.wav", rate: 8000, level: 0.8, error: 0.017 },
+  { name: "stereo.flac", rate: 44_100, level: 0.6, error: 2 ** -16 },
+  { name: "odd-rate.flac", rate: 12_345, level: 0.8, error: 2e-7 },
+  { name: "flac.ogg", rate: 16_000, level: 0.8, error: 2 ** -16 },
+  { name: "stereo.mp3", rate: 44_100, level: 0.6, error: 0.005, padding: 1152 },
+  { name: "mono.mp3", rate: 16_000, level: 0.8, error: 0.005, padding: 576 },
+  { name: "vorbis.ogg", rate: 22_050, level: 0.6, error: 0.03, padding: 512 },
+  { name: "opus.ogg", rate: 48_000, level: 0.6, error: 0.03, padding: 960 },
+];
+
+test.each(FILES)(
+  "$name gives its signal, on time, from a file or a stream",
+  async ({ name, rate, level, error, padding = 0 }) => {
+    const path = fixture(`audio/${name}`);
+    const { samples, sampleRate } = await readAudio(path);
+    expect(sampleRate).toBe(rate);
+    expect(samples.length - Math.ceil(rate / 2)).toSatisfy((extra) => extra >= 0 && extra <= padding);
+    expectClose(samples, sweep(level, rate, samples.length), error);
+    expectClose((await readAudio(inPieces(readFileSync(path), 37))).samples, samples, 0);
+  },
+);
+
+test("a channel can be chosen, and the rate changed", async () => {
+  const { samples, sampleRate } = await readAudio(fixture("audio/stereo.flac"), { channel: 1, sampleRate: 16_000 });
+  expect(sampleRate).toBe(16_000);
+  expectClose(samples, sweep(0.4, 16_000, 8000), 5e-4);
+  await expect(readAudio(SAMPLE, { channel: 1 })).rejects.toEqual(failure("INVALID_ARGUMENT", /channel.*0 to 0/));
+});
+
+test("every kind of source gives the same samples", async () => {
+  const bytes = readFileSync(SAMPLE);
+  const { url } = await listen((_, response) => response.end(bytes));
+  const audio = await readAudio(SAMPLE);
+  const blob = new Blob([bytes]);
+  const sources = [
+    pathToFileURL(SAMPLE),
+    new URL(url),
+    bytes,
+    await blob.arrayBuffer(),
+    blob,
+    blob.stream(),
+    createReadStream(SAMPLE),
+    audio,
+  ];
+  for (const source of sources) expectClose((await readAudio(source)).samples, audio.samples, 0);
+});
+
+test("a stream is read only as far as its samples are asked for, and then closed", async () => {
+  const header = wavOf([[]], 16_000).fill(255, 40, 44);
+  let [sent, closed] = [0, false];
+  async function* endless() {
+    try {
+      yield header;
+      for (; ; sent++) yield new Uint8Array(10_000);
+    } finally {
+      closed = true;
+    }
+  }
+  for await (const _ of streamAudio(endless())) break;
+  await expect.poll(() => closed).toBe(true);
+  expect(sent).toBeLessThan(30);
+});
+
+test("a WAV file that was never finalised is read to its end", async () => {
+  const unfinished = wavOf([[0.5, -0.25]], 8000)
+    .fill(0, 4, 8)
+    .fill(0, 40, 44);
+  expect([...(await readAudio(unfinished)).samples]).toEqual([0.5, -0.25]);
+});
+
+test.each([
+  ["a missing file", () => "no-such-file.wav", "FILE_NOT_FOUND", /no-such-file\.wav/],
+  ["a folder", temporaryFolder, "BAD_AUDIO", /folder/],
+  ["an empty file", () => new Uint8Array(), "BAD_AUDIO", /empty/],
+  ["text", () => Buffer.from("This is not a recording.".repeat(50)), "BAD_AUDIO", /not WAV, FLAC, MP3 or Ogg/],
+  ["AAC", () => fixture("audio/aac.m4a"), "BAD_AUDIO", /aac.*ffmpeg/],
+  [
+    "a cut WAV file",
+    () => readFileSync(fixture("audio/pcm16.wav")).subarray(0, 4000),
+    "BAD_AUDIO",
+    /cut short.*0\.5 s/,
+  ],
+  [
+    "a cut WAV stream",
+    () => inPieces(readFileSync(fixture("audio/pcm16.wav")).subarray(0, 4000), 99),
+    "BAD_AUDIO",
+    /cut short/,
+  ],
+  ["a cut FLAC file", () => readFileSync(SAMPLE).subarray(0, 70_000), "BAD_AUDIO", /cut short|damaged/],
+  ["a rate of 1 Hz", () => wavOf([[0]], 1), "BAD_AUDIO", /1 Hz/],
+  ["NaN", () => ({ samples: Float32Array.of(0, NaN), sampleRate: 8000 }), "BAD_AUDIO", /NaN/],
+  ["samples without a rate", () => new Float32Array(9), "INVALID_ARGUMENT", /sampleRate/],
+])("%s is refused with its cause", async (_, source, code, message) => {
+  await expect(readAudio(source())).rejects.toEqual(failure(code, message));
+});

@@ -1,0 +1,3 @@
+import { testProducts } from "../support/products.ts";
+
+testProducts();

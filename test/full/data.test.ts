@@ -1,0 +1,40 @@
+import { decodeLogits, Vocabulary } from "ossicle";
+import { readAudio } from "ossicle/audio";
+import { greedyDecode } from "ossicle/ctc";
+import { tensor } from "ossicle/tensor";
+import { expect, test } from "vitest";
+import { expectClose, scoped } from "../support/check.ts";
+import { dataPath, readJson } from "../support/files.ts";
+
+test.each(Object.entries(readJson(dataPath("wav/expected.json")).files))(
+  "%s gives SciPy's samples",
+  async (name, expected) => {
+    let sumOfSquares = 0;
+    for (let channel = 0; channel < expected.channels; channel++) {
+      const { samples, sampleRate } = await readAudio(dataPath(`wav/${name}`), { channel });
+      expect([sampleRate, samples.length]).toEqual([expected.sample_rate, expected.frames]);
+      const first = expected.first_frames.map((frame) => frame[channel]);
+      expectClose(samples.subarray(0, first.length), first, 1e-7);
+      sumOfSquares += samples.reduce((total, sample) => total + sample * sample, 0);
+    }
+    expectClose([sumOfSquares], [expected.sum_of_squares], 0, 1e-6);
+  },
+);
+
+test("logits from another runtime decode to their text", () => {
+  const { emissions, vocabulary, blank, text, frame_seconds } = readJson(
+    dataPath("lm/emissions/wav2vec2-121-121726-0000.json"),
+  );
+  expect(
+    decodeLogits(emissions, { vocabulary: Vocabulary.from(vocabulary, { blank }), frameSeconds: frame_seconds }).text,
+  ).toBe(text);
+});
+
+test(
+  "greedyDecode gives TensorFlow's answer on time-major input",
+  scoped(() => {
+    const { inputs, blank, input_lengths, decoded } = readJson(dataPath("vectors/tensorflow-ctc-greedy.json"));
+    const logits = tensor(inputs.map((frame) => frame.map((item) => item.map(Math.log)))).transpose(0, 1);
+    expect(greedyDecode(logits, { blank, lengths: input_lengths }).map(({ tokens }) => tokens)).toEqual(decoded);
+  }),
+);

@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { TINY_MODEL } from "./files.ts";
+
+export const COMMIT = "c0ffee".padEnd(40, "0");
+export const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
+
+export async function listen(handle) {
+  const server = createServer(handle).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const close = () => server.close().closeAllConnections();
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}`, close };
+}
+
+/** Serves the tiny model as "test/tiny" the way the hub does: the weights come from a second host, by redirect. */
+export async function startHub({ token, sendWeights = (response, bytes) => response.end(bytes) } = {}) {
+  const requests = [];
+  const weights = readFileSync(join(TINY_MODEL, "model.safetensors"));
+  const storage = await listen((request, response) => {
+    requests.push({ host: "storage", authorization: request.headers.authorization });
+    sendWeights(response.setHeader("content-length", weights.length), weights);
+  });
+  const hub = await listen((request, response) => {
+    const { authorization } = request.headers;
+    requests.push({ host: "hub", authorization });
+    const [, name] = new RegExp(`^/test/tiny/resolve/(?:main|${COMMIT})/(.+)$`).exec(request.url) ?? [];
+    if (!name || (token && authorization !== `Bearer ${token}`)) return response.writeHead(401).end();
+    response.setHeader("x-repo-commit", COMMIT);
+    if (!existsSync(join(TINY_MODEL, name))) return response.writeHead(404).end();
+    const bytes = readFileSync(join(TINY_MODEL, name));
+    if (name !== "model.safetensors") {
+      return response
+        .writeHead(200, { etag: `"${sha256(bytes).slice(0, 40)}"`, "content-length": bytes.length })
+        .end(bytes);
+    }
+    const headers = { location: storage.url, "x-linked-etag": `"${sha256(bytes)}"`, "x-linked-size": bytes.length };
+    return response.writeHead(302, headers).end();
+  });
+  return { ...hub, requests };
+}

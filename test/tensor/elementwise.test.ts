@@ -1,0 +1,110 @@
+import { fuse, ones, rand, tensor } from "ossicle/tensor";
+import { expect, test } from "vitest";
+import { bytesOf } from "../../dist/cpu/storage.js";
+import { expectClose, failure, scoped } from "../support/check.ts";
+import { readTensors } from "../support/files.ts";
+
+const pytorch = readTensors("operations.safetensors");
+
+test.each([
+  ["float32", 110, 2 ** -22, 2 ** -149],
+  ["float64", 750, 2 ** -51, 2 ** -1074],
+])(
+  "exp in %s is right from underflow to overflow",
+  scoped((dtype, limit, relative, smallest) => {
+    const sweep = Array.from({ length: 20_001 }, (_, index) => (index / 10_000 - 1) * limit);
+    const x = tensor([...sweep, Infinity, -Infinity, NaN, 1e30, -1e30], { dtype });
+    expectClose(x.exp(), x.data().map(Math.exp), smallest, relative);
+  }),
+);
+
+test.each([
+  ["float32", 4e-7],
+  ["float64", 1e-15],
+])(
+  "erf in %s is right over its whole range",
+  scoped((dtype, relative) => {
+    expectClose(pytorch.tensor("range.input", { dtype }).erf(), pytorch.values("range.erf"), 0, relative);
+  }),
+);
+
+test(
+  "GELU of a large negative number is 0, not a multiple of erf's last digit",
+  scoped(() => expectClose(tensor([-6, -1e3, -1e30, 1e3]).gelu(), [0, 0, 0, 1e3], 1e-8)),
+);
+
+test.each(["float16", "bfloat16"])(
+  "casting to %s gives PyTorch's bits, and casting back loses nothing",
+  scoped((dtype) => {
+    const x = pytorch.tensor("range.input");
+    const bitsOf = (narrow) =>
+      new Uint16Array(bytesOf(narrow).slice().buffer).filter((_, index) => !Number.isNaN(x.data()[index]));
+    const expected = pytorch.values(`range.${dtype}`).filter((_, index) => !Number.isNaN(x.data()[index]));
+    expect(bitsOf(x.cast(dtype))).toEqual(expected);
+    expect(bitsOf(x.cast(dtype).cast("float64").cast(dtype))).toEqual(expected);
+    expect(tensor([NaN, -Infinity, 2 ** -24, -1.5], { dtype }).toArray()).toEqual([NaN, -Infinity, 2 ** -24, -1.5]);
+  }),
+);
+
+test(
+  "dtypes combine as in PyTorch",
+  scoped(() => {
+    const integers = tensor([1, 2, 3], { dtype: "int32" });
+    const results = [
+      integers.add(1),
+      integers.mul(0.5),
+      integers.div(2),
+      integers.gt(1),
+      integers.gt(1).sum(),
+      integers.add(ones([3], { dtype: "float64" })),
+      ones([3]).add(tensor(1, { dtype: "float64" })),
+      tensor([250], { dtype: "uint8" }).add(10),
+      tensor([-1.7, 0.2, 0]).cast("int32"),
+      tensor([-1.7, 0.2, 0]).cast("bool"),
+    ];
+    expect(results.map((x) => [x.dtype, x.toArray()])).toEqual([
+      ["int32", [2, 3, 4]],
+      ["float32", [0.5, 1, 1.5]],
+      ["float32", [0.5, 1, 1.5]],
+      ["bool", [0, 1, 1]],
+      ["int32", 2],
+      ["float64", [2, 3, 4]],
+      ["float32", [2, 2, 2]],
+      ["uint8", [4]],
+      ["int32", [-1, 0, 0]],
+      ["bool", [1, 1, 0]],
+    ]);
+  }),
+);
+
+test(
+  "a traced value refuses to be used as a number",
+  scoped(() => expect(() => ones([2]).map((value) => value * 2)).toThrow(failure("INVALID_ARGUMENT", /v\.mul\(2\)/))),
+);
+
+test(
+  "shapes that do not broadcast are named",
+  scoped(() => expect(() => ones([2]).sub(ones([3]))).toThrow(failure("SHAPE_MISMATCH", /sub.*\[2\] and \[3\]/))),
+);
+
+test(
+  "a fused function takes numbers, and gives a new result for each",
+  scoped(() => {
+    const blend = fuse((a, b, share) => a.add(b.sub(a).mul(share)));
+    expect([0.25, 0.5].map((share) => blend(tensor([0, 4]), tensor([8]), share).toArray())).toEqual([
+      [2, 5],
+      [4, 6],
+    ]);
+  }),
+);
+
+test(
+  "rand is Threefry-2x32, whose published answer for a zero key and counter is 6b200159 99ba4efe",
+  scoped(() => {
+    expect(rand([1], { seed: 0 }).item()).toBe(0x6b2001 / 2 ** 24);
+    expect(rand([1], { seed: 0, dtype: "float64" }).item()).toBe(
+      (0x6b200159 >>> 6) / 2 ** 26 + (0x99ba4efe >>> 5) / 2 ** 53,
+    );
+    expect(rand([100_003], { seed: 5 }).mean().item()).toBeCloseTo(0.5, 2);
+  }),
+);
