@@ -1,0 +1,58 @@
+/**
+ * Each contender runs in a process of its own, so that none shares a heap or a thread pool with another. It gets one
+ * JSON request a line on standard input, and answers each with one line on standard output.
+ */
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+
+export type Settings = Record<string, unknown>;
+
+/** Set a task up, run it once, and write its result to the file `answer` as float32. Answered with `{ version }`. */
+export interface Prepare {
+  do: "prepare";
+  task: string;
+  settings: Settings;
+  threads: number;
+  answer: string;
+}
+
+/** Run the prepared task `calls` times. Answered with `{ milliseconds }`, the mean for one call. */
+export interface Time {
+  do: "time";
+  calls: number;
+}
+
+export interface Runtime {
+  readonly name: string;
+  readonly command: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+}
+
+export class Contender implements Disposable {
+  private readonly child: ChildProcessByStdio<Writable, Readable, Readable>;
+  private readonly replies: AsyncIterator<string>;
+  private readonly log: string[] = [];
+
+  constructor(readonly runtime: Runtime) {
+    const [program, ...options] = runtime.command;
+    this.child = spawn(program, options, { env: { ...process.env, ...runtime.env }, stdio: "pipe" });
+    this.child.on("error", (error) => this.log.push(error.message)).stdin.on("error", () => {});
+    this.child.stderr.on("data", (text) => this.log.push(String(text)));
+    this.replies = createInterface(this.child.stdout)[Symbol.asyncIterator]();
+  }
+
+  ask(request: Prepare): Promise<{ version: string }>;
+  ask(request: Time): Promise<{ milliseconds: number }>;
+  async ask(request: Prepare | Time): Promise<unknown> {
+    this.child.stdin.write(`${JSON.stringify(request)}\n`);
+    const { done, value } = await this.replies.next();
+    if (done)
+      throw new Error(`${this.runtime.name} stopped. Has "npm run bench:setup" been run?\n${this.log.join("")}`);
+    return JSON.parse(value);
+  }
+
+  [Symbol.dispose](): void {
+    this.child.kill();
+  }
+}

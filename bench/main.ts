@@ -1,0 +1,30 @@
+/** `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races. */
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
+import { raceWav2vec2 } from "./speed.ts";
+
+type Benchmarks = Record<string, () => Promise<void>>;
+
+const RACES: Benchmarks = {
+  "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
+  "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
+};
+
+/** These take many minutes and need OSSICLE_DATA, so they run only by name. */
+const STUDIES: Benchmarks = {
+  accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
+  "long-audio": async () => (await import("./long-audio.ts")).measureLongAudio(),
+};
+
+const names = process.argv.slice(2);
+const all = Object.entries({ ...RACES, ...STUDIES });
+const chosen =
+  names.length > 0 ? all.filter(([name]) => names.some((start) => name.startsWith(start))) : Object.entries(RACES);
+if (chosen.length === 0) throw new Error(`The benchmarks are: ${all.map(([name]) => name).join("; ")}.`);
+
+const gibibytes = Math.round(totalmem() / 2 ** 30);
+console.log(`${cpus()[0].model}, ${availableParallelism()} cores, ${gibibytes} GiB; Node ${process.versions.node}`);
+for (const [name, run] of chosen) {
+  console.log(`\n${name}`);
+  await run();
+}

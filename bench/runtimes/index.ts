@@ -1,0 +1,18 @@
+import type { Runtime } from "../contender.ts";
+import { peerPath, projectPath } from "../files.ts";
+
+const inNode = (script: string, ...options: string[]): string[] => [
+  process.execPath,
+  "--import",
+  "tsx",
+  projectPath(`bench/runtimes/${script}.ts`),
+  ...options,
+];
+
+export const PYTHON = peerPath("python/bin/python");
+
+export const OSSICLE: Runtime = { name: "Ossicle", command: inNode("ossicle") };
+export const OSSICLE_WASM: Runtime = { ...OSSICLE, env: { OSSICLE_NATIVE: "0" } };
+export const ONNX_NODE: Runtime = { name: "onnxruntime-node", command: inNode("onnxruntime", "onnxruntime-node") };
+export const ONNX_WEB: Runtime = { name: "onnxruntime-web", command: inNode("onnxruntime", "onnxruntime-web") };
+export const PYTORCH: Runtime = { name: "PyTorch", command: [PYTHON, projectPath("reference/peer.py")] };

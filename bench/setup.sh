@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs the peers, Python and an ONNX copy of the model into .peers/, which git ignores. Needs micromamba.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.31.1 onnxruntime-web@1.31.1
+
+# conda-forge's PyTorch is built for the CPU alone, and is a tenth the size of PyPI's.
+[ -x .peers/python/bin/python ] ||
+  micromamba create --yes --quiet --prefix "$PWD/.peers/python" --channel conda-forge python=3.13 pytorch-cpu=2.14 pip
+.peers/python/bin/python -m pip install --quiet --requirement reference/requirements.txt
+
+[ -f .peers/wav2vec2-base-960h.onnx ] || .peers/python/bin/python reference/export_onnx.py .peers/wav2vec2-base-960h.onnx
