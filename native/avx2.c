@@ -6,10 +6,10 @@
 #define AVX2 __attribute__((target("avx2,fma")))
 // Inlined with constant sizes, a tile's loops unroll and its sums stay in registers.
 #define SPECIALISED static inline __attribute__((always_inline)) AVX2
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 
 // Twelve sums, two columns and a factor take 15 of the 16 registers.
-enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = STRIP_WIDTH / LANES, STEPS = 4 };
+enum { LANES = 8, TILE_ROWS = 6, TILE_VECTORS = STRIP_WIDTH / LANES, CACHE_LINE_FLOATS = 16 };
 
 typedef __m256 Totals[TILE_ROWS][TILE_VECTORS];
 
@@ -34,10 +34,10 @@ SPECIALISED void multiply_tile(const Panel *panel, int height, int vectors, cons
   }
 
   ptrdiff_t k = 0;
-  for (; k + STEPS <= depth; k += STEPS) {
+  for (; k + CACHE_LINE_FLOATS <= depth; k += CACHE_LINE_FLOATS) {
     _mm_prefetch((const char *)(upcoming + k), _MM_HINT_T1);
     _mm_prefetch((const char *)(upcoming + row_stride + k), _MM_HINT_T1);
-    UNROLLED for (int step = 0; step < STEPS; step++) {
+    UNROLLED for (int step = 0; step < CACHE_LINE_FLOATS; step++) {
       add_products(totals, height, vectors, rows + k + step, row_stride, strip + (k + step) * STRIP_WIDTH);
     }
   }

@@ -74,8 +74,8 @@ export function eachVector(type: ComputeType, end: IntLike, body: (lanes: Lanes)
   when(left, () => body(new Lanes(type, whole, 0, left)));
 }
 
-/** Independent running totals, so that each need not wait for the one before. */
-const FOLD_CHAINS = 4;
+/** How many vectors are in flight at once. One alone would mostly wait for its own last result. */
+const CHAINS = 4;
 
 /**
  * Combines `term` over `count` elements, in an order that depends only on `count`. Every lane holds the result.
@@ -88,9 +88,9 @@ export function fold(
   term: (lanes: Lanes) => Vector,
 ): Vector {
   const { type, lanes: width } = identity;
-  const totals = unrolled(FOLD_CHAINS, () => variable(identity));
-  const whole = count.roundDown(FOLD_CHAINS * width);
-  range(0, whole, FOLD_CHAINS * width, (index) => {
+  const totals = unrolled(CHAINS, () => variable(identity));
+  const whole = count.roundDown(CHAINS * width);
+  range(0, whole, CHAINS * width, (index) => {
     for (const [chain, total] of totals.entries())
       total.set(combine(total, term(new Lanes(type, index, chain * width))));
   });
@@ -101,4 +101,18 @@ export function fold(
 
 export function sumOf(type: ComputeType, count: Int, term: (lanes: Lanes) => Vector): Vector {
   return fold(count, Vector.splat(type, 0), (a, b) => a.add(b), term);
+}
+
+/**
+ * Stores `compute` of each vector of a row. All chains load before any stores, or V8 would not interleave them.
+ */
+export function mapRow(type: ComputeType, count: Int, target: Row | Pointer, compute: (lanes: Lanes) => Vector): void {
+  const step = CHAINS * LANES[type];
+  const whole = count.roundDown(step);
+  range(0, whole, step, (index) => {
+    const group = unrolled(CHAINS, (chain) => new Lanes(type, index, chain * LANES[type]));
+    const results = group.map(compute);
+    for (const [chain, lanes] of group.entries()) lanes.store(target, results[chain]);
+  });
+  eachVector(type, count, (lanes) => lanes.store(target, compute(lanes)), whole);
 }

@@ -116,7 +116,9 @@ const loadLine = (line: Pointer): Vector[] => partsOf(line).map((part) => part.l
 
 function updateLines(strip: Pointer, lines: Int | number, update: (values: Vector, part: number) => Vector): void {
   repeat(lines, (line) => {
-    for (const [part, place] of partsOf(lineAt(strip, line)).entries()) place.store(update(place.load(), part));
+    const start = lineAt(strip, line);
+    const results = loadLine(start).map(update);
+    for (const [part, place] of partsOf(start).entries()) place.store(results[part]);
   });
 }
 

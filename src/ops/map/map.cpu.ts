@@ -5,7 +5,7 @@ import { merged, stretched, type View } from "../../core/view.js";
 import { type Grid, grid, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
-import { eachVector, type Int, repeat, unravel } from "../../cpu/wasm/index.js";
+import { type Int, mapRow, repeat, unravel } from "../../cpu/wasm/index.js";
 
 const BLOCK_ELEMENTS = 8192;
 /** Where rows are read with a stride, neighbouring rows share cache lines, so blocks are kept about square. */
@@ -21,13 +21,7 @@ export function mapBlock(
 ): void {
   repeat(height, (row) => {
     const sources = inputs.map((input) => input.row(row));
-    const target = output.row(row);
-    eachVector(type, width, (lanes) =>
-      lanes.store(
-        target,
-        compute((input) => lanes.load(sources[input])),
-      ),
-    );
+    mapRow(type, width, output.row(row), (lanes) => compute((input) => lanes.load(sources[input])));
   });
 }
 
