@@ -172,6 +172,8 @@ def write_audio() -> None:
         ("vorbis.ogg", 22050, 2, ["-c:a", "libvorbis", "-q:a", "8"]),
         ("opus.ogg", 48000, 2, ["-c:a", "libopus", "-b:a", "128k"]),
         ("flac.ogg", 16000, 1, ["-c:a", "flac", "-sample_fmt", "s16"]),
+        ("opus.webm", 48000, 1, ["-c:a", "libopus", "-b:a", "96k"]),
+        ("vorbis.webm", 16000, 1, ["-c:a", "libvorbis", "-q:a", "8"]),
         ("aac.m4a", 8000, 1, []),
     ]:
         source = f"aevalsrc={'|'.join([f'0.8*{sweep}', f'0.4*{sweep}'][:channels])}:s={rate}:d=0.5"

@@ -24,7 +24,7 @@ export class ByteReader {
       length += piece.length;
       this.fetched += piece.length;
     }
-    if (pieces.length > 1) this.held = joinBytes(pieces, length);
+    if (pieces.length > 1) this.held = joinBytes(pieces);
     return this.held.subarray(0, count);
   }
 
@@ -56,8 +56,8 @@ export function fieldsOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-function joinBytes(pieces: readonly Uint8Array[], length: number): Uint8Array<ArrayBuffer> {
-  const joined = new Uint8Array(length);
+export function joinBytes(pieces: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const joined = new Uint8Array(pieces.reduce((total, piece) => total + piece.length, 0));
   let offset = 0;
   for (const piece of pieces) {
     joined.set(piece, offset);

@@ -1,9 +1,13 @@
 import { Resampler } from "../audio/resample/resample.js";
 import { joinSamples } from "../audio/samples.js";
-import { checkInteger } from "../core/errors.js";
-import { ByteReader } from "./byte-reader.js";
+import { checkInteger, messageOf, OssicleError } from "../core/errors.js";
+import { ascii, ByteReader } from "./byte-reader.js";
 import type { Feed } from "./feed.js";
-import { isOggFlac, openOggFlac } from "./ogg-flac.js";
+import { meanOf } from "./mixer.js";
+import { openMp3 } from "./mp3.js";
+import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./mp3-frames.js";
+import { openOgg } from "./ogg.js";
+import { isOgg } from "./ogg-pages.js";
 import { type Audio, type AudioSource, openFeed } from "./open-feed.js";
 import { audioError, type Track } from "./track.js";
 import { isWav, openWav } from "./wav.js";
@@ -15,7 +19,8 @@ export interface ReadAudioOptions {
   channel?: number;
 }
 
-const SIGNATURE_BYTES = 64;
+/** FLAC, AVI, Matroska and MP4, in whose first bytes MP3 frames may lie. */
+const CONTAINER_SIGNATURE = /^(fLaC|RIFF|.E\xdf\xa3|....ftyp)/s;
 const LOWEST_RATE = 1000;
 const HIGHEST_RATE = 768_000;
 /** Pieces of about this many samples keep the cost of each step's set-up small. */
@@ -49,7 +54,10 @@ export async function* streamAudio(source: AudioSource, options: ReadAudioOption
 /** Reads a feed's header, and checks that it has `channel`. */
 export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
   const { info } = feed;
-  const track = info.kind === "samples" ? rawTrack(feed, info.size, info.sampleRate) : await openEncoded(feed);
+  const track =
+    info.kind === "samples"
+      ? rawTrack(feed, info.size, info.sampleRate)
+      : await openEncoded(feed).catch((error) => rethrow(info.name, error));
   try {
     if (track.sampleRate < LOWEST_RATE || track.sampleRate > HIGHEST_RATE) {
       throw audioError(info.name, `its rate is ${track.sampleRate} Hz, outside ${LOWEST_RATE} to ${HIGHEST_RATE} Hz`);
@@ -62,7 +70,12 @@ export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
   }
 }
 
-export async function* monoPieces(track: Track, sampleRate: number, channel?: number): AsyncGenerator<Float32Array> {
+export async function* monoPieces(
+  track: Track,
+  sampleRate: number,
+  channel?: number,
+  mix = meanOf,
+): AsyncGenerator<Float32Array> {
   const resampler = sampleRate === track.sampleRate ? undefined : new Resampler(track.sampleRate, sampleRate);
   const held: Float32Array[] = [];
   let heldSamples = 0;
@@ -74,8 +87,8 @@ export async function* monoPieces(track: Track, sampleRate: number, channel?: nu
     return resampler?.push(samples) ?? samples;
   }
 
-  for await (const channels of track.blocks) {
-    held.push(channel === undefined ? mixed(channels) : channels[channel]);
+  for await (const channels of blocksOf(track)) {
+    held.push(channel === undefined ? mix(channels) : channels[channel]);
     heldSamples += channels[0].length;
     if (heldSamples >= PIECE_SAMPLES) yield release();
   }
@@ -85,11 +98,26 @@ export async function* monoPieces(track: Track, sampleRate: number, channel?: nu
 /** The format is told by the content, never by the name. */
 async function openEncoded(feed: Feed): Promise<Track> {
   const reader = new ByteReader(feed);
-  const start = await reader.peek(SIGNATURE_BYTES);
+  await skipId3Tags(reader);
+  const start = await reader.peek(LOOKAHEAD_BYTES);
   if (start.length === 0) throw audioError(feed.info.name, "it is empty");
   if (isWav(start)) return openWav(reader);
-  if (isOggFlac(start)) return openOggFlac(reader);
+  if (isOgg(start)) return openOgg(reader);
+  if (!CONTAINER_SIGNATURE.test(ascii(start, 0, 8)) && holdsFrames(start)) return openMp3(reader);
   return (await import("./container.js")).openContainer(reader);
+}
+
+async function* blocksOf({ name, blocks }: Track): AsyncGenerator<Float32Array[]> {
+  try {
+    yield* blocks;
+  } catch (error) {
+    rethrow(name, error);
+  }
+}
+
+/** Parsers and decoders throw errors of their own at bytes that make no sense. */
+function rethrow(name: string, error: unknown): never {
+  throw error instanceof OssicleError ? error : audioError(name, `it is damaged (${messageOf(error)})`);
 }
 
 function rawTrack({ info, read }: Feed, size: number, sampleRate: number): Track {
@@ -99,15 +127,6 @@ function rawTrack({ info, read }: Feed, size: number, sampleRate: number): Track
   }
   const duration = size / Float32Array.BYTES_PER_ELEMENT / sampleRate;
   return { name: info.name, sampleRate, channels: 1, duration, blocks: blocks(), [Symbol.dispose]() {} };
-}
-
-function mixed(channels: readonly Float32Array[]): Float32Array {
-  if (channels.length === 1) return channels[0];
-  const mean = new Float32Array(channels[0].length);
-  for (const channel of channels) {
-    for (let i = 0; i < mean.length; i++) mean[i] += channel[i] / channels.length;
-  }
-  return mean;
 }
 
 function allFinite(samples: Float32Array): boolean {

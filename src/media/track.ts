@@ -5,7 +5,7 @@ export interface Track extends Disposable {
   readonly name: string;
   readonly sampleRate: number;
   readonly channels: number;
-  /** In seconds, as the file states it. A stream may not. */
+  /** In seconds, as the file states it or as its size suggests. A stream may not tell. */
   readonly duration: number | undefined;
   /** The samples of each channel, a stretch at a time. It can be read once. */
   readonly blocks: AsyncIterable<Float32Array[]>;

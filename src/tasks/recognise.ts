@@ -2,6 +2,7 @@
 import { joinSamples } from "../audio/samples.js";
 import { OssicleError } from "../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../core/progress.js";
+import { audibleMixer } from "../media/mixer.js";
 import { monoPieces } from "../media/read-audio.js";
 import type { Track } from "../media/track.js";
 import type { CtcModel } from "../models/ctc-model.js";
@@ -29,7 +30,7 @@ export async function transcribeTrack(model: CtcModel, track: Track, options: Re
   let sampleCount = 0;
 
   async function* measured(): AsyncGenerator<Float32Array> {
-    for await (const piece of monoPieces(track, model.sampleRate, channel)) {
+    for await (const piece of monoPieces(track, model.sampleRate, channel, audibleMixer())) {
       sampleCount += piece.length;
       yield piece;
     }

@@ -18,6 +18,8 @@ async function* inPieces(bytes, size) {
   for (let start = 0; start < bytes.length; start += size) yield bytes.subarray(start, start + size);
 }
 
+const joined = (...names) => Buffer.concat(names.map((name) => readFileSync(fixture(`audio/${name}`))));
+
 // A shift of one sample would give an error above 0.1.
 const FILES = [
   { name: "pcm16.wav", rate: 8000, level: 0.8, error: 2 ** -16 },
@@ -28,10 +30,12 @@ const FILES = [
   { name: "stereo.flac", rate: 44_100, level: 0.6, error: 2 ** -16 },
   { name: "odd-rate.flac", rate: 12_345, level: 0.8, error: 2e-7 },
   { name: "flac.ogg", rate: 16_000, level: 0.8, error: 2 ** -16 },
-  { name: "stereo.mp3", rate: 44_100, level: 0.6, error: 0.005, padding: 1152 },
-  { name: "mono.mp3", rate: 16_000, level: 0.8, error: 0.005, padding: 576 },
-  { name: "vorbis.ogg", rate: 22_050, level: 0.6, error: 0.03, padding: 512 },
-  { name: "opus.ogg", rate: 48_000, level: 0.6, error: 0.03, padding: 960 },
+  { name: "stereo.mp3", rate: 44_100, level: 0.6, error: 0.005 },
+  { name: "mono.mp3", rate: 16_000, level: 0.8, error: 0.005 },
+  { name: "vorbis.ogg", rate: 22_050, level: 0.6, error: 0.03 },
+  { name: "opus.ogg", rate: 48_000, level: 0.6, error: 0.03 },
+  { name: "opus.webm", rate: 48_000, level: 0.8, error: 0.05, padding: 960 },
+  { name: "vorbis.webm", rate: 16_000, level: 0.8, error: 0.05, padding: 512 },
 ];
 
 test.each(FILES)(
@@ -87,6 +91,28 @@ test("a stream is read only as far as its samples are asked for, and then closed
   expect(sent).toBeLessThan(30);
 });
 
+test.each(["vorbis.ogg", "opus.ogg", "flac.ogg"])(
+  "%s joined to itself, with a tag after it, is read whole",
+  async (name) => {
+    const { samples } = await readAudio(joined(name));
+    const twice = await readAudio(Buffer.concat([joined(name, name), Buffer.from("TAG".padEnd(128))]));
+    expectClose(twice.samples, [...samples, ...samples], 0);
+  },
+);
+
+test("MP3 files joined among stray bytes are read whole", async () => {
+  const { samples } = await readAudio(joined("stereo.mp3"));
+  const stray = Buffer.from(
+    Array.from({ length: 3000 }, (_, index) => (index % 701 < 2 ? [255, 251][index % 701] : index * index)),
+  );
+  const twice = await readAudio(
+    Buffer.concat([stray, joined("stereo.mp3"), Buffer.from("TAG"), stray, joined("stereo.mp3")]),
+  );
+  const energy = (values) => values.reduce((total, value) => total + value * value, 0);
+  expectClose(twice.samples.subarray(0, samples.length), samples, 0);
+  expect(energy(twice.samples) / energy(samples)).toBeCloseTo(2, 3);
+});
+
 test("a WAV file that was never finalised is read to its end", async () => {
   const unfinished = wavOf([[0.5, -0.25]], 8000)
     .fill(0, 4, 8)
@@ -113,9 +139,13 @@ test.each([
     /cut short/,
   ],
   ["a cut FLAC file", () => readFileSync(SAMPLE).subarray(0, 70_000), "BAD_AUDIO", /cut short|damaged/],
+  ["a cut MP3 file", () => joined("stereo.mp3").subarray(0, -1500), "BAD_AUDIO", /cut short/],
+  ["a cut Ogg file", () => joined("opus.ogg").subarray(0, 4000), "BAD_AUDIO", /cut short/],
+  ["Ogg files of two rates, joined", () => joined("opus.ogg", "vorbis.ogg"), "BAD_AUDIO", /different rates/],
+  ["MP3 files of two rates, joined", () => joined("mono.mp3", "stereo.mp3"), "BAD_AUDIO", /different rates/],
   ["a rate of 1 Hz", () => wavOf([[0]], 1), "BAD_AUDIO", /1 Hz/],
   ["NaN", () => ({ samples: Float32Array.of(0, NaN), sampleRate: 8000 }), "BAD_AUDIO", /NaN/],
   ["samples without a rate", () => new Float32Array(9), "INVALID_ARGUMENT", /sampleRate/],
 ])("%s is refused with its cause", async (_, source, code, message) => {
-  await expect(readAudio(source())).rejects.toEqual(failure(code, message));
+  await expect(readAudio(source()).then(() => "read")).rejects.toEqual(failure(code, message));
 });

@@ -40,6 +40,11 @@ test("every kind of source, ten at once, gives the same transcript", async () =>
   expect(JSON.parse(formatTranscript(expected, "json"))).toEqual(expected);
 });
 
+test("channels in opposite phase do not cancel", async () => {
+  const miswired = wavOf([samples, samples.map((sample) => -sample)], sampleRate);
+  expect(await transcribe(miswired, { model })).toEqual(await transcribe(SAMPLE, { model }));
+});
+
 test("a long recording reports segments and progress as it goes, and equals its decoded logits", async () => {
   const [audio, events] = [audioOf(100), []];
   const record = (event) => events.push(event);

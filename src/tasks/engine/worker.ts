@@ -12,7 +12,7 @@ import { ModelShelf } from "./model-shelf.js";
 import { type CallerCalls, connect, type EngineCalls, type Job, type ModelKey } from "./protocol.js";
 
 // The audio decoders print each error as well as returning it, and the caller gets it as an OssicleError.
-console.error = () => {};
+console.error = console.warn = () => {};
 
 const shelf = new ModelShelf();
 const running = new Map<number, AbortController>();

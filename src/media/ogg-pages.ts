@@ -1,0 +1,74 @@
+/** The framing of Ogg (RFC 3533): pages, each of one logical stream, that carry packets in segments. */
+import { ascii, type ByteReader, fieldsOf, joinBytes } from "./byte-reader.js";
+import type { Feed } from "./feed.js";
+import { audioError } from "./track.js";
+
+export interface Page {
+  readonly serial: number;
+  readonly isFirst: boolean;
+  readonly isLast: boolean;
+  /** How many samples the stream holds up to here. */
+  readonly granule: number;
+  /** The packets that end on this page. */
+  readonly packets: Uint8Array[];
+}
+
+const MARKER = "OggS";
+const HEADER_BYTES = 27;
+const FULL_SEGMENT = 255;
+const MOST_PAGE_BYTES = HEADER_BYTES + FULL_SEGMENT * (FULL_SEGMENT + 1);
+
+export function isOgg(start: Uint8Array): boolean {
+  return ascii(start, 0) === MARKER;
+}
+
+export async function* pagesOf(reader: ByteReader): AsyncGenerator<Page> {
+  const { name } = reader.feed.info;
+  const unfinished = new Map<number, Uint8Array[]>();
+  let page: Page | undefined;
+
+  async function takeAll(count: number): Promise<Uint8Array> {
+    const bytes = await reader.take(count);
+    if (bytes.length === count) return bytes;
+    throw audioError(name, "it is cut short. To use the part that is there: ffmpeg -i INPUT part.flac");
+  }
+
+  for (let next = await reader.peek(4); next.length > 0; next = await reader.peek(4)) {
+    // Taggers append their own data after the last page.
+    if (!isOgg(next) && page?.isLast) return;
+    const header = await takeAll(HEADER_BYTES);
+    if (!isOgg(header)) throw audioError(name, `it is damaged near byte ${reader.position}`);
+    const fields = parseHeader(header);
+    const lengths = await takeAll(header[HEADER_BYTES - 1]);
+    const body = await takeAll(lengths.reduce((total, length) => total + length, 0));
+    const segments = unfinished.get(fields.serial) ?? [];
+    unfinished.set(fields.serial, segments);
+    page = { ...fields, packets: [] };
+    let offset = 0;
+    for (const length of lengths) {
+      segments.push(body.subarray(offset, offset + length));
+      offset += length;
+      if (length < FULL_SEGMENT) page.packets.push(joinBytes(segments.splice(0)));
+    }
+    yield page;
+  }
+}
+
+/** The granule of a file's last page, if that belongs to the stream `serial`. */
+export async function finalGranule({ info, read }: Feed, serial: number): Promise<number | undefined> {
+  if (info.kind !== "file") return undefined;
+  const tail = await read(Math.max(info.size - MOST_PAGE_BYTES, 0), info.size);
+  const start = tail.findLastIndex((_, at) => at + HEADER_BYTES <= tail.length && ascii(tail, at) === MARKER);
+  const last = start < 0 ? undefined : parseHeader(tail.subarray(start));
+  return last?.serial === serial ? last.granule : undefined;
+}
+
+function parseHeader(header: Uint8Array): Omit<Page, "packets"> {
+  const fields = fieldsOf(header);
+  return {
+    isFirst: (header[5] & 2) !== 0,
+    isLast: (header[5] & 4) !== 0,
+    granule: Number(fields.getBigInt64(6, true)),
+    serial: fields.getUint32(14, true),
+  };
+}

@@ -1,0 +1,98 @@
+/** Vorbis, Opus and FLAC in Ogg. The container library lacks the last, and stops unannounced where files were joined. */
+import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
+import { type Codec, DECODERS, type PacketDecoder } from "./codecs.js";
+import { finalGranule, type Page, pagesOf } from "./ogg-pages.js";
+import { audioError, type Track } from "./track.js";
+
+/** One logical stream of audio, as its first packet describes it. */
+interface Stream {
+  readonly serial: number;
+  readonly codec: Codec;
+  readonly sampleRate: number;
+  readonly channels: number;
+  readonly headers: Uint8Array[];
+  isHeader(packet: Uint8Array): boolean;
+}
+
+export async function openOgg(reader: ByteReader): Promise<Track> {
+  const { name } = reader.feed.info;
+  const pages = pagesOf(reader);
+  const first = await nextStream(pages);
+  if (!first) throw audioError(name, "it holds no Vorbis, Opus or FLAC audio");
+  const { sampleRate, channels, serial } = first;
+
+  async function* blocks(): AsyncGenerator<Float32Array[]> {
+    for (let stream: Stream | undefined = first; stream; stream = await nextStream(pages)) {
+      if (stream.sampleRate !== sampleRate || stream.channels !== channels) {
+        throw audioError(name, "it joins recordings of different rates or channel counts. Give them one by one");
+      }
+      yield* decode(name, stream, pages);
+    }
+  }
+
+  const samples = await finalGranule(reader.feed, serial);
+  return {
+    name,
+    sampleRate,
+    channels,
+    duration: samples && samples / sampleRate,
+    blocks: blocks(),
+    [Symbol.dispose]() {},
+  };
+}
+
+async function nextStream(pages: AsyncIterator<Page>): Promise<Stream | undefined> {
+  for (let next = await pages.next(); !next.done; next = await pages.next()) {
+    const { isFirst, serial, packets } = next.value;
+    const description = isFirst && packets.length > 0 ? describeStream(packets[0]) : undefined;
+    if (description) return { ...description, serial, headers: [packets[0]] };
+  }
+  return undefined;
+}
+
+function describeStream(packet: Uint8Array): Omit<Stream, "serial" | "headers"> | undefined {
+  const fields = fieldsOf(packet);
+  if (ascii(packet, 1, 6) === "vorbis") {
+    const isHeader = (other: Uint8Array): boolean => other[0] % 2 === 1;
+    return { codec: "vorbis", sampleRate: fields.getUint32(12, true), channels: packet[11], isHeader };
+  }
+  if (ascii(packet, 0, 8) === "OpusHead") {
+    return {
+      codec: "opus",
+      sampleRate: 48_000,
+      channels: packet[9],
+      isHeader: (other) => ascii(other, 0, 8) === "OpusTags",
+    };
+  }
+  if (ascii(packet, 1) !== "FLAC") return undefined;
+  const rateAndChannels = fields.getUint32(27);
+  const [sampleRate, channels] = [rateAndChannels >>> 12, ((rateAndChannels >> 9) & 7) + 1];
+  return { codec: "flac", sampleRate, channels, isHeader: (other) => other[0] !== 0xff };
+}
+
+/** Reads pages up to the stream's last, whose granule tells how much of it is padding. */
+async function* decode(name: string, stream: Stream, pages: AsyncIterator<Page>): AsyncGenerator<Float32Array[]> {
+  let decoder: PacketDecoder | undefined;
+  let position = 0;
+  try {
+    for (let next = await pages.next(); !next.done; next = await pages.next()) {
+      const { serial, isFirst, isLast, granule, packets } = next.value;
+      if (isFirst && decoder) throw audioError(name, "it joins recordings, one of which is cut short");
+      if (serial !== stream.serial) continue;
+      stream.headers.push(...packets.filter(stream.isHeader));
+      const audio = packets.filter((packet) => packet.length > 0 && !stream.isHeader(packet));
+      if (audio.length > 0) {
+        decoder ??= await DECODERS[stream.codec](stream.headers);
+        const channels = await decoder.decode(audio);
+        const [start, end] = [decoder.delay ?? 0, isLast && granule > 0 ? granule : Infinity].map((at) =>
+          Math.max(at - position, 0),
+        );
+        position += channels[0]?.length ?? 0;
+        if (channels.length > 0) yield channels.map((channel) => channel.subarray(start, end));
+      }
+      if (isLast) return;
+    }
+  } finally {
+    decoder?.free();
+  }
+}
