@@ -171,6 +171,7 @@ def write_audio() -> None:
         ("mono.mp3", 16000, 1, ["-q:a", "0"]),
         ("vorbis.ogg", 22050, 2, ["-c:a", "libvorbis", "-q:a", "8"]),
         ("opus.ogg", 48000, 2, ["-c:a", "libopus", "-b:a", "128k"]),
+        ("paged.ogg", 48000, 1, ["-c:a", "libopus", "-page_duration", "100000"]),
         ("flac.ogg", 16000, 1, ["-c:a", "flac", "-sample_fmt", "s16"]),
         ("opus.webm", 48000, 1, ["-c:a", "libopus", "-b:a", "96k"]),
         ("vorbis.webm", 16000, 1, ["-c:a", "libvorbis", "-q:a", "8"]),

@@ -1,6 +1,6 @@
-import { checkChoice, checkInteger } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions } from "../core/errors.js";
 import { ceilDiv, formatShape, sameShape, shapeError } from "../core/shape.js";
-import { fold } from "../ops/windows.js";
+import { overlapSum } from "../ops/unfold.js";
 import { fuse, pad } from "../tensor/combine.js";
 import { ones, tensor } from "../tensor/create.js";
 import { scope } from "../tensor/scope.js";
@@ -30,7 +30,9 @@ const weightedMean = fuse((total, weight) => total.div(weight.eq(0).select(1, we
  * @example
  * chunk(features, { size: 100, hop: 50 });
  */
-export function chunk(x: Tensor, { size, hop = size, tail = "pad" }: ChunkOptions): Tensor {
+export function chunk(x: Tensor, options: ChunkOptions): Tensor {
+  checkOptions("chunk", options, ["size", "hop", "tail"]);
+  const { size, hop = size, tail = "pad" } = options;
   checkRank("chunk", x, ["batch", "frames", "width"]);
   checkInteger("chunk: size", size, 1);
   checkInteger("chunk: hop", hop, 1);
@@ -49,7 +51,9 @@ export function chunk(x: Tensor, { size, hop = size, tail = "pad" }: ChunkOption
  * @example
  * overlapAdd(chunks, { hop: 50, length: 437 });
  */
-export function overlapAdd(chunks: Tensor, { hop, length, window }: OverlapAddOptions): Tensor {
+export function overlapAdd(chunks: Tensor, options: OverlapAddOptions): Tensor {
+  checkOptions("overlapAdd", options, ["hop", "length", "window"]);
+  const { hop, length, window } = options;
   checkRank("overlapAdd", chunks, ["batch", "chunks", "size", "width"]);
   checkInteger("overlapAdd: hop", hop, 1);
   const [, count, size] = chunks.shape;
@@ -66,7 +70,7 @@ export function overlapAdd(chunks: Tensor, { hop, length, window }: OverlapAddOp
         `chunks of ${size} need a window of that length, not ${formatShape(weights.shape)}`,
       );
     }
-    const summed = (windows: Tensor): Tensor => apply(fold, [windows], { axis: 1, size, hop, length: span })[0];
+    const summed = (windows: Tensor): Tensor => apply(overlapSum, [windows], { axis: 1, size, hop, length: span })[0];
     const joined = weightedMean(
       summed(chunks.transpose(2, 3).mul(weights)),
       summed(weights.expand([1, count, 1, size])),

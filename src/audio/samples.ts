@@ -14,13 +14,3 @@ export function fromPcm16(pcm: Int16Array, shape?: Shape): Tensor {
   if (!(pcm instanceof Int16Array)) throw invalidArgument("fromPcm16: the samples", "an Int16Array", pcm);
   return scope(() => tensor(new Float32Array(pcm), { shape }).mul(2 ** -15));
 }
-
-export function joinSamples(pieces: readonly Float32Array[]): Float32Array<ArrayBuffer> {
-  const joined = new Float32Array(pieces.reduce((total, piece) => total + piece.length, 0));
-  let offset = 0;
-  for (const piece of pieces) {
-    joined.set(piece, offset);
-    offset += piece.length;
-  }
-  return joined;
-}

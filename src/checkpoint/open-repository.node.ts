@@ -1,9 +1,7 @@
-import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { OssicleError } from "../core/errors.js";
-import { ifAbsent, onFile } from "../core/files.node.js";
-import type { Supervision } from "../core/progress.js";
+import { pathOf, statIfPresent } from "../core/files.node.js";
+import type { Supervision } from "../core/supervision.js";
 import { HubRepository } from "./hub/hub-repository.node.js";
 import { findLocalFile } from "./local-file.node.js";
 import type { Repository } from "./repository.js";
@@ -12,8 +10,8 @@ const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
 
 /** A folder if `model` names one, and otherwise a repository on the hub. */
 export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
-  const path = model.startsWith("file:") ? fileURLToPath(model) : model;
-  const stats = await onFile("read", path, () => stat(path).catch(ifAbsent));
+  const path = model.startsWith("file:") ? pathOf(new URL(model)) : model;
+  const stats = await statIfPresent(path);
   if (stats?.isDirectory()) return folderRepository(path);
   if (!stats && HUB_NAME.test(model)) return new HubRepository(model, supervision);
   const problem = stats

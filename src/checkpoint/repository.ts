@@ -5,6 +5,8 @@ export interface StoredFile {
   /** Where it is, for messages. */
   readonly name: string;
   readonly size: number;
+  /** What to do if it is damaged. */
+  readonly remedy: string;
   /** Fills `target` with the bytes from `position` on. */
   read(target: Uint8Array, position: number): Promise<void>;
 }
@@ -21,8 +23,8 @@ export interface Repository {
 /** The limit of the safetensors format on its header, and ample for any config or vocabulary. */
 const MOST_JSON_BYTES = 100_000_000;
 
-export function damaged(file: { name: string }, problem: string): OssicleError {
-  return new OssicleError("BAD_CHECKPOINT", `${file.name} is damaged: ${problem}. Delete it and get it again.`);
+export function damaged(file: StoredFile, problem: string): OssicleError {
+  return new OssicleError("BAD_CHECKPOINT", `${file.name} is damaged: ${problem}. ${file.remedy}.`);
 }
 
 /** Parses and checks the JSON in a file, or in part of one. */

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { type DType, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
-import { throwIfCancelled } from "../core/progress.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
+import { throwIfCancelled } from "../core/supervision.js";
 import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
 import type { Weights } from "../nn/weights.js";
 import { copyInto } from "../ops/map/map.cpu.js";

@@ -7,11 +7,16 @@ import { EXIT } from "./exit.js";
 import { infoCommand } from "./info.js";
 import { transcribeCommand } from "./transcribe.js";
 
+const CLEAN_UP_MS = 500;
+
 const { version } = createRequire(import.meta.url)("../../package.json");
 
-// The first Ctrl-C lets the task remove its unfinished files. A second one ends the process at once.
+// Ctrl-C gives the task a moment to remove its unfinished files, but does not wait for a window to end.
 const interruption = new AbortController();
-process.once("SIGINT", () => interruption.abort());
+process.once("SIGINT", () => {
+  interruption.abort();
+  setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
+});
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader such as `head` that has seen enough is no failure.

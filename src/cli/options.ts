@@ -29,11 +29,21 @@ export function withCommonOptions(command: Command): Command {
     });
 }
 
+export function impliedFormat(file: string): Format | undefined {
+  return FORMATS.find((format) => extname(file).toLowerCase() === `.${format}`);
+}
+
 /** The format to write to `file`: the one asked for, or else the one that its extension names. */
 export function formatForFile(command: Command, file: string, asked: Format | undefined): Format {
-  const implied = FORMATS.find((format) => extname(file).toLowerCase() === `.${format}`);
+  const implied = impliedFormat(file);
   if (asked && implied && asked !== implied) command.error(`error: --format ${asked} contradicts --output ${file}`);
-  return asked ?? implied ?? command.error(`error: ${file} does not end in .${FORMATS.join(" or .")}; add --format`);
+  return (
+    asked ??
+    implied ??
+    command.error(
+      `error: ${file} does not end in .${FORMATS.join(" or .")}. Add --format, or for a folder, a / at its end`,
+    )
+  );
 }
 
 function parseFormats(list: string): Format[] {

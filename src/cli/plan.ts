@@ -2,10 +2,10 @@
 import { dirname, join, parse, relative, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { OssicleError } from "../core/errors.js";
+import { statIfPresent } from "../core/files.node.js";
 import { findAudioFiles } from "../media/find-audio.node.js";
 import type { Format } from "../text/formats.js";
-import { type CommonOptions, formatForFile } from "./options.js";
-import { statOf } from "./output-files.js";
+import { type CommonOptions, formatForFile, impliedFormat } from "./options.js";
 
 export const STANDARD_INPUT = "-";
 
@@ -37,12 +37,12 @@ export async function planRun(
     return plan(() => [{ format: formats[0] }]);
   }
 
-  const existing = await statOf(output);
+  const existing = await statIfPresent(output);
   const namesFolder = existing ? existing.isDirectory() : /[/\\]$/.test(output);
   if (!namesFolder && !isBatch && formats.length === 1) {
     return plan(() => [{ format: formatForFile(command, output, format?.[0]), path: output }]);
   }
-  if (!namesFolder && (existing || /\.(txt|json)$/i.test(output))) {
+  if (!namesFolder && (existing || impliedFormat(output))) {
     command.error(`error: for several inputs or formats, --output must be a folder, but ${output} names a file`);
   }
 
@@ -64,7 +64,7 @@ async function findInputs(names: readonly string[]): Promise<{ inputs: string[];
   let isBatch = names.length > 1;
   for (const name of names) {
     // A name that cannot be read fails in its turn, so that it does not stop the others.
-    const isFolder = name !== STANDARD_INPUT && (await statOf(name).catch(() => undefined))?.isDirectory();
+    const isFolder = name !== STANDARD_INPUT && (await statIfPresent(name).catch(() => undefined))?.isDirectory();
     for (const input of isFolder ? await findAudioFiles(name) : [name]) inputs.set(resolve(input), input);
     if (name !== STANDARD_INPUT) folders.push(resolve(isFolder ? name : dirname(name)));
     isBatch ||= Boolean(isFolder);

@@ -1,4 +1,4 @@
-import type { Progress } from "../core/progress.js";
+import type { Progress } from "../core/supervision.js";
 
 const BAR_WIDTH = 24;
 const CLEAR_LINE = "\r\x1b[2K";

@@ -16,7 +16,7 @@ interface Traits {
   readonly kind: Kind;
 }
 
-export enum Kind {
+enum Kind {
   Bool,
   Integer,
   Float,

@@ -15,6 +15,7 @@ export type ErrorCode =
   | "BAD_DATASET"
   | "BAD_CHECKPOINT"
   | "MODEL_NOT_FOUND"
+  | "MODEL_ACCESS"
   | "UNSUPPORTED_MODEL"
   | "NETWORK"
   | "CANCELLED"
@@ -41,11 +42,12 @@ export function messageOf(error: unknown): string {
 
 /** A short rendering of any value for an error message. */
 export function describe(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "string") return value.length > 200 ? "a long string" : JSON.stringify(value);
   if (typeof value === "function") return "a function";
   if (Array.isArray(value)) return value.length > 8 ? "a long array" : `[${value.map(describe).join(", ")}]`;
-  if (typeof value === "object" && value !== null) return `an object (${value.constructor?.name ?? "Object"})`;
-  return String(value);
+  if (typeof value !== "object" || value === null) return String(value);
+  const kind = value.constructor?.name ?? "Object";
+  return kind === "Object" ? `{ ${Object.keys(value).slice(0, 8).join(", ")} }` : `an instance of ${kind}`;
 }
 
 /** The error for an argument that is not what `subject` needs. */
@@ -63,4 +65,23 @@ export function checkInteger(subject: string, value: number, least: number, most
 /** Throws unless `value` is one of `choices`. */
 export function checkChoice<Choice>(subject: string, value: Choice, choices: readonly Choice[]): void {
   if (!choices.includes(value)) throw invalidArgument(subject, choices.map(describe).join(" or "), value);
+}
+
+/**
+ * Throws unless `options` is a plain object of known names. A misspelt option that was ignored would give a wrong
+ * result.
+ */
+export function checkOptions(operation: string, options: object, names: readonly string[]): void {
+  if (
+    typeof options !== "object" ||
+    options === null ||
+    ![Object.prototype, null].includes(Object.getPrototypeOf(options))
+  ) {
+    throw invalidArgument(`${operation}: the options`, `an object such as { ${names[0]} }`, options);
+  }
+  for (const [name, value] of Object.entries(options)) {
+    if (value !== undefined && !names.includes(name)) {
+      throw new OssicleError("INVALID_ARGUMENT", `${operation} has no option "${name}". It has ${names.join(", ")}.`);
+    }
+  }
 }

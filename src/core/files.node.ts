@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, rename, rm } from "node:fs/promises";
+import type { Stats } from "node:fs";
+import { mkdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { getSystemErrorMap } from "node:util";
-import { messageOf, OssicleError } from "./errors.js";
+import { invalidArgument, messageOf, OssicleError } from "./errors.js";
 
 /** Whether a file operation failed because nothing is at the path. */
 function isAbsent(error: unknown): boolean {
@@ -27,7 +29,9 @@ export async function onFile<Result>(action: string, path: string, work: () => P
   }
 }
 
-/** Has `write` fill a file under another name, and then renames it, so that a file under its own name is always whole. */
+/**
+ * Has `write` fill a file under another name, and then renames it, so that a file under its own name is always whole.
+ */
 export function writeWhole(path: string, write: (partial: string) => Promise<void>): Promise<void> {
   const partial = join(dirname(path), `.${randomUUID()}.incomplete`);
   return onFile("write", path, async () => {
@@ -39,4 +43,17 @@ export function writeWhole(path: string, write: (partial: string) => Promise<voi
       await rm(partial, { force: true });
     }
   });
+}
+
+/** `undefined` if nothing is at the path. */
+export function statIfPresent(path: string): Promise<Stats | undefined> {
+  return onFile("read", path, () => stat(path).catch(ifAbsent));
+}
+
+export function pathOf(location: string | URL): string {
+  try {
+    return location instanceof URL ? fileURLToPath(location) : location;
+  } catch {
+    throw invalidArgument("A file's URL", "one of a local path", String(location));
+  }
 }

@@ -31,7 +31,7 @@ export class Formula {
         this.key += `$${term.index} `;
       } else if (term.kind === "constant") {
         this.constants.push(term.value);
-        this.needsFloat ||= !Number.isInteger(term.value);
+        this.needsFloat ||= term.value !== (term.value | 0);
         this.key += "# ";
       } else {
         this.needsFloat ||= term.callee.result === "float";

@@ -56,8 +56,13 @@ export abstract class Storage {
 }
 
 export function byteLengthOf({ shape, dtype }: Spec): number {
+  return elementCount(shape) * DTYPES[dtype].bytes;
+}
+
+/** Throws if there are more than a tensor can hold. */
+export function elementCount(shape: Shape): number {
   const count = product(shape);
-  if (count <= MAX_ELEMENTS) return count * DTYPES[dtype].bytes;
+  if (count <= MAX_ELEMENTS) return count;
   throw new OssicleError(
     "OUT_OF_MEMORY",
     `A tensor holds at most ${MAX_ELEMENTS} elements, but shape ${formatShape(shape)} has ${count}. Work in pieces.`,

@@ -1,4 +1,4 @@
-import { checkInteger, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { fuse } from "../tensor/combine.js";
 import { scope } from "../tensor/scope.js";
@@ -31,7 +31,9 @@ const oddsAgainstBest = fuse((logit, best) => logit.sub(best).exp());
  * @example
  * const [{ tokens, frames }] = greedyDecode(logits);
  */
-export function greedyDecode(logits: Tensor, { blank = 0, lengths }: CtcOptions = {}): Decoded[] {
+export function greedyDecode(logits: Tensor, options: CtcOptions = {}): Decoded[] {
+  checkOptions("greedyDecode", options, ["blank", "lengths"]);
+  const { blank = 0, lengths } = options;
   checkTensors("greedyDecode", [logits]);
   if (logits.ndim !== 3) {
     throw shapeError("greedyDecode", `expected shape [batch, frames, classes], but got ${formatShape(logits.shape)}`);

@@ -1,7 +1,10 @@
-import { checkInteger, describe, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkInteger, checkOptions, describe, invalidArgument, OssicleError } from "../core/errors.js";
 
 export interface VocabularyOptions {
-  /** The index of the CTC blank. The default is 0. */
+  /**
+   * The index of the CTC blank. The default is 0, unless that is a letter and `<pad>`, `[PAD]` or `<blank>` is
+   * elsewhere.
+   */
   blank?: number;
   /** The token between words. The default is "|", or a space where that is a token. */
   delimiter?: string;
@@ -9,6 +12,7 @@ export interface VocabularyOptions {
   special?: readonly string[];
 }
 
+const PADDING = /^[<[](pad|blank)[>\]]$/i;
 const BRACKETED = /^(<.+>|\[.+\])$/;
 
 /**
@@ -50,7 +54,9 @@ export class Vocabulary {
     if (list.length === 0 || !list.every((token) => typeof token === "string")) {
       throw invalidArgument("Vocabulary: the tokens", "strings, and at least one", tokens);
     }
-    const { blank = 0, delimiter = list.includes(" ") && !list.includes("|") ? " " : "|" } = options;
+    checkOptions("Vocabulary.from", options, ["blank", "delimiter", "special"]);
+    const named = BRACKETED.test(list[0]) ? 0 : list.findIndex((token) => PADDING.test(token));
+    const { blank = Math.max(named, 0), delimiter = list.includes(" ") && !list.includes("|") ? " " : "|" } = options;
     checkInteger("Vocabulary: the blank", blank, 0, list.length - 1);
     return new Vocabulary(list, blank, delimiter, options.special ?? list.filter((token) => BRACKETED.test(token)));
   }

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export { type ChunkOptions, chunk, type OverlapAddOptions, overlapAdd } from "../audio/chunk.js";
 export { Resampler, resample } from "../audio/resample/resample.js";
 export { fromPcm16 } from "../audio/samples.js";

@@ -1,5 +1,6 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export { type ErrorCode, OssicleError } from "../core/errors.js";
-export type { Progress } from "../core/progress.js";
+export type { Progress } from "../core/supervision.js";
 export { setThreads } from "../cpu/pool.js";
 export { Vocabulary } from "../ctc/vocabulary.js";
 export type { Audio, AudioSource } from "../media/open-feed.js";

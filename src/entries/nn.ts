@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export { type AttentionOptions, attention } from "../nn/attention/attention.js";
 export { Conv1d, type Conv1dOptions, conv1d } from "../nn/conv/conv.js";
 export type { FinalStep } from "../nn/final-step.js";

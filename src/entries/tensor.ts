@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export type { DType, TypedArray } from "../core/dtype.js";
 export { type ErrorCode, OssicleError } from "../core/errors.js";
 export type { Expr } from "../core/expr.js";

@@ -12,6 +12,7 @@ export function initGpu(): Promise<string> {
   return opening;
 }
 
+/** @internal Its type would require WebGPU's of every user. */
 export function gpu(): GPUDevice {
   if (fault) throw new OssicleError("GPU_UNAVAILABLE", `The GPU failed: ${fault}`);
   if (!device) throw new OssicleError("GPU_UNAVAILABLE", "The GPU is not open yet. Call `await initGpu()` first.");

@@ -1,3 +1,4 @@
+import { joinArrays } from "../core/arrays.js";
 import type { Feed } from "./feed.js";
 
 const READ_BYTES = 2 ** 18;
@@ -24,7 +25,7 @@ export class ByteReader {
       length += piece.length;
       this.fetched += piece.length;
     }
-    if (pieces.length > 1) this.held = joinBytes(pieces);
+    if (pieces.length > 1) this.held = joinArrays(Uint8Array, pieces);
     return this.held.subarray(0, count);
   }
 
@@ -54,14 +55,4 @@ export function ascii(bytes: Uint8Array, start: number, length = 4): string {
 
 export function fieldsOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-export function joinBytes(pieces: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
-  const joined = new Uint8Array(pieces.reduce((total, piece) => total + piece.length, 0));
-  let offset = 0;
-  for (const piece of pieces) {
-    joined.set(piece, offset);
-    offset += piece.length;
-  }
-  return joined;
 }

@@ -1,15 +1,19 @@
 /** The decoders for compressed audio. Each is loaded when a file first needs it. */
+
 import type { FLACDecodedAudio } from "@wasm-audio-decoders/flac";
 import type { OggVorbisDecoder } from "@wasm-audio-decoders/ogg-vorbis";
+import { fieldsOf } from "./byte-reader.js";
 
 export type Codec = "flac" | "mp3" | "opus" | "vorbis";
 
 export interface PacketDecoder {
-  /** The samples of each channel, or no channels if these packets complete no sample. */
-  decode(packets: Uint8Array[]): Promise<Float32Array[]>;
-  free(): void;
   /** Samples at the start that the encoder added, where that follows from the codec and not from the container. */
   readonly delay?: number;
+  /** How many samples it has decoded. */
+  readonly position: number;
+  /** Yields the channels of the next packets, if they complete any, cut to the positions from `start` up to `end`. */
+  decode(packets: Uint8Array[], start: number, end?: number): AsyncGenerator<Float32Array[]>;
+  free(): void;
 }
 
 interface Decoded {
@@ -27,7 +31,7 @@ export const DECODERS: Readonly<Record<Codec, (headers: readonly Uint8Array[]) =
   },
 
   async mp3() {
-    // Its gapless mode would not know where files were joined.
+    // Its gapless mode would not know where files were joined. It gives mono as two equal channels.
     const decoder = new (await import("mpg123-decoder")).MPEGDecoder({ enableGapless: false });
     return adapt(decoder, (packets) => decoder.decodeFrames(packets));
   },
@@ -41,7 +45,8 @@ export const DECODERS: Readonly<Record<Codec, (headers: readonly Uint8Array[]) =
       channelMappingTable: [...header.subarray(21)],
     };
     const decoder = new (await import("opus-decoder")).OpusDecoder({ channels, ...(mappingFamily > 0 && mapping) });
-    return adapt(decoder, (packets) => decoder.decodeFrames(packets), delay);
+    const gain = 10 ** (fieldsOf(header).getInt16(16, true) / (20 * 256));
+    return adapt(decoder, (packets) => amplified(decoder.decodeFrames(packets), gain), delay);
   },
 
   async vorbis([identification, , vorbisSetup]) {
@@ -59,12 +64,24 @@ async function adapt(
   delay?: number,
 ): Promise<PacketDecoder> {
   await decoder.ready;
-  async function decode(packets: Uint8Array[]): Promise<Float32Array[]> {
+  const adapted = { delay, position: 0, decode, free: () => decoder.free() };
+
+  async function* decode(packets: Uint8Array[], start: number, end = Infinity): AsyncGenerator<Float32Array[]> {
     const { channelData, errors } = await decodePackets(packets);
     if (errors.length > 0) throw new Error(errors[0].message);
-    return channelData;
+    if (channelData.length === 0) return;
+    const [from, to] = [start, end].map((at) => Math.max(at - adapted.position, 0));
+    adapted.position += channelData[0].length;
+    yield channelData.map((channel) => channel.subarray(from, to));
   }
-  return { decode, free: () => decoder.free(), delay };
+
+  return adapted;
+}
+
+function amplified(audio: Decoded, gain: number): Decoded {
+  return gain === 1
+    ? audio
+    : { ...audio, channelData: audio.channelData.map((samples) => samples.map((sample) => sample * gain)) };
 }
 
 /** The FLAC decoder divides by 2^(bits - 1) - 1. A WAV file of the same samples, like every other reader, does not. */

@@ -1,77 +1,110 @@
 /** FLAC and WebM: a library splits the file into packets, and a decoder turns those into samples. */
+
 import * as bunny from "mediabunny";
-import type { ByteReader } from "./byte-reader.js";
+import { ascii, type ByteReader } from "./byte-reader.js";
 import { type Codec, DECODERS } from "./codecs.js";
-import { audioError, cutShort, type Track } from "./track.js";
+import type { Feed } from "./feed.js";
+import { audioError, cutShort, joinedRecordings, type Track } from "./track.js";
 
 /** Those that usually hold AAC are recognised so that the error can name the codec. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
-const CACHE_BYTES = 2 ** 22;
+/** A failed read ahead matters only if its bytes are needed, and then that read fails too. */
+const SOURCE_OPTIONS = { maxCacheSize: 2 ** 22, handleUnhandledError() {} };
+const CONVERT = "convert it: ffmpeg -i INPUT audio.flac";
 const STREAM_PIECE_BYTES = 2 ** 14;
 const PACKETS_PER_BATCH = 32;
 
 export async function openContainer(reader: ByteReader): Promise<Track> {
-  const { name, kind } = reader.feed.info;
-  const input = new bunny.Input({ formats: FORMATS, source: sourceOf(reader) });
+  const { info } = reader.feed;
+  const { name } = info;
+  const flac = isFlac(await reader.peek(8)) ? oneFlacFile(reader) : undefined;
+  const canSeek = !flac && info.kind === "file";
+  const source = canSeek
+    ? seekableSource(reader.feed, info.size)
+    : sequentialSource(flac ?? reader.pieces(STREAM_PIECE_BYTES));
+  const input = new bunny.Input({ formats: FORMATS, source });
   try {
-    if (!(await input.canRead())) throw audioError(name, "it is not WAV, FLAC, MP3 or Ogg audio");
-    const track = await input.getPrimaryAudioTrack();
-    if (!track) throw audioError(name, "it holds no audio");
-    const codec = (await track.getCodec()) ?? "unknown";
-    if (!(codec in DECODERS)) {
-      throw audioError(name, `its codec (${codec}) is not supported. Convert it: ffmpeg -i INPUT audio.flac`);
+    const { track, codec } = await audioTrackOf(name, input);
+    const [sampleRate, channels] = [await track.getSampleRate(), await track.getNumberOfChannels()];
+    const duration = (await track.getDurationFromMetadata()) ?? (canSeek ? await track.computeDuration() : undefined);
+
+    async function* blocks(): AsyncGenerator<Float32Array[]> {
+      const samples = yield* decode(track, codec);
+      if (!flac) return;
+      for await (const _ of flac);
+      // Only FLAC states its length exactly.
+      if (duration && samples < Math.round(duration * sampleRate)) throw cutShort(name, samples / sampleRate, duration);
     }
-    return {
-      name,
-      sampleRate: await track.getSampleRate(),
-      channels: await track.getNumberOfChannels(),
-      duration:
-        (await track.getDurationFromMetadata()) ?? (kind === "file" ? await track.computeDuration() : undefined),
-      blocks: decode(name, track, codec as Codec),
-      [Symbol.dispose]: () => input.dispose(),
-    };
+
+    return { name, sampleRate, channels, duration, blocks: blocks(), [Symbol.dispose]: () => input.dispose() };
   } catch (error) {
     input.dispose();
     throw error;
   }
 }
 
-function sourceOf(reader: ByteReader): bunny.Source {
-  const { info, read } = reader.feed;
-  // A failed read ahead matters only if its bytes are needed, and then that read fails too.
-  const options = { maxCacheSize: CACHE_BYTES, handleUnhandledError() {} };
-  if (info.kind === "file") {
-    return new bunny.CustomSource({ ...options, getSize: () => info.size, read, prefetchProfile: "fileSystem" });
-  }
-  const stream = new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      const piece = await reader.take(STREAM_PIECE_BYTES);
-      if (piece.length > 0) controller.enqueue(piece);
-      else controller.close();
-    },
-  });
-  return new bunny.ReadableStreamSource(stream, options);
+async function audioTrackOf(name: string, input: bunny.Input): Promise<{ track: bunny.InputAudioTrack; codec: Codec }> {
+  if (!(await input.canRead()))
+    throw audioError(name, `it is not WAV, FLAC, MP3, Ogg or WebM. If it is audio, ${CONVERT}`);
+  const track = await input.getPrimaryAudioTrack();
+  if (!track) throw audioError(name, "it holds no audio");
+  const codec = (await track.getCodec()) ?? "unknown";
+  if (!(codec in DECODERS)) throw audioError(name, `its codec (${codec}) is not supported. To use it, ${CONVERT}`);
+  return { track, codec: codec as Codec };
 }
 
-async function* decode(name: string, track: bunny.InputAudioTrack, codec: Codec): AsyncGenerator<Float32Array[]> {
-  const [sampleRate, channelCount] = [await track.getSampleRate(), await track.getNumberOfChannels()];
+function seekableSource({ read }: Feed, size: number): bunny.Source {
+  return new bunny.CustomSource({ ...SOURCE_OPTIONS, getSize: () => size, read, prefetchProfile: "fileSystem" });
+}
+
+function sequentialSource(pieces: AsyncIterator<Uint8Array>): bunny.Source {
+  const stream = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const { done, value } = await pieces.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+  });
+  return new bunny.ReadableStreamSource(stream, SOURCE_OPTIONS);
+}
+
+/** The library would stop where a second FLAC file starts, so the bytes are watched for one on their way to it. */
+async function* oneFlacFile(reader: ByteReader): AsyncGenerator<Uint8Array> {
+  const start = reader.position;
+  for (
+    let ahead = await reader.peek(STREAM_PIECE_BYTES + 8);
+    ahead.length > 0;
+    ahead = await reader.peek(STREAM_PIECE_BYTES + 8)
+  ) {
+    for (let at = ahead.indexOf(0x66, reader.position === start ? 1 : 0); at >= 0; at = ahead.indexOf(0x66, at + 1)) {
+      if (isFlac(ahead.subarray(at))) throw joinedRecordings(reader.feed.info.name, "end to end");
+    }
+    yield await reader.take(STREAM_PIECE_BYTES);
+  }
+}
+
+/** The marker, and the header of a first block of 34 bytes. */
+function isFlac(bytes: Uint8Array): boolean {
+  return ascii(bytes, 0) === "fLaC" && ascii(bytes, 5, 3) === "\0\0\x22";
+}
+
+async function* decode(track: bunny.InputAudioTrack, codec: Codec): AsyncGenerator<Float32Array[], number> {
+  const sampleRate = await track.getSampleRate();
   const header = new Uint8Array(((await track.getDecoderConfig())?.description as Uint8Array | undefined) ?? []);
   const decoder = await DECODERS[codec](codec === "vorbis" ? splitLaced(header) : [header]);
-  let [{ delay }, position] = [decoder, 0];
+  let { delay } = decoder;
   try {
     for await (const packets of batchesOf(track)) {
-      const channels = await decoder.decode(packets.map((packet) => packet.data));
       delay ??= Math.round(-packets[0].timestamp * sampleRate);
-      const start = Math.max(delay - position, 0);
-      position += channels[0]?.length ?? 0;
-      if (channels.length > 0) yield channels.slice(0, channelCount).map((channel) => channel.subarray(start));
+      yield* decoder.decode(
+        packets.map((packet) => packet.data),
+        delay,
+      );
     }
+    return decoder.position;
   } finally {
     decoder.free();
   }
-  // Only FLAC states its length exactly.
-  const stated = (await track.input.getFormat()) === bunny.FLAC && (await track.getDurationFromMetadata());
-  if (stated && position < Math.round(stated * sampleRate)) throw cutShort(name, position / sampleRate, stated);
 }
 
 async function* batchesOf(track: bunny.InputAudioTrack): AsyncGenerator<bunny.EncodedPacket[]> {

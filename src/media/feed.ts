@@ -9,7 +9,9 @@ export type FeedInfo =
 /** Every kind of audio source in one form, which is read a piece at a time: an encoded file, or raw float32 samples. */
 export interface Feed {
   readonly info: FeedInfo;
-  /** A new array of the bytes asked for, as far as there are any. A stream ignores the range and gives its next piece. */
+  /**
+   * A new array of the bytes asked for, as far as there are any. A stream ignores the range and gives its next piece.
+   */
   read(start: number, end: number): Promise<Uint8Array>;
 }
 
@@ -17,18 +19,37 @@ export interface Feed {
 export type OpenFeed = Feed & Disposable;
 
 export function streamFeed(name: string, stream: AsyncIterable<Uint8Array>): OpenFeed {
-  const pieces = stream[Symbol.asyncIterator]();
+  const pieces = piecesOf(stream);
+  const advance = (): Promise<IteratorResult<unknown>> => reading(name, () => pieces.next());
+  // A Node stream that fails before it is first read would end the process.
+  let first: ReturnType<typeof advance> | undefined = advance();
+  first.catch(() => {});
 
   async function read(): Promise<Uint8Array> {
-    const { done, value } = await reading(name, () => pieces.next());
+    const next = first ?? advance();
+    first = undefined;
+    const { done, value } = await next;
     if (done) return new Uint8Array();
     if (!(value instanceof Uint8Array)) throw invalidArgument(`Each piece of ${name}`, "a Uint8Array", value);
     return value.length > 0 ? new Uint8Array(value) : read();
   }
 
   // Not awaited: a stalled stream would hold up the task that is trying to end.
-  const close = (): void => void Promise.resolve(pieces.return?.()).catch(() => {});
+  const close = (): void => void Promise.resolve(pieces.stop()).catch(() => {});
   return { info: { kind: "stream", name }, read, [Symbol.dispose]: close };
+}
+
+/** An iterator's `return` waits for the read before it, so streams are stopped by their own means, which do not. */
+function piecesOf(stream: AsyncIterable<Uint8Array> & { destroy?(): void }): {
+  next(): Promise<IteratorResult<unknown>>;
+  stop(): unknown;
+} {
+  if (stream instanceof ReadableStream) {
+    const reader = stream.getReader();
+    return { next: () => reader.read() as Promise<IteratorResult<unknown>>, stop: () => reader.cancel() };
+  }
+  const iterator = stream[Symbol.asyncIterator]();
+  return { next: () => iterator.next(), stop: () => (stream.destroy ? stream.destroy() : iterator.return?.()) };
 }
 
 /** Runs a read from something of the caller's, whose errors could be anything. */

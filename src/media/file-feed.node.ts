@@ -1,12 +1,11 @@
 import { createReadStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
-import { fileURLToPath } from "node:url";
 import { OssicleError } from "../core/errors.js";
-import { onFile } from "../core/files.node.js";
+import { onFile, pathOf } from "../core/files.node.js";
 import { type OpenFeed, streamFeed } from "./feed.js";
 
 export function openFile(location: string | URL): Promise<OpenFeed> {
-  const name = location instanceof URL ? fileURLToPath(location) : location;
+  const name = pathOf(location);
   return onFile("read", name, async () => {
     const stats = await stat(name);
     if (stats.isDirectory()) throw new OssicleError("BAD_AUDIO", `Expected an audio file, but ${name} is a folder.`);

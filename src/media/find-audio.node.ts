@@ -1,6 +1,6 @@
-import { readdir } from "node:fs/promises";
+import { readdir, realpath } from "node:fs/promises";
 import { extname, join } from "node:path";
-import { onFile } from "../core/files.node.js";
+import { onFile, statIfPresent } from "../core/files.node.js";
 
 /** M4A and the like are listed too, so that they are reported as unreadable rather than passed over. */
 const EXTENSIONS = new Set([
@@ -19,14 +19,23 @@ const EXTENSIONS = new Set([
   "aiff",
 ]);
 
-/** The audio files in a folder and its subfolders, sorted. Hidden files and folders are left out. */
-export async function findAudioFiles(folder: string): Promise<string[]> {
-  const entries = await onFile("read", folder, () => readdir(folder, { withFileTypes: true }));
+export function hasAudioExtension(path: string): boolean {
+  return EXTENSIONS.has(extname(path).slice(1).toLowerCase());
+}
+
+/** The audio files in a folder and its subfolders, sorted. Hidden ones are left out, and links are followed once. */
+export async function findAudioFiles(folder: string, visited = new Set<string>()): Promise<string[]> {
+  const [entries, real] = await onFile("read", folder, () =>
+    Promise.all([readdir(folder, { withFileTypes: true }), realpath(folder)]),
+  );
+  if (visited.has(real)) return [];
+  visited.add(real);
   const found: string[][] = [];
   for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {
     const path = join(folder, entry.name);
-    if (entry.isDirectory()) found.push(await findAudioFiles(path));
-    else if (EXTENSIONS.has(extname(path).slice(1).toLowerCase())) found.push([path]);
+    const target = entry.isSymbolicLink() ? await statIfPresent(path) : entry;
+    if (target?.isDirectory()) found.push(await findAudioFiles(path, visited));
+    else if (hasAudioExtension(path)) found.push([path]);
   }
   return found.flat().sort();
 }

@@ -2,7 +2,7 @@
 import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
 import { DECODERS } from "./codecs.js";
 import { type Frame, framesOf } from "./mp3-frames.js";
-import { audioError, cutShort, type Track } from "./track.js";
+import { cutShort, joinedRecordings, type Track } from "./track.js";
 
 /** What an encoder may say about the file in a first frame that holds no sound. */
 interface Summary {
@@ -29,27 +29,18 @@ export async function openMp3(reader: ByteReader): Promise<Track> {
   async function* blocks(): AsyncGenerator<Float32Array[]> {
     const decoder = await DECODERS.mp3([]);
     const batch = summary ? [] : [first.bytes];
-    let [count, position] = [batch.length, 0];
-
-    async function* decode(packets: Uint8Array[], end: number): AsyncGenerator<Float32Array[]> {
-      const decoded = (await decoder.decode(packets)).slice(0, channels);
-      const [from, to] = [delay, end].map((at) => Math.max(at - position, 0));
-      position += decoded[0]?.length ?? 0;
-      if (decoded.length > 0) yield decoded.map((channel) => channel.subarray(from, to));
-    }
-
+    let count = batch.length;
     try {
       for await (const frame of frames) {
-        if (frame.sampleRate !== sampleRate) {
-          throw audioError(info.name, "it joins recordings of different rates. Give them one by one");
-        }
+        if (frame.sampleRate !== sampleRate) throw joinedRecordings(info.name, "of different rates");
         count++;
-        if (batch.push(frame.bytes) === FRAMES_PER_BATCH + TAIL_FRAMES)
-          yield* decode(batch.splice(0, FRAMES_PER_BATCH), Infinity);
+        if (batch.push(frame.bytes) === FRAMES_PER_BATCH + TAIL_FRAMES) {
+          yield* decoder.decode(batch.splice(0, FRAMES_PER_BATCH), delay);
+        }
       }
       // Some encoders count the summary's own frame.
       if (statedFrames && count + 1 < statedFrames) throw cutShort(info.name, seconds(count), seconds(statedFrames));
-      yield* decode(batch, count === statedFrames ? count * samples - padding : Infinity);
+      yield* decoder.decode(batch, delay, count === statedFrames ? count * samples - padding : Infinity);
     } finally {
       decoder.free();
     }

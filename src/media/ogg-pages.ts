@@ -1,10 +1,12 @@
 /** The framing of Ogg (RFC 3533): pages, each of one logical stream, that carry packets in segments. */
-import { ascii, type ByteReader, fieldsOf, joinBytes } from "./byte-reader.js";
+import { joinArrays } from "../core/arrays.js";
+import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
 import type { Feed } from "./feed.js";
 import { audioError } from "./track.js";
 
 export interface Page {
   readonly serial: number;
+  readonly sequence: number;
   readonly isFirst: boolean;
   readonly isLast: boolean;
   /** How many samples the stream holds up to here. */
@@ -17,6 +19,13 @@ const MARKER = "OggS";
 const HEADER_BYTES = 27;
 const FULL_SEGMENT = 255;
 const MOST_PAGE_BYTES = HEADER_BYTES + FULL_SEGMENT * (FULL_SEGMENT + 1);
+
+/** CRC-32 with the highest bit first, which is not zlib's. */
+const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
+  let remainder = byte << 24;
+  for (let bit = 0; bit < 8; bit++) remainder = (remainder << 1) ^ (remainder < 0 ? 0x04c11db7 : 0);
+  return remainder;
+});
 
 export function isOgg(start: Uint8Array): boolean {
   return ascii(start, 0) === MARKER;
@@ -41,6 +50,7 @@ export async function* pagesOf(reader: ByteReader): AsyncGenerator<Page> {
     const fields = parseHeader(header);
     const lengths = await takeAll(header[HEADER_BYTES - 1]);
     const body = await takeAll(lengths.reduce((total, length) => total + length, 0));
+    if (!isIntact(header, lengths, body)) throw audioError(name, `it is damaged near byte ${reader.position}`);
     const segments = unfinished.get(fields.serial) ?? [];
     unfinished.set(fields.serial, segments);
     page = { ...fields, packets: [] };
@@ -48,7 +58,7 @@ export async function* pagesOf(reader: ByteReader): AsyncGenerator<Page> {
     for (const length of lengths) {
       segments.push(body.subarray(offset, offset + length));
       offset += length;
-      if (length < FULL_SEGMENT) page.packets.push(joinBytes(segments.splice(0)));
+      if (length < FULL_SEGMENT) page.packets.push(joinArrays(Uint8Array, segments.splice(0)));
     }
     yield page;
   }
@@ -70,5 +80,14 @@ function parseHeader(header: Uint8Array): Omit<Page, "packets"> {
     isLast: (header[5] & 4) !== 0,
     granule: Number(fields.getBigInt64(6, true)),
     serial: fields.getUint32(14, true),
+    sequence: fields.getUint32(18, true),
   };
+}
+
+function isIntact(header: Uint8Array, ...rest: Uint8Array[]): boolean {
+  let crc = 0;
+  for (const bytes of [header.slice().fill(0, 22, 26), ...rest]) {
+    for (let i = 0; i < bytes.length; i++) crc = (crc << 8) ^ CRC_TABLE[(crc >>> 24) ^ bytes[i]];
+  }
+  return crc === fieldsOf(header).getInt32(22, true);
 }

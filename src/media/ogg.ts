@@ -1,8 +1,10 @@
-/** Vorbis, Opus and FLAC in Ogg. The container library lacks the last, and stops unannounced where files were joined. */
+/**
+ * Vorbis, Opus and FLAC in Ogg. The container library lacks the last, and stops unannounced where files were joined.
+ */
 import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
 import { type Codec, DECODERS, type PacketDecoder } from "./codecs.js";
 import { finalGranule, type Page, pagesOf } from "./ogg-pages.js";
-import { audioError, type Track } from "./track.js";
+import { audioError, joinedRecordings, type Track } from "./track.js";
 
 /** One logical stream of audio, as its first packet describes it. */
 interface Stream {
@@ -24,7 +26,7 @@ export async function openOgg(reader: ByteReader): Promise<Track> {
   async function* blocks(): AsyncGenerator<Float32Array[]> {
     for (let stream: Stream | undefined = first; stream; stream = await nextStream(pages)) {
       if (stream.sampleRate !== sampleRate || stream.channels !== channels) {
-        throw audioError(name, "it joins recordings of different rates or channel counts. Give them one by one");
+        throw joinedRecordings(name, "of different rates or channel counts");
       }
       yield* decode(name, stream, pages);
     }
@@ -73,25 +75,25 @@ function describeStream(packet: Uint8Array): Omit<Stream, "serial" | "headers"> 
 /** Reads pages up to the stream's last, whose granule tells how much of it is padding. */
 async function* decode(name: string, stream: Stream, pages: AsyncIterator<Page>): AsyncGenerator<Float32Array[]> {
   let decoder: PacketDecoder | undefined;
-  let position = 0;
+  let expected: number | undefined;
   try {
     for (let next = await pages.next(); !next.done; next = await pages.next()) {
-      const { serial, isFirst, isLast, granule, packets } = next.value;
-      if (isFirst && decoder) throw audioError(name, "it joins recordings, one of which is cut short");
+      const { serial, sequence, isFirst, isLast, granule, packets } = next.value;
+      if (isFirst && decoder) throw joinedRecordings(name, "of which one has no end");
       if (serial !== stream.serial) continue;
+      // A recording of a broadcast starts in the middle, so the count is followed only from the first audio on.
+      if (decoder && sequence !== expected) throw audioError(name, "it is damaged: a part is missing");
+      expected = sequence + 1;
       stream.headers.push(...packets.filter(stream.isHeader));
       const audio = packets.filter((packet) => packet.length > 0 && !stream.isHeader(packet));
       if (audio.length > 0) {
         decoder ??= await DECODERS[stream.codec](stream.headers);
-        const channels = await decoder.decode(audio);
-        const [start, end] = [decoder.delay ?? 0, isLast && granule > 0 ? granule : Infinity].map((at) =>
-          Math.max(at - position, 0),
-        );
-        position += channels[0]?.length ?? 0;
-        if (channels.length > 0) yield channels.map((channel) => channel.subarray(start, end));
+        yield* decoder.decode(audio, decoder.delay ?? 0, isLast && granule > 0 ? granule : Infinity);
       }
       if (isLast) return;
     }
+    // Messaging apps leave the last page unmarked, so that alone is no sign of a cut.
+    if (!decoder) throw audioError(name, "it is cut short before its audio");
   } finally {
     decoder?.free();
   }

@@ -1,6 +1,6 @@
 import { openFile } from "#host/media/file-feed";
 import { checkInteger, invalidArgument, messageOf, OssicleError } from "../core/errors.js";
-import { throwIfCancelled } from "../core/progress.js";
+import { throwIfCancelled } from "../core/supervision.js";
 import { type FeedInfo, type OpenFeed, reading, streamFeed } from "./feed.js";
 
 /** Mono sound. */
@@ -20,7 +20,7 @@ export async function openFeed(source: AudioSource, signal?: AbortSignal): Promi
   if (source instanceof Uint8Array) return memoryFeed({ kind: "file", name: "the audio", size: source.length }, source);
   if (Symbol.asyncIterator in Object(source))
     return streamFeed("the audio stream", source as AsyncIterable<Uint8Array>);
-  if ((source as Audio | undefined)?.samples instanceof Float32Array) return samplesFeed(source as Audio);
+  if ("samples" in Object(source)) return samplesFeed(source as Audio);
   const expected = "a path, URL, Blob, Uint8Array, async iterable of bytes, or { samples: Float32Array, sampleRate }";
   throw invalidArgument("The audio", expected, source);
 }
@@ -31,6 +31,7 @@ function memoryFeed(info: FeedInfo, bytes: Uint8Array): OpenFeed {
 }
 
 function samplesFeed({ samples, sampleRate }: Audio): OpenFeed {
+  if (!(samples instanceof Float32Array)) throw invalidArgument("The samples", "a Float32Array", samples);
   checkInteger("The sample rate", sampleRate, 1);
   const bytes = new Uint8Array(samples.buffer, samples.byteOffset, samples.byteLength);
   return memoryFeed({ kind: "samples", name: "the audio", size: bytes.length, sampleRate }, bytes);

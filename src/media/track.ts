@@ -1,4 +1,4 @@
-import { OssicleError } from "../core/errors.js";
+import { messageOf, OssicleError } from "../core/errors.js";
 
 /** A recording as it is stored, before mixing and resampling. */
 export interface Track extends Disposable {
@@ -21,4 +21,13 @@ export function cutShort(name: string, heldSeconds: number, statedSeconds: numbe
     name,
     `it is cut short, with ${held} s of ${stated} s. To use that part: ffmpeg -i INPUT part.flac`,
   );
+}
+
+export function joinedRecordings(name: string, detail: string): OssicleError {
+  return audioError(name, `it joins recordings ${detail}. Give them one by one`);
+}
+
+/** Parsers and decoders throw errors of their own at bytes that make no sense. */
+export function rethrowAsDamage(name: string, error: unknown): never {
+  throw error instanceof OssicleError ? error : audioError(name, `it is damaged (${messageOf(error)})`);
 }

@@ -1,6 +1,6 @@
 /** WAV in its RIFF, big-endian RIFX and 64-bit RF64 forms. The container library misreads RIFX and odd bit depths. */
 import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
-import { audioError, cutShort, type Track } from "./track.js";
+import { audioError, cutShort, joinedRecordings, type Track } from "./track.js";
 
 interface Format {
   readonly sampleRate: number;
@@ -14,6 +14,8 @@ type ReadSample = (fields: DataView, offset: number) => number;
 const TAGS = { integer: 1, float: 3, aLaw: 6, muLaw: 7, extensible: 0xfffe } as const;
 const BLOCK_BYTES = 2 ** 17;
 const MOST_HEADER_BYTES = 64;
+/** How far past the samples, and the tags that may follow them, another file's header is looked for. */
+const FOLLOWING_BYTES = 1024;
 
 export function isWav(start: Uint8Array): boolean {
   return ["RIFF", "RIFX", "RF64", "BW64"].includes(ascii(start, 0)) && ascii(start, 8) === "WAVE";
@@ -39,6 +41,8 @@ export async function openWav(reader: ByteReader): Promise<Track> {
       yield deinterleave(bytes, format);
     }
     checkWhole(reader.position - start);
+    const following = await reader.peek(FOLLOWING_BYTES);
+    if (following.some((_, at) => isWav(following.subarray(at)))) throw joinedRecordings(name, "end to end");
   }
 
   checkWhole(available);

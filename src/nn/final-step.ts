@@ -11,6 +11,8 @@ import { apply, checkTensors, type Tensor } from "../tensor/tensor.js";
 
 const ACTIVATIONS = ["gelu", "relu"] as const;
 
+export const FINAL_STEP_OPTIONS = ["bias", "activation", "residual"];
+
 /** What can be fused into a product: `activation(product + bias) + residual`. */
 export interface FinalStep {
   bias?: Tensor;
@@ -18,7 +20,9 @@ export interface FinalStep {
   residual?: Tensor;
 }
 
-/** Applies a product whose output has channels last. While gradients are recorded, the final step runs apart from it. */
+/**
+ * Applies a product whose output has channels last. While gradients are recorded, the final step runs apart from it.
+ */
 export function applyProduct<Attrs extends ProductAttrs>(
   op: Op<Attrs>,
   operands: readonly Tensor[],

@@ -1,8 +1,9 @@
+import { checkOptions } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { matmul } from "../ops/matmul/matmul.js";
 import { scope } from "../tensor/scope.js";
 import { checkTensors, type Tensor } from "../tensor/tensor.js";
-import { applyProduct, type FinalStep } from "./final-step.js";
+import { applyProduct, FINAL_STEP_OPTIONS, type FinalStep } from "./final-step.js";
 import { Module } from "./module.js";
 import { type LayerOptions, weightsFor } from "./weights.js";
 
@@ -14,6 +15,7 @@ import { type LayerOptions, weightsFor } from "./weights.js";
  */
 export function linear(x: Tensor, weight: Tensor, finalStep: FinalStep = {}): Tensor {
   checkTensors("linear", [x, weight]);
+  checkOptions("linear", finalStep, FINAL_STEP_OPTIONS);
   if (weight.ndim !== 2 || x.shape.at(-1) !== weight.shape[1]) {
     const shapes = `${formatShape(x.shape)} and ${formatShape(weight.shape)}`;
     throw shapeError("linear", `expected shapes [..., inputs] and [outputs, inputs], but got ${shapes}`);
@@ -34,7 +36,7 @@ export class Linear extends Module {
 
   constructor(inputs: number, outputs: number, options: LayerOptions & { bias?: boolean } = {}) {
     super();
-    const weights = weightsFor(options);
+    const weights = weightsFor("Linear", [inputs, outputs], options, ["bias"]);
     const initial = { uniformWithin: 1 / Math.sqrt(inputs) };
     this.weight = weights.take("weight", [outputs, inputs], initial);
     this.bias = options.bias === false ? undefined : weights.take("bias", [outputs], initial);

@@ -1,9 +1,9 @@
-import { scope } from "../tensor/scope.js";
+import { isContainer, scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
 
 /**
- * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays, are its
- * parameters and parts.
+ * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays and plain
+ * objects, are its parameters and parts.
  *
  * @example
  * class Block extends Module {
@@ -59,6 +59,6 @@ export function inSequence(stages: readonly Stage[], input: Tensor): Tensor {
 
 function* tensorsIn(value: unknown, path: readonly string[]): Generator<[string, Tensor]> {
   if (value instanceof Tensor) yield [path.join("."), value];
-  if (!(value instanceof Module || Array.isArray(value))) return;
+  if (!(value instanceof Module || isContainer(value))) return;
   for (const [name, field] of Object.entries(value)) yield* tensorsIn(field, [...path, name]);
 }

@@ -1,4 +1,5 @@
 import type { DType } from "../core/dtype.js";
+import { checkInteger, checkOptions } from "../core/errors.js";
 import type { Shape } from "../core/shape.js";
 import { full } from "../tensor/create.js";
 import { rand } from "../tensor/random.js";
@@ -27,8 +28,16 @@ export interface LayerOptions {
   weights?: Weights;
 }
 
-export function weightsFor({ dtype, weights }: LayerOptions): Weights {
-  return weights ?? newWeights(dtype);
+/** Checks a layer's sizes, and that its options are the common ones or its `own`. */
+export function weightsFor(
+  layer: string,
+  sizes: readonly number[],
+  options: LayerOptions,
+  own: readonly string[],
+): Weights {
+  for (const size of sizes) checkInteger(`${layer}: each size`, size, 1);
+  checkOptions(layer, options, [...own, "dtype", "weights"]);
+  return options.weights ?? newWeights(options.dtype);
 }
 
 function newWeights(dtype?: DType): Weights {

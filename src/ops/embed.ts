@@ -13,7 +13,7 @@ interface EmbedAttrs {
 
 /** The opposite of slicing: places the input in a larger tensor. */
 export const embed: Op<EmbedAttrs> = {
-  name: "pad",
+  name: "embed",
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
   cpu([input], [output], { region, background }) {
     fill(output, background);

@@ -1,9 +1,8 @@
 /** Finds the clips of a dataset and their transcripts, in any of the forms that `docs/evaluating.md` lists. */
 import { readFile, stat } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { ifAbsent, onFile } from "../core/files.node.js";
-import { findAudioFiles } from "../media/find-audio.node.js";
+import { onFile, pathOf, statIfPresent } from "../core/files.node.js";
+import { findAudioFiles, hasAudioExtension } from "../media/find-audio.node.js";
 import { datasetError, parseJsonLines, parseTable } from "../text/table.js";
 
 export interface Example {
@@ -23,7 +22,7 @@ const PROBLEMS_SHOWN = 5;
 
 /** Throws if any clip or transcript is missing, so that none is passed over unseen. */
 export async function readDataset(location: string | URL): Promise<Dataset> {
-  const path = location instanceof URL ? fileURLToPath(location) : location;
+  const path = pathOf(location);
   const isFolder = (await onFile("read", path, () => stat(path))).isDirectory();
   const index = isFolder ? await firstFile(INDEX_NAMES.map((name) => join(path, name))) : path;
   const dataset = index ? await readIndexed(index) : await readPaired(path);
@@ -32,6 +31,7 @@ export async function readDataset(location: string | URL): Promise<Dataset> {
 }
 
 async function readIndexed(index: string): Promise<Dataset> {
+  if (hasAudioExtension(index)) throw datasetError(index, "it is one recording, but a dataset is a folder or a table");
   const content = await readText(index);
   const rows = /^\.(jsonl?|ndjson)$/i.test(extname(index))
     ? parseJsonLines(index, content)
@@ -71,7 +71,7 @@ async function readPaired(folder: string): Promise<Dataset> {
 
 async function firstFile(paths: readonly string[]): Promise<string | undefined> {
   for (const path of paths) {
-    if ((await onFile("read", path, () => stat(path).catch(ifAbsent)))?.isFile()) return path;
+    if ((await statIfPresent(path))?.isFile()) return path;
   }
   return undefined;
 }

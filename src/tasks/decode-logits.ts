@@ -60,6 +60,7 @@ export class LogitsDecoder {
  * const { text } = decodeLogits(logits, { vocabulary, frameSeconds: 0.02 });
  */
 export function decodeLogits(logits: Logits, options: DecodeOptions): Transcript {
+  if (!options) throw invalidArgument("decodeLogits: the options", "{ vocabulary, frameSeconds }", options);
   const decoder = new LogitsDecoder(options);
   const segments = [...decoder.push(logits), ...decoder.finish()];
   return transcriptOf(segments, decoder.frameCount * options.frameSeconds);

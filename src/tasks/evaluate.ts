@@ -1,9 +1,10 @@
 import { readDataset } from "#host/tasks/dataset";
 import { invalidArgument } from "../core/errors.js";
-import type { Progress } from "../core/progress.js";
-import type { ErrorCounts } from "../text/error-rate.js";
+import type { Progress } from "../core/supervision.js";
+import { type ErrorCounts, normalisedWords } from "../text/error-rate.js";
+import { datasetError } from "../text/table.js";
 import { callEngine } from "./engine/client.js";
-import { useModel } from "./model.js";
+import { checkTaskOptions, useModel } from "./model.js";
 import { type TranscribeOptions, transcribeWith } from "./transcribe.js";
 
 export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
@@ -33,20 +34,23 @@ export interface Evaluation extends ErrorRates {
  */
 export async function evaluate(dataset: string | URL, options: EvaluateOptions = {}): Promise<Evaluation> {
   if (typeof dataset !== "string" && !(dataset instanceof URL)) throw invalidArgument("The dataset", "a path", dataset);
+  checkTaskOptions("evaluate", options, ["model", "channel"]);
   using model = useModel(options.model);
   const { examples } = await readDataset(dataset);
+  if (examples.every(({ text }) => normalisedWords(text).length === 0))
+    throw datasetError(String(dataset), "its transcripts hold no words");
   const files: EvaluatedFile[] = [];
-  const report = (): void => options.onProgress?.({ stage: "evaluate", done: files.length, total: examples.length });
-  const onProgress = (progress: Progress): void => {
-    if (progress.stage === "download") options.onProgress?.(progress);
-    else if (files.length === 0 && progress.done === 0) report();
-  };
+  const report = (): unknown => options.onProgress?.({ stage: "evaluate", done: files.length, total: examples.length });
+  const onProgress = (progress: Progress): unknown =>
+    progress.stage === "download"
+      ? options.onProgress?.(progress)
+      : files.length === 0 && progress.done === 0 && report();
 
   for (const { path, text: reference } of examples) {
     const { text: hypothesis } = await transcribeWith(model.key, path, { ...options, onProgress });
     const counts = await callEngine((engine) => engine.countErrors(reference, hypothesis));
     files.push({ file: path, reference, hypothesis, ...ratesOf([counts]) });
-    report();
+    await report();
   }
   return { ...ratesOf(files), files };
 }

@@ -1,10 +1,10 @@
-import { checkChoice, invalidArgument, OssicleError } from "../core/errors.js";
-import type { Supervision } from "../core/progress.js";
+import { checkChoice, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import { openFeed } from "../media/open-feed.js";
 import { tensor } from "../tensor/create.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { callEngine, runJob } from "./engine/client.js";
+import { callEngine, runInEngine } from "./engine/client.js";
 import type { ModelInfo, ModelKey } from "./engine/protocol.js";
 
 export const DEFAULT_MODEL = "facebook/wav2vec2-base-960h";
@@ -32,12 +32,12 @@ export class Model implements Disposable {
   /** @internal */
   constructor(
     readonly name: string,
-    { key, sampleRate, frameSeconds, vocabulary }: ModelInfo,
+    { key, sampleRate, frameSeconds, tokens, vocabulary }: ModelInfo,
   ) {
     this.key = key;
     this.sampleRate = sampleRate;
     this.frameSeconds = frameSeconds;
-    this.vocabulary = Vocabulary.from(vocabulary.tokens, vocabulary);
+    this.vocabulary = Vocabulary.from(tokens, vocabulary);
   }
 
   /**
@@ -46,9 +46,10 @@ export class Model implements Disposable {
    */
   async logits(samples: Float32Array, { signal }: Pick<Supervision, "signal"> = {}): Promise<Tensor> {
     if (!(samples instanceof Float32Array)) throw invalidArgument("logits: the samples", "a Float32Array", samples);
+    checkSupervision({ signal });
     using model = this.borrow();
     using feed = await openFeed({ samples, sampleRate: this.sampleRate });
-    const values = await runJob({ feed, signal }, (engine, job) => engine.logits(job, model.key, feed.info));
+    const values = await runInEngine({ feed, signal }, (engine, ticket) => engine.logits(ticket, model.key, feed.info));
     return tensor(values, { shape: [1, values.length / this.vocabulary.size, this.vocabulary.size] });
   }
 
@@ -96,14 +97,14 @@ export function useModel(source: ModelSource = DEFAULT_MODEL): ModelUse {
  * model.dispose();
  */
 export async function loadModel(source: string | URL = DEFAULT_MODEL, options: LoadOptions = {}): Promise<Model> {
-  const { device = "cpu", precision = "float32", signal, onProgress } = options;
+  checkTaskOptions("loadModel", options, []);
+  const { signal, onProgress } = options;
   const name = nameOf(source);
-  checkChoice("loadModel: the device", device, ["cpu"]);
-  checkChoice("loadModel: the precision", precision, ["float32"]);
+
   let loading: Promise<Model> | undefined;
   try {
-    return await runJob({ signal, onProgress }, (engine, job) => {
-      loading = engine.load(job, name).then((info) => new Model(name, info));
+    return await runInEngine({ signal, onProgress }, (engine, ticket) => {
+      loading = engine.load(ticket, name).then((info) => new Model(name, info));
       return loading;
     });
   } catch (error) {
@@ -114,6 +115,14 @@ export async function loadModel(source: string | URL = DEFAULT_MODEL, options: L
     );
     throw error;
   }
+}
+
+/** Checks what every task takes, and that there is nothing else but its `own` options. */
+export function checkTaskOptions(task: string, options: LoadOptions, own: readonly string[]): void {
+  checkOptions(task, options, [...own, "signal", "onProgress", "device", "precision"]);
+  checkSupervision(options);
+  checkChoice(`${task}: the device`, options.device ?? "cpu", ["cpu"]);
+  checkChoice(`${task}: the precision`, options.precision ?? "float32", ["float32"]);
 }
 
 function nameOf(source: string | URL): string {

@@ -1,14 +1,16 @@
 /** The work of the tasks, as the engine does it. */
-import { joinSamples } from "../audio/samples.js";
+
+import { joinArrays } from "../core/arrays.js";
 import { OssicleError } from "../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../core/progress.js";
+import { type Supervision, throwIfCancelled } from "../core/supervision.js";
 import { audibleMixer } from "../media/mixer.js";
-import { monoPieces } from "../media/read-audio.js";
+import { monoPieces } from "../media/mono.js";
 import type { Track } from "../media/track.js";
 import type { CtcModel } from "../models/ctc-model.js";
 import { scope } from "../tensor/scope.js";
 import { type Segment, type Transcript, transcriptOf } from "../text/transcript.js";
 import { LogitsDecoder } from "./decode-logits.js";
+import { inTurn } from "./turns.js";
 import { WindowJoiner, windowsOf } from "./windows.js";
 
 export interface Recognition extends Supervision {
@@ -64,7 +66,7 @@ export async function logitsOfTrack(model: CtcModel, track: Track, signal?: Abor
   const parts: Float32Array[] = [];
   const pieces = monoPieces(track, model.sampleRate);
   for await (const logits of joinedLogits(model, pieces, (samples) => run(model, samples), signal)) parts.push(logits);
-  return joinSamples(parts);
+  return joinArrays(Float32Array, parts);
 }
 
 async function* joinedLogits(
@@ -80,15 +82,6 @@ async function* joinedLogits(
       return joiner.push(window, score(window.samples));
     });
   }
-}
-
-let queue: Promise<unknown> = Promise.resolve();
-
-/** Concurrent tasks take turns, and the engine reads its messages, a cancellation among them, before each turn. */
-function inTurn<Result>(work: () => Result): Promise<Result> {
-  const result = queue.then(() => new Promise((resolve) => setTimeout(resolve))).then(work);
-  queue = result.catch(() => {});
-  return result;
 }
 
 function run(model: CtcModel, samples: Float32Array): Float32Array {

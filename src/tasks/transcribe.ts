@@ -1,14 +1,15 @@
-import { type Supervision, throwIfCancelled } from "../core/progress.js";
+import { checkInteger } from "../core/errors.js";
+import { throwIfCancelled } from "../core/supervision.js";
 import { type AudioSource, openFeed } from "../media/open-feed.js";
 import type { Segment, Transcript } from "../text/transcript.js";
-import { runJob } from "./engine/client.js";
+import { runInEngine } from "./engine/client.js";
 import type { ModelKey } from "./engine/protocol.js";
-import { type ModelSource, useModel } from "./model.js";
+import { checkTaskOptions, type LoadOptions, type ModelSource, useModel } from "./model.js";
 
-export interface TranscribeOptions extends Supervision {
+export interface TranscribeOptions extends LoadOptions {
   /** A name is loaded once and then kept. The default is facebook/wav2vec2-base-960h. */
   model?: ModelSource;
-  /** The channel to transcribe, counted from 0. The default is the mean of all. */
+  /** The channel to transcribe, counted from 0. The default is a mix of all. */
   channel?: number;
   /** Gets each segment as soon as it is complete. */
   onSegment?: (segment: Segment) => void;
@@ -21,19 +22,22 @@ export interface TranscribeOptions extends Supervision {
  * const { text } = await transcribe("talk.mp3");
  */
 export async function transcribe(audio: AudioSource, options: TranscribeOptions = {}): Promise<Transcript> {
+  checkTaskOptions("transcribe", options, ["model", "channel", "onSegment"]);
   using model = useModel(options.model);
   return await transcribeWith(model.key, audio, options);
 }
 
+/** `transcribe` for a task that has checked its options and holds its model. */
 export async function transcribeWith(
   model: ModelKey,
   audio: AudioSource,
   options: TranscribeOptions,
 ): Promise<Transcript> {
   const { channel, signal, onProgress, onSegment } = options;
+  if (channel !== undefined) checkInteger("The channel", channel, 0);
   throwIfCancelled(signal);
   using feed = await openFeed(audio, signal);
-  return await runJob({ feed, signal, onProgress, onSegment }, (engine, job) =>
-    engine.transcribe(job, model, feed.info, channel),
+  return await runInEngine({ feed, signal, onProgress, onSegment }, (engine, ticket) =>
+    engine.transcribe(ticket, model, feed.info, channel),
   );
 }

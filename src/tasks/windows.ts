@@ -1,5 +1,5 @@
 /** Cuts audio of any length into overlapping windows, and joins their logits again on one grid of frames. */
-import { joinSamples } from "../audio/samples.js";
+import { joinArrays } from "../core/arrays.js";
 import type { CtcModel } from "../models/ctc-model.js";
 
 export interface Window {
@@ -57,7 +57,7 @@ export class WindowJoiner {
     const seam = this.chooseSeam(logits) * classCount;
     const end = nextFrame === undefined ? logits.length : (nextFrame - firstFrame) * classCount;
     this.overlap = logits.slice(end);
-    return joinSamples([overlap.subarray(0, seam), logits.subarray(seam, end)]);
+    return joinArrays(Float32Array, [overlap.subarray(0, seam), logits.subarray(seam, end)]);
   }
 
   /**

@@ -1,3 +1,4 @@
+import { promote } from "../core/dtype.js";
 import { allAxes, sameShape } from "../core/shape.js";
 import { byteLengthOf, type Spec } from "../core/storage.js";
 import type { Apply } from "../ops/op.js";
@@ -5,7 +6,10 @@ import { keep, scope } from "./scope.js";
 import { Leaf, noGrad, type Origin, Step, type TapeNode } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
-/** Sends `seed` back from `root` and adds what arrives to each leaf's gradient. If a step fails, no leaf changes. */
+/**
+ * Sends `seed` back from `root` and adds what arrives to each leaf's gradient. Leaves change last, so a failure leaves
+ * them be.
+ */
 export function backpropagate(root: Origin, seed: Tensor, apply: Apply, retainGraph: boolean): void {
   const nodes = youngestFirst(root.node);
   const totals = new Map(nodes.map((node): [TapeNode, Tensor[]] => [node, []]));
@@ -60,7 +64,7 @@ function conformed(gradient: Tensor, { shape, dtype }: Spec): Tensor {
   if (sameShape(gradient.shape, shape)) return gradient.cast(dtype);
   const added = gradient.ndim - shape.length;
   const stretched = allAxes(gradient.ndim).filter((axis) => gradient.shape[axis] !== shape[axis - added]);
-  return gradient.sum(stretched).reshape(shape).cast(dtype);
+  return gradient.cast(promote(gradient.dtype, dtype)).sum(stretched).reshape(shape).cast(dtype);
 }
 
 function ownsItsStorage(x: Tensor): boolean {

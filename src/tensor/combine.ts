@@ -1,5 +1,5 @@
 /** Functions of several tensors. */
-import { checkInteger, invalidArgument } from "../core/errors.js";
+import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import type { AxisSlice } from "../core/layout.js";
 import { formatShape, resolveAxis, shapeError } from "../core/shape.js";
@@ -36,7 +36,8 @@ export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
  * @example
  * pad(ones([2, 3]), [1, 0]); // shape [2, 4], with a first column of zeros
  */
-export function pad(x: Tensor, amounts: readonly number[], { value = 0 }: { value?: number } = {}): Tensor {
+export function pad(x: Tensor, amounts: readonly number[], options: { value?: number } = {}): Tensor {
+  checkOptions("pad", options, ["value"]);
   checkTensors("pad", [x]);
   if (amounts.length % 2 === 1 || amounts.length > 2 * x.ndim) {
     throw shapeError("pad", `${amounts.length} amounts are not pairs for the last axes of ${formatShape(x.shape)}`);
@@ -45,5 +46,5 @@ export function pad(x: Tensor, amounts: readonly number[], { value = 0 }: { valu
   const margins = x.shape.map((_, axis) => [0, 1].map((side) => amounts[2 * (x.ndim - 1 - axis) + side] ?? 0));
   const shape = margins.map(([before, after], axis) => before + x.shape[axis] + after);
   const region = margins.map(([before], axis): AxisSlice => [before, before + x.shape[axis]]);
-  return apply(embed, [x], { shape, region, background: value })[0];
+  return apply(embed, [x], { shape, region, background: options.value ?? 0 })[0];
 }

@@ -1,5 +1,5 @@
 import { ALL_DTYPES, DTYPES, type DType, type TypedArray } from "../core/dtype.js";
-import { checkChoice, invalidArgument } from "../core/errors.js";
+import { checkChoice, checkOptions, invalidArgument } from "../core/errors.js";
 import { Formula } from "../core/formula.js";
 import { checkShape, type Shape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
@@ -21,6 +21,8 @@ export interface TensorOptions extends CreateOptions {
   shape?: Shape;
 }
 
+export const CREATE_OPTIONS = ["dtype", "device", "requiresGrad"];
+
 export type TensorData = Nested<number | boolean | TypedArray>;
 
 /**
@@ -31,6 +33,7 @@ export type TensorData = Nested<number | boolean | TypedArray>;
  * tensor(new Float32Array(6), { shape: [2, 3] });
  */
 export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
+  checkOptions("tensor", options, ["shape", ...CREATE_OPTIONS]);
   const ownType = (["float32", "float64", "int32", "uint8"] as const).find(
     (type) => data instanceof TYPED_ARRAYS[type],
   );
@@ -38,11 +41,11 @@ export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
     ? { values: data as TypedArray, shape: [(data as TypedArray).length], isBool: false }
     : unnest(data);
   const dtype = options.dtype ?? ownType ?? (isBool ? "bool" : "float32");
-  return created("tensor", shape, { ...options, dtype }, () => {
+  return created("tensor", { ...options, dtype }, () => {
     const exactType = dtype === "bool" || DTYPES[dtype].bytes === 2 ? "float64" : dtype;
-    const filled = new Tensor(allocateOnCpu({ shape, dtype: ownType ?? exactType }));
-    elementsOf(filled).set(values);
-    return filled.cast(dtype).reshape(options.shape ?? shape);
+    const source = new Tensor(allocateOnCpu({ shape, dtype: ownType ?? exactType }));
+    elementsOf(source).set(values);
+    return source.cast(dtype).reshape(options.shape ?? shape);
   });
 }
 
@@ -54,8 +57,7 @@ export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
  */
 export function full(shape: Shape, value: number, options: CreateOptions = {}): Tensor {
   if (typeof value !== "number") throw invalidArgument("full: the value", "a number", value);
-  const formula = Formula.trace(0, () => value);
-  return created("full", shape, options, (dtype) => apply(map, [], { formula, shape: [...shape], dtype })[0]);
+  return filled("full", shape, value, options);
 }
 
 /**
@@ -65,7 +67,7 @@ export function full(shape: Shape, value: number, options: CreateOptions = {}): 
  * zeros([2, 3], { dtype: "int32" });
  */
 export function zeros(shape: Shape, options?: CreateOptions): Tensor {
-  return full(shape, 0, options);
+  return filled("zeros", shape, 0, options);
 }
 
 /**
@@ -75,17 +77,22 @@ export function zeros(shape: Shape, options?: CreateOptions): Tensor {
  * ones([4], { requiresGrad: true });
  */
 export function ones(shape: Shape, options?: CreateOptions): Tensor {
-  return full(shape, 1, options);
+  return filled("ones", shape, 1, options);
+}
+
+function filled(operation: string, shape: Shape, value: number, options: CreateOptions = {}): Tensor {
+  checkShape(operation, shape);
+  checkOptions(operation, options, CREATE_OPTIONS);
+  const formula = Formula.trace(0, () => value);
+  return created(operation, options, (dtype) => apply(map, [], { formula, shape: [...shape], dtype })[0]);
 }
 
 /** Checks the options that every new tensor takes, and applies them to what `make` gives on the CPU. */
 export function created(
   operation: string,
-  shape: Shape,
   { dtype = "float32", device = "cpu", requiresGrad = false }: CreateOptions,
   make: (dtype: DType) => Tensor,
 ): Tensor {
-  checkShape(operation, shape);
   checkChoice(`${operation}: the dtype`, dtype, ALL_DTYPES);
   checkChoice(`${operation}: the device`, device, ["cpu", "gpu"]);
   return scope(() => {

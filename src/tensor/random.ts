@@ -1,8 +1,8 @@
 import { isFloat } from "../core/dtype.js";
-import { checkInteger, invalidArgument } from "../core/errors.js";
-import type { Shape } from "../core/shape.js";
+import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+import { checkShape, type Shape } from "../core/shape.js";
 import { type RandomStream, uniform } from "../ops/random/random.js";
-import { type CreateOptions, created } from "./create.js";
+import { CREATE_OPTIONS, type CreateOptions, created } from "./create.js";
 import { apply, type Tensor } from "./tensor.js";
 
 /**
@@ -53,8 +53,10 @@ export function manualSeed(seed: number): void {
  * rand([2, 3], { seed: 1 });
  */
 export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
+  checkShape("rand", shape);
+  checkOptions("rand", options, ["seed", "generator", ...CREATE_OPTIONS]);
   const generator = options.seed === undefined ? (options.generator ?? ambient) : new Generator(options.seed);
-  return created("rand", shape, options, (dtype) => {
+  return created("rand", options, (dtype) => {
     if (!isFloat(dtype)) throw invalidArgument("rand: the dtype", "a float type", dtype);
     return apply(uniform, [], { shape: [...shape], dtype, ...generator.next() })[0];
   });

@@ -79,11 +79,16 @@ function takeFromScopes(handle: object): Holdings | undefined {
   return holdings;
 }
 
+/** An array or a plain object. */
+export function isContainer(value: unknown): value is object {
+  if (typeof value !== "object" || value === null) return false;
+  return Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+}
+
 /** Visits the class instances in `value`, looking inside arrays and plain objects. */
 function eachObject(value: unknown, visit: (instance: object) => void, seen?: Set<object>): void {
   if (typeof value !== "object" || value === null || seen?.has(value)) return;
-  const prototype = Object.getPrototypeOf(value);
-  if (Array.isArray(value) || prototype === Object.prototype || prototype === null) {
+  if (isContainer(value)) {
     const containers = (seen ?? new Set()).add(value);
     for (const item of Object.values(value)) eachObject(item, visit, containers);
   } else {

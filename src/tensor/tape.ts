@@ -63,16 +63,21 @@ export abstract class TapeNode {
 
 /** Where a parameter's gradient collects. */
 export class Leaf extends TapeNode {
-  grad: Tensor | undefined;
+  private held: Tensor | undefined;
 
   constructor() {
     super([]);
   }
 
+  /** Disposing a gradient clears it. */
+  get grad(): Tensor | undefined {
+    return this.held?.isDisposed ? undefined : this.held;
+  }
+
   /** Takes `grad` over, and frees the one before. */
   replace(grad: Tensor | undefined): void {
     if (grad !== this.grad) this.grad?.dispose();
-    this.grad = keep(grad);
+    this.held = keep(grad);
   }
 
   dropTensors(): void {
@@ -116,7 +121,7 @@ export class Step<Attrs = unknown> extends TapeNode {
     if (!saved) {
       throw new OssicleError(
         "NO_GRADIENT",
-        `backward: an earlier call freed what ${op.name} saved. Pass { retainGraph: true } to that call.`,
+        `backward: an earlier call freed the tensors that this graph saved. Pass { retainGraph: true } to that call.`,
       );
     }
     return op.gradient.backward({ upstream, saved, inputs, needed, attrs, apply });

@@ -1,6 +1,6 @@
 import { ALL_DTYPES, DTYPES, type DType, isFloat, type TypedArray } from "../core/dtype.js";
 import { Elementwise } from "../core/elementwise.js";
-import { checkChoice, checkInteger, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { Expr } from "../core/expr.js";
 import { Formula, IDENTITY } from "../core/formula.js";
 import type { FunctionName } from "../core/functions.js";
@@ -16,7 +16,7 @@ import {
   sameShape,
   shapeError,
 } from "../core/shape.js";
-import type { Device, Storage } from "../core/storage.js";
+import { type Device, elementCount, type Storage } from "../core/storage.js";
 import { relaid, type View } from "../core/view.js";
 import { allocateOnCpu, bytesOf, elementsOf } from "../cpu/storage.js";
 import { allocateOnGpu, download, upload } from "../gpu/storage.js";
@@ -24,11 +24,12 @@ import { map } from "../ops/map/map.js";
 import { matmul } from "../ops/matmul/matmul.js";
 import type { Op, ViewOp } from "../ops/op.js";
 import * as reductions from "../ops/reduce/reduce.js";
+import { unfold } from "../ops/unfold.js";
 import * as views from "../ops/views.js";
-import { unfold } from "../ops/windows.js";
 import { backpropagate } from "./backward.js";
 import { dispatch } from "./dispatch.js";
 import { type Nested, nest } from "./nested.js";
+import { printValues } from "./print.js";
 import { abandon, adopt, type Holdings, scope } from "./scope.js";
 import { type Differentiable, isRecorded, Leaf, type Origin, Step } from "./tape.js";
 
@@ -63,7 +64,7 @@ class References implements Holdings {
  * A strided view of numbers on a device. No method consumes its inputs, and each gives a new handle, which lives until
  * its `scope` ends or it is disposed.
  */
-export class Tensor extends Elementwise<Tensor> implements View, Disposable {
+export class Tensor extends Elementwise<Tensor> implements Disposable {
   readonly dtype: DType;
   /** @internal */
   readonly layout: Layout;
@@ -112,6 +113,10 @@ export class Tensor extends Elementwise<Tensor> implements View, Disposable {
     );
   }
 
+  get isDisposed(): boolean {
+    return this.references.storage === undefined;
+  }
+
   /** The length of one axis. */
   size(axis: number): number {
     return this.shape[resolveAxis("size", axis, this.ndim)];
@@ -156,6 +161,20 @@ export class Tensor extends Elementwise<Tensor> implements View, Disposable {
     return this.data()[0];
   }
 
+  /** The values as NumPy would print them, with the shape and dtype. */
+  override toString(): string {
+    const details = `shape=${formatShape(this.shape)}, dtype=${this.dtype}`;
+    if (this.isDisposed || this.device !== "cpu")
+      return `tensor(<${this.isDisposed ? "freed" : "on the GPU"}>, ${details})`;
+    const spell = (value: number): string =>
+      String(isFloat(this.dtype) ? Number(value.toPrecision(5)) : this.dtype === "bool" ? value > 0 : value);
+    return `tensor(${printValues(this.data(), this.shape, spell, "tensor(".length)}, ${details})`;
+  }
+
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    return this.toString();
+  }
+
   // Views
 
   /** The axes in another order. */
@@ -181,6 +200,7 @@ export class Tensor extends Elementwise<Tensor> implements View, Disposable {
   /** The axes from `first` to `last` as one. */
   flatten(first = 0, last = -1): Tensor {
     const [from, to] = [first, last].map((axis) => resolveAxis("flatten", axis, Math.max(this.ndim, 1)));
+    if (from > to) throw shapeError("flatten", `axis ${first} comes after axis ${last}`);
     return this.reshape(this.shape.toSpliced(from, to - from + 1, product(this.shape.slice(from, to + 1))));
   }
 
@@ -269,6 +289,12 @@ export class Tensor extends Elementwise<Tensor> implements View, Disposable {
     return apply(map, [this], { formula: Formula.trace(1, transform) })[0];
   }
 
+  override select(whenTrue: Tensor | number, whenFalse: Tensor | number): Tensor {
+    // As a bool, the condition has no say in the result's dtype.
+    if (this.dtype === "bool") return super.select(whenTrue, whenFalse);
+    return scope(() => this.ne(0).select(whenTrue, whenFalse));
+  }
+
   /** The matrix product of the last two axes, broadcast over the others. A vector acts as one row or column. */
   matmul(other: Tensor): Tensor {
     checkTensors("matmul", [other]);
@@ -354,6 +380,7 @@ export class Tensor extends Elementwise<Tensor> implements View, Disposable {
    */
   backward(upstream?: Tensor, { retainGraph = false }: { retainGraph?: boolean } = {}): void {
     const { origin, shape, dtype, device } = this;
+    if (upstream !== undefined) checkTensors("backward", [upstream]);
     if (!origin) throw new OssicleError("NO_GRADIENT", "backward: no input of this tensor has requiresGrad set.");
     if (upstream ? !sameShape(upstream.shape, shape) : this.numel() !== 1) {
       throw shapeError("backward", `a tensor of shape ${formatShape(shape)} needs an upstream gradient of that shape`);
@@ -386,7 +413,9 @@ export class Tensor extends Elementwise<Tensor> implements View, Disposable {
     return applyElementwise([this, ...others], (...operands) => Expr.of(name, operands), name);
   }
 
-  private reduceWith(op: Op<reductions.ReduceAttrs>, axes?: Axes, { keepDims = false }: ReduceOptions = {}): Tensor {
+  private reduceWith(op: Op<reductions.ReduceAttrs>, axes?: Axes, options: ReduceOptions = {}): Tensor {
+    checkOptions(op.name, options, ["keepDims"]);
+    const { keepDims = false } = options;
     return apply(op, [this], { axes: resolveAxes(op.name, axes, this.ndim), keepDims })[0];
   }
 }
@@ -425,7 +454,9 @@ export function checkTensors(operation: string, values: readonly unknown[]): voi
 }
 
 function applyView<Attrs>(op: ViewOp<Attrs>, input: Tensor, attrs: Attrs): Tensor {
-  return record(op, attrs, [input], [alias(input, op.layout(input.layout, attrs))])[0];
+  const layout = op.layout(input.layout, attrs);
+  elementCount(layout.shape); // A view that repeats elements must stay within what kernels can index, too.
+  return record(op, attrs, [input], [alias(input, layout)])[0];
 }
 
 function alias(x: Tensor, layout: Layout): Tensor {

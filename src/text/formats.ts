@@ -1,4 +1,4 @@
-import { checkChoice } from "../core/errors.js";
+import { checkChoice, invalidArgument } from "../core/errors.js";
 import type { Transcript } from "./transcript.js";
 
 const WRITERS = {
@@ -17,6 +17,8 @@ export const FORMATS = Object.keys(WRITERS) as readonly Format[];
  * await writeFile("talk.json", formatTranscript(transcript, "json"));
  */
 export function formatTranscript(transcript: Transcript, format: Format): string {
+  if (typeof transcript?.text !== "string")
+    throw invalidArgument("formatTranscript: the transcript", "what a task gave", transcript);
   checkChoice("formatTranscript: the format", format, FORMATS);
   return WRITERS[format](transcript);
 }

@@ -31,7 +31,8 @@ export function parseTable(file: string, content: string): Row[] {
 
   return records(file, body, delimiter).map(({ cells, line }) => {
     if (cells.slice(width).some(Boolean) || cells.length <= Math.max(...columns)) {
-      const advice = cells.length > width ? ". Put a text that holds the separator in double quotes" : "";
+      const advice =
+        cells.length > width && delimiter !== "\t" ? ". Put a text that holds the separator in double quotes" : "";
       throw datasetError(file, `line ${line} has ${cells.length} cells, but the header has ${width}${advice}`);
     }
     return { line, audio: cells[columns[0]], text: cells[columns[1]] };

@@ -113,6 +113,15 @@ test("MP3 files joined among stray bytes are read whole", async () => {
   expect(energy(twice.samples) / energy(samples)).toBeCloseTo(2, 3);
 });
 
+test("an Ogg file may lack its last pages' mark, but not a page in the middle", async () => {
+  const pages = joined("paged.ogg")
+    .toString("latin1")
+    .split(/(?=OggS)/);
+  const read = (kept) => readAudio(Buffer.from(kept.join(""), "latin1"));
+  expect((await read(pages.slice(0, -1))).samples.length).toBeGreaterThan(12_000);
+  await expect(read(pages.toSpliced(3, 1))).rejects.toEqual(failure("BAD_AUDIO", /a part is missing/));
+});
+
 test("a WAV file that was never finalised is read to its end", async () => {
   const unfinished = wavOf([[0.5, -0.25]], 8000)
     .fill(0, 4, 8)
@@ -124,7 +133,7 @@ test.each([
   ["a missing file", () => "no-such-file.wav", "FILE_NOT_FOUND", /no-such-file\.wav/],
   ["a folder", temporaryFolder, "BAD_AUDIO", /folder/],
   ["an empty file", () => new Uint8Array(), "BAD_AUDIO", /empty/],
-  ["text", () => Buffer.from("This is not a recording.".repeat(50)), "BAD_AUDIO", /not WAV, FLAC, MP3 or Ogg/],
+  ["text", () => Buffer.from("This is not a recording.".repeat(50)), "BAD_AUDIO", /not WAV, FLAC, MP3.*ffmpeg/],
   ["AAC", () => fixture("audio/aac.m4a"), "BAD_AUDIO", /aac.*ffmpeg/],
   [
     "a cut WAV file",
@@ -140,6 +149,16 @@ test.each([
   ],
   ["a cut FLAC file", () => readFileSync(SAMPLE).subarray(0, 70_000), "BAD_AUDIO", /cut short|damaged/],
   ["a cut MP3 file", () => joined("stereo.mp3").subarray(0, -1500), "BAD_AUDIO", /cut short/],
+  ["an Ogg file with a changed byte", () => joined("opus.ogg").fill(7, 4000, 4001), "BAD_AUDIO", /damaged/],
+  [
+    "Ogg headers alone",
+    () => joined("opus.ogg").subarray(0, joined("opus.ogg").lastIndexOf("OggS")),
+    "BAD_AUDIO",
+    /cut short/,
+  ],
+  ["FLAC files, joined", () => joined("stereo.flac", "stereo.flac"), "BAD_AUDIO", /joins recordings/],
+  ["WAV files, joined", () => joined("pcm16.wav", "pcm16.wav"), "BAD_AUDIO", /joins recordings/],
+  ["a stream of text", () => createReadStream(SAMPLE, "utf8"), "INVALID_ARGUMENT", /^.{0,120}Uint8Array.{0,50}$/],
   ["a cut Ogg file", () => joined("opus.ogg").subarray(0, 4000), "BAD_AUDIO", /cut short/],
   ["Ogg files of two rates, joined", () => joined("opus.ogg", "vorbis.ogg"), "BAD_AUDIO", /different rates/],
   ["MP3 files of two rates, joined", () => joined("mono.mp3", "stereo.mp3"), "BAD_AUDIO", /different rates/],

@@ -1,10 +1,20 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readAudio } from "ossicle/audio";
 import { beforeEach, expect, test, vi } from "vitest";
 import { ProgressBar } from "../../dist/cli/progress-bar.js";
 import { ossicle } from "../support/command.ts";
-import { alteredModel, fixture, readJson, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
+import {
+  alteredModel,
+  fixture,
+  projectPath,
+  readJson,
+  SAMPLE,
+  TINY_MODEL,
+  temporaryFolder,
+  wavOf,
+} from "../support/files.ts";
 
 const WAV = wavOf([(await readAudio(SAMPLE)).samples.subarray(0, 48_000)], 16_000);
 const TEXT = readJson(fixture("wav2vec2-group/text.json"));
@@ -47,6 +57,8 @@ test("an input is never replaced, under any name", async () => {
     status: 1,
     stderr: oneLine("is an input"),
   });
+  const fromInput = `"${process.execPath}" "${projectPath("dist/cli/main.js")}" transcribe - --output a.wav --format txt --overwrite < a.wav`;
+  expect(spawnSync(fromInput, { cwd, shell: true, encoding: "utf8" }).stderr).toEqual(oneLine("is an input"));
   expect(readFileSync(join(cwd, "a.wav")).equals(WAV)).toBe(true);
 });
 
@@ -66,6 +78,12 @@ test("a folder is mirrored, past a bad file, and what exists is skipped", async 
     status: 0,
     stderr: expect.stringMatching(/^Skipped/),
   });
+});
+
+test("linked folders are followed, once", async () => {
+  mkdirSync(join(cwd, "in"));
+  symlinkSync("..", join(cwd, "in/up"));
+  expect((await run("transcribe in")).stdout).toBe(`in/up/a.wav\t${TEXT}\n`);
 });
 
 test("several results on standard output are labelled", async () => {

@@ -1,11 +1,11 @@
-import { readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { loadModel } from "ossicle";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { failure } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
 import { SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
-import { COMMIT, sha256, startHub } from "../support/hub.ts";
+import { COMMIT, listen, sha256, startHub } from "../support/hub.ts";
 
 const WEIGHTS = readFileSync(join(TINY_MODEL, "model.safetensors"));
 const loadOnce = async (options, name = "test/tiny") => (await loadModel(name, options)).dispose();
@@ -59,6 +59,23 @@ test("a cache that does not know which files are absent still works without a ne
   await loadOnce();
   rmSync(cached(".no_exist"), { recursive: true });
   hub.close();
+  await expect(loadOnce()).resolves.toBeUndefined();
+});
+
+test("a hub that fails is not taken to lack a file", async () => {
+  await useHub();
+  await loadOnce();
+  rmSync(cached("snapshots", COMMIT, "tokenizer_config.json"));
+  vi.stubEnv("HF_ENDPOINT", (await listen((_, response) => response.writeHead(503).end())).url);
+  await expect(loadOnce()).rejects.toEqual(failure("NETWORK", /503/));
+});
+
+test("deleting the file that the message names repairs a damaged cache", async () => {
+  await useHub();
+  await loadOnce();
+  truncateSync(cached("blobs", sha256(WEIGHTS)), 5000);
+  const { message } = await loadOnce().catch((error) => error);
+  rmSync(/Delete (.+) to download/.exec(message)[1]);
   await expect(loadOnce()).resolves.toBeUndefined();
 });
 

@@ -24,7 +24,9 @@ export function temporaryFolder() {
   return folder;
 }
 
-/** A copy of the tiny model, in which `changes` maps a file's name to a function of its bytes, or to null to delete it. */
+/**
+ * A copy of the tiny model, in which `changes` maps a file's name to a function of its bytes, or to null to delete it.
+ */
 export function alteredModel(changes) {
   const folder = temporaryFolder();
   cpSync(TINY_MODEL, folder, { recursive: true });

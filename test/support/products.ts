@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { attention, conv1d, linear } from "ossicle/nn";
-import { rand, scope, setThreads } from "ossicle/tensor";
+import { rand, scope, setThreads, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, failure, scoped } from "./check.ts";
 
@@ -100,6 +100,15 @@ export function testProducts() {
     const sizes = [fc.constantFrom(1, 19, 137), fc.constantFrom(1, 23, 601), fc.constantFrom(3, 16)];
     fc.assert(fc.property(...sizes, fc.constantFrom(1, 150), dtypes, scoped(check)), { numRuns: 40 });
   });
+
+  test(
+    "attention passes over a whole block of keys that score -Infinity",
+    scoped(() => {
+      const column = (values) => tensor(values, { shape: [1, 1, -1, 1] });
+      const keys = [...new Array(300).fill(-Infinity), 0];
+      expect(attention(column([1]), column(keys), column([...keys.keys()])).item()).toBe(300);
+    }),
+  );
 
   test("results do not depend on the number of threads", () => {
     const results = [1, 5, 2].map((threads) => {

@@ -24,6 +24,15 @@ test("a vocabulary can come from vocab.json, and the longest token wins", () => 
   expect(Vocabulary.from({ ch: 3, "[PAD]": 0, c: 1, h: 2, " ": 4 }).encode("chh c")).toEqual([3, 2, 4, 1]);
 });
 
+test("by default a letter is never taken for the blank where a padding token is elsewhere", () => {
+  const blanks = [
+    ["a", "[PAD]"],
+    ["<s>", "<pad>"],
+    ["_", "a"],
+  ].map((tokens) => Vocabulary.from(tokens).blank);
+  expect(blanks).toEqual([1, 0, 0]);
+});
+
 test("repeats merge before blanks and special tokens are dropped, and words get their frames' times", () => {
   const words = [
     { word: "BOOK", start: 0.1, end: 0.8, score: 0.75 },

@@ -59,6 +59,7 @@ test.each([
   ["an unquoted comma", { "metadata.csv": "file_name,text\na.wav,Well, yes" }, /line 2 has 3 cells.*quotes/],
   ["an open quote", { "metadata.csv": 'file_name,text\na.wav,"Well\nb é.wav,yes' }, /Quote Not Closed/],
   ["no header", { "metadata.csv": "a.wav,x" }, /no header/],
+  ["no words", { "metadata.csv": "file_name,text\na.wav," }, /no words/],
   ["no rows", { "metadata.csv": "file_name,text\n" }, /no clips/],
   ["another encoding", { "metadata.csv": Buffer.from("file_name,text\na.wav,é", "latin1") }, /UTF-8/],
   ["a broken line", { "metadata.jsonl": '{"file_name": "a.wav",\n"text": "x"}' }, /line 1/],

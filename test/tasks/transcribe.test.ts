@@ -1,4 +1,6 @@
 import { createReadStream, readFileSync } from "node:fs";
+import { PassThrough } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { decodeLogits, engineMemory, formatTranscript, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
 import { afterAll, afterEach, beforeEach, expect, test } from "vitest";
@@ -105,9 +107,40 @@ test("an error in a callback or a stream ends its task", async () => {
     throw error;
   }
   await expect(transcribe(SAMPLE, { model, onSegment: fail })).rejects.toBe(error);
+  await expect(transcribe(SAMPLE, { model, onSegment: () => sleep(20).then(fail) })).rejects.toBe(error);
+  await expect(transcribe(createReadStream("no-such-file.wav"), { model })).rejects.toEqual(
+    failure("FILE_ACCESS", /ENOENT/),
+  );
   const broken = { [Symbol.asyncIterator]: () => ({ next: fail }) };
   await expect(transcribe(broken, { model })).rejects.toEqual(failure("FILE_ACCESS", /from the caller/));
 });
+
+test("cancelling closes a stream that has stalled", async () => {
+  let cancelled = false;
+  const streams = [
+    new PassThrough(),
+    new ReadableStream({
+      cancel() {
+        cancelled = true;
+      },
+    }),
+  ];
+  for (const stream of streams) {
+    await expect(transcribe(stream, { model, signal: AbortSignal.timeout(20) })).rejects.toEqual(failure("CANCELLED"));
+  }
+  expect([streams[0].destroyed, cancelled]).toEqual([true, true]);
+});
+
+test.each([
+  [model],
+  [TINY_MODEL],
+  [null],
+  [{ modle: TINY_MODEL }],
+  [{ signal: new AbortController() }],
+  [{ onProgress: true }],
+])("mistaken options are refused, not ignored (%#)", async (options) =>
+  expect(transcribe(SAMPLE, options)).rejects.toEqual(failure("INVALID_ARGUMENT")),
+);
 
 test("a disposed model finishes its tasks, and then refuses new ones", async () => {
   const other = await loadModel(TINY_MODEL);

@@ -1,4 +1,5 @@
-import { fuse, ones, rand, tensor } from "ossicle/tensor";
+import { layerNorm } from "ossicle/nn";
+import { full, fuse, ones, rand, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { bytesOf } from "../../dist/cpu/storage.js";
 import { expectClose, failure, scoped } from "../support/check.ts";
@@ -106,5 +107,33 @@ test(
       (0x6b200159 >>> 6) / 2 ** 26 + (0x99ba4efe >>> 5) / 2 ** 53,
     );
     expect(rand([100_003], { seed: 5 }).mean().item()).toBeCloseTo(0.5, 2);
+  }),
+);
+
+test(
+  "a number that int32 cannot hold does not wrap, and a condition does not change the dtype",
+  scoped(() => {
+    const integers = tensor([1, 16_777_217], { dtype: "int32" });
+    expect(
+      tensor([true, false])
+        .select(0, -(2 ** 100))
+        .toArray(),
+    ).toEqual([0, -(2 ** 100)]);
+    expect(integers.lt(3e9).toArray()).toEqual([1, 1]);
+    expect(tensor([0, 0.5]).select(integers, 7).toArray()).toEqual([7, 16_777_217]);
+    expect(full([1], 0.5, { dtype: "bool" }).item()).toBe(1);
+  }),
+);
+
+test(
+  "gradients of 16-bit floats are computed in float32",
+  scoped(() => {
+    const scale = tensor(1, { requiresGrad: true });
+    scale.mul(ones([70_000], { dtype: "float16" })).backward(ones([70_000]));
+    expect(scale.grad.item()).toBe(70_000);
+
+    const weight = ones([2], { dtype: "float16", requiresGrad: true });
+    layerNorm(tensor([300, -300], { dtype: "float16" }), weight, weight.detach()).backward(ones([2]));
+    expect(weight.grad.toArray()).toEqual([1, -1]);
   }),
 );

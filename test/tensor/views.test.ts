@@ -1,4 +1,6 @@
+import { inspect } from "node:util";
 import fc from "fast-check";
+import { attention } from "ossicle/nn";
 import { ones, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { failure, scoped } from "../support/check.ts";
@@ -116,3 +118,34 @@ test("ragged data is refused", () => {
   expect(() => tensor([[1, 2], [3]])).toThrow(failure("SHAPE_MISMATCH"));
   expect(() => tensor([1, "2"])).toThrow(failure("INVALID_ARGUMENT"));
 });
+
+test(
+  "an option that would be ignored, and a view too large to index, are refused",
+  scoped(() => {
+    const x = ones([1, 1, 1, 1]);
+    for (const mistake of [
+      () => x.sum(1, { keepdim: true }),
+      () => x.sum(1, true),
+      () => tensor([1, 2], [2, 1]),
+      () => attention(x, x, x, { isCausal: true }),
+    ]) {
+      expect(mistake).toThrow(failure("INVALID_ARGUMENT", /option/));
+    }
+    expect(() => ones([1]).expand([2 ** 32])).toThrow(failure("OUT_OF_MEMORY"));
+  }),
+);
+
+test(
+  "tensors print as in NumPy",
+  scoped(() => {
+    expect(
+      inspect(
+        tensor([
+          [1, -2.5],
+          [30, 1 / 3],
+        ]),
+      ),
+    ).toBe("tensor([[      1,    -2.5],\n        [     30, 0.33333]], shape=[2, 2], dtype=float32)");
+    expect(`${zeros([2000], { dtype: "int32" })}`).toBe("tensor([0, 0, 0, ..., 0, 0, 0], shape=[2000], dtype=int32)");
+  }),
+);

@@ -1,3 +1,4 @@
+import { joinArrays } from "../../core/arrays.js";
 import { DTYPES } from "../../core/dtype.js";
 import { invalidArgument } from "../../core/errors.js";
 import { ceilDiv } from "../../core/shape.js";
@@ -6,7 +7,6 @@ import { pad } from "../../tensor/combine.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, checkTensors, type Tensor } from "../../tensor/tensor.js";
-import { joinSamples } from "../samples.js";
 import { designFilter, type Filter } from "./filter.js";
 import { polyphaseInto } from "./resample.cpu.js";
 
@@ -67,7 +67,7 @@ export class Resampler {
   push(samples: Float32Array): Float32Array {
     if (!(samples instanceof Float32Array)) throw invalidArgument("Resampler: a piece", "a Float32Array", samples);
     const { filter, phase } = this;
-    const input = joinSamples([this.pending, samples]);
+    const input = joinArrays(Float32Array, [this.pending, samples]);
     const count = Math.max(ceilDiv((input.length - filter.taps + 1) * filter.up - phase, filter.down), 0);
     const output = scope(() => applyFilter(tensor(input), { filter, firstPhase: phase, count }).data());
     const end = phase + count * filter.down;

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
-import { link, readFile, symlink, writeFile } from "node:fs/promises";
+import { link, readFile, realpath, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { ifAbsent, onFile, writeWhole } from "../../core/files.node.js";
+import { findLocalFile } from "../local-file.node.js";
+import type { StoredFile } from "../repository.js";
 import { cacheFolder } from "./settings.node.js";
 
 export const COMMIT = /^[0-9a-f]{40}$/;
@@ -31,7 +33,12 @@ export class ModelCache {
     return writeWhole(join(this.folder, "refs", "main"), (partial) => writeFile(partial, commit));
   }
 
-  pathOf(commit: string, fileName: string): string {
+  async find(commit: string, fileName: string): Promise<StoredFile | undefined> {
+    const file = await findLocalFile(this.pathOf(commit, fileName));
+    return file && { ...file, remedy: `Delete ${await realpath(file.name)} to download it again` };
+  }
+
+  private pathOf(commit: string, fileName: string): string {
     return join(this.folder, "snapshots", commit, fileName);
   }
 

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
 import { messageOf, OssicleError } from "../../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../../core/progress.js";
+import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { COMMIT } from "./cache.node.js";
 import { accessToken, endpoint } from "./settings.node.js";
 
@@ -15,6 +15,9 @@ export interface RemoteFile {
   readonly etag: string;
   readonly size: number | undefined;
 }
+
+/** No answer came at all, which is how a machine without a network looks. */
+export class HubUnreachable extends OssicleError {}
 
 const MOST_REDIRECTS = 5;
 const PROGRESS_INTERVAL_MS = 100;
@@ -85,7 +88,9 @@ async function* bodyOf(
   }
 }
 
-/** Gives a response below 400, or a 404. The token goes to the hub alone; `fetch` drops it when redirected elsewhere. */
+/**
+ * Gives a response below 400, or a 404. The token goes to the hub alone; `fetch` drops it when redirected elsewhere.
+ */
 async function request(model: string, url: URL, init: RequestInit): Promise<Response> {
   const token = url.origin === new URL(endpoint()).origin && (await accessToken());
   if (token && !/^[!-~]+$/.test(token)) {
@@ -94,9 +99,9 @@ async function request(model: string, url: URL, init: RequestInit): Promise<Resp
   const headers = { "accept-encoding": "identity", ...(token && { authorization: `Bearer ${token}` }) };
   const response = await fetch(url, { ...init, headers }).catch((error) => {
     throwIfCancelled(init.signal ?? undefined);
-    throw networkError(
-      model,
-      `${url.origin} cannot be reached (${messageOf(error)}). Check the connection, or give a model folder`,
+    throw new HubUnreachable(
+      "NETWORK",
+      `Cannot download ${model}: ${url.origin} cannot be reached (${messageOf(error)}). Check the connection, or give a model folder.`,
     );
   });
   if (response.status < 400 || response.status === 404) return response;

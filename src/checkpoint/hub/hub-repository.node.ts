@@ -1,9 +1,8 @@
 import { OssicleError } from "../../core/errors.js";
-import type { Supervision } from "../../core/progress.js";
-import { findLocalFile } from "../local-file.node.js";
+import type { Supervision } from "../../core/supervision.js";
 import type { Repository, StoredFile } from "../repository.js";
 import { ModelCache } from "./cache.node.js";
-import { download, lookUp, type RemoteFile } from "./client.node.js";
+import { download, HubUnreachable, lookUp, type RemoteFile } from "./client.node.js";
 import { cacheFolder, isOffline } from "./settings.node.js";
 
 /** A model on the hub, through the cache. It stays at the commit that was first cached, so results do not shift. */
@@ -26,7 +25,7 @@ export class HubRepository implements Repository {
   async find(fileName: string): Promise<StoredFile | undefined> {
     const { cache } = this;
     this.commit ??= await cache.commit();
-    const cached = this.commit && (await findLocalFile(cache.pathOf(this.commit, fileName)));
+    const cached = this.commit && (await cache.find(this.commit, fileName));
     if (cached) return cached;
     if (this.unreachable || (this.commit && cache.isKnownAbsent(this.commit, fileName))) return undefined;
 
@@ -36,7 +35,7 @@ export class HubRepository implements Repository {
     await cache.add(commit, fileName, remote.etag, (path) => download(remote, path, this.supervision));
     if (!this.commit) await cache.setCommit(commit);
     this.commit = commit;
-    return findLocalFile(cache.pathOf(commit, fileName));
+    return cache.find(commit, fileName);
   }
 
   lacks(fileName: string): OssicleError {
@@ -52,7 +51,7 @@ export class HubRepository implements Repository {
       if (!remote && this.commit) await this.cache.markAbsent(this.commit, fileName);
       return remote;
     } catch (error) {
-      if (!(error instanceof OssicleError && error.code === "NETWORK")) throw error;
+      if (!(error instanceof HubUnreachable)) throw error;
       this.unreachable = error;
       return undefined;
     }

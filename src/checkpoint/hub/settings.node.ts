@@ -1,7 +1,9 @@
 /** The environment variables of Python's huggingface_hub, with the same defaults. */
+
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { invalidArgument } from "../../core/errors.js";
 
 const { env } = process;
 
@@ -13,7 +15,9 @@ export function cacheFolder(): string {
 }
 
 export function endpoint(): string {
-  return (env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  const url = (env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  if (/^https?:/.test(url) && URL.canParse(url)) return url;
+  throw invalidArgument("HF_ENDPOINT", "an http or https URL", url);
 }
 
 export function isOffline(): boolean {

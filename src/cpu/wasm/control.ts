@@ -28,7 +28,7 @@ export function when(condition: Int, body: () => void, otherwise?: () => void): 
 }
 
 /** `while (condition()) body();` */
-export function repeatWhile(condition: () => Int, body: () => void): void {
+function repeatWhile(condition: () => Int, body: () => void): void {
   when(condition(), () => {
     emit("loop", [], NO_RESULT);
     body();

@@ -11,6 +11,7 @@ import { Wav2Vec2 } from "./wav2vec2.js";
 
 const NORMALISE_EPS = 1e-7;
 
+/** `network` is for code that looks inside the model, block by block. */
 export async function loadWav2Vec2(
   repository: Repository,
   signal?: AbortSignal,

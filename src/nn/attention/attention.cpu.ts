@@ -28,6 +28,9 @@ import { eachStrip, pack, unpack } from "../../ops/matmul/strips.js";
 const MOST_QUERIES_PER_TASK = 128;
 const KEYS_PER_BLOCK = 256;
 
+/** Peaks start here, since -Infinity less a score of -Infinity would be NaN. */
+const LOWEST_FINITE = { float32: -3.4e38, float64: -Number.MAX_VALUE };
+
 /** One strip of queries. */
 interface Running {
   /** `[keys][lane]`: scores on entry, and unnormalised weights on return. */
@@ -62,7 +65,7 @@ const attentionKernel = kernel<{
   eachStrip(sums, valueWidth, columnCount, (strip, column) => {
     updateLines(strip, valueWidth, () => scale.like(0));
     updateLines(totals.at(column), 1, () => scale.like(0));
-    updateLines(peaks.at(column), 1, () => scale.like(-Infinity));
+    updateLines(peaks.at(column), 1, () => scale.like(LOWEST_FINITE[scale.type as FloatType]));
   });
 
   eachBlock(keyCount, KEYS_PER_BLOCK, (firstKey, keys) => {

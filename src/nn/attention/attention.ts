@@ -1,3 +1,4 @@
+import { checkOptions } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { scope } from "../../tensor/scope.js";
@@ -42,5 +43,6 @@ const attentionOp: Op<AttentionOptions> = {
  * attention(query, key, value);
  */
 export function attention(query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions = {}): Tensor {
+  checkOptions("attention", options, ["scale"]);
   return scope(() => apply(attentionOp, [query, key, value], options)[0].transpose(1, 2));
 }

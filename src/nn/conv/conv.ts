@@ -1,11 +1,11 @@
-import { checkInteger } from "../../core/errors.js";
+import { checkInteger, checkOptions } from "../../core/errors.js";
 import { formatShape, shapeError } from "../../core/shape.js";
 import type { ProductAttrs } from "../../ops/matmul/matmul.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { pad } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import { checkTensors, type Tensor } from "../../tensor/tensor.js";
-import { applyProduct, type FinalStep } from "../final-step.js";
+import { applyProduct, FINAL_STEP_OPTIONS, type FinalStep } from "../final-step.js";
 import { Module } from "../module.js";
 import { type LayerOptions, weightsFor } from "../weights.js";
 import { convolveInto } from "./conv.cpu.js";
@@ -16,6 +16,8 @@ export interface Conv1dOptions {
   padding?: number;
   groups?: number;
 }
+
+const GEOMETRY_OPTIONS = ["stride", "padding", "groups"];
 
 /** `[batch, channels, samples]` by `[outputs, channels / groups, taps]` to `[batch, frames, outputs]`, unpadded. */
 const convolution: Op<ProductAttrs & { stride: number; groups: number }> = {
@@ -44,6 +46,7 @@ const convolution: Op<ProductAttrs & { stride: number; groups: number }> = {
  * conv1d(x, weight, { stride: 2, activation: "gelu" });
  */
 export function conv1d(x: Tensor, weight: Tensor, options: Conv1dOptions & FinalStep = {}): Tensor {
+  checkOptions("conv1d", options, [...GEOMETRY_OPTIONS, ...FINAL_STEP_OPTIONS]);
   const { stride = 1, padding = 0, groups = 1, bias, activation, residual } = options;
   checkTensors("conv1d", [x, weight]);
   checkInteger("conv1d: stride", stride, 1);
@@ -74,8 +77,8 @@ export class Conv1d extends Module {
     options: Conv1dOptions & LayerOptions & { bias?: boolean } = {},
   ) {
     super();
+    const weights = weightsFor("Conv1d", [channels, outputs, taps], options, [...GEOMETRY_OPTIONS, "bias"]);
     const { stride, padding, groups = 1 } = options;
-    const weights = weightsFor(options);
     const initial = { uniformWithin: Math.sqrt(groups / (channels * taps)) };
     this.geometry = { stride, padding, groups };
     this.weight = weights.take("weight", [outputs, channels / groups, taps], initial);

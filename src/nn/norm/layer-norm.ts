@@ -1,3 +1,5 @@
+import { DTYPES } from "../../core/dtype.js";
+import { checkOptions } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { fuse } from "../../tensor/combine.js";
@@ -29,7 +31,9 @@ const layerNormOp: Op<{ eps: number }> = {
 
   gradient: {
     saves: () => [0, 1],
-    backward({ upstream: [g], saved: [x, weight], needed, attrs: { eps } }) {
+    backward({ upstream, saved, needed, attrs: { eps } }) {
+      // A square overflows float16 from 256 on.
+      const [g, x, weight] = [...upstream, ...saved].map((each) => each.cast(DTYPES[each.dtype].computesIn));
       const centred = x.sub(x.mean(-1, KEEP));
       const deviation = centred.mul(centred).mean(-1, KEEP).add(eps).sqrt();
       const normal = centred.div(deviation);
@@ -51,13 +55,9 @@ const layerNormOp: Op<{ eps: number }> = {
  * @example
  * layerNorm(x, ones([768]), zeros([768]));
  */
-export function layerNorm(
-  x: Tensor,
-  weight: Tensor,
-  bias: Tensor,
-  { eps = DEFAULT_EPS }: { eps?: number } = {},
-): Tensor {
-  return apply(layerNormOp, [x, weight, bias], { eps })[0];
+export function layerNorm(x: Tensor, weight: Tensor, bias: Tensor, options: { eps?: number } = {}): Tensor {
+  checkOptions("layerNorm", options, ["eps"]);
+  return apply(layerNormOp, [x, weight, bias], { eps: options.eps ?? DEFAULT_EPS })[0];
 }
 
 /**
@@ -73,7 +73,7 @@ export class LayerNorm extends Module {
 
   constructor(width: number, options: LayerOptions & { eps?: number } = {}) {
     super();
-    const weights = weightsFor(options);
+    const weights = weightsFor("LayerNorm", [width], options, ["eps"]);
     this.weight = weights.take("weight", [width], { constant: 1 });
     this.bias = weights.take("bias", [width], { constant: 0 });
     this.eps = options.eps ?? DEFAULT_EPS;

@@ -61,7 +61,8 @@ function operandType(inputs: readonly Spec[], formula: Formula): DType {
 }
 
 function computeType(inputs: readonly View[], output: View, formula: Formula): ComputeType {
-  if (inputs.length === 0 || output.dtype === "float64") return DTYPES[output.dtype].computesIn;
+  if (output.dtype === "float64" || (inputs.length === 0 && output.dtype !== "bool"))
+    return DTYPES[output.dtype].computesIn;
   const specs = inputs.map(({ layout, dtype }) => ({ shape: layout.shape, dtype }));
   return DTYPES[operandType(specs, formula)].computesIn;
 }

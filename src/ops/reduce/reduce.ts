@@ -31,7 +31,7 @@ export const max: Op<ReduceAttrs> = {
     backward({ upstream: [g], saved: [x, largest], attrs }) {
       const shape = withOnes(x.shape, attrs);
       const winners = x.eq(largest.reshape(shape));
-      return [winners.mul(g.reshape(shape).div(winners.sum(attrs.axes, { keepDims: true })))];
+      return [winners.select(g.reshape(shape).div(winners.sum(attrs.axes, { keepDims: true })), 0)];
     },
   },
 };

@@ -2,11 +2,11 @@
 import type { BirpcReturn } from "birpc";
 import { startEngineThread } from "#host/tasks/engine/thread";
 import { OssicleError } from "../../core/errors.js";
-import { cancellation, type Supervision, throwIfCancelled, untilCancelled } from "../../core/progress.js";
+import { cancellation, type Supervision, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
 import { threadCount } from "../../cpu/pool.js";
 import type { Feed } from "../../media/feed.js";
 import type { Segment } from "../../text/transcript.js";
-import { type CallerCalls, connect, type EngineCalls, type Job } from "./protocol.js";
+import { type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
 
 export type Engine = BirpcReturn<EngineCalls, CallerCalls>;
 
@@ -23,7 +23,7 @@ interface Connection {
 }
 
 /** Aborting a job's controller stops it, and the reason is what the job throws. */
-const jobs = new Map<number, Attendance & { controller: AbortController }>();
+const jobs = new Map<number, Attendance & { controller: AbortController; callbacks: Set<Promise<unknown>> }>();
 let jobCount = 0;
 let connection: Connection | undefined;
 
@@ -51,19 +51,23 @@ export async function callEngine<Result>(call: (engine: Engine) => Promise<Resul
 }
 
 /** Calls the engine for work that reports back. When stopped, it throws at once; the engine stops at its next turn. */
-export async function runJob<Result>(
+export async function runInEngine<Result>(
   attendance: Attendance,
-  call: (engine: Engine, job: Job) => Promise<Result>,
+  call: (engine: Engine, job: Ticket) => Promise<Result>,
 ): Promise<Result> {
   const { signal } = attendance;
   throwIfCancelled(signal);
   const [id, controller] = [jobCount++, new AbortController()];
   const stop = (): void => controller.abort(signal && cancellation(signal));
   signal?.addEventListener("abort", stop);
-  jobs.set(id, { ...attendance, controller });
+  const callbacks = new Set<Promise<unknown>>();
+  jobs.set(id, { ...attendance, controller, callbacks });
   try {
     const result = callEngine((engine) => call(engine, { id, threads: threadCount() }));
-    return await untilCancelled(result, controller.signal);
+    return await untilCancelled(
+      result.then((value) => Promise.all(callbacks).then(() => value)),
+      controller.signal,
+    );
   } catch (error) {
     if (!controller.signal.aborted) throw error;
     connection?.engine.cancel.asEvent(id);
@@ -74,14 +78,15 @@ export async function runJob<Result>(
   }
 }
 
-/** A callback that throws stops its job, with that error. */
-function notify(id: number, callBack: (attendance: Attendance) => void): void {
+/** A callback that throws or rejects stops its job, with that error. A job ends only after its callbacks have. */
+function notify(id: number, callBack: (attendance: Attendance) => unknown): void {
   const job = jobs.get(id);
-  try {
-    if (job && !job.controller.signal.aborted) callBack(job);
-  } catch (error) {
-    job?.controller.abort(error);
-  }
+  if (!job || job.controller.signal.aborted) return;
+  const call: Promise<unknown> = new Promise((resolve) => resolve(callBack(job))).then(
+    () => job.callbacks.delete(call),
+    (error) => job.controller.abort(error),
+  );
+  job.callbacks.add(call);
 }
 
 function openConnection(): Connection {

@@ -1,9 +1,11 @@
 import { openRepository } from "#host/checkpoint/open-repository";
-import { OssicleError } from "../../core/errors.js";
-import { type Supervision, throwIfCancelled, untilCancelled } from "../../core/progress.js";
+import { type ErrorCode, OssicleError } from "../../core/errors.js";
+import { type Supervision, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { loadWav2Vec2 } from "../../models/wav2vec2/load.js";
 import type { ModelKey } from "./protocol.js";
+
+const ACCESS_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "INVALID_ARGUMENT"];
 
 /** The models that the engine holds. */
 export class ModelShelf {
@@ -14,7 +16,8 @@ export class ModelShelf {
       .then((repository) => loadWav2Vec2(repository, supervision.signal))
       .catch((error) => {
         this.models.delete(key);
-        throw error;
+        // A code of its own, so that a run over many files does not take it for the fault of one.
+        throw ACCESS_ERRORS.includes(error.code) ? new OssicleError("MODEL_ACCESS", error.message) : error;
       });
     this.models.set(key, loading);
     return loading;

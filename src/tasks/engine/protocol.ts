@@ -1,14 +1,16 @@
 /** The calls between a program's thread and the engine worker. Only plain data crosses. */
+
 import { type BirpcReturn, createBirpc } from "birpc";
 import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
-import type { Progress } from "../../core/progress.js";
 import type { MemoryUse } from "../../core/storage.js";
+import type { Progress } from "../../core/supervision.js";
+import type { VocabularyOptions } from "../../ctc/vocabulary.js";
 import type { FeedInfo } from "../../media/feed.js";
 import type { ErrorCounts } from "../../text/error-rate.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 
 /** One call that takes time. Its events and its cancellation go by `id`. */
-export interface Job {
+export interface Ticket {
   readonly id: number;
   readonly threads: number;
 }
@@ -17,18 +19,19 @@ export interface Job {
 export type ModelKey = string | number;
 
 export interface ModelInfo {
-  /** The id of the job that loaded it. */
+  /** The id of the call that loaded it. */
   readonly key: number;
   readonly sampleRate: number;
   readonly frameSeconds: number;
-  readonly vocabulary: { tokens: readonly string[]; blank: number; delimiter: string; special: readonly string[] };
+  readonly tokens: readonly string[];
+  readonly vocabulary: VocabularyOptions;
 }
 
 export interface EngineCalls {
-  load(job: Job, name: string): Promise<ModelInfo>;
+  load(ticket: Ticket, name: string): Promise<ModelInfo>;
   unload(key: number): void;
-  logits(job: Job, model: ModelKey, audio: FeedInfo): Promise<Float32Array>;
-  transcribe(job: Job, model: ModelKey, audio: FeedInfo, channel: number | undefined): Promise<Transcript>;
+  logits(ticket: Ticket, model: ModelKey, audio: FeedInfo): Promise<Float32Array>;
+  transcribe(ticket: Ticket, model: ModelKey, audio: FeedInfo, channel: number | undefined): Promise<Transcript>;
   countErrors(reference: string, hypothesis: string): ErrorCounts;
   cancel(id: number): void;
   memory(): MemoryUse;

@@ -3,36 +3,37 @@ import { portToCaller } from "#host/tasks/engine/thread";
 import { memory } from "../../core/storage.js";
 import { setThreads } from "../../cpu/pool.js";
 import type { FeedInfo } from "../../media/feed.js";
-import { openTrack } from "../../media/read-audio.js";
+import { openTrack } from "../../media/open-track.js";
 import type { Track } from "../../media/track.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { countErrors } from "../../text/error-rate.js";
 import { logitsOfTrack, type Recognition, transcribeTrack } from "../recognise.js";
 import { ModelShelf } from "./model-shelf.js";
-import { type CallerCalls, connect, type EngineCalls, type Job, type ModelKey } from "./protocol.js";
+import { type CallerCalls, connect, type EngineCalls, type ModelKey, type Ticket } from "./protocol.js";
 
 // The audio decoders print each error as well as returning it, and the caller gets it as an OssicleError.
-console.error = console.warn = () => {};
+console.error = () => {};
 
 const shelf = new ModelShelf();
 const running = new Map<number, AbortController>();
 
 const calls: EngineCalls = {
-  load: (job, name) =>
-    supervised(job, async (supervision) => {
-      const { sampleRate, hop, vocabulary } = await shelf.load(job.id, name, supervision);
+  load: (ticket, name) =>
+    supervised(ticket, async (supervision) => {
+      const { sampleRate, hop, vocabulary } = await shelf.load(ticket.id, name, supervision);
       const { tokens, blank, delimiter, special } = vocabulary;
       return {
-        key: job.id,
+        key: ticket.id,
         sampleRate,
         frameSeconds: hop / sampleRate,
-        vocabulary: { tokens, blank, delimiter, special },
+        tokens,
+        vocabulary: { blank, delimiter, special },
       };
     }),
   unload: (key) => shelf.unload(key),
-  logits: (job, key, audio) =>
-    listen(job, key, audio, undefined, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
-  transcribe: (job, key, audio, channel) => listen(job, key, audio, channel, transcribeTrack),
+  logits: (ticket, key, audio) =>
+    listen(ticket, key, audio, undefined, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
+  transcribe: (ticket, key, audio, channel) => listen(ticket, key, audio, channel, transcribeTrack),
   countErrors,
   cancel: (id) => running.get(id)?.abort(),
   memory,
@@ -41,7 +42,7 @@ const calls: EngineCalls = {
 const caller = connect<CallerCalls, EngineCalls>(calls, portToCaller());
 
 async function supervised<Result>(
-  { id, threads }: Job,
+  { id, threads }: Ticket,
   work: (options: Recognition) => Promise<Result>,
 ): Promise<Result> {
   const controller = new AbortController();
@@ -58,17 +59,17 @@ async function supervised<Result>(
   }
 }
 
-/** Runs a job that applies a model to the caller's audio. */
+/** Runs work that applies a model to the caller's audio. */
 function listen<Result>(
-  job: Job,
+  ticket: Ticket,
   key: ModelKey,
   info: FeedInfo,
   channel: number | undefined,
   work: (model: CtcModel, track: Track, options: Recognition) => Promise<Result>,
 ): Promise<Result> {
-  return supervised(job, async (options) => {
+  return supervised(ticket, async (options) => {
     // The audio's header comes first, so that a wrong file is reported before a model is downloaded.
-    using track = await openTrack({ info, read: (start, end) => caller.read(job.id, start, end) }, channel);
+    using track = await openTrack({ info, read: (start, end) => caller.read(ticket.id, start, end) }, channel);
     return await work(await shelf.get(key, options), track, { ...options, channel });
   });
 }

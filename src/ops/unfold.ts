@@ -17,13 +17,13 @@ export const unfold: ViewOp<Windows> = {
   layout: (input, { axis, size, hop }) => unfoldLayout(input, axis, size, hop),
   gradient: {
     backward: ({ upstream, inputs: [{ shape }], attrs, apply }) =>
-      apply(fold, upstream, { ...attrs, length: shape[attrs.axis] }),
+      apply(overlapSum, upstream, { ...attrs, length: shape[attrs.axis] }),
   },
 };
 
 /** Takes what `unfold` gives for an axis of `length`. */
-export const fold: Op<Windows & { readonly length: number }> = {
-  name: "fold",
+export const overlapSum: Op<Windows & { readonly length: number }> = {
+  name: "overlapSum",
 
   infer: ([{ shape, dtype }], { axis, length }) => [{ shape: shape.slice(0, -1).with(axis, length), dtype }],
 

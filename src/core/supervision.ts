@@ -1,4 +1,4 @@
-import { OssicleError } from "./errors.js";
+import { invalidArgument, OssicleError } from "./errors.js";
 
 export interface Progress {
   /** "download" counts bytes, "transcribe" seconds of audio, and "evaluate" files. */
@@ -34,4 +34,13 @@ export function untilCancelled<Result>(work: Promise<Result>, signal: AbortSigna
     signal.addEventListener("abort", stop);
     work.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
   });
+}
+
+export function checkSupervision({ signal, ...others }: Supervision): void {
+  if (signal !== undefined && !(signal instanceof AbortSignal))
+    throw invalidArgument("signal", "an AbortSignal", signal);
+  for (const [name, value] of Object.entries(others)) {
+    if (name.startsWith("on") && value !== undefined && typeof value !== "function")
+      throw invalidArgument(name, "a function", value);
+  }
 }

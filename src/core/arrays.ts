@@ -1,0 +1,13 @@
+/** Typed arrays of one kind, end to end, as a new array of that kind. */
+export function joinArrays<Values extends Float32Array | Uint8Array>(
+  Kind: new (length: number) => Values,
+  pieces: readonly ArrayLike<number>[],
+): Values {
+  const joined = new Kind(pieces.reduce((total, piece) => total + piece.length, 0));
+  let offset = 0;
+  for (const piece of pieces) {
+    joined.set(piece, offset);
+    offset += piece.length;
+  }
+  return joined;
+}

@@ -1,0 +1,35 @@
+import type { Shape } from "../core/shape.js";
+
+/** Above this many elements, only the ends of each axis are shown. */
+const MOST_ELEMENTS = 1000;
+
+/** Rows of aligned numbers as NumPy prints them, for a first line that is `indent` characters in. */
+export function printValues(
+  values: ArrayLike<number>,
+  shape: Shape,
+  spell: (value: number) => string,
+  indent: number,
+): string {
+  const shown = (size: number): (number | undefined)[] =>
+    values.length > MOST_ELEMENTS && size > 6
+      ? [0, 1, 2, undefined, size - 3, size - 2, size - 1]
+      : Array.from({ length: size }, (_, index) => index);
+  let width = 0;
+
+  function print(axis: number, position: number): string {
+    if (axis === shape.length) {
+      const text = spell(values[position]);
+      width = Math.max(width, text.length);
+      return text.padStart(width);
+    }
+    const items = shown(shape[axis]).map((index) =>
+      index === undefined ? "..." : print(axis + 1, position * shape[axis] + index),
+    );
+    const lineBreaks = "\n".repeat(shape.length - 1 - axis);
+    return `[${items.join(lineBreaks ? `,${lineBreaks}${" ".repeat(indent + axis + 1)}` : ", ")}]`;
+  }
+
+  if (values.length === 0) return "[]";
+  print(0, 0); // Finds the width.
+  return print(0, 0);
+}
