@@ -119,13 +119,24 @@ OPERATIONS = {
     "sumAxesKept": (lambda x: x.sum((0, 2), keepdim=True), [(5, 7, 11)]),
     "mean": (lambda x: x.mean(-1), [(5, 7, 11)]),
     "max": (lambda x: x.amax(1), [(5, 7, 11)]),
+    "min": (lambda x: x.amin((0, 2)), [(5, 7, 11)]),
+    "prod": (lambda x: (x * (x > -1)).prod(1), [(5, 4, 11)]),
+    "variance": (lambda x: x.var(1), [(5, 7, 11)]),
+    "logSumExp": (lambda x: (x * 9).logsumexp((0, 1), keepdim=True), [(5, 7, 11)]),
+    "softmax": (lambda x: (x * 3).softmax(-1), [(5, 37)]),
+    "softmaxMiddle": (lambda x: x.softmax(1), [(3, 19, 5)]),
+    "logSoftmax": (lambda x: (x * 3).log_softmax(-1), [(5, 37)]),
+    "log": (lambda x: (x.abs() + 0.1).log(), [(7, 13)]),
+    "sinCos": (lambda a, b: (a * 4).sin() * (b * 4).cos(), [(7, 13), (13,)]),
+    "tanh": (lambda x: (x * 2).tanh(), [(7, 13)]),
+    "sigmoid": (lambda x: (x * 4).sigmoid(), [(7, 13)]),
+    "clamp": (lambda x, a, b: x.clamp(a, b) + x.relu().clamp(min=0).clamp(max=0.5), [(7, 13), (13,), (7, 1)]),
+    "whereStack": (lambda a, b: torch.stack([torch.where(a > b, a, b * 2), a], -1), [(7, 13), (13,)]),
     "matmul": (torch.matmul, [(2, 1, 5, 7), (3, 7, 11)]),
     "fused": (fused, [(5, 1, 13), (7, 13)]),
     "views": (lambda x: x.permute(2, 0, 1)[1::2, :, 2:].reshape(5, -1).expand(2, 5, 25) * 2, [(5, 7, 11)]),
     "concatPad": (lambda a, b: F.pad(torch.cat([a, b], 1), (1, 2, 3, 0), value=0.5), [(3, 2, 5), (3, 7, 5)]),
     "chunk": (lambda x: F.pad(x, (0, 0, 0, 1)).unfold(1, 5, 3).transpose(2, 3), [(2, 13, 3)]),
-}
-FORWARD_ONLY = {
     "conv1d": (lambda x, w, b: F.gelu(F.conv1d(x, w, b, stride=2)), [(2, 7, 53), (19, 7, 3), (19,)]),
     "conv1dGrouped": (lambda x, w: F.conv1d(x, w, padding=4, groups=3), [(2, 15, 37), (21, 5, 8)]),
     "attention": (F.scaled_dot_product_attention, [(2, 3, 19, 7), (2, 3, 23, 7), (2, 3, 23, 5)]),
@@ -135,16 +146,15 @@ FORWARD_ONLY = {
 def write_operations() -> None:
     """Inputs that float32 holds exactly, and the results and gradients that PyTorch gives for them in float64."""
     tensors = {}
-    for name, (function, shapes) in {**OPERATIONS, **FORWARD_ONLY}.items():
+    for name, (function, shapes) in OPERATIONS.items():
         inputs = [torch.randn(shape).double().requires_grad_() for shape in shapes]
         output = function(*inputs)
         tensors[f"{name}.output"] = output
         tensors |= {f"{name}.input{index}": each.float() for index, each in enumerate(inputs)}
-        if name in OPERATIONS:
-            upstream = torch.randn(output.shape)
-            output.backward(upstream.double())
-            tensors[f"{name}.upstream"] = upstream
-            tensors |= {f"{name}.gradient{index}": each.grad for index, each in enumerate(inputs)}
+        upstream = torch.randn(output.shape)
+        output.backward(upstream.double())
+        tensors[f"{name}.upstream"] = upstream
+        tensors |= {f"{name}.gradient{index}": each.grad for index, each in enumerate(inputs)}
 
     edges = [0.0, -0.0, 1e-30, 1e-9, 65504, 65519, 65520, 2**-24, 2**-25, 1.5 * 2**-24, 1 + 2**-11, 1 + 2**-8, 1e38]
     values = torch.cat([torch.tensor([*edges, torch.inf, -torch.inf, torch.nan]), torch.linspace(-7, 7, 701)])

@@ -1,3 +1,4 @@
+import { OssicleError } from "./errors.js";
 import type { FunctionName } from "./functions.js";
 
 /**
@@ -47,6 +48,31 @@ export abstract class Elementwise<Self> {
     return this.compute("exp");
   }
 
+  /** The natural logarithm. */
+  log(): Self {
+    return this.compute("log");
+  }
+
+  /** The sine of radians. */
+  sin(): Self {
+    return this.compute("sin");
+  }
+
+  /** The cosine of radians. */
+  cos(): Self {
+    return this.compute("cos");
+  }
+
+  /** The hyperbolic tangent. */
+  tanh(): Self {
+    return this.compute("tanh");
+  }
+
+  /** `1 / (1 + exp(-this))`. */
+  sigmoid(): Self {
+    return this.compute("sigmoid");
+  }
+
   /** The error function. */
   erf(): Self {
     return this.compute("erf");
@@ -70,6 +96,13 @@ export abstract class Elementwise<Self> {
   /** The larger of the two, or NaN if either is. */
   maximum(other: Self | number): Self {
     return this.compute("maximum", other);
+  }
+
+  /** Held between two bounds. A bound that is `null` or left out does not apply. */
+  clamp(low?: Self | number | null, high?: Self | number | null): Self {
+    if (low != null) return high != null ? this.compute("clamp", low, high) : this.compute("clampBelow", low);
+    if (high != null) return this.compute("clampAbove", high);
+    throw new OssicleError("INVALID_ARGUMENT", "clamp needs a lower bound, an upper bound or both.");
   }
 
   /** Whether `this === other`. */

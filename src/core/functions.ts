@@ -10,6 +10,10 @@ export type Primitive =
   | "abs"
   | "sqrt"
   | "exp"
+  | "log"
+  | "sin"
+  | "cos"
+  | "tanh"
   | "erf"
   | "minimum"
   | "maximum"
@@ -46,6 +50,10 @@ const rows = {
   abs: { gradients: (g, _y, x) => [g.mul(x.gt(0).sub(x.lt(0)))] },
   sqrt: { result: "float", gradients: (g, y) => [g.div(y.mul(2))] },
   exp: { result: "float", gradients: (g, y) => [g.mul(y)] },
+  log: { result: "float", gradients: (g, _y, x) => [g.div(x)] },
+  sin: { result: "float", gradients: (g, _y, x) => [g.mul(x.cos())] },
+  cos: { result: "float", gradients: (g, _y, x) => [g.mul(x.sin()).neg()] },
+  tanh: { result: "float", gradients: (g, y) => [g.mul(y.mul(y).neg().add(1))] },
   erf: { result: "float", gradients: (g, _y, x) => [g.mul(bell(x, 1)).mul(2 / Math.sqrt(Math.PI))] },
   minimum: { gradients: (g, _y, a, b) => [shareOf(g, a.gt(b), a.eq(b)), shareOf(g, a.lt(b), a.eq(b))] },
   maximum: { gradients: (g, _y, a, b) => [shareOf(g, a.lt(b), a.eq(b)), shareOf(g, a.gt(b), a.eq(b))] },
@@ -57,6 +65,31 @@ const rows = {
   gt: { result: "bool", value: (a, b) => b.lt(a) },
   ge: { result: "bool", value: (a, b) => b.le(a) },
   relu: { value: (x) => x.le(0).select(0, x), gradients: (g, _y, x) => [x.le(0).select(0, g)] },
+  sigmoid: {
+    result: "float",
+    value(x) {
+      const odds = x.abs().neg().exp(); // At most 1, so nothing overflows.
+      return x.lt(0).select(odds, 1).div(odds.add(1));
+    },
+    gradients: (g, y) => [g.mul(y).mul(y.neg().add(1))],
+  },
+  // Unlike in `maximum` and `minimum`, a value that meets its bound gets the whole gradient.
+  clampBelow: {
+    value: (x, low) => x.maximum(low),
+    gradients: (g, _y, x, low) => [x.ge(low).select(g, 0), x.lt(low).select(g, 0)],
+  },
+  clampAbove: {
+    value: (x, high) => x.minimum(high),
+    gradients: (g, _y, x, high) => [x.le(high).select(g, 0), x.gt(high).select(g, 0)],
+  },
+  clamp: {
+    value: (x, low, high) => x.maximum(low).minimum(high),
+    gradients: (g, _y, x, low, high) => [
+      x.ge(low).mul(x.le(high)).select(g, 0),
+      x.lt(low).mul(low.lt(high)).select(g, 0),
+      x.gt(high).maximum(high.lt(low)).select(g, 0),
+    ],
+  },
   gelu: {
     result: "float",
     value: (x) => x.mul(normalCdf(x)),

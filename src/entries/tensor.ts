@@ -7,7 +7,7 @@ export type { Shape } from "../core/shape.js";
 export { type Device, type MemoryUse, memory } from "../core/storage.js";
 export { setThreads } from "../cpu/pool.js";
 export { initGpu } from "../gpu/device.js";
-export { concat, fuse, pad } from "../tensor/combine.js";
+export { concat, fuse, pad, stack, where } from "../tensor/combine.js";
 export {
   type CreateOptions,
   full,
@@ -17,7 +17,7 @@ export {
   tensor,
   zeros,
 } from "../tensor/create.js";
-export { Generator, manualSeed, type RandomOptions, rand } from "../tensor/random.js";
+export { Generator, manualSeed, type RandomOptions, rand, randn } from "../tensor/random.js";
 export { keep, scope } from "../tensor/scope.js";
 export { noGrad } from "../tensor/tape.js";
 export { type Axes, type ReduceOptions, Tensor } from "../tensor/tensor.js";

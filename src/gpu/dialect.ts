@@ -11,6 +11,11 @@ const PRIMITIVES: Dialect<string>["primitives"] = {
   abs: (x) => `abs(${x})`,
   sqrt: (x) => `sqrt(${x})`,
   exp: (x) => `exp(${x})`,
+  log: (x) => `log(${x})`,
+  sin: (x) => `sin(${x})`,
+  cos: (x) => `cos(${x})`,
+  // Some drivers divide two exponentials, which overflow.
+  tanh: (x) => `tanh(clamp(${x}, -10, 10))`,
   erf: (x) => `erf(${x})`,
   minimum: (a, b) => `min(${a}, ${b})`,
   maximum: (a, b) => `max(${a}, ${b})`,

@@ -1,10 +1,12 @@
 /** Functions of several tensors. */
+
 import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import type { AxisSlice } from "../core/layout.js";
 import { formatShape, resolveAxis, shapeError } from "../core/shape.js";
 import { concat as concatOp } from "../ops/concat.js";
 import { embed } from "../ops/embed.js";
+import { scope } from "./scope.js";
 import { apply, applyElementwise, checkTensors, type Tensor } from "./tensor.js";
 
 /**
@@ -25,8 +27,7 @@ export function fuse(compute: (...values: Expr[]) => Expr | number): (...operand
  * concat([zeros([2, 3]), ones([1, 3])], 0); // shape [3, 3]
  */
 export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
-  if (!Array.isArray(tensors) || tensors.length === 0) throw invalidArgument("concat: the list", "not empty", tensors);
-  checkTensors("concat", tensors);
+  checkList("concat", tensors);
   return apply(concatOp, tensors, { axis: resolveAxis("concat", axis, tensors[0].ndim) })[0];
 }
 
@@ -47,4 +48,38 @@ export function pad(x: Tensor, amounts: readonly number[], options: { value?: nu
   const shape = margins.map(([before, after], axis) => before + x.shape[axis] + after);
   const region = margins.map(([before], axis): AxisSlice => [before, before + x.shape[axis]]);
   return apply(embed, [x], { shape, region, background: options.value ?? 0 })[0];
+}
+
+/**
+ * Joins tensors of one shape along a new axis.
+ *
+ * @example
+ * stack([zeros([3]), ones([3])], 0); // shape [2, 3]
+ */
+export function stack(tensors: readonly Tensor[], axis = 0): Tensor {
+  checkList("stack", tensors);
+  return scope(() =>
+    concat(
+      tensors.map((each) => each.unsqueeze(axis)),
+      axis,
+    ),
+  );
+}
+
+/**
+ * `whenTrue` where the condition holds, and `whenFalse` elsewhere. All three broadcast.
+ *
+ * @example
+ * where(x.gt(0), x, -Infinity);
+ */
+export function where(condition: Tensor, whenTrue: Tensor | number, whenFalse: Tensor | number): Tensor {
+  checkTensors("where", [condition]);
+  return condition.select(whenTrue, whenFalse);
+}
+
+function checkList(operation: string, tensors: readonly Tensor[]): void {
+  if (!Array.isArray(tensors) || tensors.length === 0) {
+    throw invalidArgument(`${operation}: the first argument`, "a list of at least one tensor", tensors);
+  }
+  checkTensors(operation, tensors);
 }

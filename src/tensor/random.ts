@@ -1,7 +1,8 @@
-import { isFloat } from "../core/dtype.js";
+import { DTYPES, type DType, isFloat } from "../core/dtype.js";
 import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import { checkShape, type Shape } from "../core/shape.js";
 import { type RandomStream, uniform } from "../ops/random/random.js";
+import { fuse } from "./combine.js";
 import { CREATE_OPTIONS, type CreateOptions, created } from "./create.js";
 import { apply, type Tensor } from "./tensor.js";
 
@@ -53,11 +54,49 @@ export function manualSeed(seed: number): void {
  * rand([2, 3], { seed: 1 });
  */
 export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
-  checkShape("rand", shape);
-  checkOptions("rand", options, ["seed", "generator", ...CREATE_OPTIONS]);
+  return drawn(
+    "rand",
+    shape,
+    options,
+    (dtype, stream) => apply(uniform, [], { shape: [...shape], dtype, ...stream })[0],
+  );
+}
+
+/** Box and Muller's transform. The first number is turned round so that its logarithm is finite. */
+const toNormal = fuse((a, b) =>
+  a
+    .neg()
+    .add(1)
+    .log()
+    .mul(-2)
+    .sqrt()
+    .mul(b.mul(2 * Math.PI).cos()),
+);
+
+/**
+ * Random numbers, normal with mean 0 and variance 1.
+ *
+ * @example
+ * randn([2, 3], { seed: 1 });
+ */
+export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
+  return drawn("randn", shape, options, (dtype, stream) => {
+    const [pairs] = apply(uniform, [], { shape: [2, ...shape], dtype: DTYPES[dtype].computesIn, ...stream });
+    return toNormal(pairs.slice(0), pairs.slice(1)).cast(dtype);
+  });
+}
+
+function drawn(
+  operation: string,
+  shape: Shape,
+  options: RandomOptions,
+  make: (dtype: DType, stream: RandomStream) => Tensor,
+): Tensor {
+  checkShape(operation, shape);
+  checkOptions(operation, options, ["seed", "generator", ...CREATE_OPTIONS]);
   const generator = options.seed === undefined ? (options.generator ?? ambient) : new Generator(options.seed);
-  return created("rand", options, (dtype) => {
-    if (!isFloat(dtype)) throw invalidArgument("rand: the dtype", "a float type", dtype);
-    return apply(uniform, [], { shape: [...shape], dtype, ...generator.next() })[0];
+  return created(operation, options, (dtype) => {
+    if (!isFloat(dtype)) throw invalidArgument(`${operation}: the dtype`, "a float type", dtype);
+    return make(dtype, generator.next());
   });
 }

@@ -24,6 +24,7 @@ import { map } from "../ops/map/map.js";
 import { matmul } from "../ops/matmul/matmul.js";
 import type { Op, ViewOp } from "../ops/op.js";
 import * as reductions from "../ops/reduce/reduce.js";
+import { logSoftmax, softmax } from "../ops/softmax/softmax.js";
 import { unfold } from "../ops/unfold.js";
 import * as views from "../ops/views.js";
 import { backpropagate } from "./backward.js";
@@ -31,6 +32,7 @@ import { dispatch } from "./dispatch.js";
 import { type Nested, nest } from "./nested.js";
 import { printValues } from "./print.js";
 import { abandon, adopt, type Holdings, scope } from "./scope.js";
+import * as statistics from "./statistics.js";
 import { type Differentiable, isRecorded, Leaf, type Origin, Step } from "./tape.js";
 
 /** One axis, several, or (left out) all of them. */
@@ -309,17 +311,26 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
     return this.reduceWith(reductions.sum, axes, options);
   }
 
+  /** The product. Integers and truth values give int32. */
+  prod(axes?: Axes, options?: ReduceOptions): Tensor {
+    return this.reduceWith(reductions.prod, axes, options);
+  }
+
   /** The average. */
   mean(axes?: Axes, options?: ReduceOptions): Tensor {
-    const count = product(resolveAxes("mean", axes, this.ndim).map((axis) => this.shape[axis]));
-    // A total can overflow a narrow dtype where the average does not.
-    const wide = this.dtype === "float64" ? "float64" : "float32";
-    return scope(() =>
-      this.cast(wide)
-        .sum(axes, options)
-        .div(count)
-        .cast(isFloat(this.dtype) ? this.dtype : wide),
-    );
+    return scope(() => statistics.mean(this, resolveAxes("mean", axes, this.ndim), options));
+  }
+
+  /** The sum of squared deviations, divided by the count less `correction`. As in PyTorch, that is 1 by default. */
+  variance(axes?: Axes, options: ReduceOptions & { correction?: number } = {}): Tensor {
+    checkOptions("variance", options, ["keepDims", "correction"]);
+    const { keepDims, correction = 1 } = options;
+    return scope(() => statistics.variance(this, resolveAxes("variance", axes, this.ndim), correction, { keepDims }));
+  }
+
+  /** `log(sum(exp(this)))`, without overflow. */
+  logSumExp(axes?: Axes, options?: ReduceOptions): Tensor {
+    return scope(() => statistics.logSumExp(this, resolveAxes("logSumExp", axes, this.ndim), options));
   }
 
   /** The largest value, or NaN if there is one. */
@@ -327,11 +338,29 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
     return this.reduceWith(reductions.max, axes, options);
   }
 
+  /** The smallest value, or NaN if there is one. */
+  min(axes?: Axes, options?: ReduceOptions): Tensor {
+    return this.reduceWith(reductions.min, axes, options);
+  }
+
   /** The first index of the largest value along an axis, or in the flattened tensor. */
   argmax(axis?: number, options?: ReduceOptions): Tensor {
-    if (axis !== undefined) return this.reduceWith(reductions.argmax, axis, options);
-    const shape = options?.keepDims ? this.shape.map(() => 1) : [];
-    return scope(() => this.flatten().argmax(0).reshape(shape));
+    return this.findWith(reductions.argmax, axis, options);
+  }
+
+  /** The first index of the smallest value along an axis, or in the flattened tensor. */
+  argmin(axis?: number, options?: ReduceOptions): Tensor {
+    return this.findWith(reductions.argmin, axis, options);
+  }
+
+  /** Exponentials that add up to 1 along an axis. */
+  softmax(axis = -1): Tensor {
+    return apply(softmax, [this], { axis: resolveAxis("softmax", axis, this.ndim) })[0];
+  }
+
+  /** The logarithm of `softmax`, right also where that is too small to hold. */
+  logSoftmax(axis = -1): Tensor {
+    return apply(logSoftmax, [this], { axis: resolveAxis("logSoftmax", axis, this.ndim) })[0];
   }
 
   // Gradients
@@ -411,6 +440,12 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
 
   protected compute(name: FunctionName, ...others: (Tensor | number)[]): Tensor {
     return applyElementwise([this, ...others], (...operands) => Expr.of(name, operands), name);
+  }
+
+  private findWith(op: Op<reductions.ReduceAttrs>, axis?: number, options?: ReduceOptions): Tensor {
+    if (axis !== undefined) return this.reduceWith(op, resolveAxis(op.name, axis, this.ndim), options);
+    const shape = options?.keepDims ? this.shape.map(() => 1) : [];
+    return scope(() => this.flatten().reduceWith(op, 0, options).reshape(shape));
   }
 
   private reduceWith(op: Op<reductions.ReduceAttrs>, axes?: Axes, options: ReduceOptions = {}): Tensor {

@@ -23,6 +23,15 @@ test("a fused expression with broadcasting gives PyTorch's values", async () => 
   expectClose(values, pytorch.values("fused.output"), 5e-6, 5e-6);
 });
 
+test.each(["log", "sinCos", "tanh", "sigmoid", "clamp"])(
+  "%s gives PyTorch's values, as closely as WGSL promises",
+  async (name) => {
+    const keys = [0, 1, 2].map((index) => `${name}.input${index}`).filter(pytorch.has);
+    const values = await valuesOf(() => OPERATIONS[name](...keys.map((key) => pytorch.tensor(key).toGpu())));
+    expectClose(values, pytorch.values(`${name}.output`), 2 ** -10);
+  },
+);
+
 test("its gradient runs through the same tape", async () => {
   const values = await valuesOf(() => {
     const x = pytorch.tensor("gelu.input0", { device: "gpu", requiresGrad: true });

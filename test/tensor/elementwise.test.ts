@@ -1,6 +1,6 @@
 import { layerNorm } from "ossicle/nn";
-import { full, fuse, ones, rand, tensor } from "ossicle/tensor";
-import { expect, test } from "vitest";
+import { full, fuse, ones, rand, randn, tensor } from "ossicle/tensor";
+import { describe, expect, test } from "vitest";
 import { bytesOf } from "../../dist/cpu/storage.js";
 import { expectClose, failure, scoped } from "../support/check.ts";
 import { readTensors } from "../support/files.ts";
@@ -135,5 +135,56 @@ test(
     const weight = ones([2], { dtype: "float16", requiresGrad: true });
     layerNorm(tensor([300, -300], { dtype: "float16" }), weight, weight.detach()).backward(ones([2]));
     expect(weight.grad.toArray()).toEqual([1, -1]);
+  }),
+);
+
+const REFERENCES = {
+  log: Math.log,
+  sin: Math.sin,
+  cos: Math.cos,
+  tanh: Math.tanh,
+  sigmoid: (x) => (x < 0 ? Math.exp(x) / (1 + Math.exp(x)) : 1 / (1 + Math.exp(-x))),
+};
+
+describe.each([
+  ["float32", -149, 128, 2 ** -21],
+  ["float64", -1074, 1024, 2 ** -50],
+])("in %s", (dtype, lowestExponent, highestExponent, relative) => {
+  const spread = (count, valueAt) => Array.from({ length: count }, (_, index) => valueAt(index / count));
+  const magnitudes = [
+    ...spread(9001, (share) => 2 ** (lowestExponent + share * (highestExponent - lowestExponent))),
+    ...spread(9001, (share) => share * 21),
+    ...spread(1001, (share) => 1 + (share - 0.5) / 1000),
+    ...spread(6000, (share) => (Math.round(share * 6000) * Math.PI) / 2), // Where the sine or cosine all but vanishes.
+  ];
+
+  test.each(Object.keys(REFERENCES))(
+    "%s is right from the smallest number to the largest",
+    scoped((name) => {
+      const x = tensor([...magnitudes, ...magnitudes.map((value) => -value), Infinity, -Infinity, NaN], { dtype });
+      expectClose(x[name](), Float64Array.from(x.data(), REFERENCES[name]), 2 ** lowestExponent, relative);
+    }),
+  );
+});
+
+test(
+  "softmax and logSumExp take masked, huge and broken scores",
+  scoped(() => {
+    const scores = tensor([
+      [-Infinity, 1000, 1000],
+      [-Infinity, -Infinity, -Infinity],
+      [NaN, 0, 1],
+    ]);
+    expectClose(scores.softmax(), [0, 0.5, 0.5, ...new Array(6).fill(NaN)], 0);
+    expectClose(scores.logSumExp(1), [1000 + Math.LN2, -Infinity, NaN], 1e-4);
+    expectClose(tensor([0, -200]).logSoftmax(), [0, -200], 0);
+  }),
+);
+
+test(
+  "randn has the moments and tails of a normal distribution",
+  scoped(() => {
+    const x = randn([400_009], { seed: 3 });
+    expectClose([x.mean().item(), x.variance().item(), x.abs().gt(1.96).mean().item()], [0, 1, 0.05], 0.007);
   }),
 );

@@ -35,7 +35,7 @@ describe.each([
     scoped((name) => expectAsPyTorch(OPERATIONS[name](...inputsOf(name, dtype, arrange)), `${name}.output`)),
   );
 
-  test.each(NAMES.filter((name) => pytorch.has(`${name}.upstream`)))(
+  test.each(NAMES)(
     "%s gives PyTorch's gradients",
     scoped((name) => {
       const inputs = inputsOf(name, dtype, arrange);

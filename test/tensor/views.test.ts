@@ -64,6 +64,8 @@ test("random chains of views, and sums and maxima of them, equal a naive referen
     expect([...x.sum(axis).data()]).toEqual(lines.map((line) => line.reduce((a, b) => a + b)));
     expect([...x.max(axis).data()]).toEqual(lines.map((line) => Math.max(...line)));
     expect([...x.argmax(axis).data()]).toEqual(lines.map((line) => line.indexOf(Math.max(...line))));
+    expect([...x.min(axis).data()]).toEqual(lines.map((line) => Math.min(...line)));
+    expect([...x.argmin(axis).data()]).toEqual(lines.map((line) => line.indexOf(Math.min(...line))));
     expect(x.sum().item()).toBe(valuesOf(twin).reduce((a, b) => a + b));
   };
   const dtypes = fc.constantFrom("float32", "float64", "int32", "uint8");
@@ -109,7 +111,7 @@ test(
   "NaN is the largest value, and the first of equals wins",
   scoped(() => {
     expect(tensor([9, 1, 1, 1, 1, NaN, NaN]).argmax().item()).toBe(5);
-    expect(tensor([-3, -1]).max().item()).toBe(-1);
+    expect([tensor([-3, -1]).max().item(), tensor([2, 3]).prod().item()]).toEqual([-1, 6]);
     expect(tensor([-Infinity, -Infinity]).argmax().item()).toBe(0);
   }),
 );

@@ -9,7 +9,7 @@ export type Source = readonly number[];
 
 export type ValueType = keyof typeof VALUE_TYPES;
 
-const VALUE_TYPES = { i32: 0x7f, i64: 0x7e, v128: 0x7b } as const;
+const VALUE_TYPES = { i32: 0x7f, i64: 0x7e, f64: 0x7c, v128: 0x7b } as const;
 const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 const SECTIONS = { type: 1, import: 2, function: 3, export: 7, code: 10 } as const;
 const FUNCTION_TYPE = 0x60;
@@ -23,8 +23,8 @@ interface Draft {
   readonly arity: number;
   readonly locals: ValueType[];
   readonly constants: Map<string, Source>;
-  /** The arity of each imported function, by name, in order of first use. */
-  readonly imports: Map<string, number>;
+  /** The type of each imported function, by name, in order of first use. */
+  readonly imports: Map<string, Source>;
   readonly prologue: number[];
   readonly code: number[];
 }
@@ -83,8 +83,21 @@ export function vectorConstant(lanes: ArrayBufferView): Source {
 }
 
 export function callHost(name: string, operands: readonly Source[]): void {
-  draft.imports.set(name, operands.length);
-  emit("call", operands, unsigned([...draft.imports.keys()].indexOf(name)));
+  emit("call", operands, importIndex(name, procedureType(operands.length)));
+}
+
+/** Calls a function from one float64 to another. */
+export function computeOnHost(name: string, operand: Source): Source {
+  return compute("f64", "call", [operand], importIndex(name, [FUNCTION_TYPE, 1, VALUE_TYPES.f64, 1, VALUE_TYPES.f64]));
+}
+
+function importIndex(name: string, type: Source): Source {
+  return unsigned([...draft.imports.set(name, type).keys()].indexOf(name));
+}
+
+/** Takes `arity` integers and gives nothing. */
+function procedureType(arity: number): Source {
+  return [FUNCTION_TYPE, ...sized(new Array(arity).fill(VALUE_TYPES.i32)), 0];
 }
 
 function addLocal(type: ValueType): number {
@@ -97,13 +110,13 @@ function access(instruction: "local.get" | "local.set", local: number): Source {
 
 function encode({ arity, locals, imports, prologue, code }: Draft): Uint8Array<ArrayBuffer> {
   // Each function has a type of its own, under its own index; the imported ones come first.
-  const signature = (count: number): Source => [FUNCTION_TYPE, ...sized(new Array(count).fill(VALUE_TYPES.i32)), 0];
+
   const fromHost = (field: string, description: Source): Source => [...text("host"), ...text(field), ...description];
   const functions = [...imports.keys()].map((name, index) => fromHost(name, [FUNCTION_KIND, index]));
   const declarations = list(locals.map((type) => [1, VALUE_TYPES[type]]));
   return Uint8Array.from([
     ...HEADER,
-    ...section("type", [...imports.values(), arity].map(signature)),
+    ...section("type", [...imports.values(), procedureType(arity)]),
     ...section("import", [fromHost("memory", ANY_SHARED_MEMORY), ...functions]),
     ...section("function", [[imports.size]]),
     ...section("export", [[...text("run"), FUNCTION_KIND, imports.size]]),

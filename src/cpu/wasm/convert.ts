@@ -15,6 +15,11 @@ export function convert(values: Vector, type: ComputeType): Vector {
   return instruction ? values.apply(instruction).bitsAs(type) : values;
 }
 
+/** Two vectors of float64 as one of four lanes. */
+export function joinHalves(low: Vector, high: Vector, type: ComputeType): Vector {
+  return convert(low, type).shuffle([0, 2], convert(high, type));
+}
+
 export function fromStored(stored: Vector, dtype: DType, type: ComputeType): Vector {
   const { bytes, computesIn } = DTYPES[dtype];
   const halves = bytes === 1 ? stored.apply("i16x8.extend_low_i8x16_u") : stored;

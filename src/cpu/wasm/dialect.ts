@@ -1,6 +1,7 @@
 import type { ComputeType } from "../../core/dtype.js";
 import type { Dialect } from "../../core/formula.js";
-import { erf, exp } from "./math.js";
+import { erf, exp, log, tanh } from "./math.js";
+import { cos, sin } from "./trigonometry.js";
 import { Vector } from "./vector.js";
 
 const primitives: Dialect<Vector>["primitives"] = {
@@ -12,6 +13,10 @@ const primitives: Dialect<Vector>["primitives"] = {
   abs: (x) => x.abs(),
   sqrt: (x) => x.sqrt(),
   exp,
+  log,
+  sin,
+  cos,
+  tanh,
   erf,
   minimum: (a, b) => a.min(b),
   maximum: (a, b) => a.max(b),

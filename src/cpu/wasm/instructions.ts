@@ -17,7 +17,7 @@ const VECTOR = {
   "v128.load8_lane": 84, "v128.load16_lane": 85, "v128.load32_lane": 86, "v128.load64_lane": 87,
   "v128.store8_lane": 88, "v128.store16_lane": 89, "v128.store32_lane": 90, "v128.store64_lane": 91,
   "v128.not": 77, "v128.and": 78, "v128.or": 80, "v128.xor": 81, "v128.bitselect": 82, "v128.any_true": 83,
-  "i8x16.shuffle": 13, "i32x4.splat": 17, "i32x4.extract_lane": 27,
+  "i8x16.shuffle": 13, "i32x4.splat": 17, "i32x4.extract_lane": 27, "f64x2.splat": 20, "f64x2.extract_lane": 33,
   "i32x4.eq": 55, "i32x4.lt_s": 57, "i32x4.le_s": 61, "i32x4.abs": 160, "i32x4.neg": 161,
   "i32x4.add": 174, "i32x4.sub": 177, "i32x4.mul": 181, "i32x4.min_s": 182, "i32x4.max_s": 184,
   "i32x4.shl": 171, "i32x4.shr_u": 173, "i64x2.shl": 203, "i64x2.shr_u": 205,

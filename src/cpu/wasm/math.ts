@@ -5,8 +5,8 @@ import { unrolled } from "./control.js";
 import type { Vector } from "./vector.js";
 
 const FORMATS = {
-  float32: { fractionBits: 23, bias: 127, expTerms: 8 },
-  float64: { fractionBits: 52, bias: 1023, expTerms: 14 },
+  float32: { fractionBits: 23, bias: 127, expTerms: 8, logTerms: 5 },
+  float64: { fractionBits: 52, bias: 1023, expTerms: 14, logTerms: 11 },
 } as const;
 
 /** ln 2 in two parts. The first is so short that its product with any exponent is exact. */
@@ -14,34 +14,77 @@ const LN2_HIGH = 355 / 512;
 const LN2_LOW = -2.1219444005469057e-4;
 
 const formatOf = (x: Vector): (typeof FORMATS)[FloatType] => FORMATS[x.type as FloatType];
-const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
+export const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
 
 export function exp(x: Vector): Vector {
   const { bias, fractionBits } = formatOf(x);
-  const { fraction, exponent } = splitExp(
-    x.atLeast(-(bias + fractionBits + 2) * Math.LN2).atMost((bias + 2) * Math.LN2),
-  );
+  const { excess, exponent } = splitExp(x.atLeast(-(bias + fractionBits + 2) * Math.LN2).atMost((bias + 2) * Math.LN2));
   // Scaling in two steps reaches subnormal results and infinity.
   const half = exponent.mul(0.5).round();
-  return fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half)));
+  return excess
+    .add(1)
+    .mul(powerOfTwo(half))
+    .mul(powerOfTwo(exponent.sub(half)));
 }
 
 /** `exp` for `x <= 0`, as in a softmax. It is quicker because it flushes the smallest results to 0. */
 export function expOfNegative(x: Vector): Vector {
-  const { fraction, exponent } = splitExp(x.atLeast(-formatOf(x).bias * Math.LN2));
-  return fraction.mul(powerOfTwo(exponent));
+  const { excess, exponent } = splitExp(x.atLeast(-formatOf(x).bias * Math.LN2));
+  return excess.add(1).mul(powerOfTwo(exponent));
+}
+
+export function log(x: Vector): Vector {
+  const { fraction, exponent } = splitFloat(x);
+  // log(f) = 2 atanh((f - 1) / (f + 1)), whose series is short for f near 1.
+  const ratio = fraction.sub(1).div(fraction.add(1));
+  const series = ratio.mul(
+    polynomial(
+      ratio.square(),
+      unrolled(formatOf(x).logTerms, (n) => 2 / (2 * n + 1)),
+    ),
+  );
+  const finite = exponent.mul(LN2_LOW).add(series).add(exponent.mul(LN2_HIGH));
+  const special = x.eq(0).select(x.like(-Infinity), x.lt(0).or(x)); // A mask's bits are a NaN.
+  return x.gt(0).and(x.lt(Infinity)).select(finite, special);
+}
+
+export function tanh(x: Vector): Vector {
+  const { excess, exponent } = splitExp(x.abs().atMost(20).mul(-2));
+  const scale = powerOfTwo(exponent);
+  const expLessOne = excess.mul(scale).add(scale.sub(1)); // Nothing cancels, even near 0.
+  return expLessOne.div(expLessOne.add(2)).abs().or(x.and(-0));
 }
 
 export function erf(x: Vector): Vector {
   return x.type === "float32" ? erfRational(x) : erfInTwoRanges(x);
 }
 
-/** exp(x) = fraction * 2^exponent. */
-function splitExp(x: Vector): { fraction: Vector; exponent: Vector } {
+/** exp(x) = (1 + excess) * 2^exponent. */
+function splitExp(x: Vector): { excess: Vector; exponent: Vector } {
   const exponent = x.mul(Math.LOG2E).round();
   const rest = x.sub(exponent.mul(LN2_HIGH)).sub(exponent.mul(LN2_LOW));
-  const taylor = unrolled(formatOf(x).expTerms, (n) => 1 / factorial(n));
-  return { fraction: polynomial(rest, taylor), exponent };
+  const taylor = unrolled(formatOf(x).expTerms - 1, (n) => 1 / factorial(n + 1));
+  return { excess: polynomial(rest, taylor).mul(rest), exponent };
+}
+
+/** A positive x = fraction * 2^exponent, with the fraction between the roots of 1/2 and 2. */
+function splitFloat(x: Vector): { fraction: Vector; exponent: Vector } {
+  const { bias, fractionBits } = formatOf(x);
+  const smallestNormal = 2 ** (1 - bias);
+  const isSubnormal = x.lt(smallestNormal);
+  const normal = isSubnormal.select(x.mul(2 ** fractionBits), x);
+  const fractionMask = smallestNormal * (1 - 2 ** -fractionBits);
+  const fromOneToTwo = normal.and(fractionMask).or(1);
+  const isHigh = fromOneToTwo.gt(Math.SQRT2);
+  // The opposite of `powerOfTwo`.
+  const stored = normal
+    .shiftRight(fractionBits)
+    .or(2 ** fractionBits)
+    .sub(2 ** fractionBits + bias);
+  return {
+    fraction: isHigh.select(fromOneToTwo.mul(0.5), fromOneToTwo),
+    exponent: stored.add(isHigh.and(1)).sub(isSubnormal.and(fractionBits)),
+  };
 }
 
 /** The addition leaves the biased exponent in the lowest bits, from where a shift moves it into place. */
@@ -68,7 +111,7 @@ function erfInTwoRanges(x: Vector): Vector {
 }
 
 /** Horner's rule, with the constant term first. */
-function polynomial(x: Vector, coefficients: readonly number[]): Vector {
+export function polynomial(x: Vector, coefficients: readonly number[]): Vector {
   const [highest, ...lower] = coefficients.toReversed();
   return lower.reduce((sum, coefficient) => sum.mul(x).add(coefficient), x.like(highest));
 }

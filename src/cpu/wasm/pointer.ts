@@ -1,6 +1,6 @@
 import { type ComputeType, DTYPES, type DType } from "../../core/dtype.js";
 import { compute, emit, type Source } from "./assembler.js";
-import { convert, fromStored, toStored } from "./convert.js";
+import { convert, fromStored, joinHalves, toStored } from "./convert.js";
 import { type Instruction, unsigned } from "./instructions.js";
 import { Int, type IntLike, times } from "./int.js";
 import { LANES, VECTOR_BYTES, Vector } from "./vector.js";
@@ -111,10 +111,6 @@ export class Pointer {
     const anyAlignment = 0;
     return [anyAlignment, ...unsigned(this.offset), ...lane];
   }
-}
-
-function joinHalves(low: Vector, high: Vector, type: ComputeType): Vector {
-  return convert(low, type).shuffle([0, 2], convert(high, type));
 }
 
 function laneInstruction(action: "load" | "store", bytes: number): Instruction {

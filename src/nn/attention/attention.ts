@@ -1,6 +1,8 @@
+import { DTYPES } from "../../core/dtype.js";
 import { checkOptions } from "../../core/errors.js";
-import { formatShape, sameShape, shapeError } from "../../core/shape.js";
+import { formatShape, type Shape, sameShape, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
+import { fuse } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
 import { attendInto } from "./attention.cpu.js";
@@ -9,6 +11,8 @@ export interface AttentionOptions {
   /** Multiplies the scores. The default is one over the root of the keys' width. */
   scale?: number;
 }
+
+const scoreGradient = fuse((g, weight, meanOfG, scale) => g.sub(meanOfG).mul(weight).mul(scale));
 
 /** Gives `[batch, queries, heads, width]`, so that joining the heads afterwards needs no copy. */
 const attentionOp: Op<AttentionOptions> = {
@@ -31,10 +35,28 @@ const attentionOp: Op<AttentionOptions> = {
     return [{ shape: [query[0], query[2], query[1], value[3]], dtype: sharedFloatType("attention", inputs) }];
   },
 
-  cpu([query, key, value], [output], { scale = 1 / Math.sqrt(key.layout.shape[3]) }) {
-    attendInto(output, query, key, value, scale);
+  cpu: ([query, key, value], [output], attrs) =>
+    attendInto(output, query, key, value, scaleFor(key.layout.shape, attrs)),
+
+  gradient: {
+    // The weights are computed again, so that only one layer's are ever held.
+    saves: () => [0, 1, 2],
+    backward({ upstream, saved, attrs }) {
+      const [g, query, key, value] = [upstream[0].transpose(1, 2), ...saved].map((x) =>
+        x.cast(DTYPES[x.dtype].computesIn),
+      );
+      const scale = scaleFor(key.shape, attrs);
+      const weights = query.mul(scale).matmul(key.transpose(2, 3)).softmax();
+      const ofWeights = g.matmul(value.transpose(2, 3));
+      const ofScores = scoreGradient(ofWeights, weights, ofWeights.mul(weights).sum(-1, { keepDims: true }), scale);
+      return [ofScores.matmul(key), ofScores.transpose(2, 3).matmul(query), weights.transpose(2, 3).matmul(g)];
+    },
   },
 };
+
+function scaleFor(keyShape: Shape, { scale }: AttentionOptions): number {
+  return scale ?? 1 / Math.sqrt(keyShape[3]);
+}
 
 /**
  * `softmax(query · keyᵀ * scale) · value` on `[batch, heads, length, width]`, without ever holding all the scores.

@@ -2,6 +2,7 @@ import { checkInteger, checkOptions } from "../../core/errors.js";
 import { formatShape, shapeError } from "../../core/shape.js";
 import type { ProductAttrs } from "../../ops/matmul/matmul.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
+import { overlapSum } from "../../ops/unfold.js";
 import { pad } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import { checkTensors, type Tensor } from "../../tensor/tensor.js";
@@ -36,6 +37,39 @@ const convolution: Op<ProductAttrs & { stride: number; groups: number }> = {
   },
 
   cpu: ([x, weight, ...extras], [output], attrs) => convolveInto(output, x, weight, extras, attrs),
+
+  gradient: {
+    saves: (needed) => [0, 1].filter((input) => needed[1 - input]),
+    backward({ upstream: [g], saved: [x, weight], inputs, needed, attrs: { stride, groups }, apply }) {
+      const [[batch, channels, length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
+      const frames = g.size(1);
+      const byGroup = g.reshape([batch * frames, groups, outputs / groups]).transpose(0, 1);
+
+      function ofInput(): Tensor {
+        const filters = weight.reshape([groups, outputs / groups, channelsPerGroup * taps]);
+        const windows = byGroup
+          .matmul(filters)
+          .reshape([groups, batch, frames, channelsPerGroup, taps])
+          .permute([1, 0, 3, 2, 4]);
+        return apply(overlapSum, [windows], { axis: 3, size: taps, hop: stride, length })[0].reshape([
+          batch,
+          channels,
+          length,
+        ]);
+      }
+
+      function ofWeight(): Tensor {
+        const windows = x
+          .unfold(2, taps, stride)
+          .reshape([batch, groups, channelsPerGroup, frames, taps])
+          .permute([1, 0, 3, 2, 4]);
+        const rows = windows.reshape([groups, batch * frames, channelsPerGroup * taps]);
+        return byGroup.transpose(1, 2).matmul(rows).reshape([outputs, channelsPerGroup, taps]);
+      }
+
+      return [needed[0] ? ofInput() : undefined, needed[1] ? ofWeight() : undefined];
+    },
+  },
 };
 
 /**

@@ -2,7 +2,7 @@ import { type DType, isFloat } from "../../core/dtype.js";
 import { ADD, Formula } from "../../core/formula.js";
 import { formatShape, type Shape, shapeError } from "../../core/shape.js";
 import type { Op } from "../op.js";
-import { argmaxInto } from "./argmax.cpu.js";
+import { findExtremeInto } from "./find-extreme.cpu.js";
 import { reduceInto } from "./reduce.cpu.js";
 
 export interface ReduceAttrs {
@@ -11,7 +11,13 @@ export interface ReduceAttrs {
   readonly keepDims: boolean;
 }
 
-const MAXIMUM = Formula.trace(2, (a, b) => a.maximum(b));
+/** Towards the largest value, or the smallest. */
+const EXTREMES = {
+  max: { sign: 1, combine: Formula.trace(2, (a, b) => a.maximum(b)) },
+  min: { sign: -1, combine: Formula.trace(2, (a, b) => a.minimum(b)) },
+} as const;
+
+const MULTIPLY = Formula.trace(2, (a, b) => a.mul(b));
 
 export const sum: Op<ReduceAttrs> = {
   name: "sum",
@@ -22,28 +28,60 @@ export const sum: Op<ReduceAttrs> = {
   },
 };
 
-export const max: Op<ReduceAttrs> = {
-  name: "max",
-  infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(checkNotEmpty("max", shape, attrs), attrs), dtype }],
-  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, MAXIMUM, lowest(input.dtype)),
+export const prod: Op<ReduceAttrs> = {
+  name: "prod",
+  infer: sum.infer,
+  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, MULTIPLY, 1),
   gradient: {
-    saves: () => [0, 1],
-    backward({ upstream: [g], saved: [x, largest], attrs }) {
-      const shape = withOnes(x.shape, attrs);
-      const winners = x.eq(largest.reshape(shape));
-      return [winners.select(g.reshape(shape).div(winners.sum(attrs.axes, { keepDims: true })), 0)];
+    saves: () => [0],
+    backward({ upstream: [g], saved: [x], attrs }) {
+      // Each slope is the product of the other values, which dividing cannot give for a zero.
+      const isZero = x.eq(0);
+      const factors = isZero.select(1, x);
+      const otherZeros = isZero.sum(attrs.axes, { keepDims: true }).sub(isZero);
+      const others = otherZeros.select(0, factors.prod(attrs.axes, { keepDims: true }).div(factors));
+      return [others.mul(g.reshape(withOnes(x.shape, attrs)))];
     },
   },
 };
 
-/** Over one axis. The first of equal values wins, and NaN is the largest. */
-export const argmax: Op<ReduceAttrs> = {
-  name: "argmax",
-  infer: ([{ shape }], attrs) => [{ shape: reduced(checkNotEmpty("argmax", shape, attrs), attrs), dtype: "int32" }],
-  cpu: ([input], [output], { axes: [axis] }) => argmaxInto(output, input, axis, lowest(input.dtype)),
-};
+export const [max, min] = [extreme("max"), extreme("min")];
+export const [argmax, argmin] = [placeOfExtreme("max"), placeOfExtreme("min")];
 
-const lowest = (dtype: DType): number => (isFloat(dtype) ? -Infinity : -(2 ** 31));
+/** Values that tie share the gradient evenly. */
+function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
+  const { sign, combine } = EXTREMES[name];
+  return {
+    name,
+    infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype }],
+    cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, combine, farthestFrom(sign, input.dtype)),
+    gradient: {
+      saves: () => [0, 1],
+      backward({ upstream: [g], saved: [x, result], attrs }) {
+        const shape = withOnes(x.shape, attrs);
+        const winners = x.eq(result.reshape(shape));
+        return [winners.select(g.reshape(shape).div(winners.sum(attrs.axes, { keepDims: true })), 0)];
+      },
+    },
+  };
+}
+
+/** Over one axis. The first of equal values wins, and NaN wins over all. */
+function placeOfExtreme(kind: keyof typeof EXTREMES): Op<ReduceAttrs> {
+  const name = `arg${kind}`;
+  return {
+    name,
+    infer: ([{ shape }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype: "int32" }],
+    cpu: ([input], [output], { axes: [axis] }) =>
+      findExtremeInto(output, input, axis, kind, farthestFrom(EXTREMES[kind].sign, input.dtype)),
+  };
+}
+
+/** The value that every other one beats. */
+function farthestFrom(sign: 1 | -1, dtype: DType): number {
+  if (isFloat(dtype)) return -sign * Infinity;
+  return sign > 0 ? -(2 ** 31) : 2 ** 31 - 1;
+}
 
 function withOnes(shape: Shape, { axes }: ReduceAttrs): Shape {
   return shape.map((size, axis) => (axes.includes(axis) ? 1 : size));

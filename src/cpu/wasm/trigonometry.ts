@@ -1,0 +1,59 @@
+/** Sine and cosine on float vectors, accurate to a few units in the last place for arguments of any size. */
+import type { FloatType } from "../../core/dtype.js";
+import { compute, computeOnHost } from "./assembler.js";
+import { unrolled, variable, when } from "./control.js";
+import { convert, joinHalves } from "./convert.js";
+import { factorial, polynomial } from "./math.js";
+import { Vector } from "./vector.js";
+
+/** π/2 as a sum, whose leading parts are so short that their products with any count below `limit` are exact. */
+const REDUCTIONS = {
+  float32: {
+    limit: 2 ** 13,
+    terms: 6,
+    halfPi: [1.5703125, 4.837512969970703e-4, 7.549533620476723e-8, 2.5633440682570896e-12],
+  },
+  float64: { limit: 2 ** 20, terms: 9, halfPi: [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21] },
+} as const;
+
+/** What kernels import for arguments past the limit, whose reduction takes a thousand bits of π. */
+export const TRIGONOMETRY_IMPORTS = { sin: Math.sin, cos: Math.cos };
+
+export const sin = (x: Vector): Vector => sinusoid("sin", x);
+export const cos = (x: Vector): Vector => sinusoid("cos", x);
+
+function sinusoid(name: keyof typeof TRIGONOMETRY_IMPORTS, x: Vector): Vector {
+  const { limit, terms, halfPi } = REDUCTIONS[x.type as FloatType];
+  const quarterTurns = x.mul(2 / Math.PI).round();
+  const rest = halfPi.reduce((angle, part) => angle.sub(quarterTurns.mul(part)), x);
+  const series = (first: number): Vector =>
+    polynomial(
+      rest.square(),
+      unrolled(terms, (n) => (-1) ** n / factorial(2 * n + first)),
+    );
+
+  // The cosine is the sine a quarter turn on. Quadrants run from -2 to 2.
+  const turns = name === "cos" ? quarterTurns.add(1) : quarterTurns;
+  const quadrant = turns.sub(turns.mul(0.25).round().mul(4));
+  const magnitude = quadrant
+    .abs()
+    .eq(1)
+    .select(series(0), rest.mul(series(1)));
+  const result = variable(magnitude.xor(quadrant.lt(0).or(quadrant.gt(1)).and(-0)));
+
+  const isLarge = x.abs().gt(limit);
+  when(isLarge.any(), () => result.set(isLarge.select(onHost(name, x), result)));
+  return result;
+}
+
+function onHost(name: string, x: Vector): Vector {
+  if (x.type !== "float64") {
+    const [low, high] = [x, x.shuffle([1, 1])].map((half) => onHost(name, convert(half, "float64")));
+    return joinHalves(low, high, x.type);
+  }
+  const [low, high] = unrolled(2, (lane) => {
+    const value = computeOnHost(name, compute("f64", "f64x2.extract_lane", [x.source], [lane]));
+    return new Vector("float64", compute("v128", "f64x2.splat", [value]));
+  });
+  return low.shuffle([0, 2], high);
+}

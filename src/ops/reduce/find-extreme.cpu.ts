@@ -1,0 +1,61 @@
+import { DTYPES } from "../../core/dtype.js";
+import { product } from "../../core/shape.js";
+import { axisLast, mergedLeading, type View } from "../../core/view.js";
+import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import {
+  convert,
+  eachVector,
+  fold,
+  type Int,
+  laneNumbers,
+  unravel,
+  type Vector,
+  variable,
+  when,
+} from "../../cpu/wasm/index.js";
+
+const findExtremeKernel = kernel<{
+  input: Grid;
+  output: Grid;
+  rows: Int[];
+  width: Int;
+  kind: "max" | "min";
+  identity: Vector;
+}>(({ input, output, rows, width, kind, identity }, task) => {
+  const { type } = identity;
+  const row = input.row(...unravel(task, rows));
+  const best = fold(
+    width,
+    identity,
+    (a, b) => a[kind](b),
+    (lanes) => lanes.load(row),
+  );
+  const first = variable(width);
+  eachVector(type, width, (lanes) => {
+    const values = lanes.load(row);
+    const matches = lanes.padded(values.eq(best).or(values.isNaN()), 0);
+    when(matches.any(), () => {
+      const lane = matches.select(laneNumbers(type), values.lanes).acrossLanes((a, b) => a.atMost(b));
+      first.set(first.min(lanes.index.add(convert(lane, "int32").firstInt())));
+    });
+  });
+  output.start.at(task).storeInt(first);
+});
+
+export function findExtremeInto(output: View, input: View, axis: number, kind: "max" | "min", identity: number): void {
+  const [source] = mergedLeading([axisLast(input, axis)], 1);
+  const rows = source.layout.shape.slice(0, -1);
+  const width = input.layout.shape[axis];
+  findExtremeKernel(
+    {
+      input: grid(source),
+      output: grid(output),
+      rows,
+      width,
+      kind,
+      identity: scalar(DTYPES[input.dtype].computesIn, identity),
+    },
+    { tasks: product(rows), work: 2 * product(rows) * width },
+  );
+}
