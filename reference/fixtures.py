@@ -164,6 +164,29 @@ def write_operations() -> None:
     save_file({key: value.detach().contiguous() for key, value in tensors.items()}, FIXTURES / "operations.safetensors")
 
 
+# test/tensor/optimisers.test.ts has the same table.
+OPTIMISERS = {
+    "sgd": lambda parameters: torch.optim.SGD(parameters, lr=0.1),
+    "sgdMomentum": lambda parameters: torch.optim.SGD(parameters, lr=0.1, momentum=0.9, weight_decay=0.05),
+    "adamW": lambda parameters: torch.optim.AdamW(parameters, lr=0.05),
+}
+
+
+def write_optimisers() -> None:
+    """Where ten clipped steps in float64 take a weight."""
+    tensors = {"weight": torch.randn(3, 7), "x": torch.randn(5, 7) / 2}
+    for name, create in OPTIMISERS.items():
+        weight = tensors["weight"].double().requires_grad_()
+        optimiser = create([weight])
+        for _ in range(10):
+            optimiser.zero_grad()
+            F.linear(tensors["x"].double(), weight).sin().sum().backward()
+            torch.nn.utils.clip_grad_norm_([weight], 3)
+            optimiser.step()
+        tensors[name] = weight.detach()
+    save_file(tensors, FIXTURES / "optimisers.safetensors")
+
+
 def write_audio() -> None:
     """A sweep from 200 to 2,200 Hz in 0.5 s, so a shift of one sample shows. A second channel has half its level."""
     folder = FIXTURES / "audio"
@@ -206,5 +229,6 @@ if __name__ == "__main__":
     write_half_precision()
     torch.manual_seed(0)
     write_operations()
+    write_optimisers()
     write_audio()
     write_real_logits()

@@ -29,6 +29,17 @@ export function isRowMajor({ shape, strides }: Layout): boolean {
   return true;
 }
 
+/** Whether two positions may be one element, as after `expand`: some axis steps by less than the finer ones span. */
+export function repeatsElements({ shape, strides }: Layout): boolean {
+  const axes = shape.map((size, axis) => ({ size, stride: Math.abs(strides[axis]) })).filter(({ size }) => size > 1);
+  let span = 0;
+  for (const { size, stride } of axes.sort((a, b) => a.stride - b.stride)) {
+    if (stride <= span) return !shape.includes(0);
+    span += (size - 1) * stride;
+  }
+  return false;
+}
+
 /** The given axes, in the given order. An axis that is left out stays at index 0. */
 export function pickAxes({ shape, strides, offset }: Layout, axes: readonly number[]): Layout {
   return { shape: axes.map((axis) => shape[axis]), strides: axes.map((axis) => strides[axis]), offset };

@@ -31,6 +31,8 @@ export function memory(): MemoryUse {
 /** A block of device memory, shared by its views and freed with the last of them. */
 export abstract class Storage {
   abstract readonly device: Device;
+  /** Rises with each change in place, so that the tape can tell that what it saved is no longer there. */
+  version = 0;
   private references = 1;
 
   constructor(readonly byteLength: number) {

@@ -5,4 +5,5 @@ export type { FinalStep } from "../nn/final-step.js";
 export { Linear, linear } from "../nn/linear.js";
 export { Module } from "../nn/module.js";
 export { LayerNorm, layerNorm } from "../nn/norm/layer-norm.js";
+export { AdamW, type AdamWOptions, clipGradNorm, Optimiser, SGD, type SGDOptions } from "../nn/optimisers.js";
 export type { Initial, LayerOptions, Weights } from "../nn/weights.js";

@@ -94,7 +94,8 @@ export interface Differentiable<Attrs> {
 export class Step<Attrs = unknown> extends TapeNode {
   readonly inputs: readonly Spec[];
   private readonly needed: readonly boolean[];
-  private saved: Tensor[] | undefined = [];
+  private saved: Tensor[] | undefined;
+  private readonly versions: readonly number[];
 
   constructor(
     private readonly op: Differentiable<Attrs>,
@@ -111,6 +112,7 @@ export class Step<Attrs = unknown> extends TapeNode {
     for (const index of op.gradient?.saves?.(this.needed, attrs) ?? [])
       saved[index] ??= keep(candidates[index].detach());
     this.saved = saved;
+    this.versions = saved.map(({ storage }) => storage.version);
   }
 
   backward(upstream: readonly Tensor[], apply: Apply): (Tensor | undefined)[] {
@@ -122,6 +124,12 @@ export class Step<Attrs = unknown> extends TapeNode {
       throw new OssicleError(
         "NO_GRADIENT",
         `backward: an earlier call freed the tensors that this graph saved. Pass { retainGraph: true } to that call.`,
+      );
+    }
+    if (saved.some(({ storage }, index) => storage.version !== this.versions[index])) {
+      throw new OssicleError(
+        "NO_GRADIENT",
+        "backward: a tensor that the gradient needs was changed in place after it was used. Change a clone() instead.",
       );
     }
     return op.gradient.backward({ upstream, saved, inputs, needed, attrs, apply });

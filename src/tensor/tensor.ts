@@ -29,11 +29,12 @@ import { unfold } from "../ops/unfold.js";
 import * as views from "../ops/views.js";
 import { backpropagate } from "./backward.js";
 import { dispatch } from "./dispatch.js";
+import { overwrite } from "./in-place.js";
 import { type Nested, nest } from "./nested.js";
 import { printValues } from "./print.js";
 import { abandon, adopt, type Holdings, scope } from "./scope.js";
 import * as statistics from "./statistics.js";
-import { type Differentiable, isRecorded, Leaf, type Origin, Step } from "./tape.js";
+import { type Differentiable, isRecorded, Leaf, noGrad, type Origin, Step } from "./tape.js";
 
 /** One axis, several, or (left out) all of them. */
 export type Axes = number | readonly number[];
@@ -42,6 +43,8 @@ export interface ReduceOptions {
   /** Leave each reduced axis in place, with length 1. */
   keepDims?: boolean;
 }
+
+type Traceable = (...values: Expr[]) => Expr | number;
 
 /** A tensor's counted references. */
 class References implements Holdings {
@@ -363,6 +366,58 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
     return apply(logSoftmax, [this], { axis: resolveAxis("logSoftmax", axis, this.ndim) })[0];
   }
 
+  // In place. These write through views, allow operands that overlap this tensor, and have no gradient.
+
+  /** `add` in place. */
+  add_(other: Tensor | number): this {
+    return this.update("add_", [this, other], (a, b) => a.add(b));
+  }
+
+  /** `sub` in place. */
+  sub_(other: Tensor | number): this {
+    return this.update("sub_", [this, other], (a, b) => a.sub(b));
+  }
+
+  /** `mul` in place. */
+  mul_(other: Tensor | number): this {
+    return this.update("mul_", [this, other], (a, b) => a.mul(b));
+  }
+
+  /** `div` in place. */
+  div_(other: Tensor | number): this {
+    return this.update("div_", [this, other], (a, b) => a.div(b));
+  }
+
+  /** `neg` in place. */
+  neg_(): this {
+    return this.update("neg_", [this], (x) => x.neg());
+  }
+
+  /** `sin` in place. */
+  sin_(): this {
+    return this.update("sin_", [this], (x) => x.sin());
+  }
+
+  /** `cos` in place. */
+  cos_(): this {
+    return this.update("cos_", [this], (x) => x.cos());
+  }
+
+  /** Sets every element. */
+  fill_(value: number): this {
+    return this.update("fill_", [value], (constant) => constant);
+  }
+
+  /** Takes the values of `source`, broadcast and cast. */
+  copy_(source: Tensor): this {
+    return this.update("copy_", [source], (value) => value);
+  }
+
+  /** `map` in place. `transform` also gets the values of `others`, broadcast. */
+  map_(transform: (value: Expr, ...others: Expr[]) => Expr | number, ...others: (Tensor | number)[]): this {
+    return this.update("map_", [this, ...others], transform);
+  }
+
   // Gradients
 
   /** Whether operations on this tensor are recorded. It can be set on a float tensor that no recorded one made. */
@@ -391,7 +446,7 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
     if (grad && !(node instanceof Leaf && sameShape(grad.shape, this.shape) && grad.dtype === this.dtype)) {
       throw new OssicleError("NO_GRADIENT", "grad can be set only on a parameter, to its own shape and dtype.");
     }
-    if (node instanceof Leaf && grad !== node.grad) node.replace(grad?.detach());
+    if (node instanceof Leaf && grad !== node.grad) node.replace(grad && noGrad(() => grad.clone()));
   }
 
   /** @internal */
@@ -442,6 +497,12 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
     return applyElementwise([this, ...others], (...operands) => Expr.of(name, operands), name);
   }
 
+  private update(name: string, operands: readonly (Tensor | number)[], compute: Traceable): this {
+    const { inputs, formula } = trace(name, operands, compute);
+    overwrite(name, this, inputs, formula);
+    return this;
+  }
+
   private findWith(op: Op<reductions.ReduceAttrs>, axis?: number, options?: ReduceOptions): Tensor {
     if (axis !== undefined) return this.reduceWith(op, resolveAxis(op.name, axis, this.ndim), options);
     const shape = options?.keepDims ? this.shape.map(() => 1) : [];
@@ -468,18 +529,24 @@ export function apply<Attrs>(op: Op<Attrs>, inputs: readonly Tensor[], attrs: At
 }
 
 /** Traces `compute` on tensors and numbers, and runs it as one kernel. */
-export function applyElementwise(
-  operands: readonly (Tensor | number)[],
-  compute: (...values: Expr[]) => Expr | number,
+export function applyElementwise(operands: readonly (Tensor | number)[], compute: Traceable, name: string): Tensor {
+  const { inputs, formula } = trace(name, operands, compute);
+  return apply(map, inputs, { formula })[0];
+}
+
+/** The tensors among `operands` become the formula's inputs, and the numbers its constants. */
+function trace(
   name: string,
-): Tensor {
+  operands: readonly (Tensor | number)[],
+  compute: Traceable,
+): { inputs: Tensor[]; formula: Formula } {
   const inputs = operands.filter((operand) => typeof operand !== "number");
   checkTensors(name, inputs);
   let nextInput = 0;
   const values = operands.map((operand) =>
     typeof operand === "number" ? Expr.from(operand) : Expr.input(nextInput++),
   );
-  return apply(map, inputs, { formula: new Formula(Expr.from(compute(...values))) })[0];
+  return { inputs, formula: new Formula(Expr.from(compute(...values))) };
 }
 
 export function checkTensors(operation: string, values: readonly unknown[]): void {
