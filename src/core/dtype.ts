@@ -46,3 +46,8 @@ export function promote(a: DType, b: DType): DType {
   if (first.bytes === second.bytes) return "float32"; // Neither 16-bit float holds the other.
   return first.bytes > second.bytes ? a : b;
 }
+
+/** The float type to do arithmetic on `dtype` in, where narrower values would overflow or vanish. */
+export function workingFloat(dtype: DType): FloatType {
+  return dtype === "float64" ? "float64" : "float32";
+}

@@ -1,3 +1,5 @@
+import { isPlainObject } from "./plain-object.js";
+
 /** What went wrong, for programs to act on. `docs/errors.md` explains each code. */
 export type ErrorCode =
   | "INVALID_ARGUMENT"
@@ -72,11 +74,7 @@ export function checkChoice<Choice>(subject: string, value: Choice, choices: rea
  * result.
  */
 export function checkOptions(operation: string, options: object, names: readonly string[]): void {
-  if (
-    typeof options !== "object" ||
-    options === null ||
-    ![Object.prototype, null].includes(Object.getPrototypeOf(options))
-  ) {
+  if (!isPlainObject(options)) {
     throw invalidArgument(`${operation}: the options`, `an object such as { ${names[0]} }`, options);
   }
   for (const [name, value] of Object.entries(options)) {

@@ -45,6 +45,10 @@ export class Formula {
     return new Formula(Expr.from(compute(...Array.from({ length: arity }, (_, index) => Expr.input(index)))));
   }
 
+  static constant(value: number): Formula {
+    return new Formula(Expr.from(value));
+  }
+
   /** The outermost function, for error messages. */
   get name(): string {
     return this.root.term.kind === "call" ? this.root.term.callee.name : "copy";

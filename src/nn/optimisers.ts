@@ -1,3 +1,4 @@
+import { workingFloat } from "../core/dtype.js";
 import { checkOptions, invalidArgument } from "../core/errors.js";
 import { fuse } from "../tensor/combine.js";
 import { zeros } from "../tensor/create.js";
@@ -53,7 +54,7 @@ export abstract class Optimiser implements Disposable {
 
   private advance(parameter: Tensor): History {
     // A squared gradient would vanish in a 16-bit float.
-    const dtype = parameter.dtype === "float64" ? "float64" : "float32";
+    const dtype = workingFloat(parameter.dtype);
     const history = this.histories.get(parameter) ?? {
       steps: 0,
       averages: keep(Array.from({ length: this.averageCount }, () => zeros(parameter.shape, { dtype }))),
@@ -159,7 +160,7 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): num
   const sumOfSquares = (x: Tensor): number =>
     scope(() =>
       x
-        .cast(x.dtype === "float64" ? "float64" : "float32")
+        .cast(workingFloat(x.dtype))
         .map((value) => value.mul(value))
         .sum()
         .item(),

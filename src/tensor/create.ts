@@ -83,7 +83,7 @@ export function ones(shape: Shape, options?: CreateOptions): Tensor {
 function filled(operation: string, shape: Shape, value: number, options: CreateOptions = {}): Tensor {
   checkShape(operation, shape);
   checkOptions(operation, options, CREATE_OPTIONS);
-  const formula = Formula.trace(0, () => value);
+  const formula = Formula.constant(value);
   return created(operation, options, (dtype) => apply(map, [], { formula, shape: [...shape], dtype })[0]);
 }
 

@@ -1,10 +1,29 @@
-import type { Shape } from "../core/shape.js";
+import { type DType, isFloat } from "../core/dtype.js";
+import { formatShape, type Shape } from "../core/shape.js";
+import type { Tensor } from "./tensor.js";
 
 /** Above this many elements, only the ends of each axis are shown. */
 const MOST_ELEMENTS = 1000;
 
+const OPENING = "tensor(";
+
+export function printTensor(x: Tensor): string {
+  return `${OPENING}${printContent(x)}, shape=${formatShape(x.shape)}, dtype=${x.dtype})`;
+}
+
+function printContent(x: Tensor): string {
+  if (x.isDisposed) return "<freed>";
+  if (x.device !== "cpu") return "<on the GPU>";
+  return printValues(x.data(), x.shape, (value) => spellAs(x.dtype, value), OPENING.length);
+}
+
+function spellAs(dtype: DType, value: number): string {
+  if (dtype === "bool") return String(value > 0);
+  return String(isFloat(dtype) ? Number(value.toPrecision(5)) : value);
+}
+
 /** Rows of aligned numbers as NumPy prints them, for a first line that is `indent` characters in. */
-export function printValues(
+function printValues(
   values: ArrayLike<number>,
   shape: Shape,
   spell: (value: number) => string,

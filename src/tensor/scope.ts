@@ -1,4 +1,5 @@
 import { OssicleError } from "../core/errors.js";
+import { isPlainObject } from "../core/plain-object.js";
 
 /** What a handle keeps alive. It must not refer back to the handle, or the backstop below could never run. */
 export interface Holdings {
@@ -81,8 +82,7 @@ function takeFromScopes(handle: object): Holdings | undefined {
 
 /** An array or a plain object. */
 export function isContainer(value: unknown): value is object {
-  if (typeof value !== "object" || value === null) return false;
-  return Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return Array.isArray(value) || isPlainObject(value);
 }
 
 /** Visits the class instances in `value`, looking inside arrays and plain objects. */

@@ -1,5 +1,5 @@
 /** The reductions that are composed from others. Each leaves its steps to the caller's scope. */
-import { type DType, isFloat } from "../core/dtype.js";
+import { type DType, isFloat, workingFloat } from "../core/dtype.js";
 import { product } from "../core/shape.js";
 import type { ReduceOptions, Tensor } from "./tensor.js";
 
@@ -31,6 +31,6 @@ export function logSumExp(x: Tensor, axes: readonly number[], options?: ReduceOp
 }
 
 /** A total can overflow a narrow dtype where the result does not. */
-const widened = (x: Tensor): Tensor => x.cast(x.dtype === "float64" ? "float64" : "float32");
+const widened = (x: Tensor): Tensor => x.cast(workingFloat(x.dtype));
 const resultType = ({ dtype }: Tensor): DType => (isFloat(dtype) ? dtype : "float32");
 const countOf = ({ shape }: Tensor, axes: readonly number[]): number => product(axes.map((axis) => shape[axis]));

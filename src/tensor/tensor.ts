@@ -31,8 +31,9 @@ import { backpropagate } from "./backward.js";
 import { dispatch } from "./dispatch.js";
 import { overwrite } from "./in-place.js";
 import { type Nested, nest } from "./nested.js";
-import { printValues } from "./print.js";
-import { abandon, adopt, type Holdings, scope } from "./scope.js";
+import { printTensor } from "./print.js";
+import { References } from "./references.js";
+import { abandon, adopt, scope } from "./scope.js";
 import * as statistics from "./statistics.js";
 import { type Differentiable, isRecorded, Leaf, noGrad, type Origin, Step } from "./tape.js";
 
@@ -45,25 +46,6 @@ export interface ReduceOptions {
 }
 
 type Traceable = (...values: Expr[]) => Expr | number;
-
-/** A tensor's counted references. */
-class References implements Holdings {
-  origin: Origin | undefined;
-
-  constructor(public storage: Storage | undefined) {}
-
-  setOrigin(origin: Origin | undefined): void {
-    origin?.node.retain();
-    this.origin?.node.release();
-    this.origin = origin;
-  }
-
-  release(): void {
-    this.storage?.release();
-    this.storage = undefined;
-    this.setOrigin(undefined);
-  }
-}
 
 /**
  * A strided view of numbers on a device. No method consumes its inputs, and each gives a new handle, which lives until
@@ -168,12 +150,7 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
 
   /** The values as NumPy would print them, with the shape and dtype. */
   override toString(): string {
-    const details = `shape=${formatShape(this.shape)}, dtype=${this.dtype}`;
-    if (this.isDisposed || this.device !== "cpu")
-      return `tensor(<${this.isDisposed ? "freed" : "on the GPU"}>, ${details})`;
-    const spell = (value: number): string =>
-      String(isFloat(this.dtype) ? Number(value.toPrecision(5)) : this.dtype === "bool" ? value > 0 : value);
-    return `tensor(${printValues(this.data(), this.shape, spell, "tensor(".length)}, ${details})`;
+    return printTensor(this);
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): string {
@@ -470,8 +447,7 @@ export class Tensor extends Elementwise<Tensor> implements Disposable {
       throw shapeError("backward", `a tensor of shape ${formatShape(shape)} needs an upstream gradient of that shape`);
     }
     scope(() => {
-      const seed =
-        upstream?.detach() ?? apply(map, [], { formula: Formula.trace(0, () => 1), shape, dtype }, device)[0];
+      const seed = upstream?.detach() ?? apply(map, [], { formula: Formula.constant(1), shape, dtype }, device)[0];
       backpropagate(origin, seed.cast(dtype), apply, retainGraph);
     });
   }

@@ -3,7 +3,7 @@
  * the lanes of the panel's strips. So the softmax runs down the lines with no work across lanes, and its result is
  * already packed for the product with the values.
  */
-import { DTYPES, type FloatType } from "../../core/dtype.js";
+import { type FloatType, workingFloat } from "../../core/dtype.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import { permuted, transposed, type View } from "../../core/view.js";
 import { type Grid, grid, scalar, scratch } from "../../cpu/arguments.js";
@@ -127,7 +127,7 @@ function updateLines(strip: Pointer, lines: Int | number, update: (values: Vecto
 
 /** `output` is `[batch, queries, heads, width]`, and the others are `[batch, heads, length, width]`. */
 export function attendInto(output: View, query: View, key: View, value: View, scale: number): void {
-  const type = DTYPES[output.dtype].computesIn as FloatType;
+  const type = workingFloat(output.dtype);
   const dense = (view: View): View =>
     view.dtype === type && view.layout.strides[3] === 1 ? view : temporaryCopy(view, type);
   const result = output.dtype === type ? output : temporary(type, output.layout.shape);

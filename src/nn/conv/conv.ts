@@ -1,6 +1,6 @@
 import { checkInteger, checkOptions } from "../../core/errors.js";
 import { formatShape, shapeError } from "../../core/shape.js";
-import type { ProductAttrs } from "../../ops/matmul/matmul.js";
+import { otherFactors, type ProductAttrs } from "../../ops/matmul/matmul.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { overlapSum } from "../../ops/unfold.js";
 import { pad } from "../../tensor/combine.js";
@@ -39,7 +39,7 @@ const convolution: Op<ProductAttrs & { stride: number; groups: number }> = {
   cpu: ([x, weight, ...extras], [output], attrs) => convolveInto(output, x, weight, extras, attrs),
 
   gradient: {
-    saves: (needed) => [0, 1].filter((input) => needed[1 - input]),
+    saves: otherFactors,
     backward({ upstream: [g], saved: [x, weight], inputs, needed, attrs: { stride, groups }, apply }) {
       const [[batch, channels, length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
       const frames = g.size(1);

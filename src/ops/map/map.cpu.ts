@@ -5,7 +5,7 @@ import { merged, stretched, type View } from "../../core/view.js";
 import { type Grid, grid, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
-import { type Int, mapRow, repeat, unravel } from "../../cpu/wasm/index.js";
+import { blockOfTask, type Int, mapRow, repeat } from "../../cpu/wasm/index.js";
 
 const BLOCK_ELEMENTS = 8192;
 /** Where rows are read with a stride, neighbouring rows share cache lines, so blocks are kept about square. */
@@ -35,10 +35,8 @@ const mapKernel = kernel<{
   plane: Int[];
   block: Int[];
 }>(({ type, compute, output, inputs, tasks, plane, block }, task) => {
-  const position = unravel(task, tasks);
-  const corner = position.splice(-2).map((index, axis) => index.mul(block[axis]));
-  const extent = corner.map((start, axis) => plane[axis].sub(start).min(block[axis]));
-  const blockOf = (array: Grid): Grid => array.sub(...position).from(...corner);
+  const { outer, corner, extent } = blockOfTask(task, tasks, plane, block);
+  const blockOf = (array: Grid): Grid => array.sub(...outer).from(...corner);
   mapBlock(type, blockOf(output), inputs.map(blockOf), extent, compute);
 });
 
@@ -70,11 +68,7 @@ export function copyInto(output: View, input: View): void {
 }
 
 export function fill(output: View, value: number): void {
-  mapInto(
-    output,
-    [],
-    Formula.trace(0, () => value),
-  );
+  mapInto(output, [], Formula.constant(value));
 }
 
 /** A row-major copy that lasts until the current operation ends. */

@@ -8,8 +8,6 @@ import { dispatch, ELEMENT_INDEX, WORKGROUP_SIZE } from "../../gpu/dispatch.js";
 
 /** One invocation for each element of the row-major `output`. Sizes, strides and constants are data, not code. */
 export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula): void {
-  const other = [output, ...inputs].find(({ dtype }) => dtype !== "float32");
-  if (other) throw new OssicleError("DTYPE_MISMATCH", `${formula.name}: the GPU has no ${other.dtype} kernel.`);
   const mostInputs = gpu().limits.maxStorageBuffersPerShaderStage - 2;
   if (formula.inputs.length > mostInputs) {
     throw new OssicleError("INVALID_ARGUMENT", `This GPU fuses at most ${mostInputs} tensors. Split the function.`);

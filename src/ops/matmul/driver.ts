@@ -1,5 +1,5 @@
 /** The one matrix product on the CPU: blocking, packing, threads and the final step around the panel. */
-import { DTYPES, type FloatType } from "../../core/dtype.js";
+import { DTYPES, type FloatType, workingFloat } from "../../core/dtype.js";
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import { transposed, type View } from "../../core/view.js";
@@ -8,7 +8,7 @@ import { kernel } from "../../cpu/kernel.js";
 import { panel, stripWidth } from "../../cpu/panel/contract.js";
 import { threadCount } from "../../cpu/pool.js";
 import { temporary } from "../../cpu/storage.js";
-import { eachBlock, type Int, type Pointer, unravel } from "../../cpu/wasm/index.js";
+import { blockOfTask, eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { fill, mapBlock, mapInto, temporaryCopy } from "../map/map.cpu.js";
 import { pack, packWindows, unpack } from "./strips.js";
 
@@ -55,9 +55,7 @@ const productKernel = kernel<{
   sums: Pointer;
 }>((parameters, task) => {
   const { type, rows, columns, output, extras, finish, tasks, plane, block, taps, strips, sums } = parameters;
-  const batch = unravel(task, tasks);
-  const corner = batch.splice(-2).map((index, axis) => index.mul(block[axis]));
-  const extent = corner.map((start, axis) => plane[axis].sub(start).min(block[axis]));
+  const { outer: batch, corner, extent } = blockOfTask(task, tasks, plane, block);
   const [[firstRow, firstColumn], [rowCount, columnCount]] = [corner, extent];
 
   eachBlock(parameters.channels, parameters.channelsPerBlock, (channel, channels) => {
@@ -86,7 +84,7 @@ const productKernel = kernel<{
 
 export function multiply(job: Product): void {
   const { rows, columns, output, finish, extras } = job;
-  const type = DTYPES[output.dtype].computesIn as FloatType;
+  const type = workingFloat(output.dtype);
   const { shape } = output.layout;
   const depth = rows.layout.shape[shape.length - 1];
   if (depth === 0) {

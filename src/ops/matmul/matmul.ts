@@ -11,6 +11,9 @@ export interface ProductAttrs {
   readonly finish?: Formula;
 }
 
+/** What a product saves: each factor's gradient needs only the other factor. */
+export const otherFactors = (needed: readonly boolean[]): number[] => [0, 1].filter((input) => needed[1 - input]);
+
 /** `[...batch, m, k]` by `[...batch, k, n]`, with the batch axes broadcast. */
 export const matmul: Op<ProductAttrs> = {
   name: "matmul",
@@ -28,7 +31,7 @@ export const matmul: Op<ProductAttrs> = {
   cpu: ([a, b, ...extras], [output], { finish }) => matmulInto(output, a, b, extras, finish),
 
   gradient: {
-    saves: (needed) => [0, 1].filter((input) => needed[1 - input]),
+    saves: otherFactors,
     backward({ upstream: [g], saved: [a, b], inputs, needed }) {
       const ofA = needed[0] ? g.matmul(b.transpose(-1, -2)) : undefined;
       if (!needed[1]) return [ofA];
