@@ -25,6 +25,8 @@ export interface Time {
 
 export interface Runtime {
   readonly name: string;
+  /** Shown after its version. */
+  readonly note?: string;
   readonly command: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
 }
@@ -54,5 +56,20 @@ export class Contender implements Disposable {
 
   [Symbol.dispose](): void {
     this.child.kill();
+  }
+}
+
+/** The contenders of one race, which end with it. */
+export class Lineup implements Disposable {
+  private readonly started: Contender[] = [];
+
+  start(runtime: Runtime): Contender {
+    const contender = new Contender(runtime);
+    this.started.push(contender);
+    return contender;
+  }
+
+  [Symbol.dispose](): void {
+    for (const contender of this.started) contender[Symbol.dispose]();
   }
 }

@@ -1,5 +1,7 @@
 /** `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races. */
+
 import { availableParallelism, cpus, totalmem } from "node:os";
+import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
 import { raceWav2vec2 } from "./speed.ts";
 
@@ -8,6 +10,7 @@ type Benchmarks = Record<string, () => Promise<void>>;
 const RACES: Benchmarks = {
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
+  ...OPERATION_RACES,
 };
 
 /** These take many minutes and need OSSICLE_DATA, so they run only by name. */

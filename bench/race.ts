@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Contender, type Runtime, type Settings } from "./contender.ts";
+import { type Contender, Lineup, type Runtime, type Settings } from "./contender.ts";
 import { largestDifference, readFloats, workPath } from "./files.ts";
 
 export interface Race {
@@ -7,52 +7,80 @@ export interface Race {
   readonly settings: Settings;
   /** Ours, and then the peers. */
   readonly runtimes: readonly Runtime[];
+  /** Other work for our runtime, to compare its time with. */
+  readonly baseline?: { label: string; settings: Settings };
   /** How far a peer's answer may be from ours. */
   readonly tolerance: number;
   readonly rounds: number;
 }
 
 const THREADS = 2;
-const WARM_UP_ROUNDS = 2;
+const WARM_UP_ROUNDS = 3;
 /** A turn repeats quick work until it lasts about this long. */
 const TURN_MS = 100;
 /** Thread pools spin for a while after their work, and would take a core from the next contender. */
 const SETTLE_MS = 300;
+/** A runtime whose timed calls have taken this long sits out the other rounds. */
+const ENOUGH_MS = 60_000;
+
+interface Entry {
+  readonly contender: Contender;
+  readonly label: string;
+  /** From our answer. A baseline has none. */
+  readonly difference?: number;
+  readonly times: number[];
+  calls: number;
+}
 
 /** Checks that all runtimes give one answer, times them in turns, and prints the ratios of their medians. */
-export async function race({ task, settings, runtimes, tolerance, rounds }: Race): Promise<void> {
-  const contenders = runtimes.map((runtime) => new Contender(runtime));
-  try {
-    const entries = [];
-    for (const contender of contenders) {
-      const answer = workPath("answer.f32");
-      const { version } = await contender.ask({ do: "prepare", task, settings, threads: THREADS, answer });
-      entries.push({ contender, version, answer: readFloats(answer), calls: 1, times: [] as number[] });
-    }
-    const [ours] = entries;
-    const differences = entries.map(({ answer }) => largestDifference(answer, ours.answer));
-    const stray = entries.find((_, index) => !(differences[index] <= tolerance));
-    if (stray) throw new Error(`${stray.version} gave another answer: the differences are ${differences.join(", ")}.`);
+export async function race({ task, settings, runtimes, baseline, tolerance, rounds }: Race): Promise<void> {
+  using contenders = new Lineup();
+  const answer = workPath("answer.f32");
+  const entries: Entry[] = [];
+  let ourAnswer: Float32Array | undefined;
 
-    for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
-      for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
-        await sleep(SETTLE_MS);
-        const { milliseconds } = await entry.contender.ask({ do: "time", calls: entry.calls });
-        if (round < 0) entry.calls = Math.ceil(TURN_MS / milliseconds);
-        else entry.times.push(milliseconds);
-      }
-    }
-
-    entries.forEach(({ version, times }, index) => {
-      const spread = `(${figure(Math.min(...times))} to ${figure(Math.max(...times))})`;
-      const ratio = (median(times) / median(ours.times)).toFixed(2);
-      const verdict =
-        index === 0 ? "" : `ours is ${ratio}x as fast; answers differ by ${differences[index].toExponential(1)}`;
-      console.log(`  ${version.padEnd(46)} ${figure(median(times)).padStart(8)} ms ${spread.padEnd(20)} ${verdict}`);
+  for (const runtime of runtimes) {
+    const contender = contenders.start(runtime);
+    const { version } = await contender.ask({ do: "prepare", task, settings, threads: THREADS, answer });
+    ourAnswer ??= readFloats(answer);
+    const difference = largestDifference(readFloats(answer), ourAnswer);
+    if (!(difference <= tolerance)) throw new Error(`${version} gave another answer, which differs by ${difference}.`);
+    entries.push({
+      contender,
+      label: [version, runtime.note ?? []].flat().join(", "),
+      difference,
+      calls: 1,
+      times: [],
     });
-  } finally {
-    for (const contender of contenders) contender[Symbol.dispose]();
   }
+  if (baseline) {
+    const contender = contenders.start(runtimes[0]);
+    await contender.ask({ do: "prepare", task, settings: baseline.settings, threads: THREADS, answer });
+    entries.push({ contender, label: baseline.label, calls: 1, times: [] });
+  }
+  await takeTurns(entries, rounds);
+  for (const entry of entries) console.log(`  ${entry.label.padEnd(46)} ${report(entry, entries[0])}`);
+}
+
+async function takeTurns(entries: readonly Entry[], rounds: number): Promise<void> {
+  for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
+    for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
+      if (entry.times.reduce((total, time) => total + time, 0) > ENOUGH_MS) continue;
+      await sleep(SETTLE_MS);
+      const { milliseconds } = await entry.contender.ask({ do: "time", calls: entry.calls });
+      if (round < 0) entry.calls = Math.ceil(TURN_MS / milliseconds);
+      else entry.times.push(milliseconds);
+    }
+  }
+}
+
+function report({ times, difference }: Entry, ours: Entry): string {
+  const spread = `(${figure(Math.min(...times))} to ${figure(Math.max(...times))})`;
+  const timing = `${figure(median(times)).padStart(8)} ms ${spread.padEnd(24)}`;
+  const ratio = median(times) / median(ours.times);
+  if (times === ours.times) return timing;
+  if (difference === undefined) return `${timing} ours takes ${(1 / ratio).toFixed(2)}x as long`;
+  return `${timing} ours is ${ratio.toFixed(2)}x as fast; answers differ by ${difference.toExponential(1)}`;
 }
 
 const figure = (milliseconds: number): string => String(Number(milliseconds.toPrecision(milliseconds < 1000 ? 3 : 4)));

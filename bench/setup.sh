@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.31.1 onnxruntime-web@1.31.1
+npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.31.1 onnxruntime-web@1.31.1 \
+  @tensorflow/tfjs-core@4.22.0 @tensorflow/tfjs-backend-wasm@4.22.0 @jax-js/jax@0.1.25
 
 # conda-forge's PyTorch is built for the CPU alone, and is a tenth the size of PyPI's.
 [ -x .peers/python/bin/python ] ||

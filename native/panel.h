@@ -1,21 +1,22 @@
-// The float32 matmul panel. src/cpu/panel/contract.ts describes it.
+// The matmul panel. src/cpu/panel/contract.ts describes it.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { STRIP_WIDTH = 16 };
+enum { STRIP_BYTES = 64 };
 
+// Strides count elements, and a line is STRIP_BYTES of them.
 typedef struct {
-  const float *rows;  // [row_count][depth], row_stride apart
+  const void *rows;  // [row_count][depth], row_stride apart
   ptrdiff_t row_stride;
   ptrdiff_t row_count;
-  const float *strips;  // [strip][depth][STRIP_WIDTH]
+  const void *strips;  // [strip][depth][line]
   ptrdiff_t column_count;
   ptrdiff_t depth;
-  float *sums;  // [strip][row_count][STRIP_WIDTH]
+  void *sums;  // [strip][row_count][line]
   bool accumulate;
 } Panel;
 
-bool avx2_supported(void);
-void avx2_multiply(const Panel *panel);
+void avx2_multiply_float32(const Panel *panel);
+void avx2_multiply_float64(const Panel *panel);

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
-import torch.nn.functional as F
+
 import transformers
 from safetensors.torch import load_file, save_file
 
+from operations import write_integer_operations, write_operations, write_optimisers, write_ranges
 from real_model import RealModel
 
 ROOT = Path(__file__).parent.parent
@@ -104,89 +105,6 @@ def write_half_precision() -> None:
         save_file({"logits": model(inputs.input_values).logits}, folder / "blocks.safetensors")
 
 
-def fused(a, b):
-    return F.gelu(a * b + 0.5) / (b.abs() + 1).sqrt() - torch.maximum(a, b).exp().erf()
-
-
-# test/operations.test.ts has the same table. Each entry is a function, and the shapes of its inputs.
-OPERATIONS = {
-    "linear": (F.linear, [(2, 19, 23), (17, 23), (17,)]),
-    "linearGeluResidual": (lambda x, w, b, r: F.gelu(F.linear(x, w, b)) + r, [(19, 23), (17, 23), (17,), (19, 17)]),
-    "gelu": (lambda x: F.gelu(x * 3), [(7, 13)]),
-    "layerNorm": (lambda x, w, b: F.layer_norm(x + 5, (37,), w, b), [(3, 5, 37), (37,), (37,)]),
-    "sum": (lambda x: x.sum(), [(5, 7, 11)]),
-    "sumAxis": (lambda x: x.sum(1), [(5, 7, 11)]),
-    "sumAxesKept": (lambda x: x.sum((0, 2), keepdim=True), [(5, 7, 11)]),
-    "mean": (lambda x: x.mean(-1), [(5, 7, 11)]),
-    "max": (lambda x: x.amax(1), [(5, 7, 11)]),
-    "min": (lambda x: x.amin((0, 2)), [(5, 7, 11)]),
-    "prod": (lambda x: (x * (x > -1)).prod(1), [(5, 4, 11)]),
-    "variance": (lambda x: x.var(1), [(5, 7, 11)]),
-    "logSumExp": (lambda x: (x * 9).logsumexp((0, 1), keepdim=True), [(5, 7, 11)]),
-    "softmax": (lambda x: (x * 3).softmax(-1), [(5, 37)]),
-    "softmaxMiddle": (lambda x: x.softmax(1), [(3, 19, 5)]),
-    "logSoftmax": (lambda x: (x * 3).log_softmax(-1), [(5, 37)]),
-    "log": (lambda x: (x.abs() + 0.1).log(), [(7, 13)]),
-    "sinCos": (lambda a, b: (a * 4).sin() * (b * 4).cos(), [(7, 13), (13,)]),
-    "tanh": (lambda x: (x * 2).tanh(), [(7, 13)]),
-    "sigmoid": (lambda x: (x * 4).sigmoid(), [(7, 13)]),
-    "clamp": (lambda x, a, b: x.clamp(a, b) + x.relu().clamp(min=0).clamp(max=0.5), [(7, 13), (13,), (7, 1)]),
-    "whereStack": (lambda a, b: torch.stack([torch.where(a > b, a, b * 2), a], -1), [(7, 13), (13,)]),
-    "matmul": (torch.matmul, [(2, 1, 5, 7), (3, 7, 11)]),
-    "fused": (fused, [(5, 1, 13), (7, 13)]),
-    "views": (lambda x: x.permute(2, 0, 1)[1::2, :, 2:].reshape(5, -1).expand(2, 5, 25) * 2, [(5, 7, 11)]),
-    "concatPad": (lambda a, b: F.pad(torch.cat([a, b], 1), (1, 2, 3, 0), value=0.5), [(3, 2, 5), (3, 7, 5)]),
-    "chunk": (lambda x: F.pad(x, (0, 0, 0, 1)).unfold(1, 5, 3).transpose(2, 3), [(2, 13, 3)]),
-    "conv1d": (lambda x, w, b: F.gelu(F.conv1d(x, w, b, stride=2)), [(2, 7, 53), (19, 7, 3), (19,)]),
-    "conv1dGrouped": (lambda x, w: F.conv1d(x, w, padding=4, groups=3), [(2, 15, 37), (21, 5, 8)]),
-    "attention": (F.scaled_dot_product_attention, [(2, 3, 19, 7), (2, 3, 23, 7), (2, 3, 23, 5)]),
-}
-
-
-def write_operations() -> None:
-    """Inputs that float32 holds exactly, and the results and gradients that PyTorch gives for them in float64."""
-    tensors = {}
-    for name, (function, shapes) in OPERATIONS.items():
-        inputs = [torch.randn(shape).double().requires_grad_() for shape in shapes]
-        output = function(*inputs)
-        tensors[f"{name}.output"] = output
-        tensors |= {f"{name}.input{index}": each.float() for index, each in enumerate(inputs)}
-        upstream = torch.randn(output.shape)
-        output.backward(upstream.double())
-        tensors[f"{name}.upstream"] = upstream
-        tensors |= {f"{name}.gradient{index}": each.grad for index, each in enumerate(inputs)}
-
-    edges = [0.0, -0.0, 1e-30, 1e-9, 65504, 65519, 65520, 2**-24, 2**-25, 1.5 * 2**-24, 1 + 2**-11, 1 + 2**-8, 1e38]
-    values = torch.cat([torch.tensor([*edges, torch.inf, -torch.inf, torch.nan]), torch.linspace(-7, 7, 701)])
-    values = torch.cat([values, torch.randn(300) * 10 ** torch.linspace(-9, 5, 300)])
-    tensors |= {"range.input": values, "range.erf": values.double().erf()}
-    tensors |= {"range.float16": values.half(), "range.bfloat16": values.bfloat16()}
-    save_file({key: value.detach().contiguous() for key, value in tensors.items()}, FIXTURES / "operations.safetensors")
-
-
-# test/tensor/optimisers.test.ts has the same table.
-OPTIMISERS = {
-    "sgd": lambda parameters: torch.optim.SGD(parameters, lr=0.1),
-    "sgdMomentum": lambda parameters: torch.optim.SGD(parameters, lr=0.1, momentum=0.9, weight_decay=0.05),
-    "adamW": lambda parameters: torch.optim.AdamW(parameters, lr=0.05),
-}
-
-
-def write_optimisers() -> None:
-    """Where ten clipped steps in float64 take a weight."""
-    tensors = {"weight": torch.randn(3, 7), "x": torch.randn(5, 7) / 2}
-    for name, create in OPTIMISERS.items():
-        weight = tensors["weight"].double().requires_grad_()
-        optimiser = create([weight])
-        for _ in range(10):
-            optimiser.zero_grad()
-            F.linear(tensors["x"].double(), weight).sin().sum().backward()
-            torch.nn.utils.clip_grad_norm_([weight], 3)
-            optimiser.step()
-        tensors[name] = weight.detach()
-    save_file(tensors, FIXTURES / "optimisers.safetensors")
-
-
 def write_audio() -> None:
     """A sweep from 200 to 2,200 Hz in 0.5 s, so a shift of one sample shows. A second channel has half its level."""
     folder = FIXTURES / "audio"
@@ -227,8 +145,8 @@ if __name__ == "__main__":
         torch.manual_seed(seed)
         write_checkpoint(name, family, settings)
     write_half_precision()
-    torch.manual_seed(0)
-    write_operations()
-    write_optimisers()
+    for write in [write_operations, write_integer_operations, write_ranges, write_optimisers]:
+        torch.manual_seed(0)
+        write(FIXTURES)
     write_audio()
     write_real_logits()

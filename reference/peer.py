@@ -18,7 +18,23 @@ def wav2vec2(input: str) -> Work:
     return torch.inference_mode()(lambda: model(samples))
 
 
-TASKS = {"wav2vec2": wav2vec2}
+def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) -> Work:
+    tensors = [torch.from_numpy(np.fromfile(each["path"], np.float32)).view(each["shape"]) for each in inputs]
+    x, y, z = [each.to(getattr(torch, dtype), copy=True) for each in tensors] + [None] * (3 - len(tensors))
+    torch.set_grad_enabled(False)
+    return {
+        "permute": lambda: x.permute(parameters).contiguous(),
+        "topk": lambda: x.topk(*parameters).values,
+        "matmul": lambda: x @ y,
+        "chain": lambda: (x * y + 0.5 - y).abs().sqrt(),
+        "softmax": lambda: x.softmax(-1),
+        "layerNorm": lambda: torch.nn.functional.layer_norm(x, y.shape, y, z),
+        "sum": lambda: x.sum(),
+        "add": lambda: x + y,
+    }[name]
+
+
+TASKS = {"wav2vec2": wav2vec2, "operation": operation}
 
 
 def serve() -> None:

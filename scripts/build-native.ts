@@ -13,8 +13,17 @@ function build(): string | undefined {
   if (!TESTED_PLATFORMS.includes(platform)) return `there is no native panel for ${platform}`;
   mkdirSync(`${folder}build`, { recursive: true });
   const compiler = process.env.CC ?? "cc";
-  const flags = ["-std=c11", "-O2", "-Wall", "-Wextra", "-shared", "-fPIC", "-fvisibility=hidden"];
-  const files = ["-I", headers.include_dir, "addon.c", "avx2.c", "-o", `build/${platform}.node`];
+  const flags = [
+    "-std=c11",
+    "-O2",
+    "-Wall",
+    "-Wextra",
+    "-shared",
+    "-fPIC",
+    "-fvisibility=hidden",
+    "-ffp-contract=fast",
+  ];
+  const files = ["-I", headers.include_dir, "addon.c", "float32.c", "float64.c", "-o", `build/${platform}.node`];
   const { status, error } = spawnSync(compiler, [...flags, ...files], { cwd: folder, stdio: "inherit" });
   if (error) return `the C compiler "${compiler}" cannot be run`;
   return status === 0 ? undefined : "compiling failed";

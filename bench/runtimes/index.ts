@@ -15,4 +15,12 @@ export const OSSICLE: Runtime = { name: "Ossicle", command: inNode("ossicle") };
 export const OSSICLE_WASM: Runtime = { ...OSSICLE, env: { OSSICLE_NATIVE: "0" } };
 export const ONNX_NODE: Runtime = { name: "onnxruntime-node", command: inNode("onnxruntime", "onnxruntime-node") };
 export const ONNX_WEB: Runtime = { name: "onnxruntime-web", command: inNode("onnxruntime", "onnxruntime-web") };
+export const TENSORFLOW: Runtime = { name: "TensorFlow.js", command: inNode("tensorflow") };
+export const JAX: Runtime = { name: "jax-js", command: inNode("jax") };
 export const PYTORCH: Runtime = { name: "PyTorch", command: [PYTHON, projectPath("reference/peer.py")] };
+/** By default, glibc maps each large result afresh, and PyTorch then pays for a fault on every page of it. */
+export const PYTORCH_POOLED: Runtime = {
+  ...PYTORCH,
+  note: "memory reused",
+  env: { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 32) },
+};

@@ -3,9 +3,11 @@ import { ceilDiv, formatShape, sameShape, shapeError } from "../core/shape.js";
 import { overlapSum } from "../ops/unfold.js";
 import { fuse, pad } from "../tensor/combine.js";
 import { ones, tensor } from "../tensor/create.js";
+import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
-import { apply, checkTensors, Tensor } from "../tensor/tensor.js";
+import { apply, Tensor } from "../tensor/tensor.js";
 
+/** How `chunk` cuts. */
 export interface ChunkOptions {
   size: number;
   /** From one chunk's start to the next. The default is `size`. */
@@ -14,6 +16,7 @@ export interface ChunkOptions {
   tail?: "pad" | "drop";
 }
 
+/** How `overlapAdd` joins. */
 export interface OverlapAddOptions {
   hop: number;
   /** How many frames to give. The default is as many as the chunks span. */
@@ -28,7 +31,7 @@ const weightedMean = fuse((total, weight) => total.div(weight.eq(0).select(1, we
  * Cuts `[batch, frames, width]` into `[batch, chunks, size, width]`.
  *
  * @example
- * chunk(features, { size: 100, hop: 50 });
+ * chunk(zeros([1, 437, 80]), { size: 100, hop: 50 }).shape; // [1, 8, 100, 80]
  */
 export function chunk(x: Tensor, options: ChunkOptions): Tensor {
   checkOptions("chunk", options, ["size", "hop", "tail"]);
@@ -49,7 +52,7 @@ export function chunk(x: Tensor, options: ChunkOptions): Tensor {
  * of the chunks that hold it, and 0 where none does.
  *
  * @example
- * overlapAdd(chunks, { hop: 50, length: 437 });
+ * overlapAdd(zeros([1, 8, 100, 80]), { hop: 50, length: 437 }).shape; // [1, 437, 80]
  */
 export function overlapAdd(chunks: Tensor, options: OverlapAddOptions): Tensor {
   checkOptions("overlapAdd", options, ["hop", "length", "window"]);

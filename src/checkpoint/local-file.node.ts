@@ -1,5 +1,6 @@
-import { open } from "node:fs/promises";
-import { onFile, statIfPresent } from "../core/files.node.js";
+import { open, writeFile } from "node:fs/promises";
+import { OssicleError } from "../core/errors.js";
+import { onFile, pathOf, statIfPresent, writeWhole } from "../core/files.node.js";
 import { damaged, type StoredFile } from "./repository.js";
 
 /** Node refuses a read of 2 GiB or more. */
@@ -15,6 +16,17 @@ export async function findLocalFile(path: string): Promise<StoredFile | undefine
     read: (target, position) => onFile("read", path, () => fill(stored, target, position)),
   };
   return stored;
+}
+
+export async function openLocalFile(location: string | URL): Promise<StoredFile> {
+  const path = pathOf(location);
+  const file = await findLocalFile(path);
+  if (file) return file;
+  throw new OssicleError("FILE_NOT_FOUND", `Cannot read ${path}: no such file or directory.`);
+}
+
+export function writeLocalFile(location: string | URL, content: string | Iterable<Uint8Array>): Promise<void> {
+  return writeWhole(pathOf(location), (partial) => writeFile(partial, content, { flush: true }));
 }
 
 async function fill(stored: StoredFile, target: Uint8Array, position: number): Promise<void> {

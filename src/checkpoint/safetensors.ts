@@ -1,7 +1,10 @@
 /** The format is a 64-bit length, a JSON header of that length, and then the tensors' bytes. */
+
 import * as v from "valibot";
 import { DTYPES, type DType } from "../core/dtype.js";
-import { formatShape, product, type Shape } from "../core/shape.js";
+import { invalidArgument } from "../core/errors.js";
+import { formatShape, product, roundUp, type Shape } from "../core/shape.js";
+import { byteLengthOf, type Spec } from "../core/storage.js";
 import { damaged, readJson, type StoredFile } from "./repository.js";
 
 export interface StoredTensor {
@@ -49,10 +52,35 @@ export async function indexSafetensors(file: StoredFile): Promise<Map<string, St
     const dtype = DTYPE_NAMES.get(typeName);
     if (dataStart + end > file.size)
       throw damaged(file, `it is cut short at ${file.size} bytes, before the end of ${name}`);
-    if (dtype && end - start !== product(shape) * DTYPES[dtype].bytes) {
+    const bytes = dtype ? DTYPES[dtype].bytes : typeName === "I64" && 8;
+    if (bytes && end - start !== product(shape) * bytes) {
       throw damaged(file, `${name} has ${end - start} bytes, which is not ${typeName} of shape ${formatShape(shape)}`);
     }
     tensors.set(name, { file, position: dataStart + start, shape, typeName, dtype });
   }
   return tensors;
+}
+
+/** A file's bytes before its tensors', and the order that those must follow in. Each then starts aligned. */
+export function encodeHeader(
+  tensors: Readonly<Record<string, Spec>>,
+  metadata: Readonly<Record<string, string>>,
+): { header: Uint8Array; order: string[] } {
+  if (!v.is(v.record(v.string(), v.string()), metadata)) throw invalidArgument("The metadata", "strings", metadata);
+  if ("__metadata__" in tensors) throw invalidArgument("A tensor's name", "not the format's own", "__metadata__");
+  const typeNames = new Map([...DTYPE_NAMES].map(([typeName, dtype]) => [dtype, typeName]));
+  const widestFirst = Object.entries(tensors).sort(([, a], [, b]) => DTYPES[b.dtype].bytes - DTYPES[a.dtype].bytes);
+  let end = 0;
+  const entries = widestFirst.map(([name, spec]) => {
+    const start = end;
+    end += byteLengthOf(spec);
+    return [name, { dtype: typeNames.get(spec.dtype), shape: spec.shape, data_offsets: [start, end] }];
+  });
+  // transformers refuses a file whose metadata does not name a framework.
+  const json = JSON.stringify({ __metadata__: { format: "pt", ...metadata }, ...Object.fromEntries(entries) });
+  const text = new TextEncoder().encode(json);
+  const header = new Uint8Array(LENGTH_BYTES + roundUp(text.length, 8)).fill(" ".charCodeAt(0));
+  new DataView(header.buffer).setBigUint64(0, BigInt(header.length - LENGTH_BYTES), true);
+  header.set(text, LENGTH_BYTES);
+  return { header, order: widestFirst.map(([name]) => name) };
 }

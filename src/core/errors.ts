@@ -9,6 +9,7 @@ export type ErrorCode =
   | "DISPOSED"
   | "OUT_OF_MEMORY"
   | "NO_GRADIENT"
+  | "SINGULAR_MATRIX"
   | "GPU_UNAVAILABLE"
   | "FILE_NOT_FOUND"
   | "FILE_EXISTS"
@@ -23,7 +24,12 @@ export type ErrorCode =
   | "CANCELLED"
   | "INTERNAL";
 
-/** The one error type. Its message says what was expected, what came and what to do. */
+/**
+ * The one error type. Its message says what was expected, what came and what to do.
+ *
+ * @example
+ * await readAudio("absent.wav").catch((error) => error.code); // "FILE_NOT_FOUND"
+ */
 export class OssicleError extends Error {
   override readonly name = "OssicleError";
 
@@ -77,8 +83,8 @@ export function checkOptions(operation: string, options: object, names: readonly
   if (!isPlainObject(options)) {
     throw invalidArgument(`${operation}: the options`, `an object such as { ${names[0]} }`, options);
   }
-  for (const [name, value] of Object.entries(options)) {
-    if (value !== undefined && !names.includes(name)) {
+  for (const name in options) {
+    if (options[name as keyof object] !== undefined && !names.includes(name)) {
       throw new OssicleError("INVALID_ARGUMENT", `${operation} has no option "${name}". It has ${names.join(", ")}.`);
     }
   }

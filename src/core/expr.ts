@@ -7,22 +7,34 @@ type Term =
   | { readonly kind: "constant"; readonly value: number }
   | { readonly kind: "call"; readonly callee: ScalarFunction; readonly operands: readonly Expr[] };
 
-/** A traced value: a node in the graph of an elementwise computation. */
+/**
+ * A traced value, which stands for every element at once inside `map`, `fuse` and `reduce`.
+ *
+ * @example
+ * tensor([1, 2]).map((value) => value.mul(2).sub(1)); // [1, 3]
+ */
 export class Expr extends Elementwise<Expr> {
-  private constructor(readonly term: Term) {
+  /** @internal */
+  readonly term: Term;
+
+  private constructor(term: Term) {
     super();
+    this.term = term;
   }
 
+  /** @internal */
   static input(index: number): Expr {
     return new Expr({ kind: "input", index });
   }
 
+  /** @internal */
   static from(value: Expr | number): Expr {
     if (value instanceof Expr) return value;
     if (typeof value === "number") return new Expr({ kind: "constant", value });
     throw invalidArgument("A value in a traced function", "a number or come from the function's arguments", value);
   }
 
+  /** @internal */
   static of(name: FunctionName, operands: readonly (Expr | number)[]): Expr {
     return new Expr({ kind: "call", callee: FUNCTIONS[name], operands: operands.map(Expr.from) });
   }
@@ -31,6 +43,7 @@ export class Expr extends Elementwise<Expr> {
     return Expr.of(name, [this, ...others]);
   }
 
+  /** @hidden */
   [Symbol.toPrimitive](): never {
     throw new OssicleError(
       "INVALID_ARGUMENT",

@@ -51,8 +51,10 @@ export function statIfPresent(path: string): Promise<Stats | undefined> {
 }
 
 export function pathOf(location: string | URL): string {
+  if (typeof location === "string") return location;
+  if (!(location instanceof URL)) throw invalidArgument("A file", "a path or a URL", location);
   try {
-    return location instanceof URL ? fileURLToPath(location) : location;
+    return fileURLToPath(location);
   } catch {
     throw invalidArgument("A file's URL", "one of a local path", String(location));
   }

@@ -1,5 +1,6 @@
 import { Expr } from "./expr.js";
-import type { Primitive, ScalarFunction } from "./functions.js";
+import type { FunctionName, Primitive, ScalarFunction } from "./functions.js";
+import { allAxes } from "./shape.js";
 
 /** How a device spells a formula's parts, as values of its own type. */
 export interface Dialect<Value> {
@@ -7,6 +8,8 @@ export interface Dialect<Value> {
   literal(value: number): Value;
   readonly primitives: Readonly<Record<Primitive, (...operands: Value[]) => Value>>;
 }
+
+const singleCalls = new Map<FunctionName, Formula>();
 
 /** An expression graph in evaluation order: what one elementwise kernel computes. */
 export class Formula {
@@ -20,6 +23,7 @@ export class Formula {
   readonly key: string;
   /** Whether integer inputs must become floats. */
   readonly needsFloat: boolean = false;
+  private readonly gradientsByArity: (Formula | undefined)[][] = [];
 
   constructor(private readonly root: Expr) {
     const positions = operandsFirst(root);
@@ -42,7 +46,17 @@ export class Formula {
 
   /** Records what `compute` does to `arity` inputs. */
   static trace(arity: number, compute: (...inputs: Expr[]) => Expr | number): Formula {
-    return new Formula(Expr.from(compute(...Array.from({ length: arity }, (_, index) => Expr.input(index)))));
+    return new Formula(Expr.from(compute(...allAxes(arity).map(Expr.input))));
+  }
+
+  /** One function of its `arity` inputs. It is traced only once, since tracing costs more than a small kernel. */
+  static of(name: FunctionName, arity: number): Formula {
+    let formula = singleCalls.get(name);
+    if (!formula) {
+      formula = Formula.trace(arity, (...inputs) => Expr.of(name, inputs));
+      singleCalls.set(name, formula);
+    }
+    return formula;
   }
 
   static constant(value: number): Formula {
@@ -80,7 +94,12 @@ export class Formula {
    * The gradient of each of `arity` inputs, as a formula of those inputs followed by the result's gradient. It is
    * `undefined` for an input that the result is flat in.
    */
-  gradients(arity: number): (Formula | undefined)[] {
+  gradients(arity: number): readonly (Formula | undefined)[] {
+    this.gradientsByArity[arity] ??= this.differentiate(arity);
+    return this.gradientsByArity[arity];
+  }
+
+  private differentiate(arity: number): (Formula | undefined)[] {
     const totals = new Map([[this.root, Expr.input(arity)]]);
     const formulas = new Array<Formula | undefined>(arity).fill(undefined);
     for (const node of this.nodes.toReversed()) {

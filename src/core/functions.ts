@@ -6,8 +6,12 @@ export type Primitive =
   | "sub"
   | "mul"
   | "div"
+  | "pow"
   | "neg"
+  | "reciprocal"
   | "abs"
+  | "floor"
+  | "round"
   | "sqrt"
   | "exp"
   | "log"
@@ -41,13 +45,31 @@ const normalCdf = (x: Expr): Expr => x.mul(Math.SQRT1_2).erf().mul(0.5).add(0.5)
 /** PyTorch splits the gradient evenly between operands that tie. */
 const shareOf = (g: Expr, loses: Expr, ties: Expr): Expr => loses.select(0, ties.select(g.mul(0.5), g));
 
+/** The slopes where a factor is 0 and another infinite are PyTorch's. */
+const powerGradients = (g: Expr, y: Expr, base: Expr, exponent: Expr): Expr[] => [
+  exponent.eq(0).select(0, g.mul(exponent).mul(base.pow(exponent.sub(1)))),
+  base.eq(0).logicalAnd(exponent.ge(0)).select(0, g.mul(y).mul(base.log())),
+];
+
 const rows = {
   add: { gradients: (g) => [g, g] },
   sub: { gradients: (g) => [g, g.neg()] },
   mul: { gradients: (g, _y, a, b) => [g.mul(b), g.mul(a)] },
   div: { result: "float", gradients: (g, y, _a, b) => [g.div(b), g.mul(y).div(b).neg()] },
+  pow: { gradients: powerGradients },
+  floatPow: { result: "float", value: (base, exponent) => base.pow(exponent), gradients: powerGradients },
   neg: { gradients: (g) => [g.neg()] },
-  abs: { gradients: (g, _y, x) => [g.mul(x.gt(0).sub(x.lt(0)))] },
+  reciprocal: { result: "float", gradients: (g, y) => [g.mul(y).mul(y).neg()] },
+  abs: { gradients: (g, _y, x) => [g.mul(x.sign())] },
+  sign: { value: (x) => x.gt(0).sub(x.lt(0)) },
+  floor: {},
+  ceil: { value: (x) => x.neg().floor().neg() },
+  round: {},
+  rsqrt: {
+    result: "float",
+    value: (x) => x.sqrt().reciprocal(),
+    gradients: (g, y) => [g.mul(y).mul(y).mul(y).mul(-0.5)],
+  },
   sqrt: { result: "float", gradients: (g, y) => [g.div(y.mul(2))] },
   exp: { result: "float", gradients: (g, y) => [g.mul(y)] },
   log: { result: "float", gradients: (g, _y, x) => [g.div(x)] },
@@ -64,6 +86,18 @@ const rows = {
   ne: { result: "bool", value: (a, b) => a.eq(b).eq(0) },
   gt: { result: "bool", value: (a, b) => b.lt(a) },
   ge: { result: "bool", value: (a, b) => b.le(a) },
+  isNaN: { result: "bool", value: (x) => x.ne(x) },
+  logicalAnd: { result: "bool", value: (a, b) => a.select(b.ne(0), 0) },
+  logicalOr: { result: "bool", value: (a, b) => a.select(1, b.ne(0)) },
+  logicalNot: { result: "bool", value: (x) => x.eq(0) },
+  silu: {
+    result: "float",
+    value: (x) => x.mul(x.sigmoid()),
+    gradients(g, _y, x) {
+      const gate = x.sigmoid();
+      return [g.mul(gate).mul(x.sub(x.mul(gate)).add(1))];
+    },
+  },
   relu: { value: (x) => x.le(0).select(0, x), gradients: (g, _y, x) => [x.le(0).select(0, g)] },
   sigmoid: {
     result: "float",

@@ -12,13 +12,18 @@ export interface Layout {
 export type AxisSlice = number | null | undefined | readonly [start?: Bound, end?: Bound, step?: Bound];
 type Bound = number | null | undefined;
 
+/** An elementwise result has its operand's very shape, so a chain of them can share one layout. */
+let latestRowMajor: Layout = { shape: [], strides: [], offset: 0 };
+
 export function rowMajor(shape: Shape): Layout {
+  if (shape === latestRowMajor.shape) return latestRowMajor;
   const strides = shape.slice();
   for (let axis = shape.length - 1, stride = 1; axis >= 0; axis--) {
     strides[axis] = stride;
     stride *= Math.max(shape[axis], 1);
   }
-  return { shape, strides, offset: 0 };
+  latestRowMajor = { shape, strides, offset: 0 };
+  return latestRowMajor;
 }
 
 export function isRowMajor({ shape, strides }: Layout): boolean {
@@ -61,12 +66,23 @@ export function narrow({ shape, strides, offset }: Layout, axis: number, start: 
   return { shape: shape.with(axis, count), strides, offset: offset + start * strides[axis] };
 }
 
-/** Turns `axis` into the windows that fit in it, and appends an axis for the position within a window. */
-export function unfold({ shape, strides, offset }: Layout, axis: number, size: number, hop: number): Layout {
-  const windows = Math.max(Math.floor((shape[axis] - size) / hop) + 1, 0);
+/** Windows of `size` elements, `dilation` apart, that start every `hop` along an axis. */
+export interface Windows {
+  readonly axis: number;
+  readonly size: number;
+  readonly hop: number;
+  readonly dilation?: number;
+}
+
+/** From a window's first element to its last. */
+export const spanOf = (size: number, dilation: number): number => (size - 1) * dilation + 1;
+
+/** Turns the axis into the windows that fit in it, and appends an axis for the position within a window. */
+export function unfold({ shape, strides, offset }: Layout, { axis, size, hop, dilation = 1 }: Windows): Layout {
+  const windows = Math.max(Math.floor((shape[axis] - spanOf(size, dilation)) / hop) + 1, 0);
   return {
     shape: [...shape.with(axis, windows), size],
-    strides: [...strides.with(axis, strides[axis] * hop), strides[axis]],
+    strides: [...strides.with(axis, strides[axis] * hop), strides[axis] * dilation],
     offset,
   };
 }

@@ -1,10 +1,11 @@
 import { describe, invalidArgument, OssicleError } from "./errors.js";
 
+/** The length of each axis. */
 export type Shape = readonly number[];
 
 export function product(shape: Shape): number {
   let count = 1;
-  for (const size of shape) count *= size;
+  for (let axis = 0; axis < shape.length; axis++) count *= shape[axis];
   return count;
 }
 
@@ -17,7 +18,10 @@ export function roundUp(count: number, multiple: number): number {
 }
 
 export function sameShape(a: Shape, b: Shape): boolean {
-  return a.length === b.length && a.every((size, axis) => size === b[axis]);
+  if (a === b) return true;
+  if (a.length !== b.length) return false;
+  for (let axis = 0; axis < a.length; axis++) if (a[axis] !== b[axis]) return false;
+  return true;
 }
 
 export function formatShape(shape: Shape): string {
@@ -35,7 +39,9 @@ export function checkShape(operation: string, shape: Shape): void {
 }
 
 export function allAxes(rank: number): number[] {
-  return Array.from({ length: rank }, (_, axis) => axis);
+  const axes: number[] = [];
+  for (let axis = 0; axis < rank; axis++) axes.push(axis);
+  return axes;
 }
 
 /** Counts a negative axis from the end. */
@@ -47,14 +53,15 @@ export function resolveAxis(operation: string, axis: number, rank: number): numb
 /** The distinct axes named by one number, a list, or (for all of them) nothing. */
 export function resolveAxes(operation: string, axes: number | readonly number[] | undefined, rank: number): number[] {
   if (axes === undefined) return allAxes(rank);
-  const resolved = [axes].flat().map((axis) => resolveAxis(operation, axis, rank));
+  if (!Array.isArray(axes)) return [resolveAxis(operation, axes as number, rank)];
+  const resolved = axes.map((axis) => resolveAxis(operation, axis, rank));
   if (new Set(resolved).size < resolved.length) throw shapeError(operation, `${describe(axes)} names an axis twice`);
   return resolved;
 }
 
 /** The shape that both stretch to, by NumPy's rules. */
 export function broadcastShapes(operation: string, a: Shape, b: Shape): Shape {
-  if (sameShape(a, b)) return a;
+  if (a.length === 0 || sameShape(a, b)) return b;
   const [longer, shorter] = a.length >= b.length ? [a, b] : [b, a];
   const missing = longer.length - shorter.length;
   return longer.map((size, axis) => {

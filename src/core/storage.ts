@@ -2,6 +2,7 @@ import { DTYPES, type DType } from "./dtype.js";
 import { OssicleError } from "./errors.js";
 import { formatShape, product, type Shape } from "./shape.js";
 
+/** Where a tensor's elements are. */
 export type Device = "cpu" | "gpu";
 
 /** A tensor's type, without its values. */
@@ -10,6 +11,7 @@ export interface Spec {
   readonly dtype: DType;
 }
 
+/** What `memory` gives. */
 export interface MemoryUse {
   /** Bytes that tensors hold now. */
   liveBytes: number;
@@ -23,7 +25,14 @@ const MAX_ELEMENTS = 2 ** 31 - 2 ** 16;
 let liveBytes = 0;
 let peakBytes = 0;
 
-/** The bytes held by this thread's tensors, on every device. */
+/**
+ * The bytes held by this thread's tensors, on every device.
+ *
+ * @example
+ * const before = memory().liveBytes;
+ * zeros([10]);
+ * memory().liveBytes - before; // 40
+ */
 export function memory(): MemoryUse {
   return { liveBytes, peakBytes };
 }

@@ -1,5 +1,6 @@
 import { invalidArgument, OssicleError } from "./errors.js";
 
+/** How far a task has come. */
 export interface Progress {
   /** "download" counts bytes, "transcribe" seconds of audio, and "evaluate" files. */
   stage: "download" | "transcribe" | "evaluate";
@@ -12,6 +13,7 @@ export interface Progress {
 
 /** How a caller follows and stops work that takes time. */
 export interface Supervision {
+  /** Told of each step forward. */
   onProgress?: (progress: Progress) => void;
   /** Aborting it stops the work, which then fails with the code `CANCELLED`. */
   signal?: AbortSignal;

@@ -67,3 +67,23 @@ export function splitAxis(view: View, axis: number, parts: number): View {
     offset,
   });
 }
+
+/** Views of one shape as `[...outer, axis, width]`, where the other axes are merged, and `width` is the last of them. */
+export function acrossAxis(views: readonly View[], axis: number): View[] {
+  const padded = mergedLeading(
+    views.map((view) => axisLast(view, axis)),
+    1,
+  ).map((view) => (view.layout.shape.length > 1 ? view : repeated(view, 0)));
+  return padded.map(transposed);
+}
+
+/** The diagonal of the last two axes. */
+export function diagonal(view: View): View {
+  const { shape, strides, offset } = view.layout;
+  const [rowStride, columnStride] = strides.slice(-2);
+  return relaid(view, {
+    shape: [...shape.slice(0, -2), Math.min(...shape.slice(-2))],
+    strides: [...strides.slice(0, -2), rowStride + columnStride],
+    offset,
+  });
+}

@@ -10,9 +10,10 @@ export class Allocator {
 
   /** The address of `size` free bytes, or `undefined` if no block is that large. */
   take(size: number): number | undefined {
-    const index = this.free.findIndex((block) => block.size >= size);
-    if (index < 0) return undefined;
-    const block = this.free[index];
+    let index = 0;
+    while (index < this.free.length && this.free[index].size < size) index++;
+    const block: Block | undefined = this.free[index];
+    if (!block) return undefined;
     block.address += size;
     block.size -= size;
     if (block.size === 0) this.free.splice(index, 1);
@@ -46,7 +47,8 @@ export class Allocator {
   }
 
   private firstBlockAfter(address: number): number {
-    let [low, high] = [0, this.free.length];
+    let low = 0;
+    let high = this.free.length;
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (this.free[middle].address < address) low = middle + 1;

@@ -4,10 +4,10 @@
  */
 import { type ComputeType, DTYPES, type DType } from "../core/dtype.js";
 import type { Formula } from "../core/formula.js";
-import { roundUp } from "../core/shape.js";
-import type { View } from "../core/view.js";
+import { roundUp, type Shape } from "../core/shape.js";
+import { axisLast, mergedLeading, type View } from "../core/view.js";
 import type { Address } from "./heap.js";
-import { threadCount } from "./pool.js";
+
 import { addressOf, temporary } from "./storage.js";
 import { simdDialect } from "./wasm/dialect.js";
 import { type Int, type IntLike, Pointer, type Row, type Vector } from "./wasm/index.js";
@@ -16,6 +16,8 @@ import { type Int, type IntLike, Pointer, type Row, type Vector } from "./wasm/i
 export type Trait = string | number | boolean | undefined;
 
 export interface ArgumentWriter {
+  /** How many threads can work on this launch at once. */
+  readonly seats: number;
   trait(value: Trait): void;
   int(value: number): void;
   scalar(type: ComputeType, value: number): void;
@@ -23,7 +25,8 @@ export interface ArgumentWriter {
 
 /** Reads back, inside the kernel, what was written, in the same order. */
 export interface ArgumentReader {
-  readonly thread: Int;
+  /** Below `seats`, and different for threads that work at once. */
+  readonly seat: Int;
   int(): Int;
   scalar(type: ComputeType): Vector;
 }
@@ -106,6 +109,42 @@ export function grid(view: View, innerAxes = 1): Argument<Grid> {
   return new GridArgument(addressOf(view), view.dtype, view.layout.strides, innerAxes);
 }
 
+/** Views of one shape, for a kernel that works on each row along `axis` by itself. `rows` is the other axes, merged. */
+export function alongRows(
+  views: readonly View[],
+  axis: number,
+): { arrays: Argument<Grid>[]; rows: Shape; width: number } {
+  const arranged = mergedLeading(
+    views.map((view) => axisLast(view, axis)),
+    1,
+  );
+  const rows = arranged[0].layout.shape.slice(0, -1);
+  return { arrays: arranged.map((view) => grid(view)), rows, width: views[0].layout.shape[axis] };
+}
+
+class PointerArgument implements Argument<Pointer> {
+  constructor(private readonly view: View) {}
+
+  write(writer: ArgumentWriter): void {
+    writer.trait(this.view.dtype);
+    writer.int(addressOf(this.view));
+  }
+
+  read(reader: ArgumentReader): Pointer {
+    return new Pointer(this.view.dtype, reader.int());
+  }
+}
+
+/** A view's first element. */
+export function pointer(view: View): Argument<Pointer> {
+  return new PointerArgument(view);
+}
+
+/** A number that is built into the kernel, so it must be one of few. */
+export function fixed(value: number): Argument<number> {
+  return { write: (writer) => writer.trait(value), read: () => value };
+}
+
 /** A number, in every lane. */
 export function scalar(type: ComputeType, value: number): Argument<Vector> {
   return {
@@ -120,23 +159,37 @@ export function scalar(type: ComputeType, value: number): Argument<Vector> {
 /** A formula inside a kernel. It asks only for the inputs that it uses. */
 export type VectorFunction = (input: (index: number) => Vector) => Vector;
 
+class FormulaArgument implements Argument<VectorFunction> {
+  constructor(
+    private readonly formula: Formula,
+    private readonly type: ComputeType,
+  ) {}
+
+  write(writer: ArgumentWriter): void {
+    writer.trait(this.type);
+    writer.trait(this.formula.key);
+    for (const constant of this.formula.constants) writer.scalar(this.type, constant);
+  }
+
+  read(reader: ArgumentReader): VectorFunction {
+    const constants = this.formula.constants.map(() => reader.scalar(this.type));
+    return (input) => this.formula.evaluate(simdDialect(this.type), input, constants);
+  }
+}
+
 export function vectorised(formula: Formula, type: ComputeType): Argument<VectorFunction> {
-  return {
-    write(writer) {
-      writer.trait(type);
-      writer.trait(formula.key);
-      for (const constant of formula.constants) writer.scalar(type, constant);
-    },
-    read(reader) {
-      const constants = formula.constants.map(() => reader.scalar(type));
-      return (input) => formula.evaluate(simdDialect(type), input, constants);
-    },
-  };
+  return new FormulaArgument(formula, type);
 }
 
 /** Room for `count` elements that each thread has to itself. */
 export function scratch(dtype: DType, count: number): Argument<Pointer> {
   const stride = roundUp(count, 64 / DTYPES[dtype].bytes);
-  const rows = grid(temporary(dtype, [threadCount(), stride]));
-  return { write: (writer) => rows.write(writer), read: (reader) => rows.read(reader).at(reader.thread) };
+  return {
+    write(writer) {
+      writer.trait(dtype);
+      writer.int(addressOf(temporary(dtype, [writer.seats, stride])));
+      writer.int(stride);
+    },
+    read: (reader) => new Pointer(dtype, reader.int()).at(reader.seat, reader.int()),
+  };
 }

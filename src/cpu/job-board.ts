@@ -20,9 +20,8 @@ enum Slot {
   /** Rises with every job. Idle workers wait on it. */
   Serial = 0,
   // Sixteen slots apart, the counters that threads contend for get a cache line each.
-  Unclaimed = 16,
-  Unfinished = 32,
-  CodeAddress = 48,
+  Unfinished = 16,
+  CodeAddress = 32,
   CodeLength,
   Tasks,
   TasksPerClaim,
@@ -30,8 +29,11 @@ enum Slot {
   Closed,
   FailureLength,
   FailureText,
+  /** One counter for each thread's share. */
+  Unclaimed = 256,
 }
 
+const LINE_SLOTS = 16;
 const FAILURE_BYTES = 512;
 /** About 0.3 ms: longer than the JavaScript between two kernels of a model, and short enough to waste nothing. */
 const SPINS = 100_000;
@@ -39,12 +41,26 @@ const SPINS = 100_000;
 /**
  * The shared state through which one caller and its workers split a job. A thread reads the job only while it holds a
  * claim on part of it, and the caller posts the next only when every claim is done, so a late worker does no harm.
+ *
+ * Each thread starts on its own share of the tasks, and only then helps with the others'. From one job to the next it
+ * thus meets the same memory, which its caches still hold.
  */
 export class JobBoard {
   private readonly slots: Int32Array;
 
-  constructor(readonly buffer = new SharedArrayBuffer(Slot.FailureText * 4 + FAILURE_BYTES)) {
+  private readonly threads: number;
+
+  /** `thread` is 0 for the caller. */
+  constructor(
+    readonly buffer: SharedArrayBuffer,
+    private readonly thread: number,
+  ) {
     this.slots = new Int32Array(buffer);
+    this.threads = (this.slots.length - Slot.Unclaimed) / LINE_SLOTS;
+  }
+
+  static open(threads: number): JobBoard {
+    return new JobBoard(new SharedArrayBuffer((Slot.Unclaimed + threads * LINE_SLOTS) * 4), 0);
   }
 
   /** Posts a job, takes part in it, and returns when it is done: with the message of a failure, if there was one. */
@@ -58,7 +74,9 @@ export class JobBoard {
     slots[Slot.HeapKibibytes] = heapBytes / 1024;
     slots[Slot.FailureLength] = 0;
     Atomics.store(slots, Slot.Unfinished, claims);
-    Atomics.store(slots, Slot.Unclaimed, claims);
+    for (let share = 0; share < this.threads; share++) {
+      Atomics.store(slots, Slot.Unclaimed + share * LINE_SLOTS, this.startOf(share + 1) - this.startOf(share));
+    }
     this.wakeWorkers();
     this.help(run);
     for (let left = claims; left > 0; ) left = this.awaitChange(Slot.Unfinished, left);
@@ -81,7 +99,7 @@ export class JobBoard {
   }
 
   private get failureBytes(): Uint8Array {
-    return new Uint8Array(this.buffer, Slot.FailureText * 4);
+    return new Uint8Array(this.buffer, Slot.FailureText * 4, FAILURE_BYTES);
   }
 
   private wakeWorkers(): void {
@@ -89,11 +107,22 @@ export class JobBoard {
     Atomics.notify(this.slots, Slot.Serial);
   }
 
+  /** The first claim of a share. */
+  private startOf(share: number): number {
+    const claims = Math.ceil(this.slots[Slot.Tasks] / this.slots[Slot.TasksPerClaim]);
+    return Math.ceil((claims * share) / this.threads);
+  }
+
   private help(run: RunTasks): void {
+    for (let turn = 0; turn < this.threads; turn++) this.workThrough((this.thread + turn) % this.threads, run);
+  }
+
+  private workThrough(share: number, run: RunTasks): void {
     const { slots } = this;
-    for (let left = Atomics.sub(slots, Slot.Unclaimed, 1); left > 0; left = Atomics.sub(slots, Slot.Unclaimed, 1)) {
+    const counter = Slot.Unclaimed + share * LINE_SLOTS;
+    for (let left = Atomics.sub(slots, counter, 1); left > 0; left = Atomics.sub(slots, counter, 1)) {
       const [tasks, size] = [slots[Slot.Tasks], slots[Slot.TasksPerClaim]];
-      const first = (Math.ceil(tasks / size) - left) * size;
+      const first = (this.startOf(share + 1) - left) * size;
       const code = { address: slots[Slot.CodeAddress] >>> 0, byteLength: slots[Slot.CodeLength] };
       try {
         run(code, first, Math.min(first + size, tasks), slots[Slot.HeapKibibytes] * 1024);

@@ -3,7 +3,7 @@ import { OssicleError } from "../core/errors.js";
 import type { Argument, ArgumentReader, ArgumentWriter, Trait } from "./arguments.js";
 import { heap } from "./heap.js";
 import type { Code } from "./job-board.js";
-import { ARGUMENT_BYTES, argumentsAddress, runJob, type Workload } from "./pool.js";
+import { ARGUMENT_BYTES, argumentsAddress, runJob, threadCount, type Workload } from "./pool.js";
 import { assemble } from "./wasm/assembler.js";
 import { Int, Pointer, range } from "./wasm/index.js";
 
@@ -13,11 +13,13 @@ type Given = Trait | Argument<unknown> | readonly Given[];
 /** What a launch passes for a parameter that the kernel's body sees as `Seen`. */
 type GivenFor<Seen> = Seen extends Int
   ? number
-  : Seen extends Trait
-    ? Seen
-    : Seen extends readonly (infer Item)[]
-      ? readonly GivenFor<Item>[]
-      : Argument<Seen>;
+  : Seen extends number
+    ? Argument<number>
+    : Seen extends Trait
+      ? Seen
+      : Seen extends readonly (infer Item)[]
+        ? readonly GivenFor<Item>[]
+        : Argument<Seen>;
 
 export type Kernel<Parameters> = (
   given: { readonly [Name in keyof Parameters]-?: GivenFor<Parameters[Name]> },
@@ -26,18 +28,22 @@ export type Kernel<Parameters> = (
 
 const SLOT_BYTES = 8;
 
+const isList: (given: Given) => given is readonly Given[] = Array.isArray;
+
 /** A tree of the variants built so far, with one level for each trait. */
 class Variants {
   code: Code | undefined;
   private readonly branches = new Map<Trait, Variants>();
 
+  private lastTrait: Trait;
+  private lastBranch: Variants | undefined;
+
   branch(trait: Trait): Variants {
-    let next = this.branches.get(trait);
-    if (!next) {
-      next = new Variants();
-      this.branches.set(trait, next);
-    }
-    return next;
+    if (this.lastBranch && trait === this.lastTrait) return this.lastBranch;
+    this.lastTrait = trait;
+    this.lastBranch = this.branches.get(trait) ?? new Variants();
+    this.branches.set(trait, this.lastBranch);
+    return this.lastBranch;
   }
 }
 
@@ -47,7 +53,10 @@ class Launch implements ArgumentWriter {
   private readonly slots: DataView;
   private offset = 0;
 
-  constructor(public variant: Variants) {
+  constructor(
+    public variant: Variants,
+    readonly seats: number,
+  ) {
     Launch.slots ??= openSlots();
     this.slots = Launch.slots;
   }
@@ -55,7 +64,7 @@ class Launch implements ArgumentWriter {
   write(given: Given): void {
     if (typeof given === "number") this.int(given);
     else if (typeof given !== "object") this.trait(given);
-    else if ("write" in given) given.write(this);
+    else if (!isList(given)) given.write(this);
     else {
       this.trait(given.length);
       for (const item of given) this.write(item);
@@ -92,21 +101,23 @@ class Launch implements ArgumentWriter {
  */
 export function kernel<Parameters>(body: (parameters: Parameters, task: Int) => void): Kernel<Parameters> {
   const variants = new Variants();
-  let names: string[] | undefined;
 
   return (parameters, workload) => {
     if (workload.tasks === 0) return;
     const given = parameters as Readonly<Record<string, Given>>;
-    names ??= Object.keys(given);
-    const launch = new Launch(variants);
-    for (const name of names) launch.write(given[name]);
-    launch.variant.code ??= install(build(names, given, body));
+
+    const launch = new Launch(variants, Math.min(workload.tasks, threadCount()));
+    launch.int(launch.seats === workload.tasks ? 1 : 0);
+    for (const name in given) {
+      launch.trait(name);
+      launch.write(given[name]);
+    }
+    launch.variant.code ??= install(build(given, body));
     runJob(launch.variant.code, workload);
   };
 }
 
 function build<Parameters>(
-  names: readonly string[],
   given: Readonly<Record<string, Given>>,
   body: (parameters: Parameters, task: Int) => void,
 ): Uint8Array {
@@ -114,12 +125,13 @@ function build<Parameters>(
     const [slots, first, end, thread] = sources.map((source) => new Int(source));
     let count = 0;
     const nextSlot = (type: ComputeType): Pointer => new Pointer(type, slots, SLOT_BYTES * count++);
+    const hasSeatForEachTask = nextSlot("int32").loadInt();
     const reader: ArgumentReader = {
-      thread,
+      seat: hasSeatForEachTask.select(first, thread),
       int: () => nextSlot("int32").loadInt(),
       scalar: (type) => nextSlot(type).splat(),
     };
-    const parameters = Object.fromEntries(names.map((name) => [name, read(given[name], reader)]));
+    const parameters = Object.fromEntries(Object.entries(given).map(([name, each]) => [name, read(each, reader)]));
     range(first, end, 1, (task) => body(parameters as Parameters, task));
   });
 }
@@ -127,7 +139,7 @@ function build<Parameters>(
 function read(given: Given, reader: ArgumentReader): unknown {
   if (typeof given === "number") return reader.int();
   if (typeof given !== "object") return given;
-  return "read" in given ? given.read(reader) : given.map((item) => read(item, reader));
+  return isList(given) ? given.map((item) => read(item, reader)) : given.read(reader);
 }
 
 function install(bytes: Uint8Array): Code {

@@ -14,7 +14,7 @@ const { memory, board, argumentsAddress, thread } = startupData<PoolWorkerData>(
 const run = createRunner(memory, argumentsAddress, thread);
 let knownBytes = 0;
 
-new JobBoard(board).serve((code, first, end, heapBytes) => {
+new JobBoard(board, thread).serve((code, first, end, heapBytes) => {
   if (heapBytes > knownBytes) {
     // V8 tells this thread of another's growth only when it gets round to it. Growing by nothing makes it look.
     memory.grow(0);

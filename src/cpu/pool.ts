@@ -31,7 +31,12 @@ export function threadCount(): number {
   return threads;
 }
 
-/** Sets how many threads share each operation, for tensors and for tasks. Results do not depend on it. */
+/**
+ * Sets how many threads share each operation, for tensors and for tasks. Results do not depend on it.
+ *
+ * @example
+ * setThreads(2);
+ */
 export function setThreads(count: number): void {
   checkInteger("The number of threads", count, 1, MOST_THREADS);
   if (count === threadCount()) return;
@@ -68,7 +73,7 @@ function callerState(): NonNullable<typeof caller> {
 }
 
 function startWorkers(): JobBoard {
-  const opened = new JobBoard();
+  const opened = JobBoard.open(threadCount());
   const shared = { memory: heap().memory, board: opened.buffer, argumentsAddress: argumentsAddress() };
   for (let thread = 1; thread < threadCount(); thread++)
     startPoolWorker({ ...shared, thread } satisfies PoolWorkerData);

@@ -1,9 +1,11 @@
 import { checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { fuse } from "../tensor/combine.js";
+import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
-import { checkTensors, type Tensor } from "../tensor/tensor.js";
+import type { Tensor } from "../tensor/tensor.js";
 
+/** What every CTC function takes. */
 export interface CtcOptions {
   /** The blank's class. The default is 0. */
   blank?: number;
@@ -11,6 +13,7 @@ export interface CtcOptions {
   lengths?: readonly number[];
 }
 
+/** One item's labels. */
 export interface Decoded {
   tokens: number[];
   /** The frame at which each token starts. */
@@ -29,7 +32,7 @@ const oddsAgainstBest = fuse((logit, best) => logit.sub(best).exp());
  * The best class of each frame of `[batch, frames, classes]`, with repeats merged and blanks dropped.
  *
  * @example
- * const [{ tokens, frames }] = greedyDecode(logits);
+ * greedyDecode(tensor([[[0, 9], [0, 9], [9, 0], [0, 9]]]))[0].tokens; // [1, 1]
  */
 export function greedyDecode(logits: Tensor, options: CtcOptions = {}): Decoded[] {
   checkOptions("greedyDecode", options, ["blank", "lengths"]);

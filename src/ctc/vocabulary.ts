@@ -1,5 +1,6 @@
 import { checkInteger, checkOptions, describe, invalidArgument, OssicleError } from "../core/errors.js";
 
+/** Which tokens are not plain text. */
 export interface VocabularyOptions {
   /**
    * The index of the CTC blank. The default is 0, unless that is a letter and `<pad>`, `[PAD]` or `<blank>` is
@@ -45,7 +46,12 @@ export class Vocabulary {
     }
   }
 
-  /** From the tokens in label order, or from an object that maps each to its label, as `vocab.json` does. */
+  /**
+   * From the tokens in label order, or from an object that maps each to its label, as `vocab.json` does.
+   *
+   * @example
+   * Vocabulary.from({ "<pad>": 0, A: 1 }).tokens; // ["<pad>", "A"]
+   */
   static from(
     tokens: readonly string[] | Readonly<Record<string, number>>,
     options: VocabularyOptions = {},
@@ -61,11 +67,22 @@ export class Vocabulary {
     return new Vocabulary(list, blank, delimiter, options.special ?? list.filter((token) => BRACKETED.test(token)));
   }
 
+  /**
+   * The number of classes.
+   *
+   * @example
+   * Vocabulary.from(["<pad>", "|", "A", "B"]).size; // 4
+   */
   get size(): number {
     return this.tokens.length;
   }
 
-  /** The labels of a text, taking the longest token at each step. White space between words becomes one delimiter. */
+  /**
+   * The labels of a text, taking the longest token at each step. White space between words becomes one delimiter.
+   *
+   * @example
+   * Vocabulary.from(["<pad>", "|", "A", "B"]).encode("A B"); // [2, 1, 3]
+   */
   encode(text: string): number[] {
     const spaced = text.trim().replaceAll(/\s+/g, " ");
     const labels: number[] = [];
@@ -82,7 +99,12 @@ export class Vocabulary {
     return labels;
   }
 
-  /** The text of labels. Repeats are kept: merging them is a decoder's job, on frames. */
+  /**
+   * The text of labels. Repeats are kept: merging them is a decoder's job, on frames.
+   *
+   * @example
+   * Vocabulary.from(["<pad>", "|", "A", "B"]).decode([2, 2, 1, 3]); // "AA B"
+   */
   decode(labels: Iterable<number>): string {
     return Array.from(labels, (label) => this.spell(label))
       .join("")
@@ -90,7 +112,12 @@ export class Vocabulary {
       .trim();
   }
 
-  /** What one label adds to a text: its token, a space, or nothing. */
+  /**
+   * What one label adds to a text: its token, a space, or nothing.
+   *
+   * @example
+   * Vocabulary.from(["<pad>", "|", "A", "B"]).spell(1); // " "
+   */
   spell(label: number): string {
     checkInteger("A label of this vocabulary", label, 0, this.size - 1);
     return this.spellings[label];

@@ -1,9 +1,25 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+export { loadSafetensors, saveSafetensors } from "../checkpoint/tensor-files.js";
 export { type AttentionOptions, attention } from "../nn/attention/attention.js";
-export { Conv1d, type Conv1dOptions, conv1d } from "../nn/conv/conv.js";
+export { KeyValueCache, type KeyValueCacheOptions } from "../nn/attention/key-value-cache.js";
+export { Conv1d, conv1d } from "../nn/conv/conv1d.js";
+export { Conv2d, conv2d } from "../nn/conv/conv2d.js";
+export type { ConvOptions, PerAxis, WindowOptions } from "../nn/conv/geometry.js";
+export type { ConvLayerOptions } from "../nn/conv/layer.js";
+export { maxPool2d } from "../nn/conv/pool.js";
+export { type CrossEntropyOptions, crossEntropy } from "../nn/cross-entropy.js";
+export { Dropout } from "../nn/dropout.js";
+export { Embedding } from "../nn/embedding.js";
 export type { FinalStep } from "../nn/final-step.js";
 export { Linear, linear } from "../nn/linear.js";
 export { Module } from "../nn/module.js";
-export { LayerNorm, layerNorm } from "../nn/norm/layer-norm.js";
-export { AdamW, type AdamWOptions, clipGradNorm, Optimiser, SGD, type SGDOptions } from "../nn/optimisers.js";
+export { GroupNorm } from "../nn/norm/group-norm.js";
+export { LayerNorm, layerNorm, type NormOptions } from "../nn/norm/layer-norm.js";
+export { AdamW, type AdamWOptions } from "../nn/optimisers/adam-w.js";
+export { clipGradNorm } from "../nn/optimisers/clip.js";
+export { Optimiser, type OptimiserOptions, type Update } from "../nn/optimisers/optimiser.js";
+export { cosineSchedule, linearSchedule, type Schedule, type ScheduleOptions } from "../nn/optimisers/schedules.js";
+export { SGD, type SGDOptions } from "../nn/optimisers/sgd.js";
+export { Sequential, type Stage } from "../nn/sequential.js";
+export type { StateDict, StateMismatch } from "../nn/state.js";
 export type { Initial, LayerOptions, Weights } from "../nn/weights.js";

@@ -6,7 +6,13 @@ let device: GPUDevice | undefined;
 /** WebGPU reports a fault some time after the call that caused it. Results read after that cannot be trusted. */
 let fault: string | undefined;
 
-/** Opens the GPU, once, and gives its name. After this, `toGpu` and operations on the GPU are synchronous. */
+/**
+ * Opens the GPU, once, and gives its name. After this, `toGpu` and operations on the GPU are synchronous.
+ *
+ * @example
+ * await initGpu();
+ * await ones([2], { device: "gpu" }).read(); // [1, 1]
+ */
 export function initGpu(): Promise<string> {
   opening ??= open();
   return opening;

@@ -7,6 +7,10 @@ const PRIMITIVES: Dialect<string>["primitives"] = {
   sub: (a, b) => `${a} - ${b}`,
   mul: (a, b) => `${a} * ${b}`,
   div: (a, b) => `${a} / ${b}`,
+  pow: (a, b) => `power(${a}, ${b})`,
+  reciprocal: (x) => `1 / ${x}`,
+  floor: (x) => `floor(${x})`,
+  round: (x) => `round(${x})`,
   neg: (x) => `-${x}`,
   abs: (x) => `abs(${x})`,
   sqrt: (x) => `sqrt(${x})`,
@@ -30,6 +34,12 @@ const polynomial = (x: string, coefficients: readonly number[]): string =>
 
 /** The functions that WGSL lacks. */
 export const WGSL_LIBRARY = /* wgsl */ `
+  fn power(base: f32, exponent: f32) -> f32 {
+    let isWhole = exponent == round(exponent);
+    let magnitude = select(pow(select(base, abs(base), isWhole), exponent), 0, base == 0 && exponent > 0);
+    return select(select(magnitude, -magnitude, base < 0 && abs(exponent % 2) == 1), 1, exponent == 0);
+  }
+
   fn erf(x: f32) -> f32 {
     let held = clamp(x, -${ERF_RATIONAL_LIMIT}, ${ERF_RATIONAL_LIMIT});
     let square = held * held;

@@ -4,6 +4,7 @@ import { monoPieces } from "./mono.js";
 import { type Audio, type AudioSource, openFeed } from "./open-feed.js";
 import { openTrack } from "./open-track.js";
 
+/** What `readAudio` and `streamAudio` make of a file. */
 export interface ReadAudioOptions {
   /** The rate to convert to. The default is the file's own. */
   sampleRate?: number;
@@ -33,7 +34,7 @@ export async function readAudio(source: AudioSource, options: ReadAudioOptions =
  * A recording as pieces of mono samples, at least one, in memory that does not grow with its length.
  *
  * @example
- * for await (const { samples } of streamAudio("lecture.flac")) meter.add(samples);
+ * for await (const { samples } of streamAudio("talk.mp3")) console.log(samples.length);
  */
 export async function* streamAudio(source: AudioSource, options: ReadAudioOptions = {}): AsyncGenerator<Audio> {
   checkOptions("readAudio", options, ["sampleRate", "channel"]);

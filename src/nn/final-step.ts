@@ -5,18 +5,22 @@ import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from 
 import { map } from "../ops/map/map.js";
 import type { ProductAttrs } from "../ops/matmul/matmul.js";
 import type { Op } from "../ops/op.js";
+import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
 import { isRecorded } from "../tensor/tape.js";
-import { apply, checkTensors, type Tensor } from "../tensor/tensor.js";
+import { apply, type Tensor } from "../tensor/tensor.js";
 
-const ACTIVATIONS = ["gelu", "relu"] as const;
+const ACTIVATIONS = ["gelu", "relu", "silu"] as const;
 
 export const FINAL_STEP_OPTIONS = ["bias", "activation", "residual"];
 
 /** What can be fused into a product: `activation(product + bias) + residual`. */
 export interface FinalStep {
+  /** One value for each output. */
   bias?: Tensor;
-  activation?: (typeof ACTIVATIONS)[number];
+  /** Applied after the bias. */
+  activation?: "gelu" | "relu" | "silu";
+  /** Of the result's shape, and added last. */
   residual?: Tensor;
 }
 

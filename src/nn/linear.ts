@@ -1,8 +1,9 @@
 import { checkOptions } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { matmul } from "../ops/matmul/matmul.js";
+import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
-import { checkTensors, type Tensor } from "../tensor/tensor.js";
+import type { Tensor } from "../tensor/tensor.js";
 import { applyProduct, FINAL_STEP_OPTIONS, type FinalStep } from "./final-step.js";
 import { Module } from "./module.js";
 import { type LayerOptions, weightsFor } from "./weights.js";
@@ -11,7 +12,7 @@ import { type LayerOptions, weightsFor } from "./weights.js";
  * `activation(x · weightᵀ + bias) + residual` in one pass, from `[..., inputs]` and `[outputs, inputs]`.
  *
  * @example
- * linear(x, weight, { bias, activation: "gelu" });
+ * linear(tensor([1, 2]), tensor([[1, 1], [1, -1]]), { activation: "relu" }); // [3, 0]
  */
 export function linear(x: Tensor, weight: Tensor, finalStep: FinalStep = {}): Tensor {
   checkTensors("linear", [x, weight]);
@@ -28,10 +29,12 @@ export function linear(x: Tensor, weight: Tensor, finalStep: FinalStep = {}): Te
  * A fully connected layer.
  *
  * @example
- * new Linear(768, 32).call(x);
+ * new Linear(768, 32).call(zeros([5, 768])).shape; // [5, 32]
  */
 export class Linear extends Module {
+  /** `[outputs, inputs]`. */
   readonly weight: Tensor;
+  /** `[outputs]`. */
   readonly bias: Tensor | undefined;
 
   constructor(inputs: number, outputs: number, options: LayerOptions & { bias?: boolean } = {}) {

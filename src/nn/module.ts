@@ -1,5 +1,6 @@
 import { isContainer, scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
+import { loadState, type StateDict, type StateMismatch } from "./state.js";
 
 /**
  * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays and plain
@@ -7,58 +8,110 @@ import { Tensor } from "../tensor/tensor.js";
  *
  * @example
  * class Block extends Module {
- *   readonly dense = new Linear(16, 16);
- *   forward(x: Tensor): Tensor {
+ *   dense = new Linear(16, 16);
+ *   forward(x) {
  *     return this.dense.call(x).gelu().add(x);
  *   }
  * }
+ * new Block().call(ones([3, 16])).shape; // [3, 16]
  */
 export abstract class Module implements Disposable {
+  /** Whether layers such as `Dropout` act. `train` and `eval` set it, and a new module is training. */
+  training = true;
+
+  /** What the module computes. */
   abstract forward(...inputs: never[]): unknown;
 
-  /** Runs `forward` in a scope, so that only its result stays in memory. */
+  /**
+   * Runs `forward` in a scope, so that only its result stays in memory.
+   *
+   * @example
+   * new Linear(4, 2).call(ones([4])).shape; // [2]
+   */
   call(...inputs: Parameters<this["forward"]>): ReturnType<this["forward"]> {
     return scope(() => this.forward(...inputs)) as ReturnType<this["forward"]>;
   }
 
-  /** Every tensor of this module and its parts, by its path of fields. They are the module's own, not copies. */
-  stateDict(): Record<string, Tensor> {
-    return Object.fromEntries(tensorsIn(this, []));
+  /**
+   * Every tensor of this module and its parts, by its path of fields. They are the module's own, not copies.
+   *
+   * @example
+   * Object.keys(new Linear(4, 2).stateDict()); // ["weight", "bias"]
+   */
+  stateDict(): StateDict {
+    return Object.fromEntries([...contentsOf(this)].filter(([, part]) => part instanceof Tensor)) as StateDict;
   }
 
-  /** Every tensor of this module and its parts, once. */
+  /**
+   * Copies values into the module's tensors, cast to their dtypes. Unless `strict` is false, the names must be exactly
+   * those of `stateDict`. After an error, nothing has changed.
+   *
+   * @example
+   * const layer = new Linear(1, 1);
+   * layer.loadStateDict({ weight: tensor([[2]]), bias: tensor([1]) });
+   * layer.call(tensor([10])); // [21]
+   */
+  loadStateDict(state: StateDict, options?: { strict?: boolean }): StateMismatch {
+    return loadState(this.stateDict(), state, options);
+  }
+
+  /**
+   * Every tensor of this module and its parts, once.
+   *
+   * @example
+   * new Linear(4, 2).parameters().length; // 2
+   */
   parameters(): Tensor[] {
     return [...new Set(Object.values(this.stateDict()))];
   }
 
-  /** Frees the parameters and their gradients. */
+  /**
+   * Sets `training` on this module and its parts.
+   *
+   * @example
+   * new Dropout().eval().train().training; // true
+   */
+  train(training = true): this {
+    for (const [, part] of contentsOf(this)) if (part instanceof Module) part.training = training;
+    return this;
+  }
+
+  /**
+   * `train(false)`. Gradients are still recorded, unless inside `noGrad`.
+   *
+   * @example
+   * new Dropout().eval().training; // false
+   */
+  eval(): this {
+    return this.train(false);
+  }
+
+  /**
+   * Frees the parameters and their gradients.
+   *
+   * @example
+   * const layer = new Linear(4, 2);
+   * layer.dispose();
+   * layer.weight.isDisposed; // true
+   */
   dispose(): void {
     for (const parameter of this.parameters()) parameter.dispose();
   }
 
+  /** @hidden */
   [Symbol.dispose](): void {
     this.dispose();
   }
 }
 
-/** A module, or anything else that is called with one tensor and gives a new one. */
-export interface Stage {
-  call(x: Tensor): Tensor;
-}
-
-/** Calls each stage on the result of the one before, and frees that result as soon as it has been used. */
-export function inSequence(stages: readonly Stage[], input: Tensor): Tensor {
-  return scope(() =>
-    stages.reduce((x, stage) => {
-      const result = stage.call(x);
-      if (x !== input && x !== result) x.dispose();
-      return result;
-    }, input),
-  );
-}
-
-function* tensorsIn(value: unknown, path: readonly string[]): Generator<[string, Tensor]> {
-  if (value instanceof Tensor) yield [path.join("."), value];
+/** The tensors and modules in `value`, with their paths. A part that refers back to its owner is not followed there. */
+function* contentsOf(
+  value: unknown,
+  path: readonly string[] = [],
+  owners: readonly unknown[] = [],
+): Generator<[string, Tensor | Module]> {
+  if (owners.includes(value)) return;
+  if (value instanceof Tensor || value instanceof Module) yield [path.join("."), value];
   if (!(value instanceof Module || isContainer(value))) return;
-  for (const [name, field] of Object.entries(value)) yield* tensorsIn(field, [...path, name]);
+  for (const [name, field] of Object.entries(value)) yield* contentsOf(field, [...path, name], [...owners, value]);
 }

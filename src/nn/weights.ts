@@ -2,12 +2,13 @@ import type { DType } from "../core/dtype.js";
 import { checkInteger, checkOptions } from "../core/errors.js";
 import type { Shape } from "../core/shape.js";
 import { full } from "../tensor/create.js";
-import { rand } from "../tensor/random.js";
+import { rand, randn } from "../tensor/random.js";
 import { keep, scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 
 /** What a parameter starts as, where nothing is stored for it. */
-export type Initial = { readonly constant: number } | { readonly uniformWithin: number };
+export type Initial =
+  { readonly constant: number } | { readonly uniformWithin: number } | { readonly deviation: number };
 
 /**
  * Where a layer gets its parameters. Asking a checkpoint, rather than loading it over random values, means that weights
@@ -16,11 +17,13 @@ export type Initial = { readonly constant: number } | { readonly uniformWithin: 
 export interface Weights {
   /** The weights of one part, whose names all start with `name` and a dot. */
   part(name: string | number): Weights;
+  /** Whether a parameter is stored. */
   has(name: string): boolean;
   /** A parameter that the caller then owns. */
   take(name: string, shape: Shape, initial: Initial): Tensor;
 }
 
+/** What every layer with parameters takes. */
 export interface LayerOptions {
   /** The dtype of new parameters. */
   dtype?: DType;
@@ -41,10 +44,11 @@ export function weightsFor(
 }
 
 function newWeights(dtype?: DType): Weights {
-  const create = (shape: Shape, initial: Initial): Tensor =>
-    "constant" in initial
-      ? full(shape, initial.constant, { dtype })
-      : rand(shape, { dtype }).map((unit) => unit.mul(2).sub(1).mul(initial.uniformWithin));
+  function create(shape: Shape, initial: Initial): Tensor {
+    if ("constant" in initial) return full(shape, initial.constant, { dtype });
+    if ("deviation" in initial) return randn(shape, { dtype }).mul(initial.deviation);
+    return rand(shape, { dtype }).map((unit) => unit.mul(2).sub(1).mul(initial.uniformWithin));
+  }
 
   const weights: Weights = {
     part: () => weights,

@@ -1,20 +1,16 @@
 /** Sliding windows along an axis, and their sum back onto it. Each is the other's gradient. */
+
 import { ADD } from "../core/formula.js";
-import { narrow, unfold as unfoldLayout } from "../core/layout.js";
+import { narrow, spanOf, unfold as unfoldLayout, type Windows } from "../core/layout.js";
 import { ceilDiv } from "../core/shape.js";
 import { relaid } from "../core/view.js";
+import type { Tensor } from "../tensor/tensor.js";
 import { fill, mapInto } from "./map/map.cpu.js";
 import type { Op, ViewOp } from "./op.js";
 
-interface Windows {
-  readonly axis: number;
-  readonly size: number;
-  readonly hop: number;
-}
-
 export const unfold: ViewOp<Windows> = {
   name: "unfold",
-  layout: (input, { axis, size, hop }) => unfoldLayout(input, axis, size, hop),
+  layout: unfoldLayout,
   gradient: {
     backward: ({ upstream, inputs: [{ shape }], attrs, apply }) =>
       apply(overlapSum, upstream, { ...attrs, length: shape[attrs.axis] }),
@@ -27,12 +23,14 @@ export const overlapSum: Op<Windows & { readonly length: number }> = {
 
   infer: ([{ shape, dtype }], { axis, length }) => [{ shape: shape.slice(0, -1).with(axis, length), dtype }],
 
-  cpu([input], [output], { axis, size, hop }) {
+  cpu([input], [output], attrs) {
+    const { axis, size, hop, dilation = 1 } = attrs;
     fill(output, 0);
-    const windows = unfoldLayout(output.layout, axis, size, hop);
-    // One pass must not write a place twice: it takes one whole window, or `hop` positions of every window.
-    const byWindow = windows.shape[axis] < ceilDiv(size, hop);
-    const [splitAxis, step] = byWindow ? [axis, 1] : [windows.shape.length - 1, hop];
+    const windows = unfoldLayout(output.layout, attrs);
+    // One pass must not write a place twice: it takes one whole window, or up to a hop of every window.
+    const positions = ceilDiv(hop, dilation);
+    const byWindow = windows.shape[axis] < ceilDiv(size, positions);
+    const [splitAxis, step] = byWindow ? [axis, 1] : [windows.shape.length - 1, positions];
     for (let start = 0; start < windows.shape[splitAxis]; start += step) {
       const count = Math.min(step, windows.shape[splitAxis] - start);
       const totals = relaid(output, narrow(windows, splitAxis, start, count));
@@ -40,5 +38,11 @@ export const overlapSum: Op<Windows & { readonly length: number }> = {
     }
   },
 
-  gradient: { backward: ({ upstream: [g], attrs: { axis, size, hop } }) => [g.unfold(axis, size, hop)] },
+  gradient: { backward: ({ upstream: [g], attrs }) => [windowsOf(g, attrs)] },
 };
+
+/** The `unfold` method, with dilation. */
+export function windowsOf(x: Tensor, { axis, size, hop, dilation = 1 }: Windows): Tensor {
+  using spans = x.unfold(axis, spanOf(size, dilation), hop);
+  return spans.slice(...x.shape.map(() => null), [null, null, dilation]);
+}

@@ -11,6 +11,7 @@ import { Segmenter } from "./segmenter.js";
 /** One clip's logits, raw or log-normalised: `[frames, classes]`, `[1, frames, classes]`, or flat in that order. */
 export type Logits = Tensor | Float32Array | Float64Array | number[][] | number[][][];
 
+/** What `decodeLogits` must know of the model. */
 export interface DecodeOptions {
   vocabulary: Vocabulary;
   /** The time from one frame to the next. For wav2vec2 it is 0.02. */
@@ -57,7 +58,8 @@ export class LogitsDecoder {
  * Turns the logits of a CTC model, from any runtime, into a transcript with word times.
  *
  * @example
- * const { text } = decodeLogits(logits, { vocabulary, frameSeconds: 0.02 });
+ * const vocabulary = Vocabulary.from(["<pad>", "A"]);
+ * decodeLogits(tensor([[0, 9], [9, 0]]), { vocabulary, frameSeconds: 0.02 }).text; // "A"
  */
 export function decodeLogits(logits: Logits, options: DecodeOptions): Transcript {
   if (!options) throw invalidArgument("decodeLogits: the options", "{ vocabulary, frameSeconds }", options);

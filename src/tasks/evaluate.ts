@@ -7,6 +7,7 @@ import { callEngine } from "./engine/client.js";
 import { checkTaskOptions, useModel } from "./model.js";
 import { type TranscribeOptions, transcribeWith } from "./transcribe.js";
 
+/** The options of `evaluate`. */
 export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
 
 export interface ErrorRates extends ErrorCounts {
@@ -16,12 +17,14 @@ export interface ErrorRates extends ErrorCounts {
   cer: number;
 }
 
+/** One recording's errors. */
 export interface EvaluatedFile extends ErrorRates {
   file: string;
   reference: string;
   hypothesis: string;
 }
 
+/** A dataset's errors, in all and by recording. */
 export interface Evaluation extends ErrorRates {
   files: EvaluatedFile[];
 }

@@ -5,6 +5,7 @@ import { threadCount } from "../cpu/pool.js";
 import { initGpu } from "../gpu/device.js";
 import { callEngine } from "./engine/client.js";
 
+/** What `info` gives. */
 export interface Info {
   /** Which matrix kernel runs, and why if it is not the native one. */
   kernels: string;

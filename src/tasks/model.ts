@@ -12,12 +12,18 @@ export const DEFAULT_MODEL = "facebook/wav2vec2-base-960h";
 /** A loaded model, a name on the Hugging Face hub, or a folder. */
 export type ModelSource = Model | string | URL;
 
+/** How a model is loaded. */
 export interface LoadOptions extends Supervision {
   device?: "cpu";
   precision?: "float32";
 }
 
-/** A handle on a model in the engine. It is made by `loadModel`. */
+/**
+ * A handle on a model in the engine. It is made by `loadModel`.
+ *
+ * @example
+ * (await loadModel()).frameSeconds; // 0.02
+ */
 export class Model implements Disposable {
   readonly vocabulary: Vocabulary;
   /** The rate that `logits` takes. */
@@ -43,6 +49,10 @@ export class Model implements Disposable {
   /**
    * Mono samples at `sampleRate` to a tensor `[1, frames, classes]`, which the caller then owns. More than 35 seconds
    * go through the same overlapping windows as in `transcribe`.
+   *
+   * @example
+   * const model = await loadModel();
+   * (await model.logits(new Float32Array(16_000))).shape; // [1, 49, 32]
    */
   async logits(samples: Float32Array, { signal }: Pick<Supervision, "signal"> = {}): Promise<Tensor> {
     if (!(samples instanceof Float32Array)) throw invalidArgument("logits: the samples", "a Float32Array", samples);
@@ -53,7 +63,12 @@ export class Model implements Disposable {
     return tensor(values, { shape: [1, values.length / this.vocabulary.size, this.vocabulary.size] });
   }
 
-  /** Frees the weights, once the tasks that are using them have ended. */
+  /**
+   * Frees the weights, once the tasks that are using them have ended.
+   *
+   * @example
+   * (await loadModel()).dispose();
+   */
   dispose(): void {
     this.isDisposed = true;
     const { key } = this;
@@ -63,6 +78,7 @@ export class Model implements Disposable {
     callEngine((engine) => engine.unload(key)).catch(() => {});
   }
 
+  /** @hidden */
   [Symbol.dispose](): void {
     this.dispose();
   }

@@ -6,6 +6,7 @@ import { runInEngine } from "./engine/client.js";
 import type { ModelKey } from "./engine/protocol.js";
 import { checkTaskOptions, type LoadOptions, type ModelSource, useModel } from "./model.js";
 
+/** The options of `transcribe`. */
 export interface TranscribeOptions extends LoadOptions {
   /** A name is loaded once and then kept. The default is facebook/wav2vec2-base-960h. */
   model?: ModelSource;

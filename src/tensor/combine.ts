@@ -6,15 +6,17 @@ import type { AxisSlice } from "../core/layout.js";
 import { formatShape, resolveAxis, shapeError } from "../core/shape.js";
 import { concat as concatOp } from "../ops/concat.js";
 import { embed } from "../ops/embed.js";
+import { offsetsFromDiagonal } from "./create.js";
+import { checkTensors } from "./handle.js";
 import { scope } from "./scope.js";
-import { apply, applyElementwise, checkTensors, type Tensor } from "./tensor.js";
+import { apply, applyElementwise, type Tensor } from "./tensor.js";
 
 /**
  * Turns an elementwise function into one that takes tensors and numbers, and runs as one kernel with a gradient.
  *
  * @example
  * const blend = fuse((a, b, share) => a.add(b.sub(a).mul(share)));
- * blend(x, y, 0.25);
+ * blend(tensor([0, 4]), tensor([8]), 0.25); // [2, 5]
  */
 export function fuse(compute: (...values: Expr[]) => Expr | number): (...operands: (Tensor | number)[]) => Tensor {
   return (...operands) => applyElementwise(operands, compute, "fuse");
@@ -24,7 +26,7 @@ export function fuse(compute: (...values: Expr[]) => Expr | number): (...operand
  * Joins tensors along an existing axis.
  *
  * @example
- * concat([zeros([2, 3]), ones([1, 3])], 0); // shape [3, 3]
+ * concat([zeros([2]), ones([1])], 0); // [0, 0, 1]
  */
 export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
   checkList("concat", tensors);
@@ -35,7 +37,7 @@ export function concat(tensors: readonly Tensor[], axis = 0): Tensor {
  * Surrounds a tensor with a value. As in PyTorch, `amounts` holds pairs of before and after, from the last axis back.
  *
  * @example
- * pad(ones([2, 3]), [1, 0]); // shape [2, 4], with a first column of zeros
+ * pad(ones([1, 2]), [1, 0]); // [[0, 1, 1]]
  */
 export function pad(x: Tensor, amounts: readonly number[], options: { value?: number } = {}): Tensor {
   checkOptions("pad", options, ["value"]);
@@ -54,7 +56,7 @@ export function pad(x: Tensor, amounts: readonly number[], options: { value?: nu
  * Joins tensors of one shape along a new axis.
  *
  * @example
- * stack([zeros([3]), ones([3])], 0); // shape [2, 3]
+ * stack([zeros([2]), ones([2])], 0); // [[0, 0], [1, 1]]
  */
 export function stack(tensors: readonly Tensor[], axis = 0): Tensor {
   checkList("stack", tensors);
@@ -70,11 +72,41 @@ export function stack(tensors: readonly Tensor[], axis = 0): Tensor {
  * `whenTrue` where the condition holds, and `whenFalse` elsewhere. All three broadcast.
  *
  * @example
- * where(x.gt(0), x, -Infinity);
+ * where(tensor([true, false]), tensor([1, 2]), -1); // [1, -1]
  */
 export function where(condition: Tensor, whenTrue: Tensor | number, whenFalse: Tensor | number): Tensor {
   checkTensors("where", [condition]);
   return condition.select(whenTrue, whenFalse);
+}
+
+/**
+ * The last two axes with zeros above the diagonal, or above the one that lies `offset` further up.
+ *
+ * @example
+ * tril(ones([2, 2])); // [[1, 0], [1, 1]]
+ */
+export function tril(x: Tensor, offset = 0): Tensor {
+  return triangle("tril", x, (offsets) => offsets.le(offset));
+}
+
+/**
+ * The last two axes with zeros below the diagonal, or below the one that lies `offset` further up.
+ *
+ * @example
+ * triu(ones([2, 2]), 1); // [[0, 1], [0, 0]]
+ */
+export function triu(x: Tensor, offset = 0): Tensor {
+  return triangle("triu", x, (offsets) => offsets.ge(offset));
+}
+
+function triangle(operation: string, x: Tensor, isKept: (offsets: Tensor) => Tensor): Tensor {
+  checkTensors(operation, [x]);
+  if (x.ndim < 2) throw shapeError(operation, `needs matrices, but got shape ${formatShape(x.shape)}`);
+  return scope(() =>
+    isKept(offsetsFromDiagonal(x.size(-2), x.size(-1)))
+      .select(x, 0)
+      .cast(x.dtype),
+  );
 }
 
 function checkList(operation: string, tensors: readonly Tensor[]): void {

@@ -1,14 +1,17 @@
 import { ALL_DTYPES, DTYPES, type DType, type TypedArray } from "../core/dtype.js";
 import { checkChoice, checkOptions, invalidArgument } from "../core/errors.js";
 import { Formula } from "../core/formula.js";
-import { checkShape, type Shape } from "../core/shape.js";
+import { rowMajor } from "../core/layout.js";
+import { ceilDiv, checkShape, type Shape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
 import { allocateOnCpu, elementsOf, TYPED_ARRAYS } from "../cpu/storage.js";
+import { iota } from "../ops/iota.js";
 import { map } from "../ops/map/map.js";
 import { type Nested, unnest } from "./nested.js";
 import { scope } from "./scope.js";
 import { apply, Tensor } from "./tensor.js";
 
+/** What every new tensor takes. */
 export interface CreateOptions {
   /** float32, unless the data says otherwise. */
   dtype?: DType;
@@ -16,6 +19,7 @@ export interface CreateOptions {
   requiresGrad?: boolean;
 }
 
+/** The options of `tensor`. */
 export interface TensorOptions extends CreateOptions {
   /** The shape to give the data, in row-major order. */
   shape?: Shape;
@@ -23,14 +27,17 @@ export interface TensorOptions extends CreateOptions {
 
 export const CREATE_OPTIONS = ["dtype", "device", "requiresGrad"];
 
+type Range = [end: number] | [start: number, end: number] | [start: number, end: number, step: number];
+
+/** What `tensor` takes. */
 export type TensorData = Nested<number | boolean | TypedArray>;
 
 /**
  * A tensor holding a copy of a number, nested arrays or a typed array. A typed array keeps its element type.
  *
  * @example
- * tensor([[1, 2], [3, 4]]);
- * tensor(new Float32Array(6), { shape: [2, 3] });
+ * tensor([[1, 2], [3, 4]]).shape; // [2, 2]
+ * tensor(Int32Array.of(1, 2), { shape: [2, 1] }); // [[1], [2]]
  */
 export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
   checkOptions("tensor", options, ["shape", ...CREATE_OPTIONS]);
@@ -53,7 +60,7 @@ export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
  * A tensor with one value everywhere.
  *
  * @example
- * full([2, 3], 0.5);
+ * full([2], 0.5); // [0.5, 0.5]
  */
 export function full(shape: Shape, value: number, options: CreateOptions = {}): Tensor {
   if (typeof value !== "number") throw invalidArgument("full: the value", "a number", value);
@@ -64,7 +71,7 @@ export function full(shape: Shape, value: number, options: CreateOptions = {}): 
  * A tensor of zeros.
  *
  * @example
- * zeros([2, 3], { dtype: "int32" });
+ * zeros([1, 2], { dtype: "int32" }); // [[0, 0]]
  */
 export function zeros(shape: Shape, options?: CreateOptions): Tensor {
   return filled("zeros", shape, 0, options);
@@ -74,10 +81,57 @@ export function zeros(shape: Shape, options?: CreateOptions): Tensor {
  * A tensor of ones.
  *
  * @example
- * ones([4], { requiresGrad: true });
+ * ones([2], { requiresGrad: true }); // [1, 1]
  */
 export function ones(shape: Shape, options?: CreateOptions): Tensor {
   return filled("ones", shape, 1, options);
+}
+
+/**
+ * The numbers from `start` (0 by default) up to but not including `end`, `step` (1 by default) apart. Like any new
+ * tensor it is float32, unless the options say otherwise.
+ *
+ * @example
+ * arange(3, { dtype: "int32" }); // [0, 1, 2]
+ * arange(1, 0, -0.25); // [1, 0.75, 0.5, 0.25]
+ */
+export function arange(...parameters: [...range: Range, options?: CreateOptions]): Tensor {
+  const options = (typeof parameters.at(-1) === "number" ? undefined : parameters.pop()) ?? {};
+  checkOptions("arange", options as CreateOptions, CREATE_OPTIONS);
+  const range = parameters as Range;
+  const [start, end, step = 1] = range.length === 1 ? [0, range[0]] : range;
+  if (range.length > 3 || ![start, end, step].every(Number.isFinite) || step === 0) {
+    throw invalidArgument("arange: the range", "[end] or [start, end, step] in finite numbers, step not 0", range);
+  }
+  const formula = Formula.trace(1, (index) => index.mul(step).add(start));
+  return created("arange", options as CreateOptions, (dtype) => {
+    const indices = apply(iota, [], rowMajor([Math.max(ceilDiv(end - start, step), 0)]));
+    return apply(map, indices, { formula, dtype: "float64" })[0].cast(dtype);
+  });
+}
+
+/**
+ * A matrix with ones on its diagonal and zeros elsewhere. It is square unless `columns` is given.
+ *
+ * @example
+ * eye(2); // [[1, 0], [0, 1]]
+ * eye(1, 2, { dtype: "int32" }); // [[1, 0]]
+ */
+export function eye(rows: number, columns?: number | CreateOptions, options: CreateOptions = {}): Tensor {
+  if (typeof columns !== "number") return eye(rows, rows, columns);
+  checkShape("eye", [rows, columns]);
+  checkOptions("eye", options, CREATE_OPTIONS);
+  return created("eye", options, (dtype) => offsetsFromDiagonal(rows, columns).eq(0).cast(dtype));
+}
+
+/** Each column number less its row number, as an int32 matrix that takes the room of one row and one column. */
+export function offsetsFromDiagonal(rows: number, columns: number): Tensor {
+  if (rows * columns === 0) return zeros([rows, columns], { dtype: "int32" });
+  return scope(() =>
+    arange(1 - rows, columns, { dtype: "int32" })
+      .unfold(0, columns, 1)
+      .flip(0),
+  );
 }
 
 function filled(operation: string, shape: Shape, value: number, options: CreateOptions = {}): Tensor {

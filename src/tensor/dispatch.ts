@@ -1,15 +1,15 @@
 import { OssicleError } from "../core/errors.js";
-import type { Device, Spec } from "../core/storage.js";
+import type { Spec } from "../core/storage.js";
 import type { View } from "../core/view.js";
 import { allocateOnCpu, releaseTemporaries } from "../cpu/storage.js";
 import { allocateOnGpu } from "../gpu/storage.js";
 import type { Op } from "../ops/op.js";
 
-const ALLOCATORS: Readonly<Record<Device, (spec: Spec) => View>> = { cpu: allocateOnCpu, gpu: allocateOnGpu };
-
 /** Checks devices and shapes, allocates the outputs and runs the kernel. The caller owns what it returns. */
-export function dispatch<Attrs>(op: Op<Attrs>, inputs: readonly (View & Spec)[], attrs: Attrs, device: Device): View[] {
-  const run = op[device];
+export function dispatch<Attrs>(op: Op<Attrs>, inputs: readonly (View & Spec)[], attrs: Attrs): View[] {
+  const device = inputs[0]?.storage.device ?? "cpu";
+  const run = device === "cpu" ? op.cpu : op.gpu;
+  const allocate = device === "cpu" ? allocateOnCpu : allocateOnGpu;
   if (inputs.some((input) => input.storage.device !== device)) {
     throw new OssicleError(
       "DEVICE_MISMATCH",
@@ -21,7 +21,7 @@ export function dispatch<Attrs>(op: Op<Attrs>, inputs: readonly (View & Spec)[],
 
   const outputs: View[] = [];
   try {
-    for (const spec of specs) outputs.push(ALLOCATORS[device](spec));
+    for (const spec of specs) outputs.push(allocate(spec));
     if (outputs.some((output) => output.storage.byteLength > 0)) run(inputs, outputs, attrs);
     return outputs;
   } catch (error) {

@@ -2,6 +2,7 @@
 import { invalidArgument } from "../core/errors.js";
 import { formatShape, product, type Shape, shapeError } from "../core/shape.js";
 
+/** A value, or arrays of them to any depth. */
 export type Nested<Value> = Value | Nested<Value>[];
 
 export function nest(values: ArrayLike<number>, shape: Shape, start = 0): Nested<number> {

@@ -11,7 +11,7 @@ import { apply, type Tensor } from "./tensor.js";
  *
  * @example
  * const generator = new Generator(7);
- * rand([3], { generator });
+ * rand([3], { generator }).equal(rand([3], { generator })); // false
  */
 export class Generator {
   constructor(
@@ -28,6 +28,7 @@ export class Generator {
   }
 }
 
+/** Where random numbers come from. */
 export interface RandomOptions extends CreateOptions {
   /** The same seed gives the same tensor. */
   seed?: number;
@@ -42,6 +43,7 @@ let ambient = new Generator(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER))
  *
  * @example
  * manualSeed(42);
+ * rand([3]).equal(rand([3], { seed: 42 })); // true
  */
 export function manualSeed(seed: number): void {
   ambient = new Generator(seed);
@@ -51,7 +53,7 @@ export function manualSeed(seed: number): void {
  * Random numbers, uniform from 0 up to but not including 1.
  *
  * @example
- * rand([2, 3], { seed: 1 });
+ * rand([1000], { seed: 1 }).max().lt(1); // 1
  */
 export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
   return drawn(
@@ -77,7 +79,7 @@ const toNormal = fuse((a, b) =>
  * Random numbers, normal with mean 0 and variance 1.
  *
  * @example
- * randn([2, 3], { seed: 1 });
+ * randn([2, 3], { seed: 1 }).shape; // [2, 3]
  */
 export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
   return drawn("randn", shape, options, (dtype, stream) => {

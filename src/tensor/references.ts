@@ -1,22 +1,46 @@
 import type { Storage } from "../core/storage.js";
-import type { Holdings } from "./scope.js";
+import type { Family } from "./family.js";
+import { Holdings } from "./scope.js";
 import type { Origin } from "./tape.js";
 
 /** A tensor's counted references. */
-export class References implements Holdings {
+export class References extends Holdings {
   origin: Origin | undefined;
+  family: Family | undefined;
+  /** How many of its family's changes `origin` takes in. */
+  changesSeen = 0;
 
-  constructor(public storage: Storage | undefined) {}
+  constructor(public storage: Storage | undefined) {
+    super();
+  }
 
   setOrigin(origin: Origin | undefined): void {
     origin?.node.retain();
     this.origin?.node.release();
     this.origin = origin;
+    this.changesSeen = this.family?.changes ?? 0;
+  }
+
+  setFamily(family: Family | undefined): void {
+    family?.retain();
+    this.family?.release();
+    this.family = family;
+    this.changesSeen = family?.changes ?? 0;
+  }
+
+  /** Lets go of its own references, and shares those of `other`. */
+  copy({ storage, family, origin }: References): void {
+    storage?.retain();
+    this.storage?.release();
+    this.storage = storage;
+    this.setFamily(family);
+    this.setOrigin(origin);
   }
 
   release(): void {
     this.storage?.release();
     this.storage = undefined;
+    this.setFamily(undefined);
     this.setOrigin(undefined);
   }
 }

@@ -1,27 +1,47 @@
 import { OssicleError } from "../core/errors.js";
 import { isPlainObject } from "../core/plain-object.js";
 
-/** What a handle keeps alive. It must not refer back to the handle, or the backstop below could never run. */
-export interface Holdings {
-  release(): void;
+/** What a handle keeps alive. */
+export abstract class Holdings {
+  /** The scope that lists the handle, and where. Without one, nothing here leads back to the handle. */
+  scope: Owned[] | undefined;
+  place = 0;
+
+  abstract release(): void;
 }
 
-type Scope = Map<object, Holdings>;
-
-const scopes: Scope[] = [];
+interface Owned {
+  readonly references: Holdings;
+}
 
 /** Frees what a program forgot outside any scope. It never runs during a synchronous loop, so it is only a backstop. */
 const backstop = new FinalizationRegistry<Holdings>((holdings) => holdings.release());
 
-/** Gives a new handle to the innermost scope. */
-export function adopt(handle: object, holdings: Holdings): void {
-  if (scopes.length > 0) scopes[scopes.length - 1].set(handle, holdings);
-  else backstop.register(handle, holdings, holdings);
+/** Registering costs more than a small operation, so handles wait here for the running code to end. Few last so long. */
+const unscoped: Owned[] = [];
+let isSweepDue = false;
+let innermost = unscoped;
+
+/** Gives a handle to a scope. */
+export function adopt(handle: Owned, owner = innermost): void {
+  handle.references.scope = owner;
+  handle.references.place = owner.push(handle) - 1;
+  if (owner !== unscoped || isSweepDue) return;
+  isSweepDue = true;
+  queueMicrotask(sweep);
 }
 
-/** Forgets a handle that was disposed. */
-export function abandon(handle: object, holdings: Holdings): void {
-  if (!takeFromScopes(handle)) backstop.unregister(holdings);
+/** Takes a handle from whatever would have freed it. */
+export function abandon({ references }: Owned): void {
+  const { scope: owner, place } = references;
+  if (!owner) {
+    backstop.unregister(references);
+    return;
+  }
+  const last = owner.pop() as Owned;
+  if (place < owner.length) owner[place] = last;
+  last.references.place = place;
+  references.scope = undefined;
 }
 
 /**
@@ -29,22 +49,23 @@ export function abandon(handle: object, holdings: Holdings): void {
  * objects) or passes to `keep`. Returned tensors pass to the enclosing scope.
  *
  * @example
- * const total = scope(() => x.mul(x).sum()); // the squares are freed
+ * const x = tensor([3, 4]);
+ * scope(() => x.mul(x).sum()); // 25
  */
 export function scope<Result>(body: () => Result): Result {
-  const owned: Scope = new Map();
+  const [outer, owned] = [innermost, [] as Owned[]];
   let result: Result | undefined;
-  scopes.push(owned);
+  innermost = owned;
   try {
     result = synchronous("scope", body());
     return result;
   } finally {
-    scopes.pop();
-    eachObject(result, (handle) => {
-      const holdings = owned.get(handle);
-      if (holdings && owned.delete(handle)) adopt(handle, holdings);
-    });
-    for (const holdings of owned.values()) holdings.release();
+    innermost = outer;
+    eachHandle(result, (handle) => handle.references.scope === owned && move(handle, outer));
+    for (const { references } of owned) {
+      references.scope = undefined;
+      references.release();
+    }
   }
 }
 
@@ -52,13 +73,12 @@ export function scope<Result>(body: () => Result): Result {
  * Takes a tensor, or those within arrays and plain objects, out of every scope. It then lives until it is disposed.
  *
  * @example
- * scope(() => { best = keep(x.add(1)); });
+ * const history = [];
+ * scope(() => void history.push(keep(ones([2]))));
+ * history[0]; // [1, 1]
  */
 export function keep<Value>(value: Value): Value {
-  eachObject(value, (handle) => {
-    const holdings = takeFromScopes(handle);
-    if (holdings) backstop.register(handle, holdings, holdings);
-  });
+  eachHandle(value, (handle) => handle.references.scope && move(handle, unscoped));
   return value;
 }
 
@@ -73,25 +93,31 @@ export function synchronous<Result>(operation: string, result: Result): Result {
   );
 }
 
-function takeFromScopes(handle: object): Holdings | undefined {
-  const owner = scopes.findLast((candidate) => candidate.has(handle));
-  const holdings = owner?.get(handle);
-  owner?.delete(handle);
-  return holdings;
-}
-
 /** An array or a plain object. */
 export function isContainer(value: unknown): value is object {
   return Array.isArray(value) || isPlainObject(value);
 }
 
-/** Visits the class instances in `value`, looking inside arrays and plain objects. */
-function eachObject(value: unknown, visit: (instance: object) => void, seen?: Set<object>): void {
+function move(handle: Owned, owner: Owned[]): void {
+  abandon(handle);
+  adopt(handle, owner);
+}
+
+function sweep(): void {
+  isSweepDue = false;
+  for (const handle of unscoped.splice(0)) {
+    handle.references.scope = undefined;
+    backstop.register(handle, handle.references, handle.references);
+  }
+}
+
+/** Visits the handles in `value`, looking inside arrays and plain objects. */
+function eachHandle(value: unknown, visit: (handle: Owned) => void, seen?: Set<object>): void {
   if (typeof value !== "object" || value === null || seen?.has(value)) return;
-  if (isContainer(value)) {
+  if ((value as Partial<Owned>).references instanceof Holdings) {
+    visit(value as Owned);
+  } else if (isContainer(value)) {
     const containers = (seen ?? new Set()).add(value);
-    for (const item of Object.values(value)) eachObject(item, visit, containers);
-  } else {
-    visit(value);
+    for (const item of Object.values(value)) eachHandle(item, visit, containers);
   }
 }

@@ -1,7 +1,11 @@
 /** The reductions that are composed from others. Each leaves its steps to the caller's scope. */
 import { type DType, isFloat, workingFloat } from "../core/dtype.js";
-import { product } from "../core/shape.js";
-import type { ReduceOptions, Tensor } from "./tensor.js";
+import { checkOptions } from "../core/errors.js";
+import { allAxes, product, resolveAxes } from "../core/shape.js";
+import { type ReduceAttrs, reduced } from "../ops/reduce/reduce.js";
+import type { ReduceOptions, VarianceOptions } from "./methods/reductions.js";
+import type { Axes } from "./methods/views.js";
+import type { Tensor } from "./tensor.js";
 
 const KEEP = { keepDims: true };
 
@@ -9,13 +13,15 @@ export function mean(x: Tensor, axes: readonly number[], options?: ReduceOptions
   return widened(x).sum(axes, options).div(countOf(x, axes)).cast(resultType(x));
 }
 
-export function variance(x: Tensor, axes: readonly number[], correction: number, options?: ReduceOptions): Tensor {
+export function spread(name: "variance" | "std", x: Tensor, over: Axes | undefined, options: VarianceOptions): Tensor {
+  checkOptions(name, options, ["keepDims", "correction"]);
+  const { keepDims, correction = 1 } = options;
+  const axes = resolveAxes(name, over, x.ndim);
   const wide = widened(x);
   const squares = wide.sub(wide.mean(axes, KEEP)).map((deviation) => deviation.mul(deviation));
-  return squares
-    .sum(axes, options)
-    .div(Math.max(countOf(x, axes) - correction, 0))
-    .cast(resultType(x));
+  const variance = squares.sum(axes, { keepDims }).div(Math.max(countOf(x, axes) - correction, 0));
+  // The root's slope at 0 is infinite, and PyTorch takes the gradient there as 0.
+  return (name === "std" ? variance.map((value) => value.relu().sqrt()) : variance).cast(resultType(x));
 }
 
 export function logSumExp(x: Tensor, axes: readonly number[], options?: ReduceOptions): Tensor {
@@ -28,6 +34,19 @@ export function logSumExp(x: Tensor, axes: readonly number[], options?: ReduceOp
     .map((peak) => peak.abs().eq(Infinity).select(0, peak));
   const logTotal = wide.sub(shift).exp().sum(axes, options).log();
   return logTotal.add(shift.reshape(logTotal.shape)).cast(resultType(x));
+}
+
+/** Reduces by combining neighbours, level by level, so that the gradient follows from that of `pair`. */
+export function inPairs(x: Tensor, attrs: ReduceAttrs, pair: (a: Tensor, b: Tensor) => Tensor): Tensor {
+  const isReduced = (axis: number): number => Number(attrs.axes.includes(axis));
+  const reducedFirst = allAxes(x.ndim).sort((a, b) => isReduced(b) - isReduced(a));
+  const oddOnes: Tensor[] = [];
+  let level = x.permute(reducedFirst).reshape([countOf(x, attrs.axes), ...reduced(x.shape, attrs)]);
+  while (level.size(0) > 1) {
+    if (level.size(0) % 2 === 1) oddOnes.unshift(level.slice(-1));
+    level = pair(level.slice([0, -1, 2]), level.slice([1, null, 2]));
+  }
+  return oddOnes.reduce((total, next) => pair(total, next), level.slice(0));
 }
 
 /** A total can overflow a narrow dtype where the result does not. */

@@ -1,4 +1,5 @@
 /** The graph that operations leave behind for `backward`. Its nodes are counted, and die with their last output. */
+import { isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Spec } from "../core/storage.js";
 import type { Apply, Gradient } from "../ops/op.js";
@@ -11,6 +12,11 @@ export interface Origin {
   readonly output: number;
 }
 
+/** All that the tape needs of an input. */
+export interface Operand extends Spec {
+  readonly origin: Origin | undefined;
+}
+
 let recording = true;
 let nodeCount = 0;
 
@@ -18,7 +24,8 @@ let nodeCount = 0;
  * Runs `body` without recording gradients.
  *
  * @example
- * const prediction = noGrad(() => model.call(x));
+ * const weight = ones([2], { requiresGrad: true });
+ * noGrad(() => weight.mul(2)).requiresGrad; // false
  */
 export function noGrad<Result>(body: () => Result): Result {
   const before = recording;
@@ -30,9 +37,33 @@ export function noGrad<Result>(body: () => Result): Result {
   }
 }
 
+export function isRecording(): boolean {
+  return recording;
+}
+
 /** Whether an operation on `inputs` would go on the tape. */
 export function isRecorded(inputs: readonly Tensor[]): boolean {
   return recording && inputs.some((input) => input.requiresGrad);
+}
+
+/** Puts an operation on the tape, if its inputs require gradients, and gives its outputs. */
+export function record<Attrs>(
+  op: Differentiable<Attrs>,
+  attrs: Attrs,
+  inputs: readonly Tensor[],
+  outputs: Tensor[],
+): Tensor[] {
+  if (!isRecorded(inputs) || !outputs.some(({ dtype }) => isFloat(dtype))) return outputs;
+  const candidates = [...inputs, ...outputs];
+  const needed = inputs.map((input) => input.requiresGrad);
+  const saved: Tensor[] = [];
+  // Detached, so that a saved output does not keep its own node alive.
+  for (const index of op.gradient?.saves?.(needed, attrs) ?? []) saved[index] ??= keep(candidates[index].detach());
+  const node = new Step(op, attrs, inputs, saved);
+  outputs.forEach((tensor, output) => {
+    if (isFloat(tensor.dtype)) tensor.origin = { node, output };
+  });
+  return outputs;
 }
 
 export abstract class TapeNode {
@@ -100,17 +131,12 @@ export class Step<Attrs = unknown> extends TapeNode {
   constructor(
     private readonly op: Differentiable<Attrs>,
     private readonly attrs: Attrs,
-    inputs: readonly Tensor[],
-    outputs: readonly Tensor[],
+    inputs: readonly Operand[],
+    saved: Tensor[] = [],
   ) {
     super(inputs.map((input) => input.origin));
     this.inputs = inputs.map(({ shape, dtype }) => ({ shape, dtype }));
     this.needed = this.sources.map((source) => source !== undefined);
-    const candidates = [...inputs, ...outputs];
-    const saved: Tensor[] = [];
-    // Detached, so that a saved output does not keep its own node alive.
-    for (const index of op.gradient?.saves?.(this.needed, attrs) ?? [])
-      saved[index] ??= keep(candidates[index].detach());
     this.saved = saved;
     this.versions = saved.map(({ storage }) => storage.version);
   }

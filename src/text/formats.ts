@@ -6,6 +6,7 @@ const WRITERS = {
   json: (transcript: Transcript): string => `${JSON.stringify(transcript, undefined, 2)}\n`,
 };
 
+/** A way to write a transcript. */
 export type Format = keyof typeof WRITERS;
 
 export const FORMATS = Object.keys(WRITERS) as readonly Format[];
@@ -14,7 +15,7 @@ export const FORMATS = Object.keys(WRITERS) as readonly Format[];
  * A transcript as the contents of a file.
  *
  * @example
- * await writeFile("talk.json", formatTranscript(transcript, "json"));
+ * console.log(formatTranscript(await transcribe("talk.mp3"), "json"));
  */
 export function formatTranscript(transcript: Transcript, format: Format): string {
   if (typeof transcript?.text !== "string")

@@ -23,6 +23,7 @@ export interface Warning {
   end: number;
 }
 
+/** What is said in a recording, and when. */
 export interface Transcript {
   text: string;
   duration: number;

@@ -4,7 +4,12 @@ import { script } from "../support/command.ts";
 import { projectPath } from "../support/files.ts";
 
 const read = (path) => readFileSync(projectPath(path), "utf8");
-const pages = ["README.md", ...readdirSync(projectPath("docs")).map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  ...readdirSync(projectPath("docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 const examples = pages.flatMap((page) =>
   [...read(page).matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => ({ page, code })),
 );

@@ -1,6 +1,6 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { tensor } from "ossicle/tensor";
 import { onTestFinished } from "vitest";
@@ -40,9 +40,9 @@ export function alteredModel(changes) {
 
 export const withKeys = (keys) => (bytes) => JSON.stringify({ ...JSON.parse(bytes), ...keys });
 
-/** Reads a safetensors fixture without the code under test. 16-bit floats come as their bits. */
+/** Reads a safetensors file, by default a fixture, without the code under test. 16-bit floats come as their bits. */
 export function readTensors(name) {
-  const file = readFileSync(fixture(name));
+  const file = readFileSync(resolve(fixture(""), name));
   const start = 8 + Number(file.readBigUInt64LE());
   const header = JSON.parse(file.subarray(8, start));
   const arrays = { F32: Float32Array, F64: Float64Array, F16: Uint16Array, BF16: Uint16Array };

@@ -5,7 +5,7 @@ import { bytesOf } from "../../dist/cpu/storage.js";
 import { expectClose, failure, scoped } from "../support/check.ts";
 import { readTensors } from "../support/files.ts";
 
-const pytorch = readTensors("operations.safetensors");
+const pytorch = readTensors("ranges.safetensors");
 
 test.each([
   ["float32", 110, 2 ** -22, 2 ** -149],
@@ -23,9 +23,10 @@ test.each([
   ["float32", 4e-7],
   ["float64", 1e-15],
 ])(
-  "erf in %s is right over its whole range",
+  "erf and GELU in %s are right over their whole range",
   scoped((dtype, relative) => {
-    expectClose(pytorch.tensor("range.input", { dtype }).erf(), pytorch.values("range.erf"), 0, relative);
+    expectClose(pytorch.tensor("input", { dtype }).erf(), pytorch.values("erf"), 0, relative);
+    expectClose(pytorch.tensor("input", { dtype }).gelu(), pytorch.values("gelu"), 3 * relative, relative);
   }),
 );
 
@@ -37,10 +38,10 @@ test(
 test.each(["float16", "bfloat16"])(
   "casting to %s gives PyTorch's bits, and casting back loses nothing",
   scoped((dtype) => {
-    const x = pytorch.tensor("range.input");
+    const x = pytorch.tensor("input");
     const bitsOf = (narrow) =>
       new Uint16Array(bytesOf(narrow).slice().buffer).filter((_, index) => !Number.isNaN(x.data()[index]));
-    const expected = pytorch.values(`range.${dtype}`).filter((_, index) => !Number.isNaN(x.data()[index]));
+    const expected = pytorch.values(dtype).filter((_, index) => !Number.isNaN(x.data()[index]));
     expect(bitsOf(x.cast(dtype))).toEqual(expected);
     expect(bitsOf(x.cast(dtype).cast("float64").cast(dtype))).toEqual(expected);
     expect(tensor([NaN, -Infinity, 2 ** -24, -1.5], { dtype }).toArray()).toEqual([NaN, -Infinity, 2 ** -24, -1.5]);
@@ -143,6 +144,10 @@ const REFERENCES = {
   sin: Math.sin,
   cos: Math.cos,
   tanh: Math.tanh,
+  sqrt: Math.sqrt,
+  rsqrt: (x) => 1 / Math.sqrt(x),
+  floor: Math.floor,
+  ceil: Math.ceil,
   sigmoid: (x) => (x < 0 ? Math.exp(x) / (1 + Math.exp(x)) : 1 / (1 + Math.exp(-x))),
 };
 
@@ -163,6 +168,28 @@ describe.each([
     scoped((name) => {
       const x = tensor([...magnitudes, ...magnitudes.map((value) => -value), Infinity, -Infinity, NaN], { dtype });
       expectClose(x[name](), Float64Array.from(x.data(), REFERENCES[name]), 2 ** lowestExponent, relative);
+    }),
+  );
+
+  test(
+    "pow is right for any base and exponent, special values included",
+    scoped(() => {
+      const special = [0, -0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 10, 22, 23, 1e30, -1e30, Infinity, -Infinity, NaN];
+      const ordinary = magnitudes.slice(0, 19_000).map((base, index) => {
+        const exponent = ((((index * 0.618) % 1) * 2 - 1) * highestExponent) / Math.log2(base);
+        return [base, index % 3 === 0 ? Math.round(exponent) : exponent];
+      });
+      const pairs = tensor([...special.flatMap((a) => special.map((b) => [a, b])), ...ordinary], { dtype });
+      // Unlike JavaScript, C and PyTorch give 1 for any power of 1, and for an infinite power of -1.
+      const power = ([a, b]) => (a === 1 || (a === -1 && Math.abs(b) === Infinity) ? 1 : a ** b);
+      const expected = tensor(pairs.toArray().map(power), { dtype });
+      const bound = dtype === "float64" ? 2 ** -46 : 2 ** -23;
+      expectClose(pairs.slice(null, 0).pow(pairs.slice(null, 1)), expected, 2 ** lowestExponent, bound);
+      expect(
+        tensor([3, 10, -2], { dtype })
+          .pow(tensor([2, 10, 15]))
+          .toArray(),
+      ).toEqual([9, 1e10, -32_768]);
     }),
   );
 });

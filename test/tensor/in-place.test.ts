@@ -1,7 +1,18 @@
 import fc from "fast-check";
-import { noGrad, ones, tensor } from "ossicle/tensor";
+import { arange, noGrad, ones, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { failure, scoped } from "../support/check.ts";
+import { expectClose, failure, scoped } from "../support/check.ts";
+import {
+  chainsOf,
+  count,
+  elementsOf,
+  expand,
+  follow,
+  fromElements,
+  permute,
+  positionsIn,
+  slice,
+} from "../support/naive.ts";
 
 test(
   "a tensor plus its own transpose, in place",
@@ -72,11 +83,99 @@ test(
   "a change in place never gives a wrong gradient",
   scoped(() => {
     const [weight, x] = [ones([2], { requiresGrad: true }), ones([2])];
-    expect(() => weight.mul_(2)).toThrow(failure("NO_GRADIENT", /noGrad/));
+    for (const part of [weight, weight.slice(0)]) expect(() => part.mul_(2)).toThrow(failure("NO_GRADIENT", /noGrad/));
+    const hidden = weight.mul(2);
+    const square = hidden.mul(hidden).sum();
+    hidden.add_(1);
+    expect(() => square.backward()).toThrow(failure("NO_GRADIENT", /changed in place/));
     const [product, total] = [weight.mul(x).sum(), weight.add(x).sum()];
     noGrad(() => x.slice(0).fill_(5));
     expect(() => product.backward()).toThrow(failure("NO_GRADIENT", /changed in place/));
     total.backward();
     expect(weight.grad.toArray()).toEqual([1, 1]);
+  }),
+);
+
+/** Each gives the new value, and its slopes by the old value and by the operand. */
+const UPDATES = {
+  add_: (a, b) => [a + b, 1, 1],
+  sub_: (a, b) => [a - b, 1, -1],
+  mul_: (a, b) => [a * b, b, a],
+  copy_: (_, b) => [b, 0, 1],
+  neg_: (a) => [-a, -1, 0],
+  sin_: (a) => [Math.sin(a), Math.cos(a), 0],
+  cos_: (a) => [Math.cos(a), -Math.sin(a), 0],
+};
+
+test("random chains of views, broadcasts and changes in place give a naive reference's values and gradients", () => {
+  const shapes = fc.array(fc.integer({ min: 1, max: 5 }), { minLength: 1, maxLength: 3 });
+  const changes = fc.record({
+    method: fc.constantFrom(...Object.keys(UPDATES)),
+    chain: chainsOf([permute, slice], 3),
+    operandAxis: fc.nat(),
+    broadcasts: fc.boolean(),
+  });
+  const check = (shape, steps, watchedChain, requiresGrad) => {
+    // Every naive element carries its slopes by all the starting values.
+    const values = Array.from({ length: count(shape) }, (_, index) => Math.sin(index + 1));
+    const cells = values.map((value, index) => ({ value, slopes: values.map((_, other) => Number(other === index)) }));
+    const start = tensor(values, { shape, dtype: "float64", requiresGrad });
+    const whole = [start.clone(), fromElements(shape, cells)];
+    const [watched, watchedTwin] = follow(watchedChain, ...whole);
+
+    for (const { method, chain, operandAxis, broadcasts } of steps) {
+      const [target, twin] = follow(chain, ...whole);
+      const axis = operandAxis % target.ndim;
+      const last = target.size(axis) - 1;
+      target[method](broadcasts ? target.narrow(axis, last, 1) : target.flip(axis));
+      const updated = positionsIn(twin.shape).map((p) => {
+        const [a, b] = [twin.at(p), twin.at(p.with(axis, broadcasts ? last : last - p[axis]))];
+        const [value, byA, byB] = UPDATES[method](a.value, b.value);
+        return { value, slopes: a.slopes.map((slope, index) => byA * slope + byB * b.slopes[index]) };
+      });
+      for (const [index, cell] of elementsOf(twin).entries()) Object.assign(cell, updated[index]);
+    }
+
+    const seen = elementsOf(watchedTwin);
+    expectClose(
+      watched,
+      seen.map(({ value }) => value),
+      1e-12,
+    );
+    if (!requiresGrad) return;
+    watched.backward(arange(1, seen.length + 1).reshape(watched.shape));
+    const slopeBy = (_, index) => seen.reduce((total, { slopes }, place) => total + (place + 1) * slopes[index], 0);
+    expectClose(start.grad, values.map(slopeBy), 1e-9);
+  };
+  const watchedChains = chainsOf([permute, slice, expand], 3);
+  const property = fc.property(shapes, fc.array(changes, { maxLength: 4 }), watchedChains, fc.boolean(), scoped(check));
+  fc.assert(property, { numRuns: 200 });
+});
+
+test(
+  "a tensor that is filled piece by piece takes on the pieces' gradients",
+  scoped(() => {
+    const [weight, result] = [tensor([1, 2], { requiresGrad: true }), zeros([3, 2])];
+    for (const step of [0, 2]) result.slice(step).copy_(weight.mul(step + 1));
+    result.sum().backward();
+    expect(weight.grad.toArray()).toEqual([4, 4]);
+  }),
+);
+
+test(
+  "resize_, transpose_ and apply_ change this handle, through any view",
+  scoped(() => {
+    const x = arange(6).reshape([2, 3]);
+    const view = x.detach().transpose_(0, 1);
+    const order = [];
+    view.apply_((value) => 10 * order.push(value));
+    expect([order, x.flatten().toArray()]).toEqual([
+      [0, 3, 1, 4, 2, 5],
+      [10, 30, 50, 20, 40, 60],
+    ]);
+    expect(view.resize_([8]).toArray()).toEqual([10, 20, 30, 40, 50, 60, 0, 0]);
+    expect(x.resize_([1, 2]).toArray()).toEqual([[10, 30]]);
+    expect(() => x.apply_((value) => (value > 10 ? undefined : 0))).toThrow(failure("INVALID_ARGUMENT"));
+    expect(x.toArray()).toEqual([[10, 30]]);
   }),
 );

@@ -74,9 +74,9 @@ test(
   scoped(() => {
     const x = tensor(1, { requiresGrad: true });
     let y = x;
-    for (let step = 0; step < 30_000; step++) y = y.add(1);
+    for (let step = 0; step < 100_000; step++) y = y.add(1);
     y.backward();
-    expect([y.item(), x.grad.item()]).toEqual([30_001, 1]);
+    expect([y.item(), x.grad.item()]).toEqual([100_001, 1]);
   }),
 );
 

@@ -1,10 +1,14 @@
+import { ones, tensor } from "ossicle/tensor";
 import { describe, expect, test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
-import { readTensors } from "../support/files.ts";
-import { OPERATIONS } from "../support/operations.ts";
+import { fixture, readJson, readTensors } from "../support/files.ts";
+import { INTEGER_OPERATIONS, OPERATIONS } from "../support/operations.ts";
 
 const pytorch = readTensors("operations.safetensors");
 const TOLERANCES = { float32: 5e-6, float64: 1e-13 };
+const LAST_PLACES = { float16: 2 ** -11, bfloat16: 2 ** -8 };
+const HALF_ERRORS = readJson(fixture("half-errors.json"));
+const { cases, sums } = readJson(fixture("integer-operations.json"));
 const NAMES = Object.keys(OPERATIONS);
 
 /** The same values, with the axes in reverse order in memory. */
@@ -19,15 +23,21 @@ function inputsOf(name, dtype, arrange) {
     .map((index) => arrange(pytorch.tensor(`${name}.input${index}`, { dtype })));
 }
 
-describe.each([
-  ["float32", "dense", (x) => x],
-  ["float32", "strided", scrambled],
-  ["float64", "dense", (x) => x],
-  ["float64", "strided", scrambled],
-])("in %s on %s inputs", (dtype, _, arrange) => {
+/** Against the exact result. In 16 bits, the bound is twice PyTorch's own error and half a last place of the largest value. */
+function toleranceFor(dtype, key) {
+  if (dtype in TOLERANCES) return [TOLERANCES[dtype], TOLERANCES[dtype]];
+  return [2 * HALF_ERRORS[dtype][key] + LAST_PLACES[dtype] * Math.max(...pytorch.values(key).map(Math.abs)), 0];
+}
+
+describe.each(
+  ["float32", "float64", "float16", "bfloat16"].flatMap((dtype) => [
+    [dtype, "dense", (x) => x],
+    [dtype, "strided", scrambled],
+  ]),
+)("in %s on %s inputs", (dtype, _, arrange) => {
   function expectAsPyTorch(actual, key) {
     expect(actual.dtype).toBe(dtype);
-    expectClose(actual, pytorch.tensor(key), TOLERANCES[dtype], TOLERANCES[dtype]);
+    expectClose(actual, pytorch.tensor(key), ...toleranceFor(dtype, key));
   }
 
   test.each(NAMES)(
@@ -47,3 +57,26 @@ describe.each([
     }),
   );
 });
+
+test.each(cases)(
+  "in $dtype, $name gives PyTorch's values and dtype",
+  scoped(({ dtype, name, inputs, result, values }) => {
+    for (const arrange of [(x) => x, scrambled]) {
+      const output = INTEGER_OPERATIONS[name](...inputs.map((input) => arrange(tensor(input, { dtype }))));
+      expect(output.dtype).toBe(result);
+      expectClose(output, tensor(values, { dtype: "float64" }), 0, result === "float32" ? 2 ** -23 : 0);
+    }
+  }),
+);
+
+test(
+  "any two dtypes combine as in PyTorch",
+  scoped(() => {
+    const dtypeOfSum = (pair) =>
+      pair
+        .split(" ")
+        .map((dtype) => ones([1], { dtype }))
+        .reduce((a, b) => a.add(b)).dtype;
+    expect(Object.keys(sums).map(dtypeOfSum)).toEqual(Object.values(sums));
+  }),
+);

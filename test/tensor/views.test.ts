@@ -3,74 +3,128 @@ import fc from "fast-check";
 import { attention } from "ossicle/nn";
 import { ones, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { failure, scoped } from "../support/check.ts";
+import { expectClose, failure, scoped } from "../support/check.ts";
+import {
+  chainsOf,
+  count,
+  elementsOf,
+  expand,
+  follow,
+  fromElements,
+  linesOf,
+  permute,
+  reshape,
+  slice,
+} from "../support/naive.ts";
 
-const count = (shape) => shape.reduce((a, b) => a * b, 1);
-const positionsIn = (shape) =>
-  shape.reduce((all, size) => all.flatMap((head) => Array.from({ length: size }, (_, i) => [...head, i])), [[]]);
-
-/** A tensor as a shape and a function from a position to its value, which is all that a view may depend on. */
-const valuesOf = ({ shape, at }) => positionsIn(shape).map(at);
-function fromValues(shape, values) {
-  return { shape, at: (position) => values[position.reduce((flat, index, axis) => flat * shape[axis] + index, 0)] };
-}
-
-/** Each takes a tensor, its naive twin and some random numbers, and gives the next pair. */
-const STEPS = [
-  (x, { shape, at }, picks) => {
-    const axes = [...shape.keys()].sort((a, b) => picks[a] - picks[b]);
-    return [
-      x.permute(axes),
-      { shape: axes.map((axis) => shape[axis]), at: (p) => at(shape.map((_, axis) => p[axes.indexOf(axis)])) },
-    ];
-  },
-  (x, { shape, at }, [a, b, c]) => {
-    const [axis, step] = [a % shape.length, [1, 2, -1, -2][c % 4]];
-    const start = b % shape[axis];
-    const length = Math.ceil((step > 0 ? shape[axis] - start : start + 1) / Math.abs(step));
-    const twin = { shape: shape.with(axis, length), at: (p) => at(p.with(axis, start + p[axis] * step)) };
-    return [x.slice(...new Array(axis).fill(null), [start, null, step]), twin];
-  },
-  (x, { shape, at }, [a]) => {
-    if (shape.length > 3) return [x.slice(-1), { shape: shape.slice(1), at: (p) => at([shape[0] - 1, ...p]) }];
-    const stretched = shape.toSpliced(a % shape.length, 0, 2);
-    return [
-      x.unsqueeze(a % shape.length).expand(stretched),
-      { shape: stretched, at: (p) => at(p.toSpliced(a % shape.length, 1)) },
-    ];
-  },
-  (x, twin, [a]) => {
-    const total = count(twin.shape);
-    const divisors = Array.from({ length: total }, (_, index) => index + 1).filter((size) => total % size === 0);
-    const rows = divisors[a % divisors.length];
-    return [x.reshape([rows, -1]), fromValues([rows, total / rows], valuesOf(twin))];
-  },
-];
-
-test("random chains of views, and sums and maxima of them, equal a naive reference", () => {
+test("random chains of views, and reductions and scans of them, equal a naive reference", () => {
   const shapes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1, maxLength: 3 });
-  const picks = fc.array(fc.nat(1000), { minLength: 4, maxLength: 4 });
-  const chains = fc.array(fc.tuple(fc.constantFrom(...STEPS), picks), { maxLength: 5 });
   const check = (shape, chain, dtype, pick) => {
     const values = Array.from({ length: count(shape) }, (_, index) => (index * 37) % 101);
-    let [x, twin] = [tensor(values, { shape, dtype }), fromValues(shape, values)];
-    for (const [step, numbers] of chain) [x, twin] = step(x, twin, numbers);
-    expect([x.shape, [...x.data()]]).toEqual([twin.shape, valuesOf(twin)]);
+    const [x, twin] = follow(chain, tensor(values, { shape, dtype }), fromElements(shape, values));
+    expect([x.shape, [...x.data()]]).toEqual([twin.shape, elementsOf(twin)]);
 
     const axis = pick % x.ndim;
-    const lines = positionsIn(twin.shape.with(axis, 1)).map((p) =>
-      Array.from({ length: x.size(axis) }, (_, i) => twin.at(p.with(axis, i))),
-    );
-    expect([...x.sum(axis).data()]).toEqual(lines.map((line) => line.reduce((a, b) => a + b)));
+    const lines = linesOf(twin, axis);
+    const sum = (line) => line.reduce((a, b) => a + b);
+    expect([...x.sum(axis).data()]).toEqual(lines.map(sum));
     expect([...x.max(axis).data()]).toEqual(lines.map((line) => Math.max(...line)));
     expect([...x.argmax(axis).data()]).toEqual(lines.map((line) => line.indexOf(Math.max(...line))));
     expect([...x.min(axis).data()]).toEqual(lines.map((line) => Math.min(...line)));
     expect([...x.argmin(axis).data()]).toEqual(lines.map((line) => line.indexOf(Math.min(...line))));
-    expect(x.sum().item()).toBe(valuesOf(twin).reduce((a, b) => a + b));
+    expect(x.sum().item()).toBe(sum(elementsOf(twin)));
+    expect(linesOf(fromElements(x.shape, x.cumsum(axis).data()), axis)).toEqual(
+      lines.map((line) => line.map((_, index) => sum(line.slice(0, index + 1)))),
+    );
+
+    const chosen = [pick % x.size(axis), 0, pick % x.size(axis)];
+    const selected = x.indexSelect(axis, tensor(chosen, { dtype: "int32" }));
+    expect(linesOf(fromElements(selected.shape, selected.data()), axis)).toEqual(
+      lines.map((line) => chosen.map((index) => line[index])),
+    );
   };
   const dtypes = fc.constantFrom("float32", "float64", "int32", "uint8");
+  const chains = chainsOf([permute, slice, expand, reshape], 5);
   fc.assert(fc.property(shapes, chains, dtypes, fc.nat(), scoped(check)), { numRuns: 300 });
 });
+
+test("a permute of any rank and dtype, also with a cast or a function, moves each element to its place", () => {
+  const sizes = fc.constantFrom(1, 2, 3, 5, 16, 19, 67, 131, 521);
+  const shapes = fc.array(sizes, { minLength: 2, maxLength: 5 }).filter((shape) => count(shape) < 80_000);
+  const dtypes = fc.constantFrom("float32", "float64", "float16", "bfloat16", "int32", "uint8");
+  const check = (shape, order, dtype, otherType) => {
+    const values = Float64Array.from({ length: count(shape) }, (_, index) => index % 251);
+    const [x, twin] = permute(tensor(values, { shape, dtype }), fromElements(shape, values), order);
+    const expected = elementsOf(twin);
+    expectClose(x.contiguous(), expected, 0);
+    expectClose(x.cast(otherType), expected, 0);
+    expectClose(
+      x.map((value) => value.neg().add(255)),
+      expected.map((value) => 255 - value),
+      0,
+    );
+    expectClose(
+      zeros(x.shape.toReversed(), { dtype: otherType })
+        .permute([...x.shape.keys()].reverse())
+        .copy_(x),
+      expected,
+      0,
+    );
+  };
+  fc.assert(fc.property(shapes, fc.array(fc.nat(), { minLength: 5 }), dtypes, dtypes, scoped(check)));
+});
+
+test(
+  "reduce keeps the order of the elements, and uses its initial value once",
+  scoped(() => {
+    const lastNonZero = (a, b) => b.select(b, a);
+    for (const length of [0, 1, 2, 17, 18, 4097, 70_001]) {
+      const values = Array.from({ length: 5 * length }, (_, index) => (index % 7 < 3 ? index : 0));
+      for (const [shape, axis] of [
+        [[5, length], 1],
+        [[length, 5], 0],
+      ]) {
+        const lines = linesOf(fromElements(shape, values), axis);
+        for (const options of [{ dtype: "int32" }, { dtype: "float64" }, { requiresGrad: true }]) {
+          const x = tensor(values, { shape, ...options });
+          expect(x.reduce(lastNonZero, -1, axis).toArray()).toEqual(lines.map((line) => line.findLast(Boolean) ?? -1));
+          expect(x.reduce(lastNonZero, -1).item()).toBe(values.findLast(Boolean) ?? -1);
+        }
+      }
+    }
+    expect(
+      ones([9000])
+        .reduce((a, b) => a.add(b), 10)
+        .item(),
+    ).toBe(9010);
+  }),
+);
+
+test(
+  "an index that is out of range, or not an integer, is refused",
+  scoped(() => {
+    const x = zeros([2, 3]);
+    for (const index of [3, -1]) {
+      const indices = tensor([[0, index]], { dtype: "int32" });
+      const outside = failure("INVALID_ARGUMENT", new RegExp(`index ${index} is outside an axis of length 3`));
+      expect(() => x.gather(1, indices)).toThrow(outside);
+      expect(() => x.indexSelect(1, indices.flatten())).toThrow(outside);
+      expect(() => x.scatterAdd(1, indices, ones([1, 2]))).toThrow(outside);
+    }
+    expect(() => x.gather(1, zeros([1, 1]))).toThrow(failure("DTYPE_MISMATCH", /int32/));
+    expect(() => x.gather(1, zeros([3, 1], { dtype: "int32" }))).toThrow(failure("SHAPE_MISMATCH"));
+  }),
+);
+
+test(
+  "equal and allClose treat NaN, infinities and shapes as PyTorch does",
+  scoped(() => {
+    const x = tensor([1, Infinity, NaN]);
+    expect([x.equal(x), x.allClose(x), x.allClose(x, { equalNan: true })]).toEqual([false, false, true]);
+    expect([ones([2]).equal(ones([1])), ones([2]).allClose(ones([1]))]).toEqual([false, true]);
+    expect([tensor(1e30).allClose(tensor(Infinity)), tensor(1.00002).allClose(tensor(1))]).toEqual([false, false]);
+  }),
+);
 
 test(
   "slices of one tensor have their own offsets",
@@ -104,6 +158,12 @@ test(
   scoped(() => {
     expect(ones([20_000_000]).sum().item()).toBe(20_000_000);
     expect(ones([1, 5]).expand([20_000_000, 5]).sum(0).toArray()).toEqual(new Array(5).fill(20_000_000));
+    expect(ones([20_000_000]).cumsum(0).slice(-1).item()).toBe(20_000_000);
+    expect(
+      tensor([1, 2, 3, 4, 5, 6], { shape: [2, 3] })
+        .sum(0)
+        .toArray(),
+    ).toEqual([5, 7, 9]);
   }),
 );
 

@@ -5,8 +5,9 @@ import { ceilDiv } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { pad } from "../../tensor/combine.js";
 import { tensor } from "../../tensor/create.js";
+import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
-import { apply, checkTensors, type Tensor } from "../../tensor/tensor.js";
+import { apply, type Tensor } from "../../tensor/tensor.js";
 import { designFilter, type Filter } from "./filter.js";
 import { polyphaseInto } from "./resample.cpu.js";
 
@@ -35,7 +36,7 @@ function applyFilter(padded: Tensor, attrs: PolyphaseAttrs): Tensor {
  * samples. It is flat within 0.1 dB to 90% of the lower Nyquist rate, and keeps aliases under -80 dB.
  *
  * @example
- * resample(tensor(samples), 44_100, 16_000);
+ * resample(zeros([44_100]), 44_100, 16_000).shape; // [16000]
  */
 export function resample(x: Tensor, fromRate: number, toRate: number): Tensor {
   checkTensors("resample", [x]);
@@ -49,8 +50,7 @@ export function resample(x: Tensor, fromRate: number, toRate: number): Tensor {
  *
  * @example
  * const resampler = new Resampler(48_000, 16_000);
- * for (const piece of pieces) send(resampler.push(piece));
- * send(resampler.flush());
+ * resampler.push(new Float32Array(4800)).length + resampler.flush().length; // 1600
  */
 export class Resampler {
   private readonly filter: Filter;
@@ -63,7 +63,12 @@ export class Resampler {
     this.pending = new Float32Array(this.filter.lead);
   }
 
-  /** Takes more input, and gives the output that is now certain. */
+  /**
+   * Takes more input, and gives the output that is now certain.
+   *
+   * @example
+   * new Resampler(48_000, 16_000).push(new Float32Array(3)).length; // 0
+   */
   push(samples: Float32Array): Float32Array {
     if (!(samples instanceof Float32Array)) throw invalidArgument("Resampler: a piece", "a Float32Array", samples);
     const { filter, phase } = this;
@@ -76,7 +81,14 @@ export class Resampler {
     return output as Float32Array;
   }
 
-  /** Gives the rest of the output, and gets ready for another recording. */
+  /**
+   * Gives the rest of the output, and gets ready for another recording.
+   *
+   * @example
+   * const resampler = new Resampler(48_000, 16_000);
+   * resampler.push(new Float32Array(3));
+   * resampler.flush().length; // 1
+   */
   flush(): Float32Array {
     const { taps, lead } = this.filter;
     const rest = this.push(new Float32Array(taps - lead - 1));

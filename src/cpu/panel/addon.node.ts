@@ -1,13 +1,14 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
+import type { FloatType } from "../../core/dtype.js";
 import { messageOf } from "../../core/errors.js";
 import type { PanelFunction } from "./contract.js";
 
 export interface Addon {
   readonly instructionSet: string;
-  /** The float32 panel for the heap whose first byte `heapStart` views. That byte never moves. */
-  bind(heapStart: Uint8Array): PanelFunction;
+  /** The panels for the heap whose first byte `heapStart` views. That byte never moves. */
+  bind(heapStart: Uint8Array): Record<FloatType, PanelFunction>;
 }
 
 /** The native addon, or the reason why the wasm panel must run instead. */

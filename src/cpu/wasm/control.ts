@@ -28,7 +28,7 @@ export function when(condition: Int, body: () => void, otherwise?: () => void): 
 }
 
 /** `while (condition()) body();` */
-function repeatWhile(condition: () => Int, body: () => void): void {
+export function repeatWhile(condition: () => Int, body: () => void): void {
   when(condition(), () => {
     emit("loop", [], NO_RESULT);
     body();

@@ -1,6 +1,7 @@
 import type { ComputeType } from "../../core/dtype.js";
 import type { Dialect } from "../../core/formula.js";
 import { erf, exp, log, tanh } from "./math.js";
+import { pow } from "./power.js";
 import { cos, sin } from "./trigonometry.js";
 import { Vector } from "./vector.js";
 
@@ -9,7 +10,11 @@ const primitives: Dialect<Vector>["primitives"] = {
   sub: (a, b) => a.sub(b),
   mul: (a, b) => a.mul(b),
   div: (a, b) => a.div(b),
+  pow,
   neg: (x) => x.neg(),
+  reciprocal: (x) => x.like(1).div(x),
+  floor: (x) => x.floor(),
+  round: (x) => x.round(),
   abs: (x) => x.abs(),
   sqrt: (x) => x.sqrt(),
   exp,

@@ -39,7 +39,7 @@ export class Int {
 
   /** The largest multiple of `powerOfTwo` that is not above this. */
   roundDown(powerOfTwo: number): Int {
-    return this.with("i32.and", -powerOfTwo);
+    return this.and(-powerOfTwo);
   }
 
   /** The quotient and remainder of `(this * factor + addend) / divisor`, right also when the product passes 32 bits. */
@@ -60,6 +60,23 @@ export class Int {
 
   gt(other: IntLike): Int {
     return this.with("i32.gt_s", other);
+  }
+
+  and(other: IntLike): Int {
+    return this.with("i32.and", other);
+  }
+
+  or(other: IntLike): Int {
+    return this.with("i32.or", other);
+  }
+
+  shiftRight(bits: IntLike): Int {
+    return this.with("i32.shr_u", bits);
+  }
+
+  /** The position of the lowest bit that is set. */
+  lowestBit(): Int {
+    return new Int(compute("i32", "i32.ctz", [this.source]));
   }
 
   not(): Int {

@@ -99,6 +99,31 @@ export function fold(
   return totals.reduce<Vector>((a, b) => combine(a, b), identity).acrossLanes(combine);
 }
 
+/** Combines a row of at least one element with a `combine` that need only be associative. Every lane holds the result. */
+export function foldInOrder(
+  type: ComputeType,
+  count: Int,
+  row: Row,
+  combine: (a: Vector, b: Vector) => Vector,
+): Vector {
+  const width = LANES[type];
+  const [evens, odds] = unrolled(2, (first) => unrolled(width, (lane) => 2 * lane + first));
+  const pairUp = (a: Vector, b: Vector): Vector => combine(a.shuffle(evens, b), a.shuffle(odds, b));
+  const total = variable(row.start.splat(type));
+  const end = count
+    .sub(1)
+    .roundDown(CHAINS * width)
+    .add(1);
+  range(1, end, CHAINS * width, (index) => {
+    const [a, b, c, d] = unrolled(CHAINS, (chain) => new Lanes(type, index, chain * width).load(row));
+    let partial = pairUp(pairUp(a, b), pairUp(c, d));
+    for (let span = 1; span < width; span *= 2) partial = pairUp(partial, partial);
+    total.set(combine(total, partial));
+  });
+  range(end, count, 1, (index) => total.set(combine(total, row.start.at(index, row.stride).splat(type))));
+  return total;
+}
+
 export function sumOf(type: ComputeType, count: Int, term: (lanes: Lanes) => Vector): Vector {
   return fold(count, Vector.splat(type, 0), (a, b) => a.add(b), term);
 }

@@ -10,8 +10,8 @@ const FORMATS = {
 } as const;
 
 /** ln 2 in two parts. The first is so short that its product with any exponent is exact. */
-const LN2_HIGH = 355 / 512;
-const LN2_LOW = -2.1219444005469057e-4;
+export const LN2_HIGH = 355 / 512;
+export const LN2_LOW = -2.1219444005469057e-4;
 
 const formatOf = (x: Vector): (typeof FORMATS)[FloatType] => FORMATS[x.type as FloatType];
 export const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
@@ -68,7 +68,7 @@ function splitExp(x: Vector): { excess: Vector; exponent: Vector } {
 }
 
 /** A positive x = fraction * 2^exponent, with the fraction between the roots of 1/2 and 2. */
-function splitFloat(x: Vector): { fraction: Vector; exponent: Vector } {
+export function splitFloat(x: Vector): { fraction: Vector; exponent: Vector } {
   const { bias, fractionBits } = formatOf(x);
   const smallestNormal = 2 ** (1 - bias);
   const isSubnormal = x.lt(smallestNormal);

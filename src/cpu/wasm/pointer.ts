@@ -69,13 +69,27 @@ export class Pointer {
   store(values: Vector): void {
     const packed = toStored(values, this.dtype);
     const width = values.lanes * this.bytes;
-    if (width === VECTOR_BYTES) emit("v128.store", [this.base.source, packed.source], this.immediates());
+    if (width === VECTOR_BYTES) this.storeBits(packed);
     else this.write(packed, width, 0);
   }
 
   /** Stores one lane in this one element. */
   storeLane(values: Vector, lane = 0): void {
     this.write(toStored(values, this.dtype), this.bytes, lane);
+  }
+
+  /** A whole vector of elements as they are stored. */
+  loadBits(): Vector {
+    return new Vector("int32", this.read("v128.load"));
+  }
+
+  storeBits(bits: Vector): void {
+    emit("v128.store", [this.base.source, bits.source], this.immediates());
+  }
+
+  /** Sets this one element to the bits of another. */
+  copyFrom(source: Pointer): void {
+    this.write(new Vector("int32", source.readOne()), this.bytes, 0);
   }
 
   loadInt(): Int {

@@ -76,7 +76,11 @@ export class Vector {
 
   /** To the nearest whole number, ties to even. */
   round(): Vector {
-    return this.laneWise("nearest");
+    return this.type === "int32" ? this : this.laneWise("nearest");
+  }
+
+  floor(): Vector {
+    return this.type === "int32" ? this : this.laneWise("floor");
   }
 
   /** NaN if either is. That costs eight instructions on x86; `atMost` takes one. */
@@ -152,6 +156,11 @@ export class Vector {
     return new Int(compute("i32", "v128.any_true", [this.source]));
   }
 
+  /** For a mask of four lanes: one bit for each. */
+  laneBits(): Int {
+    return new Int(compute("i32", "i32x4.bitmask", [this.source]));
+  }
+
   /** The same bits, as lanes of another type. */
   bitsAs(type: ComputeType): Vector {
     return new Vector(type, this.source);
@@ -192,14 +201,16 @@ export class Vector {
   }
 }
 
-/** Rows to columns, for as many vectors as each has lanes. */
-export function transpose(rows: readonly Vector[]): Vector[] {
-  const pairUp = (a: Vector, b: Vector): Vector[] => [a.shuffle([0, 2], b), a.shuffle([1, 3], b)];
-  if (rows.length === 2) return pairUp(rows[0], rows[1]);
-  const [a, b, c, d] = rows;
-  const [low, high] = [
-    [0, 4, 1, 5],
-    [2, 6, 3, 7],
-  ];
-  return [...pairUp(a.shuffle(low, b), c.shuffle(low, d)), ...pairUp(a.shuffle(high, b), c.shuffle(high, d))];
+/** Rows to columns, for 2, 4, 8 or 16 vectors that each hold as many equal parts. */
+export function transpose(rows: readonly Vector[]): readonly Vector[] {
+  const size = rows.length;
+  const interleaving = (first: number): number[] => rows.map((_, part) => first + (part >> 1) + (part % 2) * size);
+  // Each round moves one bit of a part's column number into its row number, and one the other way.
+  let turned = rows;
+  for (let span = 1; span < size; span *= 2) {
+    turned = turned.map((_, row, all) =>
+      all[row >> 1].shuffle(interleaving((row % 2) * (size / 2)), all[(row >> 1) + size / 2]),
+    );
+  }
+  return turned;
 }

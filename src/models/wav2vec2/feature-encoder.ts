@@ -1,7 +1,8 @@
 import { ceilDiv } from "../../core/shape.js";
-import { Conv1d, conv1d } from "../../nn/conv/conv.js";
-import { inSequence, Module, type Stage } from "../../nn/module.js";
+import { Conv1d, conv1d } from "../../nn/conv/conv1d.js";
+import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
+import { inSequence, type Stage } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
 import { concat } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -105,6 +106,6 @@ export class FeatureEncoder extends Module {
     // The convolution's own bias drops out, since the norm subtracts the mean.
     const stride = this.firstStride;
     const { filters, bias } = this.groupNorm.call(samples, this.layers[0].conv.weight, stride);
-    return [{ call: (x) => conv1d(x, filters, { stride, bias, activation: "gelu" }) }, ...this.layers.slice(1)];
+    return [(x) => conv1d(x, filters, { stride, bias, activation: "gelu" }), ...this.layers.slice(1)];
   }
 }

@@ -1,8 +1,9 @@
 import { attention } from "../../nn/attention/attention.js";
-import { conv1d } from "../../nn/conv/conv.js";
+import { conv1d } from "../../nn/conv/conv1d.js";
 import { Linear, linear } from "../../nn/linear.js";
-import { inSequence, Module } from "../../nn/module.js";
+import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
+import { inSequence } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
 import { pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";

@@ -5,16 +5,18 @@
  */
 import { type FloatType, workingFloat } from "../../core/dtype.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
-import { permuted, transposed, type View } from "../../core/view.js";
+import { permuted, stretched, transposed, type View } from "../../core/view.js";
 import { type Grid, grid, scalar, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { LINE_VECTORS, panel, stripWidth } from "../../cpu/panel/contract.js";
 import { temporary } from "../../cpu/storage.js";
 import {
   eachBlock,
+  eachVector,
   expOfNegative,
   type Int,
   LANES,
+  log,
   type Pointer,
   repeat,
   unravel,
@@ -29,7 +31,7 @@ const MOST_QUERIES_PER_TASK = 128;
 const KEYS_PER_BLOCK = 256;
 
 /** Peaks start here, since -Infinity less a score of -Infinity would be NaN. */
-const LOWEST_FINITE = { float32: -3.4e38, float64: -Number.MAX_VALUE };
+const LOWEST_FINITE = { float32: -3.4028234663852886e38, float64: -Number.MAX_VALUE };
 
 /** One strip of queries. */
 interface Running {
@@ -49,12 +51,16 @@ const attentionKernel = kernel<{
   key: Grid;
   value: Grid;
   output: Grid;
+  /** `[batch, heads, queries]`. */
+  logTotals: Grid;
+  /** `[batch, heads, keys, queries]`, added to the scaled scores. */
+  mask: Grid | undefined;
   scale: Vector;
   /** Batch, heads, blocks of queries. */
   tasks: Int[];
   sizes: Int[];
   buffers: Pointer[];
-}>(({ query, key, value, output, scale, tasks, sizes, buffers }, task) => {
+}>(({ query, key, value, output, logTotals, mask, scale, tasks, sizes, buffers }, task) => {
   const [queryCount, queriesPerTask, keyCount, keyWidth, valueWidth] = sizes;
   const [queries, scores, sums, peaks, totals] = buffers;
   const [item, head, block] = unravel(task, tasks);
@@ -71,25 +77,39 @@ const attentionKernel = kernel<{
   eachBlock(keyCount, KEYS_PER_BLOCK, (firstKey, keys) => {
     const keyRows = { rows: key.at(item, head, firstKey), rowStride: key.strides[2], rowCount: keys };
     panel({ ...keyRows, strips: queries, columnCount, depth: keyWidth, sums: scores, accumulate: 0 });
-    eachStrip(scores, keys, columnCount, (strip, column) => {
+    eachStrip(scores, keys, columnCount, (strip, column, used) => {
       const running = {
         scores: strip,
         sums: sums.at(column, valueWidth),
         peaks: peaks.at(column),
         totals: totals.at(column),
       };
-      advanceSoftmax(running, keys, valueWidth, scale);
+      if (mask) addMask(strip, mask.sub(item, head).from(firstKey, firstQuery.add(column)), [keys, used], scale);
+      advanceSoftmax(running, keys, valueWidth, mask ? scale.like(1) : scale);
     });
     const valueRows = { rows: value.at(item, head).at(firstKey), rowStride: value.strides[2], rowCount: valueWidth };
     panel({ ...valueRows, strips: scores, columnCount, depth: keys, sums, accumulate: 1 });
   });
 
   eachStrip(sums, valueWidth, columnCount, (strip, column) => {
-    const shares = loadLine(totals.at(column)).map((total) => total.like(1).div(total));
+    // A query that may see no key gives zeros.
+    const shares = loadLine(totals.at(column)).map((total) => total.like(1).div(total).and(total.eq(0).not()));
     updateLines(strip, valueWidth, (sum, part) => sum.mul(shares[part]));
   });
   unpack(output.sub(item, head).from(0, firstQuery), sums, [valueWidth, columnCount]);
+  eachVector(scale.type, columnCount, (lanes) => {
+    const total = lanes.load(totals);
+    const logTotal = total.eq(0).select(total.like(Infinity), lanes.load(peaks).add(log(total)));
+    lanes.store(logTotals.at(item, head, firstQuery), logTotal);
+  });
 });
+
+function addMask(scores: Pointer, mask: Grid, [keys, queries]: readonly Int[], scale: Vector): void {
+  repeat(keys, (key) => {
+    const [line, biases] = [lineAt(scores, key), mask.row(key)];
+    eachVector(scale.type, queries, (lanes) => lanes.store(line, lanes.load(line).mul(scale).add(lanes.load(biases))));
+  });
+}
 
 function advanceSoftmax({ scores, sums, peaks, totals }: Running, keys: Int, valueWidth: Int, scale: Vector): void {
   const oldPeaks = loadLine(peaks);
@@ -125,8 +145,9 @@ function updateLines(strip: Pointer, lines: Int | number, update: (values: Vecto
   });
 }
 
-/** `output` is `[batch, queries, heads, width]`, and the others are `[batch, heads, length, width]`. */
-export function attendInto(output: View, query: View, key: View, value: View, scale: number): void {
+/** `output` is `[batch, queries, heads, width]`, and the inputs are `[batch, heads, length, width]`. */
+export function attendInto([output, logTotals]: readonly View[], inputs: readonly View[], scale: number): void {
+  const [query, key, value, mask] = inputs;
   const type = workingFloat(output.dtype);
   const dense = (view: View): View =>
     view.dtype === type && view.layout.strides[3] === 1 ? view : temporaryCopy(view, type);
@@ -143,6 +164,8 @@ export function attendInto(output: View, query: View, key: View, value: View, sc
       key: grid(dense(key)),
       value: grid(dense(transposed(value))),
       output: grid(permuted(result, [0, 2, 3, 1]), 2),
+      logTotals: grid(logTotals),
+      mask: mask && grid(transposed(stretched(mask, [batch, heads, queryCount, keyCount]))),
       scale: scalar(type, scale),
       tasks,
       sizes: [queryCount, queriesPerTask, keyCount, keyWidth, valueWidth],

@@ -1,70 +1,78 @@
-import { DTYPES } from "../../core/dtype.js";
-import { checkOptions } from "../../core/errors.js";
-import { formatShape, type Shape, sameShape, shapeError } from "../../core/shape.js";
-import { type Op, sharedFloatType } from "../../ops/op.js";
-import { fuse } from "../../tensor/combine.js";
+import { isFloat } from "../../core/dtype.js";
+import { checkOptions, OssicleError } from "../../core/errors.js";
+import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../../core/shape.js";
+import { arange } from "../../tensor/create.js";
+import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
-import { attendInto } from "./attention.cpu.js";
+import { attentionOp } from "./attention-op.js";
 
+/** How `attention` scores its keys. */
 export interface AttentionOptions {
   /** Multiplies the scores. The default is one over the root of the keys' width. */
   scale?: number;
-}
-
-const scoreGradient = fuse((g, weight, meanOfG, scale) => g.sub(meanOfG).mul(weight).mul(scale));
-
-/** Gives `[batch, queries, heads, width]`, so that joining the heads afterwards needs no copy. */
-const attentionOp: Op<AttentionOptions> = {
-  name: "attention",
-
-  infer(inputs) {
-    const [query, key, value] = inputs.map((input) => input.shape);
-    const fits =
-      inputs.every(({ shape }) => shape.length === 4) &&
-      sameShape(query.toSpliced(2, 1), key.toSpliced(2, 1)) &&
-      sameShape(key.slice(0, 3), value.slice(0, 3)) &&
-      key[2] * key[3] > 0;
-    if (!fits) {
-      const shapes = inputs.map((input) => formatShape(input.shape)).join(", ");
-      throw shapeError(
-        "attention",
-        `expected [batch, heads, length, width] with a value for each key, but got ${shapes}`,
-      );
-    }
-    return [{ shape: [query[0], query[2], query[1], value[3]], dtype: sharedFloatType("attention", inputs) }];
-  },
-
-  cpu: ([query, key, value], [output], attrs) =>
-    attendInto(output, query, key, value, scaleFor(key.layout.shape, attrs)),
-
-  gradient: {
-    // The weights are computed again, so that only one layer's are ever held.
-    saves: () => [0, 1, 2],
-    backward({ upstream, saved, attrs }) {
-      const [g, query, key, value] = [upstream[0].transpose(1, 2), ...saved].map((x) =>
-        x.cast(DTYPES[x.dtype].computesIn),
-      );
-      const scale = scaleFor(key.shape, attrs);
-      const weights = query.mul(scale).matmul(key.transpose(2, 3)).softmax();
-      const ofWeights = g.matmul(value.transpose(2, 3));
-      const ofScores = scoreGradient(ofWeights, weights, ofWeights.mul(weights).sum(-1, { keepDims: true }), scale);
-      return [ofScores.matmul(key), ofScores.transpose(2, 3).matmul(query), weights.transpose(2, 3).matmul(g)];
-    },
-  },
-};
-
-function scaleFor(keyShape: Shape, { scale }: AttentionOptions): number {
-  return scale ?? 1 / Math.sqrt(keyShape[3]);
+  /** Broadcasts to `[batch, heads, queries, keys]`: true where a key may be seen, or floats to add to the scores. */
+  mask?: Tensor;
+  /** Hides later keys. Where there are more keys than queries, as with a cache, the queries count as the last ones. */
+  causal?: boolean;
 }
 
 /**
- * `softmax(query · keyᵀ * scale) · value` on `[batch, heads, length, width]`, without ever holding all the scores.
+ * `softmax(query · keyᵀ * scale + mask) · value` on `[batch, heads, length, width]`, without ever holding all the scores.
+ * The first two axes broadcast, and may be left out. A query that may see no key gives zeros.
  *
  * @example
- * attention(query, key, value);
+ * const x = zeros([2, 4]);
+ * attention(x, x, tensor([[2], [4]]), { causal: true }); // [[2], [3]]
  */
 export function attention(query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions = {}): Tensor {
-  checkOptions("attention", options, ["scale"]);
-  return scope(() => apply(attentionOp, [query, key, value], options)[0].transpose(1, 2));
+  checkOptions("attention", options, ["scale", "mask", "causal"]);
+  const inputs = [query, key, value];
+  checkTensors("attention", inputs);
+  const leading = checkShapes(inputs.map((input) => input.shape));
+  const { scale = 1 / Math.sqrt(key.size(-1)), mask, causal } = options;
+  const [queries, keys] = [query.size(-2), key.size(-2)];
+
+  return scope(() => {
+    const masks = mask ? [additive(mask, [...leading, queries, keys])] : [];
+    if (causal && queries > 1) masks.push(causalMask(queries, keys));
+    const batchAndHeads = [1, 1, ...leading].slice(-2);
+    const operands = inputs.map((input) => input.expand([...batchAndHeads, ...input.shape.slice(-2)]));
+    if (masks.length > 0) operands.push(masks.reduce((a, b) => a.add(b)));
+    const [result] = apply(attentionOp, operands, { scale });
+    return result.transpose(1, 2).reshape([...leading, queries, value.size(-1)]);
+  });
+}
+
+/** Gives the axes before length and width. */
+function checkShapes(shapes: readonly Shape[]): Shape {
+  const [query, key, value] = shapes.map((shape) => shape.slice(-2));
+  const fits = query[1] === key[1] && key[0] === value[0] && key[0] * key[1] > 0;
+  if (!fits || shapes.some(({ length }) => length < 2 || length > 4)) {
+    const found = shapes.map(formatShape).join(", ");
+    throw shapeError("attention", `expected [batch, heads, length, width] with a value for each key, but got ${found}`);
+  }
+  return shapes.map((shape): Shape => shape.slice(0, -2)).reduce((a, b) => broadcastShapes("attention", a, b));
+}
+
+function additive(mask: Tensor, scores: Shape): Tensor {
+  checkTensors("attention", [mask]);
+  if (!sameShape(broadcastShapes("attention", scores, mask.shape), scores)) {
+    throw shapeError(
+      "attention",
+      `a mask of shape ${formatShape(mask.shape)} exceeds the scores' ${formatShape(scores)}`,
+    );
+  }
+  if (isFloat(mask.dtype)) return mask;
+  if (mask.dtype === "bool") return mask.select(0, -Infinity);
+  throw new OssicleError(
+    "DTYPE_MISMATCH",
+    `attention: a mask must be bool or float, but got ${mask.dtype}. Use cast().`,
+  );
+}
+
+/** It depends only on how far a query lies after a key, so it is a view of one line. */
+function causalMask(queries: number, keys: number): Tensor {
+  const byDistance = arange(1 - queries, keys).map((distance) => distance.lt(0).select(-Infinity, 0));
+  return byDistance.unfold(0, keys, 1).flip(1);
 }

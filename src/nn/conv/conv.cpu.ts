@@ -1,8 +1,14 @@
-import { isRowMajor, rowMajor, unfold } from "../../core/layout.js";
+import { rowMajor, unfold } from "../../core/layout.js";
 import { permuted, relaid, repeated, splitAxis, stretched, type View } from "../../core/view.js";
-import { temporaryCopy } from "../../ops/map/map.cpu.js";
+import { rowMajorView } from "../../ops/map/map.cpu.js";
 import { multiply } from "../../ops/matmul/driver.js";
 import type { ProductAttrs } from "../../ops/matmul/matmul.js";
+
+export interface ConvAttrs extends ProductAttrs {
+  readonly stride: number;
+  readonly dilation: number;
+  readonly groups: number;
+}
 
 /** A product of the weights with overlapping windows of the input, which are a view: nothing is copied out first. */
 export function convolveInto(
@@ -10,12 +16,12 @@ export function convolveInto(
   x: View,
   weight: View,
   extras: readonly View[],
-  { stride, groups, finish }: ProductAttrs & { stride: number; groups: number },
+  { stride, dilation, groups, finish }: ConvAttrs,
 ): void {
   const [outputs, channels, taps] = weight.layout.shape;
-  const dense = isRowMajor(weight.layout) ? weight : temporaryCopy(weight);
+  const dense = rowMajorView(weight);
   const filters = relaid(dense, { ...rowMajor([outputs, channels * taps]), offset: dense.layout.offset });
-  const windows = splitAxis(relaid(x, unfold(x.layout, 2, taps, stride)), 1, groups);
+  const windows = splitAxis(relaid(x, unfold(x.layout, { axis: 2, size: taps, hop: stride, dilation })), 1, groups);
   const byGroup = (view: View): View =>
     permuted(splitAxis(stretched(view, output.layout.shape), 2, groups), [0, 2, 3, 1]);
 

@@ -1,50 +1,98 @@
 import { DTYPES } from "../../core/dtype.js";
 import { product } from "../../core/shape.js";
-import { mergedLeading, type View } from "../../core/view.js";
-import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import type { View } from "../../core/view.js";
+import { alongRows, type Grid, grid, scalar } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
-import { convert, eachVector, type Int, type Lanes, sumOf, unravel, Vector } from "../../cpu/wasm/index.js";
+import {
+  convert,
+  eachVector,
+  type Int,
+  type Lanes,
+  mapRow,
+  type Row,
+  range,
+  sumOf,
+  unravel,
+  Vector,
+} from "../../cpu/wasm/index.js";
 
-const layerNormKernel = kernel<{
-  output: Grid;
-  input: Grid;
+/** How many rows add to one partial sum of the parameters' gradients. */
+export const ROWS_PER_PARTIAL = 32;
+
+interface Norm {
+  arrays: Grid[];
   weight: Grid;
-  bias: Grid;
   rows: Int[];
   width: Int;
   eps: Vector;
-}>(({ output, input, weight, bias, rows, width, eps }, task) => {
-  const { type } = eps;
+}
+
+const layerNormKernel = kernel<Norm & { bias: Grid }>(({ arrays, weight, bias, rows, width, eps }, task) => {
   const position = unravel(task, rows);
-  const [source, target] = [input.row(...position), output.row(...position)];
-  const count = convert(Vector.fromInt(width), type);
-
-  // Two passes: the mean of squares less the squared mean cancels badly when the mean is large.
-  const mean = sumOf(type, width, (lanes) => lanes.load(source)).div(count);
-  const centred = (lanes: Lanes): Vector => lanes.load(source).sub(mean);
-  const variance = sumOf(type, width, (lanes) => centred(lanes).square()).div(count);
-  const scale = eps.like(1).div(variance.add(eps).sqrt());
-
-  eachVector(type, width, (lanes) => {
-    const normal = centred(lanes).mul(scale);
-    lanes.store(target, normal.mul(lanes.load(weight.row())).add(lanes.load(bias.row())));
-  });
+  const [target, source] = arrays.map((array) => array.row(...position));
+  const { normal } = standardise(source, width, eps);
+  mapRow(eps.type, width, target, (lanes) => normal(lanes).mul(lanes.load(weight.row())).add(lanes.load(bias.row())));
 });
 
+const gradientKernel = kernel<Norm & { partials: Grid[]; rowCount: Int }>(
+  ({ arrays, weight, partials, rows, rowCount, width, eps }, task) => {
+    const { type } = eps;
+    const [ofWeight, ofBias] = partials.map((partial) => partial.at(task));
+    for (const sums of [ofWeight, ofBias]) eachVector(type, width, (lanes) => lanes.store(sums, eps.like(0)));
+
+    const first = task.mul(ROWS_PER_PARTIAL);
+    range(first, rowCount.min(first.add(ROWS_PER_PARTIAL)), 1, (row) => {
+      const position = unravel(row, rows);
+      const [target, g, source] = arrays.map((array) => array.row(...position));
+      const { normal, scale } = standardise(source, width, eps);
+      const ofNormal = (lanes: Lanes): Vector => lanes.load(g).mul(lanes.load(weight.row()));
+      const mean = meanOf(eps, width, ofNormal);
+      const meanAlongNormal = meanOf(eps, width, (lanes) => ofNormal(lanes).mul(normal(lanes)));
+      eachVector(type, width, (lanes) => {
+        const [upstream, value] = [lanes.load(g), normal(lanes)];
+        lanes.store(target, ofNormal(lanes).sub(mean).sub(value.mul(meanAlongNormal)).mul(scale));
+        lanes.store(ofWeight, lanes.load(ofWeight).add(upstream.mul(value)));
+        lanes.store(ofBias, lanes.load(ofBias).add(upstream));
+      });
+    });
+  },
+);
+
+/** Two passes: the mean of squares less the squared mean cancels badly when the mean is large. */
+function standardise(source: Row, width: Int, eps: Vector): { normal(lanes: Lanes): Vector; scale: Vector } {
+  const mean = meanOf(eps, width, (lanes) => lanes.load(source));
+  const centred = (lanes: Lanes): Vector => lanes.load(source).sub(mean);
+  const variance = meanOf(eps, width, (lanes) => centred(lanes).square());
+  const scale = variance.like(1).div(variance.add(eps).sqrt());
+  return { normal: (lanes) => centred(lanes).mul(scale), scale };
+}
+
+function meanOf({ type }: Vector, width: Int, term: (lanes: Lanes) => Vector): Vector {
+  return sumOf(type, width, term).div(convert(Vector.fromInt(width), type));
+}
+
 export function layerNormInto(output: View, x: View, weight: View, bias: View, eps: number): void {
-  const [target, source] = mergedLeading([output, x], 1);
-  const rows = source.layout.shape.slice(0, -1);
-  const [width] = weight.layout.shape;
+  const { arrays, rows, width } = alongRows([output, x], x.layout.shape.length - 1);
   layerNormKernel(
+    { arrays, weight: grid(weight), bias: grid(bias), rows, width, eps: scalar(DTYPES[x.dtype].computesIn, eps) },
+    { tasks: product(rows), work: 4 * product(rows) * width },
+  );
+}
+
+/** `outputs` are the input's gradient, and partial sums `[parts, width]` of the weight's and of the bias's. */
+export function layerNormGradientInto(outputs: readonly View[], g: View, x: View, weight: View, eps: number): void {
+  const [ofInput, ...partials] = outputs;
+  const { arrays, rows, width } = alongRows([ofInput, g, x], x.layout.shape.length - 1);
+  gradientKernel(
     {
-      output: grid(target),
-      input: grid(source),
+      arrays,
       weight: grid(weight),
-      bias: grid(bias),
+      partials: partials.map((partial) => grid(partial)),
       rows,
+      rowCount: product(rows),
       width,
       eps: scalar(DTYPES[x.dtype].computesIn, eps),
     },
-    { tasks: product(rows), work: 4 * product(rows) * width },
+    { tasks: partials[0].layout.shape[0], work: 8 * product(rows) * width },
   );
 }

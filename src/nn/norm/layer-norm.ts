@@ -1,19 +1,33 @@
 import { DTYPES } from "../../core/dtype.js";
-import { checkOptions } from "../../core/errors.js";
-import { formatShape, sameShape, shapeError } from "../../core/shape.js";
+import { checkOptions, invalidArgument } from "../../core/errors.js";
+import { ceilDiv, formatShape, product, sameShape, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
-import { fuse } from "../../tensor/combine.js";
+import { full } from "../../tensor/create.js";
+import { checkTensors } from "../../tensor/handle.js";
+import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
 import { Module } from "../module.js";
 import { type LayerOptions, weightsFor } from "../weights.js";
-import { layerNormInto } from "./layer-norm.cpu.js";
+import { layerNormGradientInto, layerNormInto, ROWS_PER_PARTIAL } from "./layer-norm.cpu.js";
+
+/** What every norm takes. */
+export interface NormOptions {
+  /** Added to the variance. The default is 1e-5. */
+  eps?: number;
+}
 
 const DEFAULT_EPS = 1e-5;
-const KEEP = { keepDims: true };
 
-const inputGradient = fuse((g, normal, meanOfG, meanAlongNormal, deviation) =>
-  g.sub(meanOfG).sub(normal.mul(meanAlongNormal)).div(deviation),
-);
+/** Takes the upstream gradient, the input and the weight. The tape adds up the parameters' partial sums. */
+const gradientOp: Op<{ eps: number }> = {
+  name: "layerNorm",
+  infer([, { shape, dtype }]) {
+    const parts = ceilDiv(product(shape.slice(0, -1)), ROWS_PER_PARTIAL);
+    const partial = { shape: [parts, ...shape.slice(-1)], dtype: DTYPES[dtype].computesIn };
+    return [{ shape, dtype }, partial, partial];
+  },
+  cpu: ([g, x, weight], outputs, { eps }) => layerNormGradientInto(outputs, g, x, weight, eps),
+};
 
 const layerNormOp: Op<{ eps: number }> = {
   name: "layerNorm",
@@ -31,52 +45,44 @@ const layerNormOp: Op<{ eps: number }> = {
 
   gradient: {
     saves: () => [0, 1],
-    backward({ upstream, saved, needed, attrs: { eps } }) {
-      // A square overflows float16 from 256 on.
-      const [g, x, weight] = [...upstream, ...saved].map((each) => each.cast(DTYPES[each.dtype].computesIn));
-      const centred = x.sub(x.mean(-1, KEEP));
-      const deviation = centred.mul(centred).mean(-1, KEEP).add(eps).sqrt();
-      const normal = centred.div(deviation);
-      const scaled = g.mul(weight);
-      return [
-        needed[0]
-          ? inputGradient(scaled, normal, scaled.mean(-1, KEEP), scaled.mul(normal).mean(-1, KEEP), deviation)
-          : undefined,
-        needed[1] ? g.mul(normal) : undefined,
-        g,
-      ];
-    },
+    backward: ({ upstream, saved, attrs, apply }) => apply(gradientOp, [...upstream, ...saved], attrs),
   },
 };
 
 /**
- * Brings the last axis to mean 0 and variance 1, then scales it by `weight` and adds `bias`.
+ * Brings the last axis to mean 0 and variance 1, then scales it by `weight` and adds `bias`, if they are given.
  *
  * @example
- * layerNorm(x, ones([768]), zeros([768]));
+ * layerNorm(tensor([1, 3]), tensor([1, 2]), zeros([2])); // [-1, 2]
  */
-export function layerNorm(x: Tensor, weight: Tensor, bias: Tensor, options: { eps?: number } = {}): Tensor {
+export function layerNorm(x: Tensor, weight?: Tensor, bias?: Tensor, options: NormOptions = {}): Tensor {
+  checkTensors("layerNorm", [x]);
   checkOptions("layerNorm", options, ["eps"]);
-  return apply(layerNormOp, [x, weight, bias], { eps: options.eps ?? DEFAULT_EPS })[0];
+  const { eps = DEFAULT_EPS } = options;
+  if (!(eps >= 0)) throw invalidArgument("layerNorm: eps", "at least 0", eps);
+  const constant = (value: number): Tensor => full(x.shape.slice(-1), value, { dtype: x.dtype, device: x.device });
+  return scope(() => apply(layerNormOp, [x, weight ?? constant(1), bias ?? constant(0)], { eps })[0]);
 }
 
 /**
  * `layerNorm` with parameters of its own.
  *
  * @example
- * new LayerNorm(768).call(x);
+ * new LayerNorm(2).call(tensor([1, 3])); // [-1, 1]
  */
 export class LayerNorm extends Module {
+  /** `[width]`. */
   readonly weight: Tensor;
+  /** `[width]`. */
   readonly bias: Tensor;
-  readonly eps: number;
+  private readonly eps: number | undefined;
 
-  constructor(width: number, options: LayerOptions & { eps?: number } = {}) {
+  constructor(width: number, options: LayerOptions & NormOptions = {}) {
     super();
     const weights = weightsFor("LayerNorm", [width], options, ["eps"]);
     this.weight = weights.take("weight", [width], { constant: 1 });
     this.bias = weights.take("bias", [width], { constant: 0 });
-    this.eps = options.eps ?? DEFAULT_EPS;
+    this.eps = options.eps;
   }
 
   /** `[..., width]` to the same shape. */

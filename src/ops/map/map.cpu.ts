@@ -1,15 +1,18 @@
 import { type ComputeType, DTYPES, type DType } from "../../core/dtype.js";
 import { Formula, IDENTITY } from "../../core/formula.js";
-import { ceilDiv, product } from "../../core/shape.js";
-import { merged, stretched, type View } from "../../core/view.js";
-import { type Grid, grid, type VectorFunction, vectorised } from "../../cpu/arguments.js";
+import { isRowMajor } from "../../core/layout.js";
+import { ceilDiv, product, sameShape } from "../../core/shape.js";
+import { stretched, type View } from "../../core/view.js";
+import { Grid, grid, pointer, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
-import { blockOfTask, type Int, mapRow, repeat } from "../../cpu/wasm/index.js";
+import { blockOfTask, type Int, mapRow, type Pointer, repeat } from "../../cpu/wasm/index.js";
+import { copyMatrix, isTurned } from "./copy-matrix.js";
+import { tile } from "./tiling.js";
 
-const BLOCK_ELEMENTS = 8192;
-/** Where rows are read with a stride, neighbouring rows share cache lines, so blocks are kept about square. */
-const STRIDED_BLOCK_WIDTH = 64;
+const FLAT_BLOCK = 8192;
+/** A staged row is padded by about a cache line, so that rows fall into different sets of the cache. */
+const STAGE_PADDING = 16;
 
 /** Evaluates `compute` over a block of `[height, width]` grids. */
 export function mapBlock(
@@ -25,19 +28,42 @@ export function mapBlock(
   });
 }
 
-const mapKernel = kernel<{
+/** For row-major arrays of one shape. It needs no tiling, which would cost a small operation most of its time. */
+const flatKernel = kernel<{
   type: ComputeType;
   compute: VectorFunction;
+  output: Pointer;
+  inputs: Pointer[];
+  count: Int;
+}>(({ type, compute, output, inputs, count }, task) => {
+  const start = task.mul(FLAT_BLOCK);
+  const sources = inputs.map((input) => input.at(start));
+  const length = count.sub(start).min(FLAT_BLOCK);
+  mapRow(type, length, output.at(start), (lanes) => compute((input) => lanes.load(sources[input])));
+});
+
+const tiledKernel = kernel<{
+  type: ComputeType;
+  /** Without it, the one input's bits are copied. */
+  compute: VectorFunction | undefined;
   output: Grid;
   inputs: Grid[];
-  /** The outer axes, then the blocks along each of the last two. */
+  /** For each input that lies across the output: room to turn a block of it in, which stays in the cache. */
+  stages: (Pointer | undefined)[];
   tasks: Int[];
   plane: Int[];
   block: Int[];
-}>(({ type, compute, output, inputs, tasks, plane, block }, task) => {
+}>(({ type, compute, output, inputs, stages, tasks, plane, block }, task) => {
   const { outer, corner, extent } = blockOfTask(task, tasks, plane, block);
   const blockOf = (array: Grid): Grid => array.sub(...outer).from(...corner);
-  mapBlock(type, blockOf(output), inputs.map(blockOf), extent, compute);
+  const sources = inputs.map((input, index) => {
+    if (!stages[index]) return blockOf(input);
+    const staged = new Grid(stages[index], [block[1].add(STAGE_PADDING), 1]);
+    copyMatrix(staged, blockOf(input), extent, 0);
+    return staged;
+  });
+  if (compute) mapBlock(type, blockOf(output), sources, extent, compute);
+  else copyMatrix(blockOf(output), sources[0], extent, 1);
 });
 
 /** Writes `formula` of the broadcast `inputs` into any view. An input may be `output` itself, but not overlap it. */
@@ -47,19 +73,39 @@ export function mapInto(
   formula: Formula,
   type: ComputeType = DTYPES[output.dtype].computesIn,
 ): void {
-  const count = product(output.layout.shape);
+  const { shape } = output.layout;
+  const count = product(shape);
   if (count === 0) return;
-  const views = merged([output, ...inputs.map((input) => stretched(input, output.layout.shape))], 2);
-  const { shape } = views[0].layout;
-  const plane = shape.slice(-2);
-  const isStrided = views.some(({ layout }) => Math.abs(layout.strides[shape.length - 1]) > 1);
-  const blockWidth = Math.min(plane[1], isStrided && plane[0] > 1 ? STRIDED_BLOCK_WIDTH : BLOCK_ELEMENTS);
-  const block = [ceilDiv(BLOCK_ELEMENTS, blockWidth), blockWidth];
-  const tasks = [...shape.slice(0, -2), ceilDiv(plane[0], block[0]), ceilDiv(plane[1], block[1])];
-  const [target, ...sources] = views.map((view) => grid(view));
-  mapKernel(
-    { type, compute: vectorised(formula, type), output: target, inputs: sources, tasks, plane, block },
-    { tasks: product(tasks), work: count * views.length },
+  const work = count * (inputs.length + 1);
+  const isCopy = formula.isIdentity && inputs.length === 1 && inputs[0].dtype === output.dtype;
+  const compute = isCopy ? undefined : vectorised(formula, type);
+
+  if (
+    compute &&
+    isRowMajor(output.layout) &&
+    inputs.every(({ layout }) => sameShape(layout.shape, shape) && isRowMajor(layout))
+  ) {
+    const parameters = { type, compute, output: pointer(output), inputs: inputs.map(pointer), count };
+    flatKernel(parameters, { tasks: ceilDiv(count, FLAT_BLOCK), work });
+    return;
+  }
+  const { views, tasks, plane, block } = tile([output, ...inputs.map((input) => stretched(input, shape))]);
+  const [target, ...sources] = views;
+  const turned = sources.map(({ layout }) => isTurned(layout.strides.slice(-2)));
+  tiledKernel(
+    {
+      type,
+      compute,
+      output: grid(target),
+      inputs: sources.map((source, index) => grid(source, turned[index] ? 2 : 1)),
+      stages: sources.map(({ dtype }, index) =>
+        turned[index] ? scratch(dtype, block[0] * (block[1] + STAGE_PADDING)) : undefined,
+      ),
+      tasks,
+      plane,
+      block,
+    },
+    { tasks: product(tasks), work },
   );
 }
 
@@ -68,7 +114,7 @@ export function copyInto(output: View, input: View): void {
 }
 
 export function fill(output: View, value: number): void {
-  mapInto(output, [], Formula.constant(value));
+  mapInto(output, [], Formula.constant(output.dtype === "bool" ? Number(value !== 0) : value));
 }
 
 /** A row-major copy that lasts until the current operation ends. */
@@ -76,4 +122,9 @@ export function temporaryCopy(view: View, dtype: DType = view.dtype): View {
   const copy = temporary(dtype, view.layout.shape);
   copyInto(copy, view);
   return copy;
+}
+
+/** The view itself if it is row-major, and otherwise a temporary copy. */
+export function rowMajorView(view: View): View {
+  return isRowMajor(view.layout) ? view : temporaryCopy(view);
 }

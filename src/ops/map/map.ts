@@ -19,7 +19,7 @@ export interface MapAttrs {
 export const map: Op<MapAttrs> = {
   name: "map",
 
-  infer(inputs, { formula, dtype, shape = [] }) {
+  infer(inputs, { formula, dtype, shape = inputs[0]?.shape ?? [] }) {
     for (const input of inputs) shape = broadcastShapes(formula.name, shape, input.shape);
     return [{ shape, dtype: dtype ?? (formula.givesBool ? "bool" : operandType(inputs, formula)) }];
   },
@@ -63,6 +63,7 @@ function operandType(inputs: readonly Spec[], formula: Formula): DType {
 function computeType(inputs: readonly View[], output: View, formula: Formula): ComputeType {
   if (output.dtype === "float64" || (inputs.length === 0 && output.dtype !== "bool"))
     return DTYPES[output.dtype].computesIn;
+  if (inputs.every(({ dtype }) => dtype === "float32")) return "float32";
   const specs = inputs.map(({ layout, dtype }) => ({ shape: layout.shape, dtype }));
   return DTYPES[operandType(specs, formula)].computesIn;
 }

@@ -3,7 +3,7 @@ import type { FloatType } from "../../core/dtype.js";
 import { Grid } from "../../cpu/arguments.js";
 import { stripWidth } from "../../cpu/panel/contract.js";
 import { eachBlock, eachVector, type Int, type Pointer, repeat, Vector, when } from "../../cpu/wasm/index.js";
-import { copyMatrix } from "./copy-matrix.js";
+import { copyMatrix } from "../map/copy-matrix.js";
 
 /** Calls `body` with each strip of `[strip][lines][lane]`, its first column, and how many of its lanes are in use. */
 export function eachStrip(

@@ -1,7 +1,7 @@
 import { DTYPES } from "../../core/dtype.js";
 import { product } from "../../core/shape.js";
-import { axisLast, mergedLeading, type View } from "../../core/view.js";
-import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import type { View } from "../../core/view.js";
+import { alongRows, type Grid, grid, scalar } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import {
   convert,
@@ -44,12 +44,10 @@ const findExtremeKernel = kernel<{
 });
 
 export function findExtremeInto(output: View, input: View, axis: number, kind: "max" | "min", identity: number): void {
-  const [source] = mergedLeading([axisLast(input, axis)], 1);
-  const rows = source.layout.shape.slice(0, -1);
-  const width = input.layout.shape[axis];
+  const { arrays, rows, width } = alongRows([input], axis);
   findExtremeKernel(
     {
-      input: grid(source),
+      input: arrays[0],
       output: grid(output),
       rows,
       width,

@@ -10,7 +10,16 @@ import { axisLast, mergedLeading, relaid, transposed, type View } from "../../co
 import { type Grid, grid, scalar, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
-import { eachVector, fold, type Int, type Pointer, range, unravel, type Vector } from "../../cpu/wasm/index.js";
+import {
+  eachVector,
+  fold,
+  foldInOrder,
+  type Int,
+  type Pointer,
+  range,
+  unravel,
+  type Vector,
+} from "../../cpu/wasm/index.js";
 import { fill } from "../map/map.cpu.js";
 
 const ROW_BLOCK = 4096;
@@ -19,7 +28,8 @@ const COLUMNS_PER_TASK = 1024;
 
 interface Reduction {
   combine: VectorFunction;
-  identity: Vector;
+  type: ComputeType;
+  identity: Vector | undefined;
   length: Int;
   tasks: Int[];
   input: Grid;
@@ -32,25 +42,27 @@ const combining =
     combine((index) => pair[index]);
 
 /** `[..., length]` to `[..., blocks]`, with vectors along the reduced axis. */
-const reduceRows = kernel<Reduction>(({ combine, identity, length, tasks, input, output }, task) => {
+const reduceRows = kernel<Reduction>(({ combine, type, identity, length, tasks, input, output }, task) => {
   const position = unravel(task, tasks);
   const start = position[tasks.length - 1].mul(ROW_BLOCK);
   const row = input.row(...position.with(-1, start));
-  const total = fold(length.sub(start).min(ROW_BLOCK), identity, combining(combine), (lanes) => lanes.load(row));
+  const count = length.sub(start).min(ROW_BLOCK);
+  const total = identity
+    ? fold(count, identity, combining(combine), (lanes) => lanes.load(row))
+    : foldInOrder(type, count, row, combining(combine));
   output.at(...position).storeLane(total);
 });
 
 /** `[..., length, width]` to `[..., blocks, width]`, with vectors across the kept axis. */
 const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
-  ({ combine, identity, length, tasks, input, output, width, totals }, task) => {
+  ({ combine, type, length, tasks, input, output, width, totals }, task) => {
     const outer = unravel(task, tasks);
     const [block, group] = outer.splice(-2);
     const [start, column] = [block.mul(COLUMN_BLOCK), group.mul(COLUMNS_PER_TASK)];
     const count = width.sub(column).min(COLUMNS_PER_TASK);
-    const { type } = identity;
-
-    eachVector(type, count, (lanes) => lanes.store(totals, identity));
-    range(start, length.min(start.add(COLUMN_BLOCK)), 1, (index) => {
+    const first = input.row(...outer, start, column);
+    eachVector(type, count, (lanes) => lanes.store(totals, lanes.load(first)));
+    range(start.add(1), length.min(start.add(COLUMN_BLOCK)), 1, (index) => {
       const row = input.row(...outer, index, column);
       eachVector(type, count, (lanes) => lanes.store(totals, combining(combine)(lanes.load(totals), lanes.load(row))));
     });
@@ -59,17 +71,20 @@ const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
   },
 );
 
-/** `combine` must be associative and commutative, and `identity` must leave a value unchanged. */
+/**
+ * `combine` must be associative. An `identity`, which leaves a value unchanged, says that it is also commutative, so
+ * that elements may be taken in the order that is quickest. Without one, the input must not be empty.
+ */
 export function reduceInto(
   output: View,
   input: View,
   axes: readonly number[],
   combine: Formula,
-  identity: number,
+  identity?: number,
 ): void {
   const { shape, strides } = input.layout;
   if (product(shape) === 0) {
-    fill(output, identity);
+    fill(output, identity as number);
     return;
   }
   const type = DTYPES[output.dtype].computesIn;
@@ -77,8 +92,8 @@ export function reduceInto(
     input.layout,
     allAxes(shape.length).filter((axis) => !axes.includes(axis)),
   );
-  const widestStrideFirst = axes.toSorted((a, b) => Math.abs(strides[b]) - Math.abs(strides[a]));
-  const [reduced] = mergeAxes([pickAxes(input.layout, widestStrideFirst)], 1);
+  const order = axes.toSorted((a, b) => (identity === undefined ? a - b : Math.abs(strides[b]) - Math.abs(strides[a])));
+  const [reduced] = mergeAxes([pickAxes(input.layout, order)], 1);
   let source = relaid(input, {
     shape: [...kept.shape, ...reduced.shape],
     strides: [...kept.strides, ...reduced.strides],
@@ -96,24 +111,26 @@ export function reduceInto(
   }
 }
 
-/** Whether neighbours in memory belong to different results. */
+/** Whether neighbours in memory belong to different results, or the reduced axis is too short to fill vectors. */
 function suitsColumns({ layout: { shape, strides } }: View): boolean {
   const inner = shape.slice(0, -1).findLastIndex((size) => size > 1);
-  return inner >= 0 && shape[inner] >= 4 && strides[inner] === 1 && strides[shape.length - 1] !== 1;
+  if (inner < 0 || shape[inner] < 4) return false;
+  return shape[shape.length - 1] <= 8 || (strides[inner] === 1 && strides[shape.length - 1] !== 1);
 }
 
 function reduceLastAxis(
   results: View,
   source: View,
   byColumns: boolean,
-  { combine, identity, type }: { combine: Formula; identity: number; type: ComputeType },
+  { combine, identity, type }: { combine: Formula; identity: number | undefined; type: ComputeType },
 ): void {
   const [output, input] = mergedLeading([results, source], 1);
   const { shape } = output.layout;
   const work = product(source.layout.shape);
   const shared = {
     combine: vectorised(combine, type),
-    identity: scalar(type, identity),
+    type,
+    identity: identity === undefined ? undefined : scalar(type, identity),
     length: input.layout.shape[shape.length - 1],
   };
   if (!byColumns) {

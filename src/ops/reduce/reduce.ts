@@ -1,6 +1,9 @@
-import { type DType, isFloat } from "../../core/dtype.js";
+import { DTYPES, type DType, isFloat, promote } from "../../core/dtype.js";
 import { ADD, Formula } from "../../core/formula.js";
-import { formatShape, type Shape, shapeError } from "../../core/shape.js";
+import { formatShape, product, type Shape, shapeError } from "../../core/shape.js";
+import { temporary } from "../../cpu/storage.js";
+import { fill } from "../map/map.cpu.js";
+import { map } from "../map/map.js";
 import type { Op } from "../op.js";
 import { findExtremeInto } from "./find-extreme.cpu.js";
 import { reduceInto } from "./reduce.cpu.js";
@@ -42,6 +45,21 @@ export const prod: Op<ReduceAttrs> = {
       const others = otherZeros.select(0, factors.prod(attrs.axes, { keepDims: true }).div(factors));
       return [others.mul(g.reshape(withOnes(x.shape, attrs)))];
     },
+  },
+};
+
+/** The user's own function. `finish` brings in the initial value. */
+export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finish: Formula }> = {
+  name: "reduce",
+  infer([input], attrs) {
+    const [{ dtype }] = map.infer([input], { formula: attrs.finish });
+    return [{ shape: reduced(input.shape, attrs), dtype }];
+  },
+  cpu([input], [output], { axes, combine, initial, finish }) {
+    if (product(input.layout.shape) === 0) return fill(output, initial);
+    const totals = temporary(DTYPES[promote(input.dtype, output.dtype)].computesIn, output.layout.shape);
+    reduceInto(totals, input, axes, combine);
+    map.cpu([totals], [output], { formula: finish });
   },
 };
 
@@ -87,7 +105,7 @@ function withOnes(shape: Shape, { axes }: ReduceAttrs): Shape {
   return shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
 }
 
-function reduced(shape: Shape, attrs: ReduceAttrs): Shape {
+export function reduced(shape: Shape, attrs: ReduceAttrs): Shape {
   return attrs.keepDims ? withOnes(shape, attrs) : shape.filter((_, axis) => !attrs.axes.includes(axis));
 }
 

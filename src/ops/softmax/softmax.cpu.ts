@@ -1,7 +1,7 @@
 import { type ComputeType, DTYPES } from "../../core/dtype.js";
 import { product } from "../../core/shape.js";
-import { axisLast, mergedLeading, type View } from "../../core/view.js";
-import { type Grid, grid, scratch } from "../../cpu/arguments.js";
+import type { View } from "../../core/view.js";
+import { alongRows, type Grid, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import {
   expOfNegative,
@@ -18,15 +18,14 @@ import {
 
 const softmaxKernel = kernel<{
   type: ComputeType;
-  output: Grid;
-  input: Grid;
+  arrays: Grid[];
   rows: Int[];
   width: Int;
   /** Room for one row's exponentials. Without it, the result is the logarithm. */
   odds: Pointer | undefined;
-}>(({ type, output, input, rows, width, odds }, task) => {
+}>(({ type, arrays, rows, width, odds }, task) => {
   const position = unravel(task, rows);
-  const [source, target] = [input.row(...position), output.row(...position)];
+  const [target, source] = arrays.map((array) => array.row(...position));
   // Passing over a NaN here is harmless, since it reaches every result through the total.
   const peak = fold(
     width,
@@ -46,20 +45,30 @@ const softmaxKernel = kernel<{
   }
 });
 
+/** From the upstream gradient `g` and the result `y`. */
+const gradientKernel = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; width: Int; logarithm: boolean }>(
+  ({ type, arrays, rows, width, logarithm }, task) => {
+    const position = unravel(task, rows);
+    const [target, g, y] = arrays.map((array) => array.row(...position));
+    if (logarithm) {
+      const total = sumOf(type, width, (lanes) => lanes.load(g));
+      mapRow(type, width, target, (lanes) => lanes.load(g).sub(expOfNegative(lanes.load(y)).mul(total)));
+    } else {
+      const mean = sumOf(type, width, (lanes) => lanes.load(g).mul(lanes.load(y)));
+      mapRow(type, width, target, (lanes) => lanes.load(g).sub(mean).mul(lanes.load(y)));
+    }
+  },
+);
+
 export function softmaxInto(output: View, input: View, axis: number, logarithm: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
-  const [target, source] = mergedLeading([axisLast(output, axis), axisLast(input, axis)], 1);
-  const rows = source.layout.shape.slice(0, -1);
-  const width = input.layout.shape[axis];
-  softmaxKernel(
-    {
-      type,
-      output: grid(target),
-      input: grid(source),
-      rows,
-      width,
-      odds: logarithm ? undefined : scratch(type, width),
-    },
-    { tasks: product(rows), work: 8 * product(rows) * width },
-  );
+  const { arrays, rows, width } = alongRows([output, input], axis);
+  const odds = logarithm ? undefined : scratch(type, width);
+  softmaxKernel({ type, arrays, rows, width, odds }, { tasks: product(rows), work: 8 * product(rows) * width });
+}
+
+export function softmaxGradientInto(output: View, g: View, y: View, axis: number, logarithm: boolean): void {
+  const type = DTYPES[output.dtype].computesIn;
+  const { arrays, rows, width } = alongRows([output, g, y], axis);
+  gradientKernel({ type, arrays, rows, width, logarithm }, { tasks: product(rows), work: 6 * product(rows) * width });
 }

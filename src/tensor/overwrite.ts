@@ -1,4 +1,4 @@
-import { DTYPES } from "../core/dtype.js";
+import { DTYPES, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { type Formula, IDENTITY } from "../core/formula.js";
 import { broadcastTo, repeatsElements } from "../core/layout.js";
@@ -6,19 +6,40 @@ import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { releaseTemporaries } from "../cpu/storage.js";
 import { temporaryCopy } from "../ops/map/map.cpu.js";
 import { map } from "../ops/map/map.js";
-import { isRecorded } from "./tape.js";
+import type { Apply } from "../ops/op.js";
+import { scope } from "./scope.js";
+import { isRecorded, Leaf } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
-/** Evaluates `formula` into `target`. Every check comes first, so after an error nothing has been written. */
-export function overwrite(operation: string, target: Tensor, inputs: readonly Tensor[], formula: Formula): void {
+interface Traced {
+  readonly inputs: readonly Tensor[];
+  readonly formula: Formula;
+}
+
+/** Evaluates a formula into `target`. Every check comes first, so after an error nothing has been written. */
+export function overwrite(operation: string, target: Tensor, traced: Traced, apply: Apply): void {
+  checkFits(operation, target, traced);
+  if (!isFloat(target.dtype) || !isRecorded([target, ...traced.inputs])) {
+    write(target, traced);
+    return;
+  }
+  const { family } = target.references;
+  if (target.origin?.node instanceof Leaf || family?.isOfLeaf) {
+    throw new OssicleError("NO_GRADIENT", `${operation}: a parameter, or a view of one, changes only inside noGrad().`);
+  }
+  scope(() => {
+    // The gradient may need the values that are about to go.
+    const inputs = traced.inputs.map((input) => (input.storage === target.storage ? input.clone() : input));
+    const [result] = apply(map, inputs, { formula: traced.formula, shape: target.shape, dtype: target.dtype });
+    write(target, { inputs: [result], formula: IDENTITY });
+    if (family) family.change(target, result);
+    else target.origin = result.origin;
+  });
+}
+
+function checkFits(operation: string, target: Tensor, { inputs, formula }: Traced): void {
   if ([target, ...inputs].some(({ device }) => device !== "cpu")) {
     throw new OssicleError("DEVICE_MISMATCH", `${operation} has no GPU kernel. Use the form that gives a new tensor.`);
-  }
-  if (isRecorded([target, ...inputs])) {
-    throw new OssicleError(
-      "NO_GRADIENT",
-      `${operation} has no gradient. Use it inside noGrad(), or the form that gives a new tensor.`,
-    );
   }
   const [result] = map.infer(inputs, { formula, shape: target.shape });
   if (!sameShape(result.shape, target.shape)) {
@@ -27,7 +48,7 @@ export function overwrite(operation: string, target: Tensor, inputs: readonly Te
       `a result of shape ${formatShape(result.shape)} does not fit ${formatShape(target.shape)}`,
     );
   }
-  const converts = inputs.length === 0 || formula.key === IDENTITY.key;
+  const converts = inputs.length === 0 || formula.isIdentity;
   if (!converts && DTYPES[result.dtype].kind > DTYPES[target.dtype].kind) {
     throw new OssicleError(
       "DTYPE_MISMATCH",
@@ -37,13 +58,12 @@ export function overwrite(operation: string, target: Tensor, inputs: readonly Te
   if (repeatsElements(target.layout)) {
     throw new OssicleError("INVALID_ARGUMENT", `${operation}: this view holds some elements twice. Use clone() first.`);
   }
+}
 
+function write(target: Tensor, { inputs, formula }: Traced): void {
   try {
-    map.cpu(
-      inputs.map((input) => (interferes(input, target) ? temporaryCopy(input) : input)),
-      [target],
-      { formula },
-    );
+    const sources = inputs.map((input) => (interferes(input, target) ? temporaryCopy(input) : input));
+    map.cpu(sources, [target], { formula });
     target.storage.version++;
   } finally {
     releaseTemporaries();

@@ -1,12 +1,12 @@
-import { AdamW, clipGradNorm, Linear, linear, SGD } from "ossicle/nn";
-import { memory, rand, scope } from "ossicle/tensor";
+import { AdamW, clipGradNorm, cosineSchedule, Linear, linear, linearSchedule, SGD } from "ossicle/nn";
+import { memory, ones, rand, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
 import { readTensors } from "../support/files.ts";
 
 const pytorch = readTensors("optimisers.safetensors");
 
-/** The twin of the table in reference/fixtures.py. */
+/** The twin of the table in reference/operations.py. */
 const OPTIMISERS = {
   sgd: (parameters) => new SGD(parameters, { learningRate: 0.1 }),
   sgdMomentum: (parameters) => new SGD(parameters, { learningRate: 0.1, momentum: 0.9, weightDecay: 0.05 }),
@@ -50,3 +50,34 @@ test("a long training loop holds live bytes flat, and learns", () => {
   expect(held.size).toBe(1);
   expectClose(layer.weight, [1, 1, 1], 0.05);
 });
+
+test.each([
+  ["linear", linearSchedule],
+  ["cosine", cosineSchedule],
+])("the %s schedule is transformers'", (name, create) => {
+  const schedule = create({ peak: 0.5, warmupSteps: 3, totalSteps: 11 });
+  expectClose([...pytorch.values(name).keys()].map(schedule), pytorch.values(name), 1e-15);
+});
+
+test(
+  "an optimiser that loads another's state carries on as that one would, schedule included",
+  scoped(() => {
+    const learningRate = linearSchedule({ peak: 0.1, warmupSteps: 2, totalSteps: 9 });
+    const [first, second] = [0, 1].map(() => ones([3], { requiresGrad: true }));
+    using original = new AdamW([first], { learningRate });
+    using resumed = new AdamW([second], { learningRate });
+    function train(weight, optimiser) {
+      for (let step = 0; step < 4; step++) {
+        weight.pow(3).sum().backward();
+        optimiser.step();
+        optimiser.zeroGrad();
+      }
+    }
+    train(first, original);
+    second.detach().copy_(first.detach());
+    resumed.loadStateDict(original.stateDict());
+    train(first, original);
+    train(second, resumed);
+    expect(second.toArray()).toEqual(first.toArray());
+  }),
+);

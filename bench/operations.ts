@@ -1,0 +1,75 @@
+/** Races of single operations. Each runtime has a table with these names, and gets the same seeded inputs. */
+import { writeFileSync } from "node:fs";
+import { arange, randn, scope } from "ossicle/tensor";
+import type { Runtime } from "./contender.ts";
+import { workPath } from "./files.ts";
+import { race } from "./race.ts";
+import { JAX, OSSICLE, PYTORCH, PYTORCH_POOLED, TENSORFLOW } from "./runtimes/index.ts";
+
+export interface OperationSettings {
+  readonly name: "copy" | "permute" | "topk" | "matmul" | "chain" | "softmax" | "layerNorm" | "sum" | "add";
+  /** Files of float32, with their shapes. */
+  readonly inputs: readonly { path: string; shape: number[] }[];
+  readonly dtype: "float32" | "float16" | "float64";
+  readonly parameters: readonly number[];
+}
+
+interface Case {
+  readonly name: OperationSettings["name"];
+  readonly shapes: number[][];
+  readonly dtype?: OperationSettings["dtype"];
+  /** The axes of a permute, or a top-k's k and axis. */
+  readonly parameters?: number[];
+  readonly ascending?: boolean;
+  readonly tolerance?: number;
+}
+
+const CUBE = [[64, 512, 512]];
+const ROWS = [4096, 1024];
+const ROUNDS = 11;
+
+// biome-ignore format: one line for each case
+const CASES: Record<string, Case> = {
+  "permute (0,2,1)": { name: "permute", shapes: CUBE, parameters: [0, 2, 1] },
+  "permute (2,1,0)": { name: "permute", shapes: CUBE, parameters: [2, 1, 0] },
+  "permute (0,2,1) float16": { name: "permute", shapes: CUBE, parameters: [0, 2, 1], dtype: "float16" },
+  "permute (2,1,0) float16": { name: "permute", shapes: CUBE, parameters: [2, 1, 0], dtype: "float16" },
+  "permute (0,2,1) float64": { name: "permute", shapes: CUBE, parameters: [0, 2, 1], dtype: "float64" },
+  "permute (2,1,0) float64": { name: "permute", shapes: CUBE, parameters: [2, 1, 0], dtype: "float64" },
+  "topk 64 x 50,257, k = 50": { name: "topk", shapes: [[64, 50_257]], parameters: [50, 1] },
+  "topk 4,096 x 1,024, k = 8": { name: "topk", shapes: [ROWS], parameters: [8, 1] },
+  "topk 4,096 x 1,024, k = 512": { name: "topk", shapes: [ROWS], parameters: [512, 1] },
+  "topk 1 x 10 million, k = 1,000": { name: "topk", shapes: [[1, 1e7]], parameters: [1000, 1] },
+  "topk 1 x 10 million, k = 5 million": { name: "topk", shapes: [[1, 1e7]], parameters: [5e6, 1] },
+  "topk 1 x 10 million ascending, k = 1,000": { name: "topk", shapes: [[1, 1e7]], parameters: [1000, 1], ascending: true },
+  "topk 64 x 1,024 x 64 by the middle, k = 8": { name: "topk", shapes: [[64, 1024, 64]], parameters: [8, 1] },
+  "matmul 1024³": { name: "matmul", shapes: [[1024, 1024], [1024, 1024]], tolerance: 1e-3 },
+  "matmul 499 x 768 x 3072": { name: "matmul", shapes: [[499, 768], [768, 3072]], tolerance: 1e-3 },
+  "matmul 1024³ float64": { name: "matmul", shapes: [[1024, 1024], [1024, 1024]], dtype: "float64", tolerance: 1e-4 },
+  "chain of five on 4 million": { name: "chain", shapes: [[4e6], [4e6]], tolerance: 1e-5 },
+  "softmax 4,096 x 1,024": { name: "softmax", shapes: [ROWS], tolerance: 1e-6 },
+  "layerNorm 4,096 x 1,024": { name: "layerNorm", shapes: [ROWS, [1024], [1024]], tolerance: 1e-4 },
+  "sum 4,096 x 1,024": { name: "sum", shapes: [ROWS], tolerance: 0.5 },
+  "add 16 elements": { name: "add", shapes: [[16], [16]] },
+};
+
+export const OPERATION_RACES = Object.fromEntries(
+  Object.entries(CASES).map(([title, each]) => [title, () => raceOperation(each)]),
+);
+
+async function raceOperation({ name, shapes, dtype = "float32", parameters = [], ascending, tolerance = 0 }: Case) {
+  const inputs = shapes.map((shape, seed) => {
+    const path = workPath(`input${seed}.f32`);
+    const count = shape.reduce((a, b) => a * b);
+    writeFileSync(
+      path,
+      scope(() => (ascending ? arange(count) : randn(shape, { seed })).data()),
+    );
+    return { path, shape };
+  });
+  const settings = { name, inputs, dtype, parameters } satisfies OperationSettings;
+  const inJavaScript: Runtime[] = dtype === "float32" ? [TENSORFLOW, JAX] : [];
+  const baseline = name === "permute" ? { label: "a plain copy", settings: { ...settings, name: "copy" } } : undefined;
+  const runtimes = [OSSICLE, PYTORCH, PYTORCH_POOLED, ...inJavaScript];
+  await race({ task: "operation", settings, runtimes, baseline, tolerance, rounds: ROUNDS });
+}

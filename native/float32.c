@@ -1,0 +1,3 @@
+typedef float Element;
+#define MULTIPLY avx2_multiply_float32
+#include "avx2.h"

@@ -1,0 +1,78 @@
+import { workingFloat } from "../../core/dtype.js";
+import { Formula } from "../../core/formula.js";
+import { ceilDiv, product } from "../../core/shape.js";
+import { concat } from "../../ops/concat.js";
+import { matmul } from "../../ops/matmul/matmul.js";
+import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js";
+import { scope } from "../../tensor/scope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { attendInto } from "./attention.cpu.js";
+
+/** The gradient takes the queries in blocks with about this many scores. */
+const SCORES_PER_BLOCK = 2 ** 22;
+
+/**
+ * Takes the query, key, value and perhaps a mask to add to the scores. Gives `[batch, queries, heads, width]`, so that
+ * joining the heads needs no copy, and the log-sum-exp of each query's scores, from which the gradient gets the weights
+ * back.
+ */
+export const attentionOp: Op<{ scale: number }> = {
+  name: "attention",
+
+  infer(inputs) {
+    const [[batch, heads, queries], , [, , , width]] = inputs.map((input) => input.shape);
+    const dtype = sharedFloatType("attention", inputs.slice(0, 3));
+    return [
+      { shape: [batch, queries, heads, width], dtype },
+      { shape: [batch, heads, queries], dtype: workingFloat(dtype) },
+    ];
+  },
+
+  cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs, scale),
+
+  gradient: { saves: (needed) => [...needed.keys(), needed.length, needed.length + 1], backward },
+};
+
+function backward({ upstream, saved, needed, attrs: { scale }, apply }: GradientContext<{ scale: number }>): Tensor[] {
+  const [g, ...operands] = [...upstream, ...saved].map((x) => x.cast(workingFloat(saved[0].dtype)));
+  const [output, logTotals] = operands.splice(-2);
+  const [query, key, value, ...masks] = operands;
+  const [batch, heads, queries] = query.shape;
+  const scoresShape = [batch, heads, queries, key.size(2)];
+  const meanOfG = g.mul(output).sum(-1, { keepDims: true }).transpose(1, 2);
+  const perQuery = [
+    query,
+    g.transpose(1, 2),
+    meanOfG,
+    logTotals.unsqueeze(-1),
+    ...masks.map((mask) => mask.expand(scoresShape)),
+  ];
+
+  const toWeight = Formula.trace(2 + masks.length, (dot, logTotal, mask) =>
+    (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(logTotal).exp(),
+  );
+  const [ofKey, ofValue] = [key, value].map((x) => x.map(() => 0));
+  const blockLength = Math.max(ceilDiv(queries, ceilDiv(product(scoresShape), SCORES_PER_BLOCK) || 1), 1);
+  const blocks = Array.from({ length: ceilDiv(queries, blockLength) || 1 }, (_, block) =>
+    scope(() => {
+      const rows = [block * blockLength, (block + 1) * blockLength] as const;
+      const [q, ofOutput, mean, ...addends] = perQuery.map((x) => x.slice(null, null, rows));
+      const [weights] = apply(matmul, [q, key.transpose(2, 3), ...addends], { finish: toWeight });
+      const [ofScores] = apply(matmul, [ofOutput, value.transpose(2, 3), mean, weights], { finish: TO_SCORE_GRADIENT });
+      ofValue.add_(weights.transpose(2, 3).matmul(ofOutput));
+      ofKey.add_(ofScores.transpose(2, 3).matmul(q));
+      return needed[3] ? [ofScores.matmul(key), ofScores] : [ofScores.matmul(key)];
+    }),
+  );
+  const [ofQuery, ...ofMask] = blocks[0].map(
+    (_, part) =>
+      apply(
+        concat,
+        blocks.map((block) => block[part]),
+        { axis: 2 },
+      )[0],
+  );
+  return [ofQuery.mul_(scale), ofKey.mul_(scale), ofValue, ...ofMask];
+}
+
+const TO_SCORE_GRADIENT = Formula.trace(3, (ofWeight, mean, weight) => ofWeight.sub(mean).mul(weight));

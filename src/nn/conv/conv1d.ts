@@ -1,0 +1,44 @@
+import { checkOptions } from "../../core/errors.js";
+import { scope } from "../../tensor/scope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { applyProduct, FINAL_STEP_OPTIONS, type FinalStep } from "../final-step.js";
+import type { ConvAttrs } from "./conv.cpu.js";
+import { convolution } from "./conv.js";
+import { CONV_OPTIONS, type ConvOptions, checkConvolution, placeWindows } from "./geometry.js";
+import { ConvLayer, type ConvLayerOptions } from "./layer.js";
+
+/**
+ * Convolves `[batch, channels, length]` with `[outputs, channels / groups, taps]`. The result has PyTorch's shape,
+ * `[batch, outputs, frames]`, but lies in memory with channels last, so transposing it for a linear layer is free.
+ *
+ * @example
+ * conv1d(tensor([[[1, 2, 3, 4]]]), ones([1, 1, 2]), { stride: 2 }); // [[[3, 7]]]
+ */
+export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & FinalStep = {}): Tensor {
+  checkOptions("conv1d", options, [...CONV_OPTIONS, ...FINAL_STEP_OPTIONS]);
+  const { groups = 1, bias, activation, residual } = options;
+  checkConvolution("conv1d", x, weight, groups, ["length"]);
+  return scope(() => {
+    const { padded, strides, dilations } = placeWindows("conv1d", x, weight.shape.slice(2), options);
+    const attrs: ConvAttrs = { stride: strides[0], dilation: dilations[0], groups };
+    const finalStep = { bias, activation, residual: residual?.transpose(-1, -2) };
+    return applyProduct(convolution, [padded, weight], attrs, finalStep).transpose(1, 2);
+  });
+}
+
+/**
+ * `conv1d` with parameters of its own.
+ *
+ * @example
+ * new Conv1d(80, 256, 3, { padding: 1 }).call(zeros([1, 80, 100])).shape; // [1, 256, 100]
+ */
+export class Conv1d extends ConvLayer {
+  constructor(channels: number, outputs: number, taps: number, options: ConvLayerOptions = {}) {
+    super("Conv1d", channels, outputs, [taps], options);
+  }
+
+  /** `[batch, channels, length]` to `[batch, outputs, frames]`. */
+  forward(x: Tensor, finalStep?: Omit<FinalStep, "bias">): Tensor {
+    return conv1d(x, this.weight, { ...this.geometry, ...finalStep, bias: this.bias });
+  }
+}

@@ -1,0 +1,52 @@
+import { checkOptions } from "../../core/errors.js";
+import { windowsOf } from "../../ops/unfold.js";
+import { scope } from "../../tensor/scope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { applyProduct, type FinalStep } from "../final-step.js";
+import type { ConvAttrs } from "./conv.cpu.js";
+import { convolution } from "./conv.js";
+import { CONV_OPTIONS, type ConvOptions, checkConvolution, type PerAxis, perAxis, placeWindows } from "./geometry.js";
+import { ConvLayer, type ConvLayerOptions } from "./layer.js";
+
+/**
+ * Convolves `[batch, channels, height, width]` with `[outputs, channels / groups, height, width]`. The result has
+ * PyTorch's shape, but lies in memory with channels last.
+ *
+ * @example
+ * conv2d(ones([1, 1, 3, 3]), ones([1, 1, 2, 2])); // [[[[4, 4], [4, 4]]]]
+ */
+export function conv2d(x: Tensor, weight: Tensor, options: ConvOptions & Omit<FinalStep, "residual"> = {}): Tensor {
+  checkOptions("conv2d", options, [...CONV_OPTIONS, "bias", "activation"]);
+  const { groups = 1, bias, activation } = options;
+  checkConvolution("conv2d", x, weight, groups, ["height", "width"]);
+  return scope(() => {
+    // Each row of the result is a 1-D convolution, whose channels are the rows that the kernel covers.
+    const { padded, strides, dilations } = placeWindows("conv2d", x, weight.shape.slice(2), options);
+    const bands = windowsOf(padded, { axis: 2, size: weight.size(2), hop: strides[0], dilation: dilations[0] });
+    const [batch, channels, rows, width, height] = bands.shape;
+    const lines = bands.permute([0, 2, 3, 1, 4]).reshape([batch * rows, width, channels * height]);
+    const attrs: ConvAttrs = { stride: strides[1], dilation: dilations[1], groups };
+    const result = applyProduct(convolution, [lines.transpose(1, 2), weight.flatten(1, 2)], attrs, {
+      bias,
+      activation,
+    });
+    return result.reshape([batch, rows, ...result.shape.slice(1)]).permute([0, 3, 1, 2]);
+  });
+}
+
+/**
+ * `conv2d` with parameters of its own.
+ *
+ * @example
+ * new Conv2d(1, 8, 3, { stride: 2, padding: 1 }).call(zeros([4, 1, 28, 28])).shape; // [4, 8, 14, 14]
+ */
+export class Conv2d extends ConvLayer {
+  constructor(channels: number, outputs: number, kernel: PerAxis, options: ConvLayerOptions = {}) {
+    super("Conv2d", channels, outputs, perAxis("Conv2d: the kernel", kernel, 2, 1), options);
+  }
+
+  /** `[batch, channels, height, width]` to `[batch, outputs, rows, columns]`. */
+  forward(x: Tensor, finalStep?: Pick<FinalStep, "activation">): Tensor {
+    return conv2d(x, this.weight, { ...this.geometry, ...finalStep, bias: this.bias });
+  }
+}

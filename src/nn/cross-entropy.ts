@@ -1,0 +1,68 @@
+import { isFloat, workingFloat } from "../core/dtype.js";
+import { checkChoice, checkOptions, invalidArgument } from "../core/errors.js";
+import { formatShape, sameShape, shapeError } from "../core/shape.js";
+import { tensor } from "../tensor/create.js";
+import { checkTensors } from "../tensor/handle.js";
+import { scope } from "../tensor/scope.js";
+import type { Tensor } from "../tensor/tensor.js";
+
+/** The options of `crossEntropy`. */
+export interface CrossEntropyOptions {
+  /** How the targets' losses are combined. The default is their mean. */
+  reduction?: "mean" | "sum" | "none";
+  /** A target that counts for nothing. The default is -100. */
+  ignoreIndex?: number;
+  /** The share of each target that is spread over all classes. The default is 0. */
+  labelSmoothing?: number;
+}
+
+/**
+ * The negative log probability of the targets, from raw scores `[batch, classes, ...]` or `[classes]`. Targets are
+ * int32 classes, without that axis, or probabilities of the scores' shape.
+ *
+ * @example
+ * crossEntropy(tensor([[0, 0], [0, 100]]), [0, 1], { reduction: "none" }); // [0.693, 0]
+ */
+export function crossEntropy(
+  logits: Tensor,
+  targets: Tensor | readonly number[],
+  options: CrossEntropyOptions = {},
+): Tensor {
+  checkOptions("crossEntropy", options, ["reduction", "ignoreIndex", "labelSmoothing"]);
+  const { reduction = "mean", ignoreIndex = -100, labelSmoothing = 0 } = options;
+  checkChoice("crossEntropy: reduction", reduction, ["mean", "sum", "none"]);
+  if (!(labelSmoothing >= 0 && labelSmoothing <= 1)) {
+    throw invalidArgument("crossEntropy: labelSmoothing", "from 0 to 1", labelSmoothing);
+  }
+
+  return scope(() => {
+    const wanted = Array.isArray(targets) ? tensor(targets, { dtype: "int32" }) : (targets as Tensor);
+    checkTensors("crossEntropy", [logits, wanted]);
+    const axis = logits.ndim > 1 ? 1 : 0;
+    const isSoft = isFloat(wanted.dtype) && sameShape(wanted.shape, logits.shape);
+    if (!isSoft && !(wanted.dtype === "int32" && sameShape(wanted.shape, logits.shape.toSpliced(axis, 1)))) {
+      const expected = `int32 classes of shape ${formatShape(logits.shape.toSpliced(axis, 1))}, or probabilities`;
+      const found = `${wanted.dtype} of shape ${formatShape(wanted.shape)}`;
+      throw shapeError(
+        "crossEntropy",
+        `scores of shape ${formatShape(logits.shape)} need ${expected}, but got ${found}`,
+      );
+    }
+
+    const logs = logits.cast(workingFloat(logits.dtype)).logSoftmax(axis);
+    const counts = isSoft
+      ? logs
+          .detach()
+          .sum(axis)
+          .map(() => 1)
+      : wanted.ne(ignoreIndex);
+    const ofTarget = isSoft
+      ? logs.mul(wanted).sum(axis)
+      : logs.gather(axis, counts.select(wanted, 0).unsqueeze(axis)).squeeze(axis);
+    const smoothed =
+      labelSmoothing > 0 ? ofTarget.mul(1 - labelSmoothing).add(logs.mean(axis).mul(labelSmoothing)) : ofTarget;
+    const losses = counts.select(smoothed.neg(), 0);
+    const result = reduction === "none" ? losses : losses.sum().div(reduction === "mean" ? counts.sum() : 1);
+    return isFloat(logits.dtype) ? result.cast(logits.dtype) : result;
+  });
+}

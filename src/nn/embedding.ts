@@ -1,0 +1,26 @@
+import { checkTensors } from "../tensor/handle.js";
+import type { Tensor } from "../tensor/tensor.js";
+import { Module } from "./module.js";
+import { type LayerOptions, weightsFor } from "./weights.js";
+
+/**
+ * A learnt vector for each of `count` tokens.
+ *
+ * @example
+ * new Embedding(100, 8).call(tensor([[4, 7, 4]], { dtype: "int32" })).shape; // [1, 3, 8]
+ */
+export class Embedding extends Module {
+  /** `[count, width]`. */
+  readonly weight: Tensor;
+
+  constructor(count: number, width: number, options: LayerOptions = {}) {
+    super();
+    this.weight = weightsFor("Embedding", [count, width], options, []).take("weight", [count, width], { deviation: 1 });
+  }
+
+  /** int32 `[...]` to `[..., width]`. */
+  forward(tokens: Tensor): Tensor {
+    checkTensors("Embedding", [tokens]);
+    return this.weight.indexSelect(0, tokens.flatten()).reshape([...tokens.shape, this.weight.size(1)]);
+  }
+}

@@ -1,0 +1,52 @@
+import { checkOptions } from "../../core/errors.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { checkRate, Optimiser, type OptimiserOptions, type Update } from "./optimiser.js";
+
+/** The options of `AdamW`. */
+export interface AdamWOptions extends OptimiserOptions {
+  /** How much of the gradient's running mean, and of its square's, each step keeps. The default is `[0.9, 0.999]`. */
+  betas?: readonly [number, number];
+  /** Added to the divisor. The default is 1e-8. */
+  eps?: number;
+}
+
+/**
+ * Adam with decoupled weight decay (0.01 by default), as in PyTorch.
+ *
+ * @example
+ * new AdamW(new Linear(4, 2).parameters(), { learningRate: 3e-4 }).step();
+ */
+export class AdamW extends Optimiser {
+  private readonly betas: readonly number[];
+  private readonly eps: number;
+  private readonly weightDecay: number;
+
+  constructor(parameters: Iterable<Tensor>, options: AdamWOptions = {}) {
+    checkOptions("AdamW", options, ["learningRate", "betas", "eps", "weightDecay"]);
+    const { betas = [0.9, 0.999], eps = 1e-8, weightDecay = 0.01 } = options;
+    for (const beta of [betas[0], betas[1]]) checkRate("Each beta", beta, 1);
+    checkRate("eps", eps);
+    checkRate("weightDecay", weightDecay);
+    super(parameters, options, ["mean", "meanSquare"]);
+    this.betas = [...betas];
+    this.eps = eps;
+    this.weightDecay = weightDecay;
+  }
+
+  /** @internal */
+  protected update({ parameter, grad, averages: [mean, meanSquare], count, learningRate }: Update): void {
+    const { betas, eps, weightDecay } = this;
+    // The averages start at 0, so early on they hold only this share of their true size.
+    const shares = betas.map((beta) => 1 - beta ** count);
+    mean.map_((old, g) => old.mul(betas[0]).add(g.mul(1 - betas[0])), grad);
+    meanSquare.map_((old, g) => old.mul(betas[1]).add(g.mul(g).mul(1 - betas[1])), grad);
+    parameter.map_(
+      (value, first, second) => {
+        const direction = first.div(second.div(shares[1]).sqrt().add(eps));
+        return value.mul(1 - learningRate * weightDecay).sub(direction.mul(learningRate / shares[0]));
+      },
+      mean,
+      meanSquare,
+    );
+  }
+}

@@ -1,0 +1,44 @@
+import { scope } from "../tensor/scope.js";
+import type { Tensor } from "../tensor/tensor.js";
+import { Module } from "./module.js";
+
+/** A module or a function, from one tensor to another. */
+export type Stage = Pick<Sequential, "call"> | ((x: Tensor) => Tensor);
+
+/**
+ * Calls each stage on the result of the one before. As in PyTorch, their parameters are named by position.
+ *
+ * @example
+ * const model = new Sequential(new Linear(4, 8), (x) => x.relu(), new Linear(8, 2));
+ * Object.keys(model.stateDict()); // ["0.weight", "0.bias", "2.weight", "2.bias"]
+ */
+export class Sequential extends Module {
+  /** The stage at a position. */
+  readonly [position: number]: Stage;
+  private readonly length: number;
+
+  constructor(...stages: Stage[]) {
+    super();
+    this.length = stages.length;
+    Object.assign(this, stages);
+  }
+
+  /** The last stage's result. */
+  forward(x: Tensor): Tensor {
+    return inSequence(
+      Array.from({ length: this.length }, (_, position) => this[position]),
+      x,
+    );
+  }
+}
+
+/** Frees each stage's result as soon as the next has used it. */
+export function inSequence(stages: readonly Stage[], input: Tensor): Tensor {
+  return scope(() =>
+    stages.reduce((x: Tensor, stage) => {
+      const result = scope(() => (typeof stage === "function" ? stage(x) : stage.call(x)));
+      if (x !== input && x !== result) x.dispose();
+      return result;
+    }, input),
+  );
+}

@@ -1,0 +1,126 @@
+import { DTYPES } from "../../core/dtype.js";
+import { OssicleError } from "../../core/errors.js";
+import { ceilDiv, product, type Shape } from "../../core/shape.js";
+import { acrossAxis, merged, relaid, type View } from "../../core/view.js";
+import { Grid, grid } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { elementsOf, temporary } from "../../cpu/storage.js";
+import { blockOfTask, eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
+import { copyMatrix } from "../map/copy-matrix.js";
+import { copyInto, rowMajorView } from "../map/map.cpu.js";
+import { denseBlock } from "../map/tiling.js";
+
+const COLUMNS_PER_SCATTER_TASK = 256;
+
+/** `source` holds the place that index 0 stands for, and each index moves it on by `step`. */
+const gatherKernel = kernel<{
+  output: Grid;
+  source: Grid;
+  indices: Grid;
+  step: Int;
+  tasks: Int[];
+  plane: Int[];
+  block: Int[];
+}>(({ step, tasks, plane, block, ...arrays }, task) => {
+  const { outer, corner, extent } = blockOfTask(task, tasks, plane, block);
+  const [output, source, indices] = [arrays.output, arrays.source, arrays.indices].map((array) =>
+    array.sub(...outer).from(...corner),
+  );
+  repeat(extent[0], (row) => {
+    if (indices.strides[1] === 0) {
+      const chosen = new Grid(source.at(row).at(indices.at(row).loadInt(), step), source.strides);
+      copyMatrix(output.from(row), chosen, [Int.from(1), extent[1]], 1);
+      return;
+    }
+    const [to, from, by] = [output, source, indices].map((array) => array.sub(row));
+    repeat(extent[1], (column) => to.at(column).copyFrom(from.at(column).at(by.at(column).loadInt(), step)));
+  });
+});
+
+export function gatherInto(output: View, source: View, indices: View, axis: number): void {
+  const views = merged([output, atIndexZero(source, indices.layout.shape, axis), indices], 2);
+  const { shape } = views[0].layout;
+  const plane = shape.slice(-2);
+  const block = denseBlock(plane);
+  const tasks = [...shape.slice(0, -2), ...plane.map((size, each) => ceilDiv(size, block[each]))];
+  const [to, from, by] = views.map((view) => grid(view));
+  gatherKernel(
+    { output: to, source: from, indices: by, step: source.layout.strides[axis], tasks, plane, block },
+    { tasks: product(tasks), work: 4 * product(shape) },
+  );
+}
+
+/** The grids are `[..., length, width]`. One task does all of `length`, in order, so no two add to one place. */
+const scatterKernel = kernel<{
+  totals: Grid;
+  values: Grid;
+  indices: Grid;
+  step: Int;
+  tasks: Int[];
+  sizes: Int[];
+}>(({ step, tasks, sizes: [length, width, columnsPerTask], ...arrays }, task) => {
+  const outer = unravel(task, tasks);
+  const first = (outer.pop() as Int).mul(columnsPerTask);
+  const count = width.sub(first).min(columnsPerTask);
+  const [totals, values, indices] = [arrays.totals, arrays.values, arrays.indices].map((array) =>
+    array.sub(...outer).from(0, first),
+  );
+  const type = DTYPES[totals.dtype].computesIn;
+  repeat(length, (row) => {
+    if (indices.strides[1] === 0) {
+      const [target, source] = [
+        { ...totals.row(), start: totals.start.at(indices.at(row).loadInt(), step) },
+        values.row(row),
+      ];
+      eachVector(type, count, (lanes) => lanes.store(target, lanes.load(target).add(lanes.load(source))));
+      return;
+    }
+    repeat(count, (column) => {
+      const target = totals.at(0, column).at(indices.at(row, column).loadInt(), step);
+      target.storeLane(target.splat().add(values.at(row, column).splat()));
+    });
+  });
+});
+
+export function scatterAddInto(output: View, base: View, indices: View, values: View, axis: number): void {
+  const { shape } = indices.layout;
+  const type = DTYPES[output.dtype].computesIn;
+  const totals = output.dtype === type ? output : temporary(type, output.layout.shape);
+  copyInto(totals, base);
+
+  const operands = [atIndexZero(totals, shape, axis), relaid(values, { ...values.layout, shape }), indices];
+  const views = acrossAxis(operands, axis);
+  const [length, width] = views[0].layout.shape.slice(-2);
+  const columnsPerTask = axis === shape.length - 1 ? 1 : COLUMNS_PER_SCATTER_TASK;
+  const tasks = [...views[0].layout.shape.slice(0, -2), ceilDiv(width, columnsPerTask)];
+  const [to, from, by] = views.map((view) => grid(view));
+  scatterKernel(
+    {
+      totals: to,
+      values: from,
+      indices: by,
+      step: totals.layout.strides[axis],
+      tasks,
+      sizes: [length, width, columnsPerTask],
+    },
+    { tasks: product(tasks), work: 4 * product(shape) },
+  );
+  if (totals !== output) copyInto(output, totals);
+}
+
+/** Kernels trust indices, and one that is out of range would reach another tensor's memory. */
+export function checkIndices(operation: string, indices: View, length: number): void {
+  const { shape, strides } = indices.layout;
+  const distinct = shape.map((size, axis) => (strides[axis] === 0 ? Math.min(size, 1) : size));
+  const values = elementsOf(rowMajorView(relaid(indices, { ...indices.layout, shape: distinct })));
+  for (let place = 0; place < values.length; place++) {
+    if (values[place] >>> 0 < length) continue;
+    const problem = `index ${values[place]} is outside an axis of length ${length}`;
+    throw new OssicleError("INVALID_ARGUMENT", `${operation}: ${problem}.`);
+  }
+}
+
+/** For each position of `shape`, the element of `view` that is there but for `axis`, where it stays at 0. */
+function atIndexZero(view: View, shape: Shape, axis: number): View {
+  return relaid(view, { shape, strides: view.layout.strides.with(axis, 0), offset: view.layout.offset });
+}

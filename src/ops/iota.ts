@@ -1,0 +1,34 @@
+import type { Layout } from "../core/layout.js";
+import { ceilDiv, product } from "../core/shape.js";
+import { relaid, type View } from "../core/view.js";
+import { pointer } from "../cpu/arguments.js";
+import { kernel } from "../cpu/kernel.js";
+import { temporary } from "../cpu/storage.js";
+import { eachVector, type Int, type Lanes, laneNumbers, type Pointer, Vector } from "../cpu/wasm/index.js";
+import { copyInto } from "./map/map.cpu.js";
+import type { Op } from "./op.js";
+
+const BLOCK = 8192;
+
+/** The place in its storage of each element of a layout. For a row-major one, that is 0, 1, 2 and so on. */
+export const iota: Op<Layout> = {
+  name: "iota",
+  infer: (_, { shape }) => [{ shape, dtype: "int32" }],
+  cpu(_, [output], layout) {
+    const reaches = layout.shape.map((size, axis) => Math.max((size - 1) * layout.strides[axis], 0));
+    const numbers = temporary("int32", [reaches.reduce((a, b) => a + b, layout.offset + 1)]);
+    countInto(numbers);
+    copyInto(output, relaid(numbers, layout));
+  },
+};
+
+const countKernel = kernel<{ output: Pointer; count: Int }>(({ output, count }, task) => {
+  const start = task.mul(BLOCK);
+  const write = (lanes: Lanes): void => lanes.store(output, Vector.fromInt(lanes.index).add(laneNumbers("int32")));
+  eachVector("int32", count.min(start.add(BLOCK)), write, start);
+});
+
+function countInto(output: View): void {
+  const count = product(output.layout.shape);
+  countKernel({ output: pointer(output), count }, { tasks: ceilDiv(count, BLOCK), work: count });
+}

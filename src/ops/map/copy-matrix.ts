@@ -1,0 +1,72 @@
+import { DTYPES } from "../../core/dtype.js";
+import type { Grid } from "../../cpu/arguments.js";
+import { type Int, type IntLike, range, transpose, unrolled, VECTOR_BYTES, when } from "../../cpu/wasm/index.js";
+
+// Main memory is at its quickest with this many runs under way at once.
+const READ_STREAMS = 8;
+const WRITE_STREAMS = 4;
+
+/** Whether a matrix is dense along its columns, and not along its rows. */
+export const isTurned = ([rowStride, columnStride]: readonly IntLike[]): boolean =>
+  rowStride === 1 && columnStride !== 1 && columnStride !== 0;
+
+/**
+ * Copies the bits of `[height, width]` between grids of one dtype, inside a kernel. Where one is dense along its rows
+ * and the other along its columns, square tiles turn in registers, and `innermost` is the axis that they advance along:
+ * that of the grid in main memory, so that it is streamed.
+ */
+export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[], innermost: 0 | 1): void {
+  const lanes = VECTOR_BYTES / DTYPES[to.dtype].bytes;
+  const whole = [height.roundDown(lanes), width.roundDown(lanes)];
+
+  function copyElements(firstRow: IntLike, endRow: Int, firstColumn: IntLike): void {
+    range(firstRow, endRow, 1, (row) => {
+      const [source, target] = [from.sub(row), to.sub(row)];
+      range(firstColumn, width, 1, (column) => target.at(column).copyFrom(source.at(column)));
+    });
+  }
+
+  function copyRows(): void {
+    inGroups(height, WRITE_STREAMS, 1, (first, count) => {
+      const [sources, targets] = [from, to].map((array) => unrolled(count, (row) => array.from(first).at(row)));
+      range(0, whole[1], lanes, (column) => {
+        for (const [row, target] of targets.entries()) target.at(column).storeBits(sources[row].at(column).loadBits());
+      });
+    });
+  }
+
+  function copyTiles(): void {
+    inGroups(whole[1 - innermost], innermost === 0 ? Math.max(READ_STREAMS, lanes) : lanes, lanes, (first, count) => {
+      const along = (distance: IntLike): IntLike[] => (innermost === 1 ? [0, distance] : [distance, 0]);
+      const [source, target] = [from, to].map((array) => array.from(...along(first).toReversed()));
+      const tiles = unrolled(count / lanes, (tile) => along(tile * lanes).toReversed()).map((corner) => ({
+        columns: unrolled(lanes, (column) => source.from(...corner).from(0, column)),
+        rows: unrolled(lanes, (row) => target.from(...corner).from(row, 0)),
+      }));
+      range(0, whole[innermost], lanes, (distance) => {
+        for (const { columns, rows } of tiles) {
+          const turned = transpose(columns.map((column) => column.at(...along(distance)).loadBits()));
+          for (const [index, row] of rows.entries()) row.at(...along(distance)).storeBits(turned[index]);
+        }
+      });
+    });
+  }
+
+  if (to.strides[1] === 1 && from.strides[1] === 1) {
+    copyRows();
+    when(whole[1].lt(width), () => copyElements(0, height, whole[1]));
+  } else if (to.strides[1] === 1 && isTurned(from.strides)) {
+    copyTiles();
+    when(whole[1].lt(width), () => copyElements(0, whole[0], whole[1]));
+    copyElements(whole[0], height, 0);
+  } else {
+    copyElements(0, height, 0);
+  }
+}
+
+/** Covers `total`, a multiple of `least`, with groups of `most` and then of `least`. */
+function inGroups(total: Int, most: number, least: number, body: (first: Int, count: number) => void): void {
+  const inFullGroups = total.roundDown(most);
+  range(0, inFullGroups, most, (first) => body(first, most));
+  if (least < most) range(inFullGroups, total, least, (first) => body(first, least));
+}

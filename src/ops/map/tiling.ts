@@ -1,0 +1,71 @@
+/** How an elementwise job is cut up, so that each array is read and written in whole cache lines. */
+import { DTYPES } from "../../core/dtype.js";
+import { allAxes, ceilDiv } from "../../core/shape.js";
+import { merged, permuted, transposed, type View } from "../../core/view.js";
+
+export interface Tiling {
+  /** The output and then the inputs, as `[...outer, rows, columns]`. Vectors run along the rows. */
+  readonly views: readonly View[];
+  readonly plane: readonly number[];
+  readonly block: readonly number[];
+  /** The outer axes, then the blocks along each of the plane's two. */
+  readonly tasks: readonly number[];
+}
+
+const BLOCK_ELEMENTS = 8192;
+/** Rows shorter than this would spend more on starting than on their elements. */
+const SHORTEST_ROW = 4;
+// A block that is turned on its way fits the second-level cache, and is read in long runs.
+const STRIDED_BLOCK_HEIGHT = 512;
+const STRIDED_BLOCK_WIDTH_BYTES = 256;
+
+/** Takes the output and then the inputs, all of one shape. */
+export function tile(arrays: readonly View[]): Tiling {
+  let views = merged(inOrderOfStrides(arrays), 2);
+  const last = views[0].layout.shape.length - 1;
+  const crosswise = views.map(densestAxis).find((axis) => axis !== last);
+  if (crosswise !== undefined) {
+    views = views.map((view) => permuted(view, [...allAxes(last).toSpliced(crosswise, 1), crosswise, last]));
+  }
+  const [height, width] = views[0].layout.shape.slice(-2);
+  const isNarrow = width < SHORTEST_ROW && height > width;
+  if (isNarrow) views = views.map(transposed);
+
+  const { shape } = views[0].layout;
+  const plane = shape.slice(-2);
+  const bytes = Math.min(...views.map(({ dtype }) => DTYPES[dtype].bytes));
+  const isStrided = isNarrow || crosswise !== undefined;
+  const block = isStrided ? stridedBlock(plane, bytes) : denseBlock(plane);
+  return {
+    views,
+    plane,
+    block,
+    tasks: [...shape.slice(0, -2), ...plane.map((size, axis) => ceilDiv(size, block[axis]))],
+  };
+}
+
+export function denseBlock([, width]: readonly number[]): number[] {
+  const columns = Math.min(width, BLOCK_ELEMENTS);
+  return [ceilDiv(BLOCK_ELEMENTS, columns), columns];
+}
+
+function stridedBlock([height, width]: readonly number[], bytes: number): number[] {
+  const columns = Math.min(width, Math.max(STRIDED_BLOCK_WIDTH_BYTES / bytes, ceilDiv(BLOCK_ELEMENTS, height)));
+  return [Math.min(height, Math.max(STRIDED_BLOCK_HEIGHT, ceilDiv(BLOCK_ELEMENTS, columns))), columns];
+}
+
+/** With the axes in the order that the first view has them in memory. */
+function inOrderOfStrides(views: readonly View[]): View[] {
+  const { strides } = views[0].layout;
+  const axes = allAxes(strides.length).sort((a, b) => Math.abs(strides[b]) - Math.abs(strides[a]));
+  return views.map((view) => permuted(view, axes));
+}
+
+/** The axis along which neighbours lie closest in memory. A repeated last axis counts as that. */
+function densestAxis({ layout: { shape, strides } }: View): number {
+  let densest = strides.length - 1;
+  for (let axis = densest - 1; axis >= 0; axis--) {
+    if (shape[axis] > 1 && strides[axis] !== 0 && Math.abs(strides[axis]) < Math.abs(strides[densest])) densest = axis;
+  }
+  return densest;
+}

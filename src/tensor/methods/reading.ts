@@ -1,0 +1,129 @@
+import { DTYPES, type TypedArray } from "../../core/dtype.js";
+import { checkOptions, OssicleError } from "../../core/errors.js";
+import { Formula } from "../../core/formula.js";
+import { formatShape, sameShape, shapeError } from "../../core/shape.js";
+import { elementsOf } from "../../cpu/storage.js";
+import { download } from "../../gpu/storage.js";
+import { map } from "../../ops/map/map.js";
+import { checkTensors } from "../handle.js";
+import { type Nested, nest } from "../nested.js";
+import { printTensor } from "../print.js";
+import { scope } from "../scope.js";
+import type { Tensor } from "../tensor.js";
+import { ViewMethods } from "./views.js";
+
+/** How close `allClose` wants two values. */
+export interface Tolerance {
+  /** The share of the other value that a difference may reach. The default is 1e-5. */
+  rtol?: number;
+  /** What it may reach beyond that. The default is 1e-8. */
+  atol?: number;
+  /** Whether NaN counts as close to NaN. */
+  equalNan?: boolean;
+}
+
+/** The methods that give plain JavaScript values. */
+export abstract class ReadingMethods extends ViewMethods {
+  /**
+   * A row-major copy of the elements. The 16-bit floats come as a Float32Array.
+   *
+   * @example
+   * tensor([[1, 2], [3, 4]]).data(); // [1, 2, 3, 4]
+   */
+  data(this: Tensor): TypedArray {
+    if (this.device !== "cpu") {
+      throw new OssicleError("DEVICE_MISMATCH", "A GPU tensor cannot be read synchronously. Use `await x.read()`.");
+    }
+    if (DTYPES[this.dtype].bytes === 2) return scope(() => elementsOf(this.detach().cast("float32")).slice());
+    return this.isContiguous() ? elementsOf(this).slice() : scope(() => this.detach().clone().data());
+  }
+
+  /**
+   * `data()` for any device.
+   *
+   * @example
+   * await tensor([1, 2]).read(); // [1, 2]
+   */
+  async read(this: Tensor): Promise<TypedArray> {
+    if (this.device === "cpu") return this.data();
+    using dense = this.contiguous();
+    return new Float32Array((await download(dense)).buffer);
+  }
+
+  /**
+   * The elements as nested arrays. Truth values come as 0 and 1.
+   *
+   * @example
+   * ones([1, 2]).toArray(); // [[1, 1]]
+   */
+  toArray(this: Tensor): Nested<number> {
+    return nest(this.data(), this.shape);
+  }
+
+  /**
+   * The only element.
+   *
+   * @example
+   * tensor([1, 2]).sum().item(); // 3
+   */
+  item(this: Tensor): number {
+    if (this.numel() !== 1) throw shapeError("item", `needs one element, but the shape is ${formatShape(this.shape)}`);
+    return this.data()[0];
+  }
+
+  /**
+   * Folds the elements, in row-major order, with any JavaScript function. `reduce` is much faster.
+   *
+   * @example
+   * tensor([1, 2, 3]).fold((text, value) => text + value, ""); // "123"
+   */
+  fold<Result>(this: Tensor, combine: (result: Result, value: number) => Result, initial: Result): Result {
+    let result = initial;
+    for (const value of this.data()) result = combine(result, value);
+    return result;
+  }
+
+  /**
+   * Whether both have the same shape and values.
+   *
+   * @example
+   * ones([2]).equal(tensor([1, 1])); // true
+   */
+  equal(this: Tensor, other: Tensor): boolean {
+    checkTensors("equal", [other]);
+    return sameShape(this.shape, other.shape) && scope(() => this.eq(other).all().item() === 1);
+  }
+
+  /**
+   * Whether `|this - other| <= atol + rtol * |other|` everywhere, after broadcasting.
+   *
+   * @example
+   * tensor([1, 2]).allClose(tensor([1, 2.001]), { atol: 0.01 }); // true
+   */
+  allClose(this: Tensor, other: Tensor, tolerance: Tolerance = {}): boolean {
+    checkTensors("allClose", [other]);
+    checkOptions("allClose", tolerance, ["rtol", "atol", "equalNan"]);
+    const { rtol = 1e-5, atol = 1e-8, equalNan = false } = tolerance;
+    const formula = Formula.trace(2, (a, b) => {
+      const distance = a.sub(b).abs();
+      const isNear = distance.le(b.abs().mul(rtol).add(atol)).logicalAnd(distance.lt(Infinity));
+      return isNear.logicalOr(a.eq(b)).logicalOr(equalNan ? a.isNaN().logicalAnd(b.isNaN()) : 0);
+    });
+    return scope(() => this.run(map, { formula }, other.cast("float64")).all().item() === 1);
+  }
+
+  /**
+   * The values as NumPy would print them, with the shape and dtype. `console.log` shows the same.
+   *
+   * @example
+   * arange(2).toString(); // "tensor([0, 1], shape=[2], dtype=float32)"
+   */
+  override toString(this: Tensor): string {
+    return printTensor(this);
+  }
+
+  /** @hidden */
+  [Symbol.for("nodejs.util.inspect.custom")](this: Tensor): string {
+    return this.toString();
+  }
+}

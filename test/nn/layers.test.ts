@@ -1,0 +1,132 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import {
+  attention,
+  conv2d,
+  Dropout,
+  KeyValueCache,
+  Linear,
+  loadSafetensors,
+  maxPool2d,
+  Sequential,
+  saveSafetensors,
+} from "ossicle/nn";
+import { arange, concat, Generator, ones, randn, scope, tensor, zeros } from "ossicle/tensor";
+import { expect, test } from "vitest";
+import { expectClose, failure, scoped } from "../support/check.ts";
+import { fixture, readTensors, temporaryFolder } from "../support/files.ts";
+
+const dispose = (state) => Object.values(state).forEach((x) => void x.dispose());
+
+test(
+  "dropout drops its share, keeps the mean, passes gradients where it passes values, and rests after eval",
+  scoped(() => {
+    const model = new Sequential(new Dropout(0.25, { generator: new Generator(1) }));
+    const x = ones([100_003], { requiresGrad: true });
+    const y = model.call(x);
+    y.sum().backward();
+    expectClose([y.eq(0).mean().item(), y.mean().item()], [0.25, 1], 0.01);
+    expect([x.grad.equal(y), model.call(x).equal(y), model.eval().call(x).equal(x)]).toEqual([true, false, true]);
+    expect(new Dropout(1).call(x).sum().item()).toBe(0);
+  }),
+);
+
+test(
+  "loadStateDict names what does not fit, and then changes nothing",
+  scoped(() => {
+    using layer = new Linear(2, 1);
+    const [weight, before] = [ones([1, 2]), layer.weight.toArray()];
+    expect(() => layer.loadStateDict({ weight, other: weight })).toThrow(
+      failure("INVALID_ARGUMENT", /missing \(bias\).*\(other\)/),
+    );
+    expect(() => layer.loadStateDict({ weight, bias: ones([2]) })).toThrow(failure("SHAPE_MISMATCH", /bias is \[2\]/));
+    expect(layer.weight.toArray()).toEqual(before);
+    expect(layer.loadStateDict({ weight }, { strict: false })).toEqual({ missing: ["bias"], unexpected: [] });
+    expect([layer.weight.toArray(), layer.weight.requiresGrad]).toEqual([[[1, 1]], true]);
+  }),
+);
+
+test(
+  "decoding through a cache equals causal attention over the whole, also after reordering",
+  scoped(() => {
+    const [query, key, value] = [0, 1, 2].map((seed) => randn([3, 2, 7, 5], { seed }));
+    using cache = new KeyValueCache({ batch: 3, heads: 2, capacity: 7, width: 5 });
+    const parents = tensor([2, 0, 0], { dtype: "int32" });
+    const reordered = [query, key, value].map((x) => x.indexSelect(0, parents));
+    function decode(inputs, range) {
+      const [q, k, v] = inputs.map((x) => x.slice(null, null, range));
+      const held = cache.append(k, v);
+      return attention(q, held.key, held.value, { causal: true });
+    }
+    const first = decode([query, key, value], [0, 3]).indexSelect(0, parents);
+    cache.reorder(parents);
+    const steps = [first, decode(reordered, [3, 4]), decode(reordered, [4, 7])];
+    expectClose(concat(steps, 2), attention(...reordered, { causal: true }), 1e-6);
+    expect(() => decode(reordered, [0, 1])).toThrow(failure("INVALID_ARGUMENT", /capacity of 7/));
+  }),
+);
+
+test(
+  "a query that may see no key gives zeros and no gradient",
+  scoped(() => {
+    const x = ones([2, 3], { requiresGrad: true });
+    const result = attention(x, x, x, { mask: tensor([[false], [true]]) });
+    result.sum().backward();
+    expectClose(result, [0, 0, 0, 1, 1, 1], 0);
+    expectClose(x.grad, new Array(6).fill(0.5), 1e-6);
+  }),
+);
+
+test(
+  "a kernel larger than its input is a shape error",
+  scoped(() => {
+    const tooLarge = failure("SHAPE_MISMATCH", /3 x 3 is longer than the padded input of 2 x 4/);
+    expect(() => conv2d(zeros([1, 1, 2, 4]), zeros([1, 1, 3, 3]))).toThrow(tooLarge);
+    expect(() => maxPool2d(zeros([2, 4]), 3)).toThrow(tooLarge);
+  }),
+);
+
+test("tensors that Python saved load in their own dtypes, and are saved to the same bytes", async () => {
+  const [python, path] = [readTensors(fixture("ranges.safetensors")), join(temporaryFolder(), "copy.safetensors")];
+  const state = await loadSafetensors(fixture("ranges.safetensors"));
+  expect([state.input.dtype, state.erf.dtype, state.bfloat16.dtype]).toEqual(["float32", "float64", "bfloat16"]);
+  await saveSafetensors(state, path);
+  for (const name of Object.keys(state)) expect(readTensors(path).values(name)).toEqual(python.values(name));
+  dispose(state);
+
+  const withInt64 = await loadSafetensors(readFileSync(fixture("optimisers.safetensors")));
+  expect([withInt64.int64.dtype, withInt64.int64.toArray()]).toEqual(["int32", [[-(2 ** 31), 7]]]);
+  dispose(withInt64);
+});
+
+test("views, empty tensors and odd names survive saving, even if their scope ends meanwhile", async () => {
+  const path = join(temporaryFolder(), "odd.safetensors");
+  let saving;
+  scope(() => {
+    const view = arange(4, { dtype: "uint8" }).reshape([2, 2]).transpose(0, 1);
+    saving = saveSafetensors({ 'é "x"': view, empty: zeros([0, 2]), flag: tensor(true) }, path);
+  });
+  await saving;
+  const state = await loadSafetensors(path);
+  expect([state['é "x"'].toArray(), state.empty.shape, state.flag.dtype]).toEqual([
+    [
+      [0, 2],
+      [1, 3],
+    ],
+    [0, 2],
+    "bool",
+  ]);
+  dispose(state);
+});
+
+test("a tensor that changes while it is saved, or a file that is cut, is an error, and leaves nothing behind", async () => {
+  const folder = temporaryFolder();
+  using x = ones([4]);
+  const saving = saveSafetensors({ x }, join(folder, "x.safetensors"));
+  x.fill_(2);
+  await expect(saving).rejects.toEqual(failure("INVALID_ARGUMENT", /changed/));
+  expect(readdirSync(folder)).toEqual([]);
+  const cut = readFileSync(fixture("ranges.safetensors")).subarray(0, -1);
+  await expect(loadSafetensors(cut)).rejects.toEqual(failure("BAD_CHECKPOINT", /cut short/));
+  await expect(loadSafetensors(join(folder, "none"))).rejects.toEqual(failure("FILE_NOT_FOUND"));
+});
