@@ -28,6 +28,11 @@ export class Heap {
     this.allocator.give(0, this.end);
   }
 
+  /** The most that it can grow to. */
+  get capacity(): number {
+    return this.mostPages * PAGE_BYTES;
+  }
+
   allocate(byteLength: number): Address {
     const size = blockSize(byteLength);
     return this.allocator.take(size) ?? this.growFor(size);
@@ -50,7 +55,7 @@ export class Heap {
     } catch (cause) {
       throw new OssicleError(
         "OUT_OF_MEMORY",
-        `The heap of ${megabytes(this.mostPages * PAGE_BYTES)} has no room for ${megabytes(size)} more; tensors hold ` +
+        `The heap of ${megabytes(this.capacity)} has no room for ${megabytes(size)} more; tensors hold ` +
           `${megabytes(memory().liveBytes)}. Free them with scope() or dispose(), or work in smaller pieces.`,
         { cause },
       );
@@ -85,4 +90,4 @@ function reserve(maximum: number): [WebAssembly.Memory, number] {
 }
 
 const blockSize = (byteLength: number): number => roundUp(Math.max(byteLength, 1), ALIGNMENT);
-const megabytes = (bytes: number): string => `${Math.ceil(bytes / 1e6)} MB`;
+export const megabytes = (bytes: number): string => `${Math.ceil(bytes / 1e6)} MB`;

@@ -1,17 +1,9 @@
-import { checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
-import { formatShape, shapeError } from "../core/shape.js";
+import { checkOptions, OssicleError } from "../core/errors.js";
+
 import { fuse } from "../tensor/combine.js";
-import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
-
-/** What every CTC function takes. */
-export interface CtcOptions {
-  /** The blank's class. The default is 0. */
-  blank?: number;
-  /** How many frames of each item are valid. The default is all. */
-  lengths?: readonly number[];
-}
+import { CTC_OPTIONS, type CtcOptions, checkBatch } from "./batch.js";
 
 /** One item's labels. */
 export interface Decoded {
@@ -35,19 +27,9 @@ const oddsAgainstBest = fuse((logit, best) => logit.sub(best).exp());
  * greedyDecode(tensor([[[0, 9], [0, 9], [9, 0], [0, 9]]]))[0].tokens; // [1, 1]
  */
 export function greedyDecode(logits: Tensor, options: CtcOptions = {}): Decoded[] {
-  checkOptions("greedyDecode", options, ["blank", "lengths"]);
-  const { blank = 0, lengths } = options;
-  checkTensors("greedyDecode", [logits]);
-  if (logits.ndim !== 3) {
-    throw shapeError("greedyDecode", `expected shape [batch, frames, classes], but got ${formatShape(logits.shape)}`);
-  }
-  const [batch, frameCount, classCount] = logits.shape;
-  checkInteger("greedyDecode: the blank", blank, 0, classCount - 1);
-  if (lengths && lengths.length !== batch) throw invalidArgument("greedyDecode: lengths", `${batch} numbers`, lengths);
-
-  return Array.from({ length: batch }, (_, item) => {
-    const length = lengths?.[item] ?? frameCount;
-    checkInteger(`greedyDecode: the length of item ${item}`, length, 0, frameCount);
+  checkOptions("greedyDecode", options, CTC_OPTIONS);
+  const { blank, lengths } = checkBatch("greedyDecode", logits, options);
+  return Array.from(lengths, (length, item) => {
     const { classes } = scope(() => bestPath(logits.slice(item, [0, length])));
     const frames = [...classes.keys()].filter(
       (frame) => classes[frame] !== blank && classes[frame] !== classes[frame - 1],

@@ -2,7 +2,7 @@ import { checkOptions, invalidArgument } from "../core/errors.js";
 import { sharedFloatType } from "../ops/op.js";
 import { fuse } from "../tensor/combine.js";
 import { checkTensors } from "../tensor/handle.js";
-import { type Generator, rand } from "../tensor/random.js";
+import { type Generator, randomMask } from "../tensor/random.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { Module } from "./module.js";
 
@@ -34,7 +34,7 @@ export class Dropout extends Module {
     checkTensors("Dropout", [x]);
     if (!this.training || this.share === 0) return x.expand(x.shape);
     sharedFloatType("Dropout", [x]);
-    const isKept = rand(x.shape, { generator: this.generator }).ge(this.share);
+    const isKept = randomMask(x.shape, 1 - this.share, this.generator);
     return keepAndScale(x, isKept, 1 / (1 - this.share));
   }
 }

@@ -2,7 +2,7 @@ import type { DType } from "../core/dtype.js";
 import { checkInteger, checkOptions } from "../core/errors.js";
 import type { Shape } from "../core/shape.js";
 import { full } from "../tensor/create.js";
-import { rand, randn } from "../tensor/random.js";
+import { type Generator, rand, randn } from "../tensor/random.js";
 import { keep, scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 
@@ -43,11 +43,11 @@ export function weightsFor(
   return options.weights ?? newWeights(options.dtype);
 }
 
-function newWeights(dtype?: DType): Weights {
+export function newWeights(dtype?: DType, generator?: Generator): Weights {
   function create(shape: Shape, initial: Initial): Tensor {
     if ("constant" in initial) return full(shape, initial.constant, { dtype });
-    if ("deviation" in initial) return randn(shape, { dtype }).mul(initial.deviation);
-    return rand(shape, { dtype }).map((unit) => unit.mul(2).sub(1).mul(initial.uniformWithin));
+    if ("deviation" in initial) return randn(shape, { dtype, generator }).mul(initial.deviation);
+    return rand(shape, { dtype, generator }).map((unit) => unit.mul(2).sub(1).mul(initial.uniformWithin));
   }
 
   const weights: Weights = {

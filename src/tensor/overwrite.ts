@@ -37,10 +37,17 @@ export function overwrite(operation: string, target: Tensor, traced: Traced, app
   });
 }
 
-function checkFits(operation: string, target: Tensor, { inputs, formula }: Traced): void {
+export function checkWritable(operation: string, target: Tensor, inputs: readonly Tensor[]): void {
   if ([target, ...inputs].some(({ device }) => device !== "cpu")) {
     throw new OssicleError("DEVICE_MISMATCH", `${operation} has no GPU kernel. Use the form that gives a new tensor.`);
   }
+  if (repeatsElements(target.layout)) {
+    throw new OssicleError("INVALID_ARGUMENT", `${operation}: this view holds some elements twice. Use clone() first.`);
+  }
+}
+
+function checkFits(operation: string, target: Tensor, { inputs, formula }: Traced): void {
+  checkWritable(operation, target, inputs);
   const [result] = map.infer(inputs, { formula, shape: target.shape });
   if (!sameShape(result.shape, target.shape)) {
     throw shapeError(
@@ -54,9 +61,6 @@ function checkFits(operation: string, target: Tensor, { inputs, formula }: Trace
       "DTYPE_MISMATCH",
       `${operation}: a ${result.dtype} result does not fit a ${target.dtype} tensor.`,
     );
-  }
-  if (repeatsElements(target.layout)) {
-    throw new OssicleError("INVALID_ARGUMENT", `${operation}: this view holds some elements twice. Use clone() first.`);
   }
 }
 

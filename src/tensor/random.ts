@@ -1,7 +1,8 @@
 import { DTYPES, type DType, isFloat } from "../core/dtype.js";
 import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import { checkShape, type Shape } from "../core/shape.js";
-import { type RandomStream, uniform } from "../ops/random/random.js";
+import type { RandomStream } from "../ops/random/random.cpu.js";
+import { chance, uniform } from "../ops/random/random.js";
 import { fuse } from "./combine.js";
 import { CREATE_OPTIONS, type CreateOptions, created } from "./create.js";
 import { apply, type Tensor } from "./tensor.js";
@@ -86,6 +87,11 @@ export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
     const [pairs] = apply(uniform, [], { shape: [2, ...shape], dtype: DTYPES[dtype].computesIn, ...stream });
     return toNormal(pairs.slice(0), pairs.slice(1)).cast(dtype);
   });
+}
+
+/** A bool tensor, each element of which is true with a probability. */
+export function randomMask(shape: Shape, probability: number, generator = ambient): Tensor {
+  return apply(chance, [], { shape, probability, ...generator.next() })[0];
 }
 
 function drawn(

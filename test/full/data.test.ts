@@ -1,6 +1,6 @@
 import { decodeLogits, Vocabulary } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { greedyDecode } from "ossicle/ctc";
+import { ctcLoss, greedyDecode } from "ossicle/ctc";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
@@ -36,5 +36,23 @@ test(
     const { inputs, blank, input_lengths, decoded } = readJson(dataPath("vectors/tensorflow-ctc-greedy.json"));
     const logits = tensor(inputs.map((frame) => frame.map((item) => item.map(Math.log)))).transpose(0, 1);
     expect(greedyDecode(logits, { blank, lengths: input_lengths }).map(({ tokens }) => tokens)).toEqual(decoded);
+  }),
+);
+
+test.each(["tensorflow-ctc-loss-basic", "warp-ctc-options", "warp-ctc-small"])(
+  "ctcLoss gives the published answers of %s",
+  scoped((name) => {
+    const { inputs, input_kind, blank, input_lengths, labels, costs, gradients, tolerance } = readJson(
+      dataPath(`vectors/${name}.json`),
+    );
+    const toLogit = (value) => (input_kind === "logits" ? value : Math.log(value ?? NaN));
+    const logits = tensor(
+      inputs.map((frame) => frame.map((item) => item.map(toLogit))),
+      { requiresGrad: true },
+    );
+    const losses = ctcLoss(logits.transpose(0, 1), labels, { blank, lengths: input_lengths, reduction: "none" });
+    losses.sum().backward();
+    expectClose(losses, costs, tolerance);
+    if (gradients) expectClose(logits.grad, gradients.flat(2), tolerance);
   }),
 );

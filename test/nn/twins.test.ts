@@ -126,5 +126,15 @@ test("convolution in one and two dimensions", () => {
         plainConv2d(x.unsqueeze(2), weight.unsqueeze(2), { ...geometry, padding: [0, padding[1]] }).squeeze(2),
     );
   };
-  fc.assert(fc.property(upTo(5), upTo(7), pairs(upTo(4)), pairs(upTo(13)), geometries, scoped(check)), { numRuns: 40 });
+  fc.assert(
+    fc.property(
+      upTo(5),
+      upTo(7),
+      fc.tuple(upTo(3), fc.constantFrom(1, 2, 3, 5, 16, 19)),
+      pairs(upTo(13)),
+      geometries,
+      scoped(check),
+    ),
+    { numRuns: 40 },
+  );
 });

@@ -27,9 +27,9 @@ export function temporaryFolder() {
 /**
  * A copy of the tiny model, in which `changes` maps a file's name to a function of its bytes, or to null to delete it.
  */
-export function alteredModel(changes) {
+export function alteredModel(changes, original = TINY_MODEL) {
   const folder = temporaryFolder();
-  cpSync(TINY_MODEL, folder, { recursive: true });
+  cpSync(original, folder, { recursive: true });
   for (const [name, change] of Object.entries(changes)) {
     const path = join(folder, name);
     if (change) writeFileSync(path, change(readFileSync(path)));
@@ -51,6 +51,7 @@ export function readTensors(name) {
     return new arrays[header[key].dtype](new Uint8Array(file.subarray(start + from, start + to)).buffer);
   };
   return {
+    names: Object.keys(header).filter((key) => key !== "__metadata__"),
     has: (key) => key in header,
     values,
     tensor: (key, options) => tensor(values(key), { shape: header[key].shape, ...options }),

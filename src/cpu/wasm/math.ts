@@ -1,6 +1,7 @@
 /** Transcendental functions on float vectors, accurate to a few units in the last place. */
+
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, ERF_TAIL, QUICK_EXP } from "../../core/coefficients.js";
 import type { FloatType } from "../../core/dtype.js";
-import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, ERF_TAIL } from "../../core/erf-coefficients.js";
 import { unrolled } from "./control.js";
 import type { Vector } from "./vector.js";
 
@@ -29,7 +30,10 @@ export function exp(x: Vector): Vector {
 
 /** `exp` for `x <= 0`, as in a softmax. It is quicker because it flushes the smallest results to 0. */
 export function expOfNegative(x: Vector): Vector {
-  const { excess, exponent } = splitExp(x.atLeast(-formatOf(x).bias * Math.LN2));
+  const { excess, exponent } = splitExp(
+    x.atLeast(-formatOf(x).bias * Math.LN2),
+    x.type === "float32" ? QUICK_EXP : undefined,
+  );
   return excess.add(1).mul(powerOfTwo(exponent));
 }
 
@@ -60,11 +64,13 @@ export function erf(x: Vector): Vector {
 }
 
 /** exp(x) = (1 + excess) * 2^exponent. */
-function splitExp(x: Vector): { excess: Vector; exponent: Vector } {
+export function splitExp(
+  x: Vector,
+  series = unrolled(formatOf(x).expTerms - 1, (n) => 1 / factorial(n + 1)),
+): { excess: Vector; exponent: Vector } {
   const exponent = x.mul(Math.LOG2E).round();
   const rest = x.sub(exponent.mul(LN2_HIGH)).sub(exponent.mul(LN2_LOW));
-  const taylor = unrolled(formatOf(x).expTerms - 1, (n) => 1 / factorial(n + 1));
-  return { excess: polynomial(rest, taylor).mul(rest), exponent };
+  return { excess: polynomial(rest, series).mul(rest), exponent };
 }
 
 /** A positive x = fraction * 2^exponent, with the fraction between the roots of 1/2 and 2. */
@@ -73,18 +79,33 @@ export function splitFloat(x: Vector): { fraction: Vector; exponent: Vector } {
   const smallestNormal = 2 ** (1 - bias);
   const isSubnormal = x.lt(smallestNormal);
   const normal = isSubnormal.select(x.mul(2 ** fractionBits), x);
-  const fractionMask = smallestNormal * (1 - 2 ** -fractionBits);
-  const fromOneToTwo = normal.and(fractionMask).or(1);
+  const fromOneToTwo = mantissaOf(normal);
   const isHigh = fromOneToTwo.gt(Math.SQRT2);
-  // The opposite of `powerOfTwo`.
-  const stored = normal
+  return {
+    fraction: isHigh.select(fromOneToTwo.mul(0.5), fromOneToTwo),
+    exponent: exponentOf(normal).add(isHigh.and(1)).sub(isSubnormal.and(fractionBits)),
+  };
+}
+
+/** Of a positive normal number: from 1 up to 2. */
+export function mantissaOf(x: Vector): Vector {
+  const { bias, fractionBits } = formatOf(x);
+  const fractionMask = 2 ** (1 - bias) * (1 - 2 ** -fractionBits);
+  return x.and(fractionMask).or(1);
+}
+
+/** The opposite of `powerOfTwo`. */
+export function exponentOf(x: Vector): Vector {
+  const { bias, fractionBits } = formatOf(x);
+  return x
     .shiftRight(fractionBits)
     .or(2 ** fractionBits)
     .sub(2 ** fractionBits + bias);
-  return {
-    fraction: isHigh.select(fromOneToTwo.mul(0.5), fromOneToTwo),
-    exponent: stored.add(isHigh.and(1)).sub(isSubnormal.and(fractionBits)),
-  };
+}
+
+/** 0 below the normal numbers. */
+export function flushedPowerOfTwo(exponent: Vector): Vector {
+  return powerOfTwo(exponent.atLeast(-formatOf(exponent).bias));
 }
 
 /** The addition leaves the biased exponent in the lowest bits, from where a shift moves it into place. */

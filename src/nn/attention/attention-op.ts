@@ -10,6 +10,8 @@ import { attendInto } from "./attention.cpu.js";
 
 /** The gradient takes the queries in blocks with about this many scores. */
 const SCORES_PER_BLOCK = 2 ** 22;
+/** Smaller weights count for nothing, and would make subnormal products, which are slow. */
+const NEGLIGIBLE_LOGARITHM = -50;
 
 /**
  * Takes the query, key, value and perhaps a mask to add to the scores. Gives `[batch, queries, heads, width]`, so that
@@ -48,9 +50,10 @@ function backward({ upstream, saved, needed, attrs: { scale }, apply }: Gradient
     ...masks.map((mask) => mask.expand(scoresShape)),
   ];
 
-  const toWeight = Formula.trace(2 + masks.length, (dot, logTotal, mask) =>
-    (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(logTotal).exp(),
-  );
+  const toWeight = Formula.trace(2 + masks.length, (dot, logTotal, mask) => {
+    const logarithm = (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(logTotal);
+    return logarithm.lt(NEGLIGIBLE_LOGARITHM).select(-Infinity, logarithm).exp();
+  });
   const [ofKey, ofValue] = [key, value].map((x) => x.map(() => 0));
   const blockLength = Math.max(ceilDiv(queries, ceilDiv(product(scoresShape), SCORES_PER_BLOCK) || 1), 1);
   const blocks = Array.from({ length: ceilDiv(queries, blockLength) || 1 }, (_, block) =>

@@ -1,7 +1,8 @@
-import { spanOf, type Windows } from "../../core/layout.js";
+import { spanOf } from "../../core/layout.js";
 import { otherFactors } from "../../ops/matmul/matmul.js";
-import { type Op, sharedFloatType } from "../../ops/op.js";
+import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js";
 import { overlapSum, windowsOf } from "../../ops/unfold.js";
+import { pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { type ConvAttrs, convolveInto } from "./conv.cpu.js";
 
@@ -19,26 +20,54 @@ export const convolution: Op<ConvAttrs> = {
 
   gradient: {
     saves: otherFactors,
-    backward({ upstream: [g], saved: [x, weight], inputs, needed, attrs: { stride, dilation, groups }, apply }) {
-      const [[batch, channels, length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
-      const frames = g.size(1);
-      const byGroup = g.reshape([batch * frames, groups, outputs / groups]).transpose(0, 1);
-      const windows: Windows = { axis: 3, size: taps, hop: stride, dilation };
-      const swapOrder = (each: Tensor): Tensor => each.permute([1, 0, 3, 2, 4]); // Groups with batch, frames with channels.
-
-      function ofInput(): Tensor {
-        const filters = weight.reshape([groups, outputs / groups, channelsPerGroup * taps]);
-        const ofWindows = byGroup.matmul(filters).reshape([groups, batch, frames, channelsPerGroup, taps]);
-        return apply(overlapSum, [swapOrder(ofWindows)], { ...windows, length })[0].reshape([batch, channels, length]);
-      }
-
-      function ofWeight(): Tensor {
-        const seen = swapOrder(windowsOf(x.reshape([batch, groups, channelsPerGroup, length]), windows));
-        const rows = seen.reshape([groups, batch * frames, channelsPerGroup * taps]);
-        return byGroup.transpose(1, 2).matmul(rows).reshape([outputs, channelsPerGroup, taps]);
-      }
-
-      return [needed[0] ? ofInput() : undefined, needed[1] ? ofWeight() : undefined];
-    },
+    backward: (context) => [
+      context.needed[0] ? ofInput(context) : undefined,
+      context.needed[1] ? ofWeight(context) : undefined,
+    ],
   },
 };
+
+// Each gradient is a convolution too, and where that suits the kernel it runs as one. Otherwise it is a product with a
+// copy of the windows, which is `taps / stride` times the size of the input.
+
+/** The taps then fill a strip of the panel. */
+const LONG_KERNEL = 16;
+
+/** Between `[groups, batch, frames, channels, taps]` and `[batch, groups, channels, frames, taps]`. */
+const swapOrder = (windows: Tensor): Tensor => windows.permute([1, 0, 3, 2, 4]);
+
+function ofInput({ upstream: [g], saved: [, weight], inputs, attrs, apply }: GradientContext<ConvAttrs>): Tensor {
+  const { stride, dilation, groups } = attrs;
+  const [[batch, channels, length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
+  const filters = weight.reshape([groups, outputs / groups, channelsPerGroup, taps]);
+  if (stride === 1) {
+    const margin = spanOf(taps, dilation) - 1;
+    const padded = pad(g, [0, 0, margin, margin]).transpose(1, 2);
+    return apply(convolution, [padded, filters.transpose(1, 2).flip(3).flatten(0, 1)], attrs)[0].transpose(1, 2);
+  }
+  const ofWindows = byGroup(g, groups)
+    .matmul(filters.flatten(2))
+    .reshape([groups, batch, g.size(1), channelsPerGroup, taps]);
+  const [sums] = apply(overlapSum, [swapOrder(ofWindows)], { axis: 3, size: taps, hop: stride, dilation, length });
+  return sums.reshape([batch, channels, length]);
+}
+
+function ofWeight({ upstream: [g], saved: [x], inputs, attrs, apply }: GradientContext<ConvAttrs>): Tensor {
+  const { stride, dilation, groups } = attrs;
+  const [[batch, , length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
+  const grouped = x.reshape([batch, groups, channelsPerGroup, length]);
+  if (taps >= LONG_KERNEL) {
+    // Batch and channels swap roles, and so do stride and dilation.
+    const swapped = grouped.permute([2, 1, 0, 3]).reshape([channelsPerGroup, groups * batch, length]);
+    const [sums] = apply(convolution, [swapped, g.permute([2, 0, 1])], { stride: dilation, dilation: stride, groups });
+    return sums.narrow(1, 0, taps).permute([2, 0, 1]);
+  }
+  const windows = swapOrder(windowsOf(grouped, { axis: 3, size: taps, hop: stride, dilation }));
+  const rows = windows.reshape([groups, batch * g.size(1), channelsPerGroup * taps]);
+  return byGroup(g, groups).transpose(1, 2).matmul(rows).reshape([outputs, channelsPerGroup, taps]);
+}
+
+/** `[batch, frames, outputs]` to `[groups, batch * frames, outputs / groups]`. */
+function byGroup(g: Tensor, groups: number): Tensor {
+  return g.reshape([g.size(0) * g.size(1), groups, g.size(2) / groups]).transpose(0, 1);
+}

@@ -1,5 +1,7 @@
 import { checkOptions } from "../../core/errors.js";
+import { checkWritable } from "../../tensor/overwrite.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import { adamWInto } from "./adam-w.cpu.js";
 import { checkRate, Optimiser, type OptimiserOptions, type Update } from "./optimiser.js";
 
 /** The options of `AdamW`. */
@@ -34,19 +36,10 @@ export class AdamW extends Optimiser {
   }
 
   /** @internal */
-  protected update({ parameter, grad, averages: [mean, meanSquare], count, learningRate }: Update): void {
+  protected update({ parameter, grad, averages, count, learningRate }: Update): void {
     const { betas, eps, weightDecay } = this;
-    // The averages start at 0, so early on they hold only this share of their true size.
-    const shares = betas.map((beta) => 1 - beta ** count);
-    mean.map_((old, g) => old.mul(betas[0]).add(g.mul(1 - betas[0])), grad);
-    meanSquare.map_((old, g) => old.mul(betas[1]).add(g.mul(g).mul(1 - betas[1])), grad);
-    parameter.map_(
-      (value, first, second) => {
-        const direction = first.div(second.div(shares[1]).sqrt().add(eps));
-        return value.mul(1 - learningRate * weightDecay).sub(direction.mul(learningRate / shares[0]));
-      },
-      mean,
-      meanSquare,
-    );
+    checkWritable("AdamW", parameter, [grad]);
+    adamWInto([parameter, grad, ...averages], { betas, eps, weightDecay, count, learningRate });
+    for (const changed of [parameter, ...averages]) changed.storage.version++;
   }
 }

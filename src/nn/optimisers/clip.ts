@@ -1,8 +1,8 @@
-import { workingFloat } from "../../core/dtype.js";
 import { invalidArgument } from "../../core/errors.js";
+import { sumOfSquares } from "../../ops/reduce/reduce.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
-import type { Tensor } from "../../tensor/tensor.js";
+import { apply, type Tensor } from "../../tensor/tensor.js";
 
 /**
  * Scales the parameters' gradients down, if needed, so that together their norm is at most `maxNorm`. Gives the norm
@@ -19,12 +19,10 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): num
   const distinct = [...new Set(parameters)];
   checkTensors("clipGradNorm", distinct);
   const grads = distinct.flatMap(({ grad }) => grad ?? []);
-  const norm = Math.sqrt(grads.reduce((total, grad) => total + sumOfSquares(grad), 0));
+  const norm = Math.sqrt(
+    grads.reduce((total, grad) => total + scope(() => apply(sumOfSquares, [grad], undefined)[0].item()), 0),
+  );
   const scale = maxNorm / (norm + 1e-6);
   if (scale < 1) for (const grad of grads) grad.mul_(scale);
   return norm;
-}
-
-function sumOfSquares(x: Tensor): number {
-  return scope(() => x.cast(workingFloat(x.dtype)).pow(2).sum().item());
 }

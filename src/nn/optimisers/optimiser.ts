@@ -100,12 +100,9 @@ export abstract class Optimiser implements Disposable {
    * Object.keys(new AdamW([ones([2], { requiresGrad: true })]).stateDict()); // ["counts", "0.mean", "0.meanSquare"]
    */
   stateDict(): StateDict {
-    const averages = this.parameters.flatMap((parameter, index) =>
-      this.averagesOf(parameter).map((average, which) => [`${index}.${this.averageNames[which]}`, average]),
-    );
-    this.countsAsTensor ??= keep(tensor(this.counts));
-    scope(() => this.countsAsTensor?.copy_(tensor(this.counts)));
-    return { counts: this.countsAsTensor, ...Object.fromEntries(averages) };
+    const state = this.tensors();
+    scope(() => state.counts.copy_(tensor(this.counts)));
+    return state;
   }
 
   /**
@@ -116,7 +113,7 @@ export abstract class Optimiser implements Disposable {
    * new AdamW(parameters).loadStateDict(new AdamW(parameters).stateDict());
    */
   loadStateDict(state: StateDict): void {
-    const own = this.stateDict();
+    const own = this.tensors();
     loadState(own, state);
     this.counts.set(own.counts.data());
   }
@@ -138,6 +135,14 @@ export abstract class Optimiser implements Disposable {
 
   /** Changes one parameter, inside a scope and `noGrad`. */
   protected abstract update(update: Update): void;
+
+  private tensors(): StateDict {
+    const averages = this.parameters.flatMap((parameter, index) =>
+      this.averagesOf(parameter).map((average, which) => [`${index}.${this.averageNames[which]}`, average]),
+    );
+    this.countsAsTensor ??= keep(tensor(this.counts));
+    return { counts: this.countsAsTensor, ...Object.fromEntries(averages) };
+  }
 
   private averagesOf(parameter: Tensor): Tensor[] {
     // A squared gradient would vanish in a 16-bit float.

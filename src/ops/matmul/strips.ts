@@ -5,6 +5,8 @@ import { stripWidth } from "../../cpu/panel/contract.js";
 import { eachBlock, eachVector, type Int, type Pointer, repeat, Vector, when } from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
 
+const LINES_AT_ONCE = 8;
+
 /** Calls `body` with each strip of `[strip][lines][lane]`, its first column, and how many of its lanes are in use. */
 export function eachStrip(
   strips: Pointer,
@@ -17,9 +19,13 @@ export function eachStrip(
 
 /** Packs `source`, which is `[columns, depth]`. */
 export function pack(strips: Pointer, source: Grid, [columnCount, depth]: readonly Int[]): void {
-  eachStrip(strips, depth, columnCount, (strip, column, used) => {
-    clearIfPartial(strip, depth, used);
-    copyMatrix(new Grid(strip, [widthOf(strip), 1]), source.from(column).transposed(), [depth, used], 0);
+  eachStrip(strips, depth, columnCount, (strip, _, used) => clearIfPartial(strip, depth, used));
+  // Where the columns are adjacent, a strip takes only one cache line of each run, so the strips advance together.
+  eachBlock(depth, source.strides[0] === 1 ? LINES_AT_ONCE : depth, (line, lines) => {
+    eachStrip(strips, depth, columnCount, (strip, column, used) => {
+      const target = new Grid(strip, [widthOf(strip), 1]).from(line);
+      copyMatrix(target, source.from(column, line).transposed(), [lines, used], 0);
+    });
   });
 }
 

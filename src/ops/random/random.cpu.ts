@@ -1,9 +1,27 @@
 import { DTYPES, type DType } from "../../core/dtype.js";
 import { ceilDiv, product } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import { pointer, scalar } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
-import { convert, eachVector, type Int, type Lanes, laneNumbers, Vector } from "../../cpu/wasm/index.js";
+import {
+  convert,
+  eachVector,
+  type Int,
+  type Lanes,
+  laneNumbers,
+  type Pointer,
+  range,
+  VECTOR_BYTES,
+  Vector,
+} from "../../cpu/wasm/index.js";
+
+/** Names one endless sequence of random numbers. */
+export interface RandomStream {
+  /** A whole number below 2^53. */
+  readonly seed: number;
+  /** Which of the seed's sequences. */
+  readonly index: number;
+}
 
 const BLOCK = 4096;
 const ROTATIONS = [13, 15, 26, 6, 17, 29, 16, 24];
@@ -36,22 +54,45 @@ function toUnitInterval([high, low]: readonly Vector[], dtype: DType): Vector {
   return precision ? topBits(high, precision) : topBits(high, 26).add(topBits(low, 27).mul(2 ** -26));
 }
 
-const uniformKernel = kernel<{ output: Grid; count: Int; key: Vector[]; stream: Vector }>(
-  ({ output, count, key, stream }, task) => {
-    const start = task.mul(BLOCK);
-    const write = (lanes: Lanes): void => {
-      const positions = Vector.fromInt(lanes.index).add(laneNumbers("int32"));
-      lanes.store(output.start, toUnitInterval(threefry(key, [positions, stream]), output.dtype));
-    };
-    eachVector(DTYPES[output.dtype].computesIn, count.min(start.add(BLOCK)), write, start);
-  },
-);
+interface Draw {
+  output: Pointer;
+  count: Int;
+  key: Vector[];
+  stream: Vector;
+}
 
-export function uniformInto(output: View, seed: number, index: number): void {
-  const count = product(output.layout.shape);
+const uniformKernel = kernel<Draw>(({ output, count, key, stream }, task) => {
+  const start = task.mul(BLOCK);
+  const write = (lanes: Lanes): void => {
+    const positions = Vector.fromInt(lanes.index).add(laneNumbers("int32"));
+    lanes.store(output, toUnitInterval(threefry(key, [positions, stream]), output.dtype));
+  };
+  eachVector(DTYPES[output.dtype].computesIn, count.min(start.add(BLOCK)), write, start);
+});
+
+/** Each lane's 64 bits decide four truth values, one to a byte. It fills the last vector, which storage has room for. */
+const chanceKernel = kernel<Draw & { threshold: Vector }>(({ output, count, key, stream, threshold }, task) => {
+  const start = task.mul(BLOCK);
+  range(start, count.min(start.add(BLOCK)), VECTOR_BYTES, (first) => {
+    const words = threefry(key, [Vector.fromInt(first.div(4)).add(laneNumbers("int32")), stream]);
+    const draws = words.flatMap((word) => [word.and(0xffff), word.shiftRight(16)]);
+    const flags = draws.map((draw, byte) => draw.lt(threshold).and(1 << (8 * byte)));
+    output.at(first).storeBits(flags.reduce((a, b) => a.or(b)));
+  });
+});
+
+export function uniformInto(output: View, stream: RandomStream): void {
+  const draw = drawOf(output, stream);
+  uniformKernel(draw, { tasks: ceilDiv(draw.count, BLOCK), work: draw.count * 16 });
+}
+
+export function chanceInto(output: View, stream: RandomStream, probability: number): void {
+  const draw = drawOf(output, stream);
+  const threshold = scalar("int32", Math.round(probability * 2 ** 16));
+  chanceKernel({ ...draw, threshold }, { tasks: ceilDiv(draw.count, BLOCK), work: draw.count * 4 });
+}
+
+function drawOf(output: View, { seed, index }: RandomStream): Parameters<typeof uniformKernel>[0] {
   const key = [seed % 2 ** 32, Math.floor(seed / 2 ** 32)].map((word) => scalar("int32", word));
-  uniformKernel(
-    { output: grid(output), count, key, stream: scalar("int32", index) },
-    { tasks: ceilDiv(count, BLOCK), work: count * 16 },
-  );
+  return { output: pointer(output), count: product(output.layout.shape), key, stream: scalar("int32", index) };
 }

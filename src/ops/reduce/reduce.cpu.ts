@@ -3,7 +3,7 @@
  * sums accurate, and makes the result the same on any number of threads.
  */
 import { type ComputeType, DTYPES } from "../../core/dtype.js";
-import type { Formula } from "../../core/formula.js";
+import { type Formula, IDENTITY } from "../../core/formula.js";
 import { mergeAxes, pickAxes, rowMajor } from "../../core/layout.js";
 import { allAxes, ceilDiv, product } from "../../core/shape.js";
 import { axisLast, mergedLeading, relaid, transposed, type View } from "../../core/view.js";
@@ -28,8 +28,9 @@ const COLUMNS_PER_TASK = 1024;
 
 interface Reduction {
   combine: VectorFunction;
+  term: VectorFunction;
   type: ComputeType;
-  identity: Vector | undefined;
+
   length: Int;
   tasks: Int[];
   input: Grid;
@@ -42,46 +43,65 @@ const combining =
     combine((index) => pair[index]);
 
 /** `[..., length]` to `[..., blocks]`, with vectors along the reduced axis. */
-const reduceRows = kernel<Reduction>(({ combine, type, identity, length, tasks, input, output }, task) => {
-  const position = unravel(task, tasks);
-  const start = position[tasks.length - 1].mul(ROW_BLOCK);
-  const row = input.row(...position.with(-1, start));
-  const count = length.sub(start).min(ROW_BLOCK);
-  const total = identity
-    ? fold(count, identity, combining(combine), (lanes) => lanes.load(row))
-    : foldInOrder(type, count, row, combining(combine));
-  output.at(...position).storeLane(total);
-});
+const reduceRows = kernel<Reduction & { identity: Vector | undefined }>(
+  ({ combine, term, type, identity, length, tasks, input, output }, task) => {
+    const position = unravel(task, tasks);
+    const start = position[tasks.length - 1].mul(ROW_BLOCK);
+    const row = input.row(...position.with(-1, start));
+    const count = length.sub(start).min(ROW_BLOCK);
+    const total = identity
+      ? fold(count, identity, combining(combine), (lanes) => term(() => lanes.load(row)))
+      : foldInOrder(type, count, row, combining(combine));
+    output.at(...position).storeLane(total);
+  },
+);
 
 /** `[..., length, width]` to `[..., blocks, width]`, with vectors across the kept axis. */
 const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
-  ({ combine, type, length, tasks, input, output, width, totals }, task) => {
+  ({ combine, term, type, length, tasks, input, output, width, totals }, task) => {
     const outer = unravel(task, tasks);
     const [block, group] = outer.splice(-2);
     const [start, column] = [block.mul(COLUMN_BLOCK), group.mul(COLUMNS_PER_TASK)];
     const count = width.sub(column).min(COLUMNS_PER_TASK);
     const first = input.row(...outer, start, column);
-    eachVector(type, count, (lanes) => lanes.store(totals, lanes.load(first)));
+    eachVector(type, count, (lanes) =>
+      lanes.store(
+        totals,
+        term(() => lanes.load(first)),
+      ),
+    );
     range(start.add(1), length.min(start.add(COLUMN_BLOCK)), 1, (index) => {
       const row = input.row(...outer, index, column);
-      eachVector(type, count, (lanes) => lanes.store(totals, combining(combine)(lanes.load(totals), lanes.load(row))));
+      eachVector(type, count, (lanes) =>
+        lanes.store(
+          totals,
+          combining(combine)(
+            lanes.load(totals),
+            term(() => lanes.load(row)),
+          ),
+        ),
+      );
     });
     const target = output.row(...outer, block, column);
     eachVector(type, count, (lanes) => lanes.store(target, lanes.load(totals)));
   },
 );
 
-/**
- * `combine` must be associative. An `identity`, which leaves a value unchanged, says that it is also commutative, so
- * that elements may be taken in the order that is quickest. Without one, the input must not be empty.
- */
-export function reduceInto(
-  output: View,
-  input: View,
-  axes: readonly number[],
-  combine: Formula,
-  identity?: number,
-): void {
+export interface Rule {
+  /** It must be associative. */
+  readonly combine: Formula;
+  /**
+   * A value that leaves others unchanged. It says that `combine` is also commutative, so that elements may be taken in
+   * the order that is quickest. Without one, the input must not be empty.
+   */
+  readonly identity?: number;
+  /** Applied to each element first. It needs an identity. */
+  readonly term?: Formula;
+}
+
+export function reduceInto(output: View, input: View, axes: readonly number[], rule: Rule): void {
+  const { combine, identity } = rule;
+  let { term = IDENTITY } = rule;
   const { shape, strides } = input.layout;
   if (product(shape) === 0) {
     fill(output, identity as number);
@@ -106,7 +126,8 @@ export function reduceInto(
     const blocks = ceilDiv(source.layout.shape[outer.length], byColumns ? COLUMN_BLOCK : ROW_BLOCK);
     const isLast = blocks === 1 && outer.length === kept.shape.length;
     const results = isLast ? relaid(output, rowMajor([1, ...outer])) : temporary(type, [blocks, ...outer]);
-    reduceLastAxis(axisLast(results, 0), source, byColumns, { combine, identity, type });
+    reduceLastAxis(axisLast(results, 0), source, byColumns, { combine, identity, term, type });
+    term = IDENTITY;
     source = blocks === 1 ? relaid(results, rowMajor(outer)) : axisLast(results, 0);
   }
 }
@@ -122,26 +143,37 @@ function reduceLastAxis(
   results: View,
   source: View,
   byColumns: boolean,
-  { combine, identity, type }: { combine: Formula; identity: number | undefined; type: ComputeType },
+  step: { combine: Formula; identity: number | undefined; term: Formula; type: ComputeType },
 ): void {
   const [output, input] = mergedLeading([results, source], 1);
   const { shape } = output.layout;
+  const { type } = step;
+  const [combine, term] = [step.combine, step.term].map((formula) => vectorised(formula, type));
+  const length = input.layout.shape[shape.length - 1];
   const work = product(source.layout.shape);
-  const shared = {
-    combine: vectorised(combine, type),
-    type,
-    identity: identity === undefined ? undefined : scalar(type, identity),
-    length: input.layout.shape[shape.length - 1],
-  };
   if (!byColumns) {
-    reduceRows({ ...shared, tasks: shape, input: grid(input), output: grid(output) }, { tasks: product(shape), work });
+    const identity = step.identity === undefined ? undefined : scalar(type, step.identity);
+    reduceRows(
+      { combine, term, type, identity, length, tasks: shape, input: grid(input), output: grid(output) },
+      { tasks: product(shape), work },
+    );
     return;
   }
   const [width, blocks] = shape.slice(-2);
   const tasks = [...shape.slice(0, -2), blocks, ceilDiv(width, COLUMNS_PER_TASK)];
   const totals = scratch(type, COLUMNS_PER_TASK);
   reduceColumns(
-    { ...shared, tasks, input: grid(transposed(input)), output: grid(transposed(output)), width, totals },
+    {
+      combine,
+      term,
+      type,
+      length,
+      tasks,
+      input: grid(transposed(input)),
+      output: grid(transposed(output)),
+      width,
+      totals,
+    },
     { tasks: product(tasks), work },
   );
 }

@@ -1,6 +1,6 @@
-import { DTYPES, type DType, isFloat, promote } from "../../core/dtype.js";
+import { DTYPES, type DType, isFloat, promote, workingFloat } from "../../core/dtype.js";
 import { ADD, Formula } from "../../core/formula.js";
-import { formatShape, product, type Shape, shapeError } from "../../core/shape.js";
+import { allAxes, formatShape, product, type Shape, shapeError } from "../../core/shape.js";
 import { temporary } from "../../cpu/storage.js";
 import { fill } from "../map/map.cpu.js";
 import { map } from "../map/map.js";
@@ -20,21 +20,30 @@ const EXTREMES = {
   min: { sign: -1, combine: Formula.trace(2, (a, b) => a.minimum(b)) },
 } as const;
 
+const SQUARE = Formula.trace(1, (x) => x.mul(x));
 const MULTIPLY = Formula.trace(2, (a, b) => a.mul(b));
 
 export const sum: Op<ReduceAttrs> = {
   name: "sum",
   infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(shape, attrs), dtype: isFloat(dtype) ? dtype : "int32" }],
-  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, ADD, 0),
+  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, { combine: ADD, identity: 0 }),
   gradient: {
     backward: ({ upstream: [g], inputs: [{ shape }], attrs }) => [g.reshape(withOnes(shape, attrs)).expand(shape)],
   },
 };
 
+/** Over all axes, in one pass. */
+export const sumOfSquares: Op<undefined> = {
+  name: "sumOfSquares",
+  infer: ([{ dtype }]) => [{ shape: [], dtype: workingFloat(dtype) }],
+  cpu: ([input], [output]) =>
+    reduceInto(output, input, allAxes(input.layout.shape.length), { combine: ADD, identity: 0, term: SQUARE }),
+};
+
 export const prod: Op<ReduceAttrs> = {
   name: "prod",
   infer: sum.infer,
-  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, MULTIPLY, 1),
+  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, { combine: MULTIPLY, identity: 1 }),
   gradient: {
     saves: () => [0],
     backward({ upstream: [g], saved: [x], attrs }) {
@@ -58,7 +67,7 @@ export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finis
   cpu([input], [output], { axes, combine, initial, finish }) {
     if (product(input.layout.shape) === 0) return fill(output, initial);
     const totals = temporary(DTYPES[promote(input.dtype, output.dtype)].computesIn, output.layout.shape);
-    reduceInto(totals, input, axes, combine);
+    reduceInto(totals, input, axes, { combine });
     map.cpu([totals], [output], { formula: finish });
   },
 };
@@ -72,7 +81,8 @@ function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
   return {
     name,
     infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype }],
-    cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, combine, farthestFrom(sign, input.dtype)),
+    cpu: ([input], [output], { axes }) =>
+      reduceInto(output, input, axes, { combine, identity: farthestFrom(sign, input.dtype) }),
     gradient: {
       saves: () => [0, 1],
       backward({ upstream: [g], saved: [x, result], attrs }) {

@@ -7,25 +7,25 @@ import {
   expOfNegative,
   fold,
   type Int,
-  type Lanes,
   log,
   mapRow,
   type Pointer,
+  type Row,
   sumOf,
   unravel,
   Vector,
 } from "../../cpu/wasm/index.js";
 
-const softmaxKernel = kernel<{
-  type: ComputeType;
-  arrays: Grid[];
-  rows: Int[];
-  width: Int;
-  /** Room for one row's exponentials. Without it, the result is the logarithm. */
-  odds: Pointer | undefined;
-}>(({ type, arrays, rows, width, odds }, task) => {
-  const position = unravel(task, rows);
-  const [target, source] = arrays.map((array) => array.row(...position));
+/**
+ * The odds of a row against its largest value, which go to `odds` if that is given. Storing them as they come lets the
+ * arithmetic hide the wait for memory.
+ */
+export function oddsOfRow(
+  type: ComputeType,
+  source: Row,
+  width: Int,
+  odds?: Row | Pointer,
+): { peak: Vector; total: Vector } {
   // Passing over a NaN here is harmless, since it reaches every result through the total.
   const peak = fold(
     width,
@@ -33,15 +33,33 @@ const softmaxKernel = kernel<{
     (a, b) => a.atLeast(b),
     (lanes) => lanes.load(source),
   );
-  const shifted = (lanes: Lanes): Vector => lanes.load(source).sub(peak);
+  const total = sumOf(type, width, (lanes) => {
+    const values = expOfNegative(lanes.load(source).sub(peak));
+    if (odds) lanes.store(odds, values);
+    return values;
+  });
+  return { peak, total };
+}
 
-  if (odds) {
-    mapRow(type, width, odds, (lanes) => expOfNegative(shifted(lanes)));
-    const share = peak.like(1).div(sumOf(type, width, (lanes) => lanes.load(odds)));
-    mapRow(type, width, target, (lanes) => lanes.load(odds).mul(share));
+const softmaxKernel = kernel<{
+  type: ComputeType;
+  arrays: Grid[];
+  rows: Int[];
+  width: Int;
+  logarithm: boolean;
+  /** Room for one row's odds, where the result's own is narrower or strided. */
+  room: Pointer | undefined;
+}>(({ type, arrays, rows, width, logarithm, room }, task) => {
+  const position = unravel(task, rows);
+  const [target, source] = arrays.map((array) => array.row(...position));
+  if (logarithm) {
+    const { peak, total } = oddsOfRow(type, source, width);
+    const logTotal = log(total);
+    mapRow(type, width, target, (lanes) => lanes.load(source).sub(peak).sub(logTotal));
   } else {
-    const logTotal = log(sumOf(type, width, (lanes) => expOfNegative(shifted(lanes))));
-    mapRow(type, width, target, (lanes) => shifted(lanes).sub(logTotal));
+    const { total } = oddsOfRow(type, source, width, room ?? target);
+    const share = total.like(1).div(total);
+    mapRow(type, width, target, (lanes) => lanes.load(room ?? target).mul(share));
   }
 });
 
@@ -63,8 +81,12 @@ const gradientKernel = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; 
 export function softmaxInto(output: View, input: View, axis: number, logarithm: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
   const { arrays, rows, width } = alongRows([output, input], axis);
-  const odds = logarithm ? undefined : scratch(type, width);
-  softmaxKernel({ type, arrays, rows, width, odds }, { tasks: product(rows), work: 8 * product(rows) * width });
+  const isRoomy = output.dtype === type && output.layout.strides[axis] === 1;
+  const room = logarithm || isRoomy ? undefined : scratch(type, width);
+  softmaxKernel(
+    { type, arrays, rows, width, logarithm, room },
+    { tasks: product(rows), work: 8 * product(rows) * width },
+  );
 }
 
 export function softmaxGradientInto(output: View, g: View, y: View, axis: number, logarithm: boolean): void {

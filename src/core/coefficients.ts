@@ -1,4 +1,4 @@
-/** Fitted by `reference/erf_coefficients.py`. The constant term comes first. */
+/** Fitted by `reference/coefficients.py`. The constant term comes first. */
 
 /** Past this, erf is 1 in float32. */
 export const ERF_RATIONAL_LIMIT = 4;
@@ -18,4 +18,9 @@ export const ERF_TAIL = [
   -0.024392499318915004, 0.004269136356961225, 0.0007077464666941425, -0.0005970624964924544, 4.525434558991009e-5,
   6.406279226046039e-5, -1.2845780030775907e-5, -8.00978093907608e-6, 2.0135111426447427e-6, 1.2755818949624478e-6,
   3.381355142042904e-9,
+];
+
+/** exp(x) = 1 + x P(x) within 1e-7, for |x| up to ln(2) / 2. */
+export const QUICK_EXP = [
+  0.999999707188489, 0.4999914952975844, 0.16667636197781882, 0.04189792938737723, 0.008290314529095379,
 ];

@@ -1,4 +1,4 @@
-"""Fits the polynomials behind erf, and prints them as they stand in src/core/erf-coefficients.ts."""
+"""Fits the polynomials behind erf and the quick exp, and prints them as they stand in src/core/coefficients.ts."""
 
 import mpmath
 import numpy as np
@@ -37,7 +37,21 @@ def fit_tail(terms: int) -> list[mpmath.mpf]:
     return coefficients[::-1]
 
 
+def fit_exp(terms: int) -> np.ndarray:
+    """exp(x) = 1 + x P(x) for |x| <= ln(2) / 2, by least squares reweighted towards an even relative error."""
+    x = np.log(2) / 2 * np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)
+    powers, target = x[:, None] ** np.arange(1, terms + 1) / np.exp(x)[:, None], -np.expm1(-x)
+    weights = np.ones_like(x)
+    for _ in range(200):
+        coefficients = np.linalg.lstsq(powers * weights[:, None], target * weights)[0]
+        errors = abs(powers @ coefficients - target)
+        weights *= np.sqrt(errors / errors.max())
+    print(f"// exp: relative error {errors.max():.1e}")
+    return coefficients
+
+
 if __name__ == "__main__":
     numerator, denominator = fit_rational(limit=4, numerator_terms=6, denominator_terms=6)
     for name, values in [("NUMERATOR", numerator), ("DENOMINATOR", denominator), ("TAIL", fit_tail(16))]:
         print(f"export const ERF_{name} = {[float(value) for value in values]};")
+    print(f"export const QUICK_EXP = {[float(value) for value in fit_exp(5)]};")

@@ -1,0 +1,56 @@
+import { checkInteger, invalidArgument } from "../core/errors.js";
+import { formatShape, shapeError } from "../core/shape.js";
+import { checkTensors } from "../tensor/handle.js";
+import type { Tensor } from "../tensor/tensor.js";
+
+/** What every CTC function takes. */
+export interface CtcOptions {
+  /** The blank's class. The default is 0. */
+  blank?: number;
+  /** How many frames of each item are valid. The default is all. */
+  lengths?: readonly number[];
+}
+
+export const CTC_OPTIONS = ["blank", "lengths"];
+
+/** Checks logits of `[batch, frames, classes]` against the options, and fills in the defaults. */
+export function checkBatch(operation: string, logits: Tensor, options: CtcOptions): Required<CtcOptions> {
+  checkTensors(operation, [logits]);
+  if (logits.ndim !== 3) {
+    throw shapeError(operation, `expected shape [batch, frames, classes], but got ${formatShape(logits.shape)}`);
+  }
+  const [batch, frames, classes] = logits.shape;
+  const { blank = 0, lengths = new Array(batch).fill(frames) } = options;
+  checkInteger(`${operation}: the blank`, blank, 0, classes - 1);
+  if (lengths.length !== batch) throw invalidArgument(`${operation}: lengths`, `${batch} numbers`, lengths);
+  for (const [item, length] of lengths.entries())
+    checkInteger(`${operation}: the length of item ${item}`, length, 0, frames);
+  return { blank, lengths };
+}
+
+/** Throws unless there is a list of labels for each item, and each label is a class other than the blank. */
+export function checkTargets(
+  operation: string,
+  logits: Tensor,
+  targets: readonly ArrayLike<number>[],
+  blank: number,
+): void {
+  const [batch, , classes] = logits.shape;
+  const isList = (value: unknown): boolean => Array.isArray(value) || ArrayBuffer.isView(value);
+  if (!Array.isArray(targets) || targets.length !== batch || !Array.from(targets).every(isList)) {
+    throw invalidArgument(`${operation}: the targets`, `${batch} lists of labels, one for each item`, targets);
+  }
+  targets.forEach((labels, item) => {
+    for (let place = 0; place < labels.length; place++) {
+      const label = labels[place];
+      if (Number.isInteger(label) && label >= 0 && label < classes && label !== blank) continue;
+      const expected = `a class from 0 to ${classes - 1} other than the blank (${blank})`;
+      throw invalidArgument(`${operation}: label ${place} of item ${item}`, expected, label);
+    }
+  });
+}
+
+/** A label takes a frame, and so does the blank between two that are equal. */
+export function framesNeeded(labels: readonly number[]): number {
+  return labels.length + labels.filter((label, place) => label === labels[place - 1]).length;
+}

@@ -1,0 +1,68 @@
+import { workingFloat } from "../../core/dtype.js";
+import { checkChoice, checkOptions } from "../../core/errors.js";
+import { type Op, sharedFloatType } from "../../ops/op.js";
+import { tensor } from "../../tensor/create.js";
+import { scope } from "../../tensor/scope.js";
+import { isRecorded } from "../../tensor/tape.js";
+import { apply, type Tensor } from "../../tensor/tensor.js";
+import { CTC_OPTIONS, type CtcOptions, checkBatch, checkTargets } from "../batch.js";
+import { ctcLossInto, placesFor } from "./loss.cpu.js";
+
+/** The options of `ctcLoss`. */
+export interface CtcLossOptions extends CtcOptions {
+  /** As in PyTorch, "mean" (the default) divides each item's loss by its number of labels, and then averages. */
+  reduction?: "mean" | "sum" | "none";
+  /** Whether an item whose target cannot fit its frames counts as 0, and not as `Infinity`. */
+  zeroInfinity?: boolean;
+}
+
+/**
+ * Takes the logits, each item's classes by place, and its numbers of frames and labels. Gives each item's loss and, if
+ * that will be wanted, its gradient.
+ */
+const ctcLossOp: Op<{ blank: number; withGradient: boolean }> = {
+  name: "ctcLoss",
+  infer([{ shape, dtype }], { withGradient }) {
+    const losses = { shape: shape.slice(0, 1), dtype };
+    return withGradient ? [losses, { shape, dtype }] : [losses];
+  },
+  cpu: (inputs, outputs, { blank }) => ctcLossInto(outputs, inputs, blank),
+  gradient: {
+    saves: () => [4],
+    backward: ({ upstream: [g], saved }) => [saved[4].mul(g.reshape([g.numel(), 1, 1]))],
+  },
+};
+
+/**
+ * The negative log probability of each target, summed over all its alignments to `[batch, frames, classes]`. The
+ * logits may be raw or log-normalised. A target that cannot fit gives `Infinity` and no gradient, and frames past an
+ * item's length are never read.
+ *
+ * @example
+ * ctcLoss(zeros([1, 2, 2]), [[1]]); // 0.288
+ */
+export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], options: CtcLossOptions = {}): Tensor {
+  checkOptions("ctcLoss", options, [...CTC_OPTIONS, "reduction", "zeroInfinity"]);
+  const { reduction = "mean", zeroInfinity = false } = options;
+  const { blank, lengths } = checkBatch("ctcLoss", logits, options);
+  checkChoice("ctcLoss: reduction", reduction, ["mean", "sum", "none"]);
+  checkTargets("ctcLoss", logits, targets, blank);
+  const dtype = sharedFloatType("ctcLoss", [logits]);
+
+  const places = placesFor(targets.reduce((most, { length }) => Math.max(most, length), 0));
+  const classes = new Int32Array(targets.length * places).fill(blank);
+  for (const [item, labels] of targets.entries()) classes.set(labels, item * places + 1);
+  const sizes = Int32Array.from(targets.flatMap((labels, item) => [lengths[item], labels.length]));
+
+  return scope(() => {
+    const tables = [
+      tensor(classes, { shape: [targets.length, places] }),
+      tensor(sizes, { shape: [targets.length, 2] }),
+    ];
+    const attrs = { blank, withGradient: isRecorded([logits]) };
+    const [raw] = apply(ctcLossOp, [logits.cast(workingFloat(dtype)), ...tables], attrs);
+    const losses = zeroInfinity ? raw.map((loss) => loss.eq(Infinity).select(0, loss)) : raw;
+    if (reduction === "mean") return losses.div(tables[1].slice(null, 1).maximum(1)).mean().cast(dtype);
+    return (reduction === "sum" ? losses.sum() : losses).cast(dtype);
+  });
+}
