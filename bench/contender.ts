@@ -17,7 +17,7 @@ export interface Prepare {
   answer: string;
 }
 
-/** Run the prepared task `calls` times. Answered with `{ milliseconds }`, the mean for one call. */
+/** Run the prepared task `calls` times. Answered with their mean `milliseconds`, and the process's `peakBytes`. */
 export interface Time {
   do: "time";
   calls: number;
@@ -45,7 +45,7 @@ export class Contender implements Disposable {
   }
 
   ask(request: Prepare): Promise<{ version: string }>;
-  ask(request: Time): Promise<{ milliseconds: number }>;
+  ask(request: Time): Promise<{ milliseconds: number; peakBytes: number }>;
   async ask(request: Prepare | Time): Promise<unknown> {
     this.child.stdin.write(`${JSON.stringify(request)}\n`);
     const { done, value } = await this.replies.next();

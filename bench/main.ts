@@ -3,7 +3,7 @@
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
-import { raceWav2vec2 } from "./speed.ts";
+import { raceCtcLoss, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
 
@@ -11,6 +11,10 @@ const RACES: Benchmarks = {
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
   ...OPERATION_RACES,
+  "ctc 150 frames, 40 labels, 28 classes, batch 64": () => raceCtcLoss(150, 40, 28, 64),
+  "ctc 150 frames, 20 labels, 5,000 classes, batch 64": () => raceCtcLoss(150, 20, 5000, 64),
+  "ctc 1,000 frames, 200 labels, 32 classes, batch 16": () => raceCtcLoss(1000, 200, 32, 16),
+  "training step 2 x 5 s": raceTrainingStep,
 };
 
 /** These take many minutes and need OSSICLE_DATA, so they run only by name. */

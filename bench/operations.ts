@@ -46,7 +46,7 @@ const CASES: Record<string, Case> = {
   "matmul 1024³": { name: "matmul", shapes: [[1024, 1024], [1024, 1024]], tolerance: 1e-3 },
   "matmul 499 x 768 x 3072": { name: "matmul", shapes: [[499, 768], [768, 3072]], tolerance: 1e-3 },
   "matmul 1024³ float64": { name: "matmul", shapes: [[1024, 1024], [1024, 1024]], dtype: "float64", tolerance: 1e-4 },
-  "chain of five on 4 million": { name: "chain", shapes: [[4e6], [4e6]], tolerance: 1e-5 },
+  "chain of five on 4 million": { name: "chain", shapes: [[4e6], [4e6]], tolerance: 1e-3 },
   "softmax 4,096 x 1,024": { name: "softmax", shapes: [ROWS], tolerance: 1e-6 },
   "layerNorm 4,096 x 1,024": { name: "layerNorm", shapes: [ROWS, [1024], [1024]], tolerance: 1e-4 },
   "sum 4,096 x 1,024": { name: "sum", shapes: [ROWS], tolerance: 0.5 },

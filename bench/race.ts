@@ -15,9 +15,11 @@ export interface Race {
 }
 
 const THREADS = 2;
-const WARM_UP_ROUNDS = 3;
+const WARM_UP_ROUNDS = 4;
 /** A turn repeats quick work until it lasts about this long. */
 const TURN_MS = 100;
+/** Long enough for a JIT compiler to finish, which meanwhile takes one of the cores. */
+const WARM_UP_MS = 1000;
 /** Thread pools spin for a while after their work, and would take a core from the next contender. */
 const SETTLE_MS = 300;
 /** A runtime whose timed calls have taken this long sits out the other rounds. */
@@ -30,6 +32,7 @@ interface Entry {
   readonly difference?: number;
   readonly times: number[];
   calls: number;
+  peakBytes?: number;
 }
 
 /** Checks that all runtimes give one answer, times them in turns, and prints the ratios of their medians. */
@@ -65,18 +68,20 @@ export async function race({ task, settings, runtimes, baseline, tolerance, roun
 async function takeTurns(entries: readonly Entry[], rounds: number): Promise<void> {
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
     for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
-      if (entry.times.reduce((total, time) => total + time, 0) > ENOUGH_MS) continue;
+      const isWarm = round < 0 && round > 1 - WARM_UP_ROUNDS && entry.calls === 1;
+      if (isWarm || entry.times.reduce((total, time) => total + time, 0) > ENOUGH_MS) continue;
       await sleep(SETTLE_MS);
-      const { milliseconds } = await entry.contender.ask({ do: "time", calls: entry.calls });
-      if (round < 0) entry.calls = Math.ceil(TURN_MS / milliseconds);
+      const { milliseconds, peakBytes } = await entry.contender.ask({ do: "time", calls: entry.calls });
+      entry.peakBytes = peakBytes;
+      if (round < 0) entry.calls = Math.ceil((round < -1 ? WARM_UP_MS : TURN_MS) / milliseconds);
       else entry.times.push(milliseconds);
     }
   }
 }
 
-function report({ times, difference }: Entry, ours: Entry): string {
+function report({ times, difference, peakBytes = 0 }: Entry, ours: Entry): string {
   const spread = `(${figure(Math.min(...times))} to ${figure(Math.max(...times))})`;
-  const timing = `${figure(median(times)).padStart(8)} ms ${spread.padEnd(24)}`;
+  const timing = `${figure(median(times)).padStart(8)} ms ${spread.padEnd(24)} ${(peakBytes / 1e6).toFixed(0).padStart(5)} MB`;
   const ratio = median(times) / median(ours.times);
   if (times === ours.times) return timing;
   if (difference === undefined) return `${timing} ours takes ${(1 / ratio).toFixed(2)}x as long`;

@@ -1,16 +1,55 @@
 import { writeFileSync } from "node:fs";
 import { readAudio } from "ossicle/audio";
+import { rand, randn, scope } from "ossicle/tensor";
 import type { Runtime } from "./contender.ts";
 import { projectPath, workPath } from "./files.ts";
 import { race } from "./race.ts";
+import { OSSICLE, PYTORCH, PYTORCH_POOLED } from "./runtimes/index.ts";
 
-/** The logits of the sample, repeated to last `seconds`. */
 export async function raceWav2vec2(seconds: number, runtimes: readonly Runtime[], rounds: number): Promise<void> {
-  const { samples, sampleRate } = await readAudio(projectPath("samples/welcome.flac"));
-  const input = workPath("samples.f32");
+  await race({ task: "wav2vec2", settings: { input: await writeSpeech(seconds) }, runtimes, tolerance: 1e-2, rounds });
+}
+
+/** The loss and its gradient. PyTorch's own float32 gradient is off by several thousandths at 1,000 frames. */
+export async function raceCtcLoss(frames: number, labels: number, classes: number, batch: number): Promise<void> {
+  const [input, shape] = [workPath("logits.f32"), [batch, frames, classes]];
   writeFileSync(
     input,
+    scope(() => randn(shape, { seed: 0 }).data()),
+  );
+  const settings = { input, shape, targets: randomTargets(batch, labels, classes) };
+  await race({ task: "ctcLoss", settings, runtimes: [OSSICLE, PYTORCH, PYTORCH_POOLED], tolerance: 2e-2, rounds: 11 });
+}
+
+/** Forward, backward, clipping and AdamW, on two clips of five seconds. */
+export async function raceTrainingStep(): Promise<void> {
+  const settings = { input: await writeSpeech(10), targets: randomTargets(2, 70, 32) };
+  await race({
+    task: "trainingStep",
+    settings,
+    runtimes: [OSSICLE, PYTORCH, PYTORCH_POOLED],
+    tolerance: 1e-2,
+    rounds: 9,
+  });
+}
+
+/** The sample, repeated to last `seconds`. */
+async function writeSpeech(seconds: number): Promise<string> {
+  const { samples, sampleRate } = await readAudio(projectPath("samples/welcome.flac"));
+  const path = workPath("samples.f32");
+  writeFileSync(
+    path,
     Float32Array.from({ length: seconds * sampleRate }, (_, index) => samples[index % samples.length]),
   );
-  await race({ task: "wav2vec2", settings: { input }, runtimes, tolerance: 1e-2, rounds });
+  return path;
+}
+
+function randomTargets(batch: number, labels: number, classes: number): unknown {
+  return scope(() =>
+    rand([batch, labels], { seed: 1 })
+      .mul(classes - 1)
+      .floor()
+      .add(1)
+      .toArray(),
+  );
 }

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
-
 import transformers
 from safetensors.torch import load_file, save_file
 
 from operations import write_integer_operations, write_operations, write_optimisers, write_ranges
 from real_model import RealModel
+from training import write_ctc, write_finetuning
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "test" / "fixtures"
@@ -145,8 +145,9 @@ if __name__ == "__main__":
         torch.manual_seed(seed)
         write_checkpoint(name, family, settings)
     write_half_precision()
-    for write in [write_operations, write_integer_operations, write_ranges, write_optimisers]:
+    for write in [write_operations, write_integer_operations, write_ranges, write_optimisers, write_ctc]:
         torch.manual_seed(0)
         write(FIXTURES)
+    write_finetuning(FIXTURES, sample())
     write_audio()
     write_real_logits()

@@ -1,6 +1,7 @@
 """PyTorch as a contender in the benchmark. bench/contender.ts describes the protocol."""
 
 import json
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -34,7 +35,43 @@ def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) 
     }[name]
 
 
-TASKS = {"wav2vec2": wav2vec2, "operation": operation}
+def ctc_loss(input: str, shape: list[int], targets: list[list[int]]) -> Work:
+    batch, frames, _ = shape
+    logits = torch.from_numpy(np.fromfile(input, np.float32)).view(shape).transpose(0, 1).contiguous().requires_grad_()
+    labels, sizes = torch.tensor(targets), ([frames] * batch, [len(each) for each in targets])
+
+    def work() -> torch.Tensor:
+        logits.grad = None
+        torch.nn.functional.ctc_loss(logits.log_softmax(-1), labels, *sizes, reduction="sum").backward()
+        return logits.grad.transpose(0, 1)
+
+    return work
+
+
+def training_step(input: str, targets: list[list[int]]) -> Work:
+    """The same work as ours: no dropout of attention weights or of whole layers. Its answer is the loss before."""
+    from real_model import RealModel
+
+    model = RealModel(attention_dropout=0.0, layerdrop=0.0).network
+    model.freeze_feature_encoder()
+    clips, labels = torch.from_numpy(np.fromfile(input, np.float32)).view(len(targets), -1), torch.tensor(targets)
+    inputs = (clips - clips.mean(1, keepdim=True)) / (clips.var(1, keepdim=True, correction=0) + 1e-7).sqrt()
+    torch.nn.init.zeros_(model.wav2vec2.masked_spec_embed)
+    optimiser = torch.optim.AdamW(model.parameters(), lr=1e-6, weight_decay=0, fused=True)
+    with torch.no_grad():
+        before = model.eval()(inputs, labels=labels).loss / labels.numel()
+
+    def work() -> torch.Tensor:
+        (model.train()(inputs, labels=labels).loss / labels.numel()).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimiser.step()
+        optimiser.zero_grad()
+        return before
+
+    return work
+
+
+TASKS = {"wav2vec2": wav2vec2, "operation": operation, "ctcLoss": ctc_loss, "trainingStep": training_step}
 
 
 def serve() -> None:
@@ -49,7 +86,11 @@ def serve() -> None:
             start = time.perf_counter()
             for _ in range(request["calls"]):
                 work()
-            reply = {"milliseconds": (time.perf_counter() - start) * 1000 / request["calls"]}
+            milliseconds = (time.perf_counter() - start) * 1000 / request["calls"]
+            reply = {
+                "milliseconds": milliseconds,
+                "peakBytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+            }
         print(json.dumps(reply), flush=True)
 
 

@@ -1,7 +1,12 @@
 import { loadModel, setThreads } from "ossicle";
+import { ctcLoss } from "ossicle/ctc";
 import { layerNorm } from "ossicle/nn";
-import { fuse, scope, tensor } from "ossicle/tensor";
+import { fuse, Generator, scope, type Tensor, tensor } from "ossicle/tensor";
+import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { describePanel } from "../../dist/cpu/panel/imports.js";
+import { frameCount } from "../../dist/models/wav2vec2/config.js";
+import { loadTrainable, openPretrained } from "../../dist/models/wav2vec2/trainable.js";
+import { Trainer } from "../../dist/tasks/finetune/trainer.js";
 import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
 import { serve } from "./serve.ts";
@@ -15,6 +20,38 @@ await serve(`Ossicle, ${describePanel()}`, {
       return logits.data() as Float32Array;
     }
     return { run, answer: run };
+  },
+
+  ctcLoss({ input, shape, targets }, threads) {
+    setThreads(threads);
+    const logits = tensor(readFloats(input as string), { shape: shape as number[], requiresGrad: true });
+    function run(): Tensor {
+      logits.grad = undefined;
+      scope(() => ctcLoss(logits, targets as number[][], { reduction: "sum" }).backward());
+      return logits.grad as unknown as Tensor;
+    }
+    return { run, answer: () => run().data() as Float32Array };
+  },
+
+  async trainingStep({ input, targets }, threads) {
+    setThreads(threads);
+    const pretrained = await openPretrained(await openRepository("facebook/wav2vec2-base-960h", {}));
+    const { vocabulary, preprocessing, config } = pretrained;
+    const settings = { freezeLayers: 0, trainConvolutions: false, newVocabulary: false };
+    const trainer = new Trainer(
+      await loadTrainable(pretrained, vocabulary, new Generator(0)),
+      vocabulary,
+      preprocessing,
+      settings,
+    );
+    const audio = readFloats(input as string);
+    const clips = (targets as number[][]).map((labels, index, { length }) => {
+      const samples = audio.subarray((index * audio.length) / length, ((index + 1) * audio.length) / length);
+      return { samples, labels, frames: frameCount(config, samples.length) };
+    });
+    const lossBefore =
+      clips.reduce((total, clip) => total + trainer.score(clip).loss / clip.labels.length, 0) / clips.length;
+    return { run: () => trainer.step([clips], 1e-6), answer: () => Float32Array.of(lossBefore) };
   },
 
   operation(settings, threads) {

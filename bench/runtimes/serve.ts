@@ -25,6 +25,7 @@ export async function serve(version: string, tasks: Tasks): Promise<void> {
       const result = work?.run();
       if (result instanceof Promise) await result;
     }
-    console.log(JSON.stringify({ milliseconds: (performance.now() - start) / request.calls }));
+    const milliseconds = (performance.now() - start) / request.calls;
+    console.log(JSON.stringify({ milliseconds, peakBytes: process.resourceUsage().maxRSS * 1024 }));
   }
 }

@@ -34,7 +34,9 @@ const Entry = v.object({ dtype: v.string(), shape: v.array(Count), data_offsets:
 const Header = v.objectWithRest({ __metadata__: v.optional(v.unknown()) }, Entry);
 
 /** Where each tensor of a file lies. Nothing but the header is read. */
-export async function indexSafetensors(file: StoredFile): Promise<Map<string, StoredTensor>> {
+export async function indexSafetensors(
+  file: StoredFile,
+): Promise<{ tensors: Map<string, StoredTensor>; metadata: unknown }> {
   if (file.size < LENGTH_BYTES) throw damaged(file, `it has only ${file.size} bytes`);
   const prefix = new Uint8Array(LENGTH_BYTES);
   await file.read(prefix, 0);
@@ -58,7 +60,7 @@ export async function indexSafetensors(file: StoredFile): Promise<Map<string, St
     }
     tensors.set(name, { file, position: dataStart + start, shape, typeName, dtype });
   }
-  return tensors;
+  return { tensors, metadata: __metadata__ };
 }
 
 /** A file's bytes before its tensors', and the order that those must follow in. Each then starts aligned. */

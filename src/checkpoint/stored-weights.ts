@@ -10,7 +10,7 @@ import { Tensor } from "../tensor/tensor.js";
 import { findJson, type Repository } from "./repository.js";
 import { indexSafetensors, type StoredTensor } from "./safetensors.js";
 
-const WEIGHTS_FILE = "model.safetensors";
+export const WEIGHTS_FILE = "model.safetensors";
 const CONCURRENT_READS = 4;
 
 const ShardName = v.pipe(
@@ -59,16 +59,16 @@ export async function loadWeights<Model>(
   }
 }
 
-async function indexWeights(repository: Repository): Promise<Map<string, StoredTensor>> {
+export async function indexWeights(repository: Repository): Promise<Map<string, StoredTensor>> {
   const whole = await repository.find(WEIGHTS_FILE);
-  if (whole) return indexSafetensors(whole);
+  if (whole) return (await indexSafetensors(whole)).tensors;
   const shards = await findJson(repository, `${WEIGHTS_FILE}.index.json`, ShardIndex);
   if (!shards) throw repository.lacks(WEIGHTS_FILE);
   const index = new Map<string, StoredTensor>();
   for (const shardName of new Set(Object.values(shards.weight_map))) {
     const shard = await repository.find(shardName);
     if (!shard) throw repository.lacks(shardName);
-    for (const [name, stored] of await indexSafetensors(shard)) index.set(name, stored);
+    for (const [name, stored] of (await indexSafetensors(shard)).tensors) index.set(name, stored);
   }
   return index;
 }

@@ -24,7 +24,7 @@ export async function loadSafetensors(source: string | URL | Uint8Array): Promis
   const file = source instanceof Uint8Array ? inMemory(source) : await openLocalFile(source);
   const loaded: [string, Tensor][] = [];
   try {
-    for (const [name, stored] of await indexSafetensors(file)) {
+    for (const [name, stored] of (await indexSafetensors(file)).tensors) {
       const isWide = stored.typeName === "I64";
       if (!stored.dtype && !isWide) {
         throw new OssicleError("DTYPE_MISMATCH", `${name} in ${file.name} is ${stored.typeName}, which Ossicle lacks.`);

@@ -3,7 +3,7 @@ import { readDataset } from "../tasks/dataset.node.js";
 import { type Evaluation, evaluate } from "../tasks/evaluate.js";
 import { type CommonOptions, formatForFile, withCommonOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
-import { ProgressBar } from "./progress-bar.js";
+import { ProgressBar, percent } from "./progress-bar.js";
 
 export function evaluateCommand(signal: AbortSignal): Command {
   return withCommonOptions(new Command("evaluate"))
@@ -29,7 +29,6 @@ async function run(command: Command, dataset: string, options: CommonOptions, si
 }
 
 function summary({ wer, cer, words, wordErrors, characters, characterErrors, files }: Evaluation): string {
-  const percent = (rate: number): string => `${(100 * rate).toFixed(2)}%`;
   return (
     `Files: ${files.length}\n` +
     `Word error rate: ${percent(wer)} (${wordErrors} of ${words})\n` +

@@ -4,6 +4,7 @@ import { Command, CommanderError } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { evaluateCommand } from "./evaluate.js";
 import { EXIT } from "./exit.js";
+import { finetuneCommand } from "./finetune.js";
 import { infoCommand } from "./info.js";
 import { transcribeCommand } from "./transcribe.js";
 
@@ -11,12 +12,15 @@ const CLEAN_UP_MS = 500;
 
 const { version } = createRequire(import.meta.url)("../../package.json");
 
-// Ctrl-C gives the task a moment to remove its unfinished files, but does not wait for a window to end.
+// Ctrl-C gives the task a moment to remove its unfinished files, but does not wait for a window to end. Training gets
+// the time to save, also when a scheduler ends the job. A second signal ends the process at once.
 const interruption = new AbortController();
-process.once("SIGINT", () => {
-  interruption.abort();
-  setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
-});
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.once(signal, () => {
+    interruption.abort();
+    if (program.args[0] !== "finetune") setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
+  });
+}
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader such as `head` that has seen enough is no failure.
@@ -31,6 +35,7 @@ const program = new Command("ossicle")
 for (const command of [
   transcribeCommand(interruption.signal),
   evaluateCommand(interruption.signal),
+  finetuneCommand(interruption.signal),
   infoCommand(version),
 ]) {
   program.addCommand(command.exitOverride());

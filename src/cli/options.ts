@@ -1,11 +1,11 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { MOST_THREADS, setThreads } from "../cpu/pool.js";
-import { DEFAULT_MODEL } from "../tasks/model.js";
+import { DEFAULT_MODEL } from "../tasks/default-model.js";
 import { FORMATS, type Format } from "../text/formats.js";
 
 export interface CommonOptions {
-  model: string;
+  model?: string;
   format?: Format[];
   output?: string;
   overwrite?: boolean;
@@ -15,11 +15,16 @@ export interface CommonOptions {
 }
 
 export function withCommonOptions(command: Command): Command {
-  return command
-    .option("--model <name>", "a Hugging Face model name, or a folder", DEFAULT_MODEL)
+  return withTaskOptions(command)
     .option("--format <list>", `${FORMATS.join(" or ")}, or several with commas (default: txt)`, parseFormats)
     .option("--output <path>", "a file, whose extension implies the format, or a folder")
-    .option("--overwrite", "replace output files that exist")
+    .option("--overwrite", "replace output files that exist");
+}
+
+/** What every command that runs a model takes. */
+export function withTaskOptions(command: Command): Command {
+  return command
+    .option("--model <name>", `a Hugging Face model name, or a folder (default: ${DEFAULT_MODEL})`)
     .option("--channel <number>", "the channel to use, from 0 (default: a mix of all)", wholeNumber(0, 65_535))
     .option("--threads <number>", "how many threads to compute on", wholeNumber(1, MOST_THREADS))
     .option("--quiet", "show no progress")
@@ -53,7 +58,12 @@ function parseFormats(list: string): Format[] {
   return formats;
 }
 
-function wholeNumber(least: number, most: number): (text: string) => number {
+export function positiveNumber(text: string): number {
+  if (Number(text) > 0 && Number(text) < Infinity) return Number(text);
+  throw new InvalidArgumentError("Expected a number above 0.");
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);

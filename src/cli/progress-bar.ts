@@ -1,5 +1,6 @@
 import type { Progress } from "../core/supervision.js";
 
+const LABELS = { check: "Checking", evaluate: "Evaluating", train: "Training" };
 const BAR_WIDTH = 24;
 const CLEAR_LINE = "\r\x1b[2K";
 
@@ -7,7 +8,8 @@ const CLEAR_LINE = "\r\x1b[2K";
 export class ProgressBar implements Disposable {
   /** Names what is being transcribed. */
   subject = "";
-  private phase: { label: string; startedAt: number; doneAtStart: number } | undefined;
+  /** One for each stage, so that the rate of training outlasts the evaluations within it. */
+  private readonly phases = new Map<string, { label: string; startedAt: number; doneAtStart: number }>();
   private isDrawn = false;
 
   constructor(
@@ -18,13 +20,16 @@ export class ProgressBar implements Disposable {
   readonly update = (progress: Progress): void => {
     if (this.quiet) return;
     const { stage, done, total, file } = progress;
-    const label = { download: `Downloading ${file}`, transcribe: this.subject, evaluate: "Evaluating" }[stage];
-    if (this.phase?.label !== label) {
-      this.phase = { label, startedAt: performance.now(), doneAtStart: done };
-      if (!this.stream.isTTY && stage === "download") this.note(total ? `${label} (${bytes(total)})` : label);
+    const label = { ...LABELS, download: `Downloading ${file}`, transcribe: this.subject }[stage];
+    let phase = this.phases.get(stage);
+    if (phase?.label !== label || done === 0) {
+      const isNew = phase?.label !== label;
+      phase = { label, startedAt: performance.now(), doneAtStart: done };
+      this.phases.set(stage, phase);
+      if (isNew && !this.stream.isTTY && stage === "download") this.note(total ? `${label} (${bytes(total)})` : label);
     }
     if (!this.stream.isTTY) return;
-    const rate = (done - this.phase.doneAtStart) / ((performance.now() - this.phase.startedAt) / 1000);
+    const rate = (done - phase.doneAtStart) / ((performance.now() - phase.startedAt) / 1000);
     const status = describeProgress(progress, rate);
     // A line that wraps cannot be cleared, so the label gives way.
     const width = (this.stream.columns || 80) - 1;
@@ -51,20 +56,23 @@ export class ProgressBar implements Disposable {
   }
 }
 
-function describeProgress({ stage, done, total }: Progress, rate: number): string {
-  const amount = { download: bytes, transcribe: clock, evaluate: String }[stage];
+function describeProgress({ stage, done, total, loss }: Progress, rate: number): string {
+  const amount = stage === "download" ? bytes : stage === "transcribe" ? clock : String;
   if (!total) return amount(done);
   const filled = Math.floor(Math.min(done / total, 1) * BAR_WIDTH);
+  const latest = loss === undefined ? "" : `, loss ${loss.toFixed(3)}`;
   const remaining = rate > 0 && done < total ? `, ${clock(Math.ceil((total - done) / rate))} left` : "";
-  return `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${amount(done)} of ${amount(total)}${remaining}`;
+  return `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${amount(done)} of ${amount(total)}${latest}${remaining}`;
 }
 
 function bytes(count: number): string {
   return count < 1e6 ? `${Math.ceil(count / 1e3)} kB` : `${Math.round(count / 1e6)} MB`;
 }
 
-function clock(seconds: number): string {
+export function clock(seconds: number): string {
   const parts = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   const [first, ...rest] = parts[0] > 0 ? parts : parts.slice(1);
   return [first, ...rest.map((part) => String(part).padStart(2, "0"))].join(":");
 }
+
+export const percent = (rate: number): string => `${(100 * rate).toFixed(2)}%`;

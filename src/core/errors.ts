@@ -17,6 +17,7 @@ export type ErrorCode =
   | "BAD_AUDIO"
   | "BAD_DATASET"
   | "BAD_CHECKPOINT"
+  | "DIVERGED"
   | "MODEL_NOT_FOUND"
   | "MODEL_ACCESS"
   | "UNSUPPORTED_MODEL"

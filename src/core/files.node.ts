@@ -45,6 +45,11 @@ export function writeWhole(path: string, write: (partial: string) => Promise<voi
   });
 }
 
+/** Whether a file name is one that `writeWhole` uses until it is done. */
+export function isIncomplete(name: string): boolean {
+  return /^\.[0-9a-f-]{36}\.incomplete$/.test(name);
+}
+
 /** `undefined` if nothing is at the path. */
 export function statIfPresent(path: string): Promise<Stats | undefined> {
   return onFile("read", path, () => stat(path).catch(ifAbsent));

@@ -2,13 +2,15 @@ import { invalidArgument, OssicleError } from "./errors.js";
 
 /** How far a task has come. */
 export interface Progress {
-  /** "download" counts bytes, "transcribe" seconds of audio, and "evaluate" files. */
-  stage: "download" | "transcribe" | "evaluate";
+  /** "download" counts bytes, "transcribe" seconds of audio, "check" and "evaluate" files, and "train" steps. */
+  stage: "download" | "transcribe" | "check" | "evaluate" | "train";
   done: number;
   /** Absent where it cannot be known, as for a stream. */
   total?: number;
   /** The file being downloaded. */
   file?: string;
+  /** The latest training step's loss. */
+  loss?: number;
 }
 
 /** How a caller follows and stops work that takes time. */

@@ -1,5 +1,5 @@
 /** Prints formulas as WGSL on float32. */
-import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT } from "../core/erf-coefficients.js";
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT } from "../core/coefficients.js";
 import type { Dialect, Formula } from "../core/formula.js";
 
 const PRIMITIVES: Dialect<string>["primitives"] = {

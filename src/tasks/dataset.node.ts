@@ -1,32 +1,44 @@
 /** Finds the clips of a dataset and their transcripts, in any of the forms that `docs/evaluating.md` lists. */
+
 import { readFile, stat } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { onFile, pathOf, statIfPresent } from "../core/files.node.js";
 import { findAudioFiles, hasAudioExtension } from "../media/find-audio.node.js";
 import { datasetError, parseJsonLines, parseTable } from "../text/table.js";
+import { type Problem, summarise } from "./dataset-problems.js";
 
 export interface Example {
   readonly path: string;
   readonly text: string;
+  /** Where the dataset lists it, for messages. */
+  readonly place: string;
 }
 
 export interface Dataset {
   readonly examples: Example[];
   /** Every file that it is made of. */
   readonly files: string[];
+  /** The clips that it lists in vain. */
+  readonly problems: Problem[];
 }
 
 const INDEX_NAMES = ["metadata.csv", "metadata.jsonl"];
 const TRANSCRIPT_EXTENSIONS = [".txt", ".lab"];
-const PROBLEMS_SHOWN = 5;
 
 /** Throws if any clip or transcript is missing, so that none is passed over unseen. */
 export async function readDataset(location: string | URL): Promise<Dataset> {
+  const dataset = await surveyDataset(location);
+  if (dataset.problems.length > 0) throw datasetError(pathOf(location), summarise(dataset.problems));
+  return dataset;
+}
+
+export async function surveyDataset(location: string | URL): Promise<Dataset> {
   const path = pathOf(location);
   const isFolder = (await onFile("read", path, () => stat(path))).isDirectory();
   const index = isFolder ? await firstFile(INDEX_NAMES.map((name) => join(path, name))) : path;
   const dataset = index ? await readIndexed(index) : await readPaired(path);
-  if (dataset.examples.length === 0) throw datasetError(index ?? path, "found no clips in it");
+  if (dataset.examples.length + dataset.problems.length === 0)
+    throw datasetError(index ?? path, "found no clips in it");
   return dataset;
 }
 
@@ -38,35 +50,34 @@ async function readIndexed(index: string): Promise<Dataset> {
     : parseTable(index, content);
   const folders = [dirname(index), join(dirname(index), "clips")];
   const examples: Example[] = [];
-  const missing: string[] = [];
+  const problems: Problem[] = [];
   for (const { line, audio, text } of rows) {
     // Tables written on Windows have backslashes.
     const path = await firstFile(folders.map((folder) => resolve(folder, audio.replaceAll("\\", "/"))));
-    if (path) examples.push({ path, text });
-    else missing.push(`line ${line} ("${audio}")`);
+    const place = `line ${line} ("${audio}")`;
+    if (path) examples.push({ path, text, place });
+    else problems.push({ kind: "found no audio file for", place });
   }
-  if (missing.length > 0) throw datasetError(index, `found no audio file for ${listed(missing)}`);
-  return { examples, files: [index, ...examples.map(({ path }) => path)] };
+
+  return { examples, problems, files: [index, ...examples.map(({ path }) => path)] };
 }
 
 async function readPaired(folder: string): Promise<Dataset> {
-  const dataset: Dataset = { examples: [], files: [] };
-  const missing: string[] = [];
+  const dataset: Dataset = { examples: [], files: [], problems: [] };
   for (const path of await findAudioFiles(folder)) {
     const stem = path.slice(0, -extname(path).length);
     const transcript = await firstFile(TRANSCRIPT_EXTENSIONS.map((extension) => stem + extension));
     if (transcript) {
-      dataset.examples.push({ path, text: (await readText(transcript)).trim() });
+      dataset.examples.push({ path, text: (await readText(transcript)).trim(), place: transcript });
       dataset.files.push(path, transcript);
     } else {
-      missing.push(path);
+      dataset.problems.push({
+        kind: `found no ${INDEX_NAMES.join(" or ")}, and no .txt or .lab file beside`,
+        place: path,
+      });
     }
   }
-  if (missing.length === 0) return dataset;
-  throw datasetError(
-    folder,
-    `found no ${INDEX_NAMES.join(" or ")}, and no .txt or .lab file beside ${listed(missing)}`,
-  );
+  return dataset;
 }
 
 async function firstFile(paths: readonly string[]): Promise<string | undefined> {
@@ -83,9 +94,4 @@ async function readText(path: string): Promise<string> {
   } catch {
     throw datasetError(path, "it is not UTF-8 text. Save it as UTF-8");
   }
-}
-
-function listed(problems: readonly string[]): string {
-  const more = problems.length - PROBLEMS_SHOWN;
-  return problems.slice(0, PROBLEMS_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }

@@ -1,7 +1,7 @@
 import { readDataset } from "#host/tasks/dataset";
 import { invalidArgument } from "../core/errors.js";
 import type { Progress } from "../core/supervision.js";
-import { type ErrorCounts, normalisedWords } from "../text/error-rate.js";
+import { type ErrorRates, normalisedWords, ratesOf } from "../text/error-rate.js";
 import { datasetError } from "../text/table.js";
 import { callEngine } from "./engine/client.js";
 import { checkTaskOptions, useModel } from "./model.js";
@@ -9,13 +9,6 @@ import { type TranscribeOptions, transcribeWith } from "./transcribe.js";
 
 /** The options of `evaluate`. */
 export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
-
-export interface ErrorRates extends ErrorCounts {
-  /** Word errors for each word of the reference. It can pass 1. */
-  wer: number;
-  /** The same for characters. */
-  cer: number;
-}
 
 /** One recording's errors. */
 export interface EvaluatedFile extends ErrorRates {
@@ -56,12 +49,4 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
     await report();
   }
   return { ...ratesOf(files), files };
-}
-
-function ratesOf(counts: readonly ErrorCounts[]): ErrorRates {
-  const total = (key: keyof ErrorCounts): number => counts.reduce((sum, each) => sum + each[key], 0);
-  const [words, wordErrors] = [total("words"), total("wordErrors")];
-  const [characters, characterErrors] = [total("characters"), total("characterErrors")];
-  const [wer, cer] = [wordErrors / Math.max(words, 1), characterErrors / Math.max(characters, 1)];
-  return { wer, cer, words, wordErrors, characters, characterErrors };
 }

@@ -4,10 +4,9 @@ import { Vocabulary } from "../ctc/vocabulary.js";
 import { openFeed } from "../media/open-feed.js";
 import { tensor } from "../tensor/create.js";
 import type { Tensor } from "../tensor/tensor.js";
+import { DEFAULT_MODEL } from "./default-model.js";
 import { callEngine, runInEngine } from "./engine/client.js";
 import type { ModelInfo, ModelKey } from "./engine/protocol.js";
-
-export const DEFAULT_MODEL = "facebook/wav2vec2-base-960h";
 
 /** A loaded model, a name on the Hugging Face hub, or a folder. */
 export type ModelSource = Model | string | URL;
@@ -141,7 +140,7 @@ export function checkTaskOptions(task: string, options: LoadOptions, own: readon
   checkChoice(`${task}: the precision`, options.precision ?? "float32", ["float32"]);
 }
 
-function nameOf(source: string | URL): string {
+export function nameOf(source: string | URL): string {
   if (source instanceof URL || (typeof source === "string" && source !== "")) return String(source);
   throw invalidArgument("The model", "a hub name, a folder, or what loadModel gave", source);
 }

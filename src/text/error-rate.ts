@@ -22,6 +22,21 @@ export function normalisedWords(text: string): string[] {
   return plain.match(WORD) ?? [];
 }
 
+export interface ErrorRates extends ErrorCounts {
+  /** Word errors for each word of the reference. It can pass 1. */
+  wer: number;
+  /** The same for characters. */
+  cer: number;
+}
+
+export function ratesOf(counts: readonly ErrorCounts[]): ErrorRates {
+  const total = (key: keyof ErrorCounts): number => counts.reduce((sum, each) => sum + each[key], 0);
+  const [words, wordErrors] = [total("words"), total("wordErrors")];
+  const [characters, characterErrors] = [total("characters"), total("characterErrors")];
+  const [wer, cer] = [wordErrors / Math.max(words, 1), characterErrors / Math.max(characters, 1)];
+  return { wer, cer, words, wordErrors, characters, characterErrors };
+}
+
 export function countErrors(reference: string, hypothesis: string): ErrorCounts {
   const words = [reference, hypothesis].map(normalisedWords);
   const characters = words.map((each) => [...each.join(" ")]);

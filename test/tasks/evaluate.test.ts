@@ -51,7 +51,9 @@ test.each([
 ])("%s gives its clips and texts", async (_, entry, files) => {
   const folder = folderWith({ ...CLIPS, ...files });
   const { examples } = await readDataset(join(folder, entry));
-  expect(examples).toEqual(Object.keys(CLIPS).map((name, index) => ({ path: join(folder, name), text: TEXTS[index] })));
+  expect(examples).toMatchObject(
+    Object.keys(CLIPS).map((name, index) => ({ path: join(folder, name), text: TEXTS[index] })),
+  );
 });
 
 test.each([

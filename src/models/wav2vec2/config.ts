@@ -1,10 +1,13 @@
 import * as v from "valibot";
 import { findJson, type Repository } from "../../checkpoint/repository.js";
 import { describe, OssicleError } from "../../core/errors.js";
+import type { Generator } from "../../tensor/random.js";
 
 const Size = v.pipe(v.number(), v.integer(), v.minValue(1));
 
-/** The keys of config.json that shape the network, with transformers' defaults. */
+const Share = v.pipe(v.number(), v.minValue(0), v.maxValue(1));
+
+/** The keys of config.json that shape the network and its training, with transformers' defaults. */
 const ConfigSchema = v.pipe(
   v.object({
     model_type: v.picklist(["wav2vec2", "hubert"]),
@@ -24,6 +27,14 @@ const ConfigSchema = v.pipe(
     num_attention_heads: v.optional(Size, 12),
     num_hidden_layers: v.optional(Size, 12),
     layer_norm_eps: v.optional(v.number(), 1e-5),
+    hidden_dropout: v.nullish(Share, 0.1),
+    activation_dropout: v.nullish(Share, 0.1),
+    feat_proj_dropout: v.nullish(Share, 0),
+    final_dropout: v.nullish(Share, 0.1),
+    apply_spec_augment: v.nullish(v.boolean(), true),
+    mask_time_prob: v.nullish(Share, 0.05),
+    mask_time_length: v.nullish(v.pipe(v.number(), v.integer(), v.minValue(0)), 10),
+    mask_time_min_masks: v.nullish(v.pipe(v.number(), v.integer(), v.minValue(0)), 2),
   }),
   v.check(
     ({ conv_dim, conv_kernel, conv_stride }) =>
@@ -55,6 +66,12 @@ const Preprocessing = v.object({
 
 export type Preprocessing = v.InferOutput<typeof Preprocessing>;
 
+/** What every part of the network is built from. */
+export interface Blueprint extends Config {
+  /** Draws for dropout and masking. */
+  readonly generator?: Generator;
+}
+
 export async function readConfig(repository: Repository): Promise<Config> {
   const refuseUnimplemented = (config: Record<string, unknown>): Record<string, unknown> => {
     for (const [key, values] of Object.entries(IMPLEMENTED)) {
@@ -85,4 +102,11 @@ export async function readPreprocessing(repository: Repository): Promise<Preproc
 
 export function unsupported(repository: Repository, reason: string): OssicleError {
   return new OssicleError("UNSUPPORTED_MODEL", `Cannot run ${repository.name}: ${reason}.`);
+}
+
+/** How many frames the convolutions make of a clip. */
+export function frameCount({ conv_kernel, conv_stride }: Config, samples: number): number {
+  const lengthAfter = (length: number, taps: number, layer: number): number =>
+    Math.max(Math.floor((length - taps) / conv_stride[layer]) + 1, 0);
+  return conv_kernel.reduce(lengthAfter, samples);
 }

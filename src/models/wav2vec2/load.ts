@@ -5,7 +5,7 @@ import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { CtcModel } from "../ctc-model.js";
-import { readConfig, readPreprocessing, unsupported } from "./config.js";
+import { type Preprocessing, readConfig, readPreprocessing, unsupported } from "./config.js";
 import { readVocabulary } from "./tokenizer.js";
 import { Wav2Vec2 } from "./wav2vec2.js";
 
@@ -22,10 +22,10 @@ export async function loadWav2Vec2(
   const vocabulary = await readVocabulary(repository, config);
 
   function build(weights: Weights): Wav2Vec2 {
-    if (weights.has("lm_head.weight")) return new Wav2Vec2(config, weights);
+    if (weights.has("lm_head.weight")) return new Wav2Vec2(config, weights).eval();
     throw unsupported(
       repository,
-      "it has no CTC head (lm_head.weight). Choose a model fine-tuned for speech recognition",
+      "it has no CTC head (lm_head.weight). Choose a model fine-tuned for speech recognition, or fine-tune this one",
     );
   }
   const network = await loadWeights(repository, build, signal);
@@ -36,13 +36,15 @@ export async function loadWav2Vec2(
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
     span: network.features.span,
-    logits: (samples) =>
-      scope(() => network.call(preprocessing.do_normalize ? normalised(tensor(samples)) : tensor(samples))),
+    logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing))),
     dispose: () => network.dispose(),
   };
 }
 
-function normalised(samples: Tensor): Tensor {
-  const centred = samples.sub(samples.mean());
+/** A clip as the network takes it. The steps are left to the caller's scope. */
+export function inputOf(samples: Float32Array, { do_normalize }: Preprocessing): Tensor {
+  const raw = tensor(samples);
+  if (!do_normalize) return raw;
+  const centred = raw.sub(raw.mean());
   return centred.div(centred.mul(centred).mean().add(NORMALISE_EPS).sqrt());
 }

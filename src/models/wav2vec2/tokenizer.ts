@@ -54,3 +54,23 @@ export async function readVocabulary(repository: Repository, config: Config): Pr
   const cased = (token: string): string => (settings.do_lower_case ? token.toLowerCase() : token);
   return Vocabulary.from(tokens.map(cased), { blank, delimiter: cased(delimiter), special: special.map(cased) });
 }
+
+export const TOKENIZER_FILES = ["vocab.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"];
+
+/** A vocabulary of characters, after the special tokens in the order that transformers expects. */
+export function newVocabulary(characters: Iterable<string>): Vocabulary {
+  return Vocabulary.from(["<pad>", "<s>", "</s>", "<unk>", "|", ...[...characters].sort()], {
+    blank: 0,
+    delimiter: "|",
+  });
+}
+
+/** The files that describe a vocabulary from `newVocabulary`. */
+export function tokenizerFilesOf({ tokens }: Vocabulary): Record<string, object> {
+  const [pad_token, bos_token, eos_token, unk_token, word_delimiter_token] = tokens;
+  const special = { pad_token, bos_token, eos_token, unk_token, word_delimiter_token };
+  return {
+    "vocab.json": Object.fromEntries(tokens.map((token, label) => [token, label])),
+    "tokenizer_config.json": { tokenizer_class: "Wav2Vec2CTCTokenizer", do_lower_case: false, ...special },
+  };
+}

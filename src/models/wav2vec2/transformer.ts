@@ -1,15 +1,45 @@
 import { attention } from "../../nn/attention/attention.js";
 import { conv1d } from "../../nn/conv/conv1d.js";
+import { Dropout } from "../../nn/dropout.js";
 import { Linear, linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
-import { pad } from "../../tensor/combine.js";
+import { concat, pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import type { Config } from "./config.js";
+import type { Blueprint, Config } from "./config.js";
 
-// Every module here takes [batch, frames, width] to the same shape.
+// Every module here takes [1, frames, width] to the same shape. The frames may be several clips' laid end to end, with
+// `lengths` to tell them apart. So nothing is padded, and a layer's weights are read once for them all.
+
+export type Lengths = readonly number[] | undefined;
+
+/** Applies `compute` to each clip's part of the inputs, and joins the results. */
+function clipByClip(inputs: readonly Tensor[], lengths: Lengths, compute: (...parts: Tensor[]) => Tensor): Tensor {
+  if (!lengths || lengths.length === 1) return compute(...inputs);
+  const parts = inputs.map((input) => input.split(lengths, 1));
+  return concat(
+    lengths.map((_, clip) => compute(...parts.map((each) => each[clip]))),
+    1,
+  );
+}
+
+/** A linear layer, dropout and a residual. Without dropout they are one operation. */
+class Output extends Module {
+  readonly dense: Linear;
+  readonly dropout: Dropout;
+
+  constructor(inputs: number, { hidden_size, hidden_dropout, generator }: Blueprint, weights: Weights) {
+    super();
+    this.dense = new Linear(inputs, hidden_size, { weights });
+    this.dropout = new Dropout(hidden_dropout, { generator });
+  }
+
+  forward(x: Tensor, residual: Tensor): Tensor {
+    return this.training ? this.dropout.call(this.dense.call(x)).add(residual) : this.dense.call(x, { residual });
+  }
+}
 
 /** Adds a wide grouped convolution of the frames to them. Its weight is a direction, and a length for each tap. */
 class PositionalConvolution extends Module {
@@ -29,14 +59,16 @@ class PositionalConvolution extends Module {
     this.bias = weights.take("bias", [width], { constant: 0 });
   }
 
-  forward(x: Tensor): Tensor {
+  forward(x: Tensor, lengths?: Lengths): Tensor {
     const { length, direction, bias, groups } = this;
     const weight = direction.mul(length.div(direction.mul(direction).sum([0, 1]).sqrt()));
     const taps = weight.size(2);
-    const residual = x.transpose(1, 2);
-    // An even kernel gets one zero fewer at the end, which drops the extra frame that it would make.
-    const padded = pad(residual, [Math.floor(taps / 2), Math.floor((taps - 1) / 2)]);
-    return conv1d(padded, weight, { groups, bias, activation: "gelu", residual }).transpose(1, 2);
+    return clipByClip([x], lengths, (clip) => {
+      const residual = clip.transpose(1, 2);
+      // An even kernel gets one zero fewer at the end, which drops the extra frame that it would make.
+      const padded = pad(residual, [Math.floor(taps / 2), Math.floor((taps - 1) / 2)]);
+      return conv1d(padded, weight, { groups, bias, activation: "gelu", residual }).transpose(1, 2);
+    });
   }
 }
 
@@ -44,42 +76,47 @@ class SelfAttention extends Module {
   readonly query: Linear;
   readonly key: Linear;
   readonly value: Linear;
-  readonly output: Linear;
+  readonly output: Output;
   private readonly heads: number;
 
-  constructor({ hidden_size: width, num_attention_heads }: Config, weights: Weights) {
+  constructor(config: Blueprint, weights: Weights) {
     super();
+    const width = config.hidden_size;
     const projection = (name: string): Linear => new Linear(width, width, { weights: weights.part(name) });
     this.query = projection("q_proj");
     this.key = projection("k_proj");
     this.value = projection("v_proj");
-    this.output = projection("out_proj");
-    this.heads = num_attention_heads;
+    this.output = new Output(width, config, weights.part("out_proj"));
+    this.heads = config.num_attention_heads;
   }
 
-  forward(x: Tensor, { residual }: { residual: Tensor }): Tensor {
+  forward(x: Tensor, { residual, lengths }: { residual: Tensor; lengths: Lengths }): Tensor {
     // The keys' bias adds one number to all of a query's scores, which the softmax ignores. In wav2vec2-base-960h that
     // number reaches 18,000 and drowns the scores' last digits, so leaving it out is ten times as accurate.
     const projected = [this.query.call(x), linear(x, this.key.weight), this.value.call(x)];
-    const [query, key, value] = projected.map((each) =>
-      each.reshape([x.size(0), x.size(1), this.heads, -1]).transpose(1, 2),
-    );
-    return this.output.call(attention(query, key, value).transpose(1, 2).reshape(x.shape), { residual });
+    const attended = clipByClip(projected, lengths, (...clip) => {
+      const [query, key, value] = clip.map((each) => each.reshape([1, each.size(1), this.heads, -1]).transpose(1, 2));
+      return attention(query, key, value).transpose(1, 2).flatten(2);
+    });
+    return this.output.call(attended, residual);
   }
 }
 
 class FeedForward extends Module {
   readonly intermediate: Linear;
-  readonly output: Linear;
+  readonly dropout: Dropout;
+  readonly output: Output;
 
-  constructor({ hidden_size: width, intermediate_size: inner }: Config, weights: Weights) {
+  constructor(config: Blueprint, weights: Weights) {
     super();
+    const { hidden_size: width, intermediate_size: inner, generator } = config;
     this.intermediate = new Linear(width, inner, { weights: weights.part("intermediate_dense") });
-    this.output = new Linear(inner, width, { weights: weights.part("output_dense") });
+    this.dropout = new Dropout(config.activation_dropout, { generator });
+    this.output = new Output(inner, config, weights.part("output_dense"));
   }
 
   forward(x: Tensor, { residual }: { residual: Tensor }): Tensor {
-    return this.output.call(this.intermediate.call(x, { activation: "gelu" }), { residual });
+    return this.output.call(this.dropout.call(this.intermediate.call(x, { activation: "gelu" })), residual);
   }
 }
 
@@ -90,7 +127,7 @@ class TransformerLayer extends Module {
   readonly finalLayerNorm: LayerNorm;
   private readonly normsFirst: boolean;
 
-  constructor(config: Config, weights: Weights) {
+  constructor(config: Blueprint, weights: Weights) {
     super();
     this.attention = new SelfAttention(config, weights.part("attention"));
     this.layerNorm = layerNormOf(config, weights.part("layer_norm"));
@@ -99,12 +136,12 @@ class TransformerLayer extends Module {
     this.normsFirst = config.do_stable_layer_norm;
   }
 
-  forward(x: Tensor): Tensor {
+  forward(x: Tensor, lengths?: Lengths): Tensor {
     if (this.normsFirst) {
-      const attended = this.attention.call(this.layerNorm.call(x), { residual: x });
+      const attended = this.attention.call(this.layerNorm.call(x), { residual: x, lengths });
       return this.feedForward.call(this.finalLayerNorm.call(attended), { residual: attended });
     }
-    const attended = this.layerNorm.call(this.attention.call(x, { residual: x }));
+    const attended = this.layerNorm.call(this.attention.call(x, { residual: x, lengths }));
     return this.finalLayerNorm.call(this.feedForward.call(attended, { residual: attended }));
   }
 }
@@ -112,13 +149,15 @@ class TransformerLayer extends Module {
 export class Transformer extends Module {
   readonly positions: PositionalConvolution;
   readonly layerNorm: LayerNorm;
+  readonly dropout: Dropout;
   readonly layers: TransformerLayer[];
   private readonly normsLast: boolean;
 
-  constructor(config: Config, weights: Weights) {
+  constructor(config: Blueprint, weights: Weights) {
     super();
     this.positions = new PositionalConvolution(config, weights.part("pos_conv_embed.conv"));
     this.layerNorm = layerNormOf(config, weights.part("layer_norm"));
+    this.dropout = new Dropout(config.hidden_dropout, { generator: config.generator });
     this.layers = Array.from(
       { length: config.num_hidden_layers },
       (_, index) => new TransformerLayer(config, weights.part("layers").part(index)),
@@ -126,10 +165,15 @@ export class Transformer extends Module {
     this.normsLast = config.do_stable_layer_norm;
   }
 
-  forward(x: Tensor): Tensor {
-    const positioned = this.positions.call(x);
-    if (this.normsLast) return this.layerNorm.call(inSequence(this.layers, positioned));
-    return inSequence([this.layerNorm, ...this.layers], positioned);
+  forward(x: Tensor, lengths?: Lengths): Tensor {
+    const body = [this.dropout, ...this.layers.map((layer) => (each: Tensor) => layer.call(each, lengths))];
+    const stages = this.normsLast ? [...body, this.layerNorm] : [this.layerNorm, ...body];
+    return inSequence(stages, this.positions.call(x, lengths));
+  }
+
+  /** The parts from a layer on. */
+  partsFrom(layer: number): Module[] {
+    return [...this.layers.slice(layer), ...(this.normsLast ? [this.layerNorm] : [])];
   }
 }
 

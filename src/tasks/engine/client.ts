@@ -2,18 +2,20 @@
 import type { BirpcReturn } from "birpc";
 import { startEngineThread } from "#host/tasks/engine/thread";
 import { OssicleError } from "../../core/errors.js";
-import { cancellation, type Supervision, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
+import { cancellation, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
 import { threadCount } from "../../cpu/pool.js";
 import type { Feed } from "../../media/feed.js";
-import type { Segment } from "../../text/transcript.js";
-import { type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
+
+import { type Callbacks, type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
 
 export type Engine = BirpcReturn<EngineCalls, CallerCalls>;
 
 /** What a job needs from the caller while it runs. */
-interface Attendance extends Supervision {
+interface Attendance extends Callbacks {
+  signal?: AbortSignal;
   feed?: Feed;
-  onSegment?: (segment: Segment) => void;
+  /** Whether stopping it has work to save, which the caller must wait for. */
+  savesOnStop?: boolean;
 }
 
 interface Connection {
@@ -34,8 +36,7 @@ const callerCalls: CallerCalls = {
     // A stream that has stalled must not leave the engine waiting after a cancellation.
     return untilCancelled(job.feed.read(start, end), job.controller.signal);
   },
-  progress: (id, progress) => notify(id, ({ onProgress }) => onProgress?.(progress)),
-  segment: (id, segment) => notify(id, ({ onSegment }) => onSegment?.(segment)),
+  notify: (id, callback, event) => notify(id, (attendance) => attendance[callback]?.(event as never)),
 };
 
 /** Calls the engine, which starts at first use and keeps the process alive only while a call is open. */
@@ -62,8 +63,8 @@ export async function runInEngine<Result>(
   signal?.addEventListener("abort", stop);
   const callbacks = new Set<Promise<unknown>>();
   jobs.set(id, { ...attendance, controller, callbacks });
+  const result = callEngine((engine) => call(engine, { id, threads: threadCount() }));
   try {
-    const result = callEngine((engine) => call(engine, { id, threads: threadCount() }));
     return await untilCancelled(
       result.then((value) => Promise.all(callbacks).then(() => value)),
       controller.signal,
@@ -71,6 +72,7 @@ export async function runInEngine<Result>(
   } catch (error) {
     if (!controller.signal.aborted) throw error;
     connection?.engine.cancel.asEvent(id);
+    if (attendance.savesOnStop) await result.catch(unlessCancelled);
     throw controller.signal.reason;
   } finally {
     signal?.removeEventListener("abort", stop);
@@ -87,6 +89,10 @@ function notify(id: number, callBack: (attendance: Attendance) => unknown): void
     (error) => job.controller.abort(error),
   );
   job.callbacks.add(call);
+}
+
+function unlessCancelled(error: OssicleError): void {
+  if (error.code !== "CANCELLED") throw error;
 }
 
 function openConnection(): Connection {

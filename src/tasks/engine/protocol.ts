@@ -8,6 +8,7 @@ import type { VocabularyOptions } from "../../ctc/vocabulary.js";
 import type { FeedInfo } from "../../media/feed.js";
 import type { ErrorCounts } from "../../text/error-rate.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
+import type { EpochResult, FinetuneJob, Finetuning, TrainingPlan } from "../finetune/types.js";
 
 /** One call that takes time. Its events and its cancellation go by `id`. */
 export interface Ticket {
@@ -32,15 +33,25 @@ export interface EngineCalls {
   unload(key: number): void;
   logits(ticket: Ticket, model: ModelKey, audio: FeedInfo): Promise<Float32Array>;
   transcribe(ticket: Ticket, model: ModelKey, audio: FeedInfo, channel: number | undefined): Promise<Transcript>;
+  finetune(ticket: Ticket, job: FinetuneJob): Promise<Finetuning>;
   countErrors(reference: string, hypothesis: string): ErrorCounts;
   cancel(id: number): void;
   memory(): MemoryUse;
 }
 
+/** What a job can tell its caller, by the name of the callback that gets it. */
+export interface Events {
+  onProgress: Progress;
+  onSegment: Segment;
+  onStart: TrainingPlan;
+  onEpoch: EpochResult;
+}
+
+export type Callbacks = { [Name in keyof Events]?: (event: Events[Name]) => void };
+
 export interface CallerCalls {
   read(id: number, start: number, end: number): Promise<Uint8Array>;
-  progress(id: number, progress: Progress): void;
-  segment(id: number, segment: Segment): void;
+  notify(id: number, callback: keyof Events, event: unknown): void;
 }
 
 export interface Port {

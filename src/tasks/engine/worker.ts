@@ -1,4 +1,5 @@
 /** The engine: the one thread that holds the models and runs the tasks, with a heap and a thread pool of its own. */
+
 import { portToCaller } from "#host/tasks/engine/thread";
 import { memory } from "../../core/storage.js";
 import { setThreads } from "../../cpu/pool.js";
@@ -7,9 +8,18 @@ import { openTrack } from "../../media/open-track.js";
 import type { Track } from "../../media/track.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { countErrors } from "../../text/error-rate.js";
+import { runFinetuning } from "../finetune/run.js";
 import { logitsOfTrack, type Recognition, transcribeTrack } from "../recognise.js";
 import { ModelShelf } from "./model-shelf.js";
-import { type CallerCalls, connect, type EngineCalls, type ModelKey, type Ticket } from "./protocol.js";
+import {
+  type Callbacks,
+  type CallerCalls,
+  connect,
+  type EngineCalls,
+  type Events,
+  type ModelKey,
+  type Ticket,
+} from "./protocol.js";
 
 // The audio decoders print each error as well as returning it, and the caller gets it as an OssicleError.
 console.error = () => {};
@@ -34,6 +44,7 @@ const calls: EngineCalls = {
   logits: (ticket, key, audio) =>
     listen(ticket, key, audio, undefined, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
   transcribe: (ticket, key, audio, channel) => listen(ticket, key, audio, channel, transcribeTrack),
+  finetune: (ticket, job) => supervised(ticket, (supervision) => runFinetuning(job, supervision)),
   countErrors,
   cancel: (id) => running.get(id)?.abort(),
   memory,
@@ -43,16 +54,19 @@ const caller = connect<CallerCalls, EngineCalls>(calls, portToCaller());
 
 async function supervised<Result>(
   { id, threads }: Ticket,
-  work: (options: Recognition) => Promise<Result>,
+  work: (supervision: Required<Callbacks> & { signal: AbortSignal }) => Promise<Result>,
 ): Promise<Result> {
+  const sending = (callback: keyof Events) => (event: unknown) => caller.notify.asEvent(id, callback, event);
   const controller = new AbortController();
   running.set(id, controller);
   try {
     setThreads(threads);
     return await work({
       signal: controller.signal,
-      onProgress: (progress) => caller.progress.asEvent(id, progress),
-      onSegment: (segment) => caller.segment.asEvent(id, segment),
+      onProgress: sending("onProgress"),
+      onSegment: sending("onSegment"),
+      onStart: sending("onStart"),
+      onEpoch: sending("onEpoch"),
     });
   } finally {
     running.delete(id);

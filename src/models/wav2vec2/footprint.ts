@@ -1,0 +1,46 @@
+/** How much memory training takes, worked out before anything is loaded. */
+import type { Weights } from "../../nn/weights.js";
+import { zeros } from "../../tensor/create.js";
+import { scope } from "../../tensor/scope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import type { Config } from "./config.js";
+import { type Freezing, Wav2Vec2 } from "./wav2vec2.js";
+
+export interface Load extends Freezing {
+  /** The most that go through the network at once. */
+  readonly frames: number;
+  /** Whether a step adds up the gradients of several passes, and so holds two sets. */
+  readonly accumulates: boolean;
+}
+
+/** A tile of the convolutions, blocks of attention scores, and the kernels' own buffers. */
+const WORKING_BYTES = 200e6;
+const FLOAT_BYTES = 4;
+
+/** Parameters that have a shape but take no room. */
+const HOLLOW: Weights = { part: () => HOLLOW, has: () => true, take: (_, shape) => zeros([]).expand(shape) };
+
+export function trainingBytes(config: Config, load: Load): number {
+  const count = (parameters: Tensor[]): number => parameters.reduce((total, each) => total + each.numel(), 0);
+  const [all, trained] = scope(() => {
+    const network = new Wav2Vec2(config, HOLLOW);
+    return [count(network.parameters()), count(network.trainableParameters(load))];
+  });
+  // Each trained value has two running averages. Its gradient takes the place of what the forward pass saved.
+  const lasting = all + trained * (load.accumulates ? 3 : 2);
+  const floats = lasting + Math.max(trained, load.frames * floatsPerFrame(config, load));
+  return floats * FLOAT_BYTES + WORKING_BYTES;
+}
+
+function floatsPerFrame(config: Config, { freezeLayers, trainConvolutions }: Freezing): number {
+  const savedByLayer = 10 * config.hidden_size + 2.25 * config.intermediate_size;
+  // The layer at work holds about as much again as two others have saved.
+  const transformer = (config.num_hidden_layers - freezeLayers + 2) * savedByLayer;
+  const head = 4 * config.vocab_size;
+  if (!trainConvolutions) return transformer + head;
+  const positions = (layer: number): number => config.conv_stride.slice(layer + 1).reduce((a, b) => a * b, 1);
+  return config.conv_dim.reduce(
+    (total, channels, layer) => total + 3 * channels * positions(layer),
+    transformer + head,
+  );
+}

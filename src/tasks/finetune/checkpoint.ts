@@ -1,0 +1,89 @@
+/**
+ * A training checkpoint is one safetensors file, so that it is replaced whole. Its tensors are the trained weights and
+ * the optimisers' state, and its metadata has a `version` and, as JSON, the `run`.
+ */
+import * as v from "valibot";
+import { findLocalFile } from "#host/checkpoint/local-file";
+import { damaged, type StoredFile } from "../../checkpoint/repository.js";
+import { indexSafetensors } from "../../checkpoint/safetensors.js";
+import { saveSafetensors } from "../../checkpoint/tensor-files.js";
+import { OssicleError } from "../../core/errors.js";
+import { sameShape } from "../../core/shape.js";
+import { bytesOf } from "../../cpu/storage.js";
+import type { StateDict } from "../../nn/state.js";
+
+const VERSION = "1";
+
+const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+
+const Run = v.object({
+  settings: v.object({
+    model: v.string(),
+    epochs: Count,
+    learningRate: v.number(),
+    batchSeconds: v.number(),
+    freezeLayers: Count,
+    trainConvolutions: v.boolean(),
+    newVocabulary: v.boolean(),
+    skipInvalid: v.boolean(),
+    seed: Count,
+    language: v.optional(v.string()),
+    channel: v.optional(Count),
+  }),
+  /** A digest of the clips' labels and lengths. */
+  data: v.string(),
+  /** How many random tensors have been drawn. */
+  draws: Count,
+  losses: v.array(v.number()),
+  history: v.array(
+    v.object({
+      epoch: Count,
+      step: Count,
+      trainingLoss: v.optional(v.number()),
+      loss: v.number(),
+      wer: v.number(),
+      cer: v.number(),
+    }),
+  ),
+});
+
+/** How far a run has come. */
+export type Run = v.InferOutput<typeof Run>;
+
+export interface Checkpoint {
+  readonly run: Run;
+  /** Reads the stored tensors into those of the same names. */
+  fill(state: StateDict): Promise<void>;
+}
+
+export function saveCheckpoint(path: string, run: Run, state: StateDict): Promise<void> {
+  return saveSafetensors(state, path, { metadata: { version: VERSION, run: JSON.stringify(run) } });
+}
+
+export async function findCheckpoint(path: string): Promise<Checkpoint | undefined> {
+  const found = await findLocalFile(path);
+  if (!found) return undefined;
+  const file = { ...found, remedy: "Restore it, or start again by overwriting" };
+  const { tensors, metadata } = await indexSafetensors(file);
+
+  async function fill(state: StateDict): Promise<void> {
+    for (const [name, target] of Object.entries(state)) {
+      const stored = tensors.get(name);
+      if (stored?.dtype !== target.dtype || !sameShape(stored.shape, target.shape))
+        throw damaged(file, `its ${name} does not fit the model`);
+      await file.read(bytesOf(target), stored.position);
+    }
+  }
+  return { run: runOf(file, metadata), fill };
+}
+
+function runOf(file: StoredFile, metadata: unknown): Run {
+  const { version, run } = Object(metadata);
+  if (version !== undefined && version !== VERSION) {
+    const problem = `has format version ${version}, but this Ossicle reads ${VERSION}. Install a newer one`;
+    throw new OssicleError("BAD_CHECKPOINT", `${file.name} ${problem}.`);
+  }
+  const result = v.safeParse(v.pipe(v.string(), v.parseJson(), Run), run);
+  if (result.success) return result.output;
+  throw damaged(file, "it does not describe a training run");
+}

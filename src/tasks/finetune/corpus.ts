@@ -1,0 +1,124 @@
+/** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
+import { type Example, surveyDataset } from "#host/tasks/dataset";
+import { joinArrays } from "../../core/arrays.js";
+import { describe, OssicleError } from "../../core/errors.js";
+import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { framesNeeded } from "../../ctc/batch.js";
+import type { Vocabulary } from "../../ctc/vocabulary.js";
+import { audibleMixer } from "../../media/mixer.js";
+import { monoPieces } from "../../media/mono.js";
+import { openFeed } from "../../media/open-feed.js";
+import { openTrack } from "../../media/open-track.js";
+import { frameCount } from "../../models/wav2vec2/config.js";
+import { newVocabulary } from "../../models/wav2vec2/tokenizer.js";
+import type { Pretrained } from "../../models/wav2vec2/trainable.js";
+import { Speller } from "../../text/spelling.js";
+import { datasetError } from "../../text/table.js";
+import { type Problem, summarise } from "../dataset-problems.js";
+import type { TrainingSettings } from "./types.js";
+
+export interface Clip {
+  readonly path: string;
+  readonly labels: readonly number[];
+  readonly frames: number;
+  readonly seconds: number;
+}
+
+export interface Corpus {
+  readonly vocabulary: Vocabulary;
+  /** For each dataset. */
+  readonly clips: readonly Clip[][];
+  readonly skipped: string[];
+}
+
+type Settings = Pick<TrainingSettings, "newVocabulary" | "skipInvalid" | "language" | "channel">;
+
+/** Attention's cost grows with the square of a clip's length, and CTC learns little from very long ones. */
+const LONGEST_CLIP_SECONDS = 60;
+
+export async function readCorpus(
+  paths: readonly string[],
+  pretrained: Pretrained,
+  settings: Settings,
+  { signal, onProgress }: Supervision,
+): Promise<Corpus> {
+  const datasets = await Promise.all(paths.map(surveyDataset));
+  const texts = datasets.flatMap(({ examples }) => examples.map(({ text }) => text));
+  const vocabulary = chooseVocabulary(texts, pretrained.vocabulary, settings);
+  const speller = new Speller(vocabulary, settings.language);
+  const corpus = { vocabulary, clips: paths.map((): Clip[] => []), skipped: [] as string[] };
+  let done = 0;
+
+  for (const [index, { examples, problems }] of datasets.entries()) {
+    for (const example of examples) {
+      throwIfCancelled(signal);
+      onProgress?.({ stage: "check", done: done++, total: texts.length });
+      const result = await examine(example, speller, vocabulary, pretrained, settings.channel);
+      if ("kind" in result) problems.push(result);
+      else corpus.clips[index].push(result);
+    }
+    const isEmpty = corpus.clips[index].length === 0;
+    if (isEmpty || (problems.length > 0 && !settings.skipInvalid)) {
+      throw datasetError(paths[index], summarise(problems) + (isEmpty ? "" : ". Mend them, or skip invalid clips"));
+    }
+    corpus.skipped.push(...problems.map((problem) => `${paths[index]}: ${summarise([problem])}`));
+  }
+  return corpus;
+}
+
+/** A clip's samples, or the first of them that pass the limit on its length. */
+export async function readClip(path: string, sampleRate: number, channel?: number): Promise<Float32Array> {
+  using feed = await openFeed(path);
+  using track = await openTrack(feed, channel);
+  const pieces: Float32Array[] = [];
+  let length = 0;
+  for await (const piece of monoPieces(track, sampleRate, channel, audibleMixer())) {
+    pieces.push(piece);
+    length += piece.length;
+    if (length > LONGEST_CLIP_SECONDS * sampleRate) break;
+  }
+  return joinArrays(Float32Array, pieces);
+}
+
+/** A model that lacks most of the letters has met a new alphabet. One that lacks a few has met mistakes, or numbers. */
+function chooseVocabulary(texts: readonly string[], own: Vocabulary | undefined, settings: Settings): Vocabulary {
+  if (own && !settings.newVocabulary) {
+    const speller = new Speller(own, settings.language);
+    const letters = texts.flatMap((text) => speller.spell(text).match(/\p{L}/gu) ?? []);
+    if (speller.unknownIn(letters).length <= letters.length / 2) return own;
+  }
+  const speller = new Speller(undefined, settings.language);
+  const characters = new Set(texts.flatMap((text) => [...speller.spell(text)]));
+  characters.delete(" ");
+  return newVocabulary(characters);
+}
+
+async function examine(
+  { path, text, place }: Example,
+  speller: Speller,
+  vocabulary: Vocabulary,
+  { config, preprocessing: { sampling_rate: sampleRate } }: Pretrained,
+  channel: number | undefined,
+): Promise<Clip | Problem> {
+  const spelt = speller.spell(text);
+  if (spelt === "") return { kind: "the transcript has no words at", place };
+  const unknown = [...new Set(speller.unknownIn(spelt))].map(describe).join(" ");
+  if (unknown) {
+    const kind = "the model cannot write some characters (spell them out, or ask for a new vocabulary) at";
+    return { kind, place: `${place} with ${unknown}` };
+  }
+
+  let samples: Float32Array;
+  try {
+    samples = await readClip(path, sampleRate, channel);
+  } catch (error) {
+    if (!(error instanceof OssicleError)) throw error;
+    return { kind: "the audio cannot be read at", place: `${place} (${error.message})` };
+  }
+  const [seconds, frames] = [samples.length / sampleRate, frameCount(config, samples.length)];
+  if (seconds > LONGEST_CLIP_SECONDS) return { kind: `the clip is over ${LONGEST_CLIP_SECONDS} s long at`, place };
+  const labels = vocabulary.encode(spelt);
+  if (framesNeeded(labels) <= frames) return { path, labels, frames, seconds };
+  const sizes = `${labels.length} characters in ${seconds.toFixed(2)} s`;
+  return { kind: "the transcript is too long for its audio at", place: `${place} with ${sizes}` };
+}

@@ -1,0 +1,102 @@
+/** Decides what a run does: its defaults, its held-out clips, its batches, and what must be frozen to fit. */
+import { checkInteger, invalidArgument, OssicleError } from "../../core/errors.js";
+import { memory } from "../../core/storage.js";
+import { heap, megabytes } from "../../cpu/heap.js";
+import type { Config } from "../../models/wav2vec2/config.js";
+import { trainingBytes } from "../../models/wav2vec2/footprint.js";
+import { Generator, rand } from "../../tensor/random.js";
+import { scope } from "../../tensor/scope.js";
+import { datasetError } from "../../text/table.js";
+import type { Clip } from "./corpus.js";
+import type { TrainingSettings } from "./types.js";
+
+/** The clips of one step, in groups that go through the network together. */
+export type Batch = readonly (readonly Clip[])[];
+
+const HELD_OUT_SHARE = 0.1;
+const MOST_HELD_OUT = 200;
+/** More at once would be no faster. */
+const SECONDS_PER_PASS = 20;
+const WANTED_STEPS = { ownHead: 200, newHead: 1500 };
+const EPOCH_LIMITS = { fewest: 2, most: 100 };
+/** The rest is lost in gaps between tensors. */
+const USABLE_SHARE_OF_HEAP = 0.92;
+
+export function holdOut(dataset: string, clips: readonly Clip[], seed: number): Clip[][] {
+  if (clips.length < 2)
+    throw datasetError(dataset, "one clip is too few to hold any out. Give a dataset to evaluate on");
+  const count = Math.min(Math.ceil(clips.length * HELD_OUT_SHARE), MOST_HELD_OUT);
+  const order = shuffled(clips, seed, 0);
+  return [order.slice(count), order.slice(0, count)];
+}
+
+/** Epochs count from 1. */
+export function batchesOf(
+  clips: readonly Clip[],
+  epoch: number,
+  { seed, batchSeconds }: Pick<TrainingSettings, "seed" | "batchSeconds">,
+): Batch[] {
+  return grouped(shuffled(clips, seed, epoch), batchSeconds).map((batch) => grouped(batch, SECONDS_PER_PASS));
+}
+
+export function defaultEpochs(stepsPerEpoch: number, isNewHead: boolean): number {
+  const wanted = Math.round((isNewHead ? WANTED_STEPS.newHead : WANTED_STEPS.ownHead) / stepsPerEpoch);
+  return Math.min(Math.max(wanted, EPOCH_LIMITS.fewest), EPOCH_LIMITS.most);
+}
+
+/** The number asked for, or else the fewest, if training then fits the heap. */
+export function layersToFreeze(
+  config: Config,
+  clips: readonly Clip[],
+  settings: Pick<TrainingSettings, "batchSeconds" | "trainConvolutions"> & { freezeLayers?: number },
+): number {
+  const { batchSeconds, trainConvolutions, freezeLayers: asked } = settings;
+  const layers = config.num_hidden_layers;
+  checkInteger("The number of layers to freeze", asked ?? 0, 0, layers);
+  if (trainConvolutions && asked) throw invalidArgument("To train the convolutions, the layers to freeze", "0", asked);
+
+  const longest = clips.reduce((a, b) => (b.frames > a.frames ? b : a));
+  const seconds = Math.max(longest.seconds, Math.min(batchSeconds, SECONDS_PER_PASS, secondsOf(clips)));
+  const load = {
+    frames: (seconds * (longest.frames + 1)) / longest.seconds,
+    accumulates: batchSeconds > SECONDS_PER_PASS,
+  };
+  const bytesWith = (freezeLayers: number): number =>
+    trainingBytes(config, { ...load, freezeLayers, trainConvolutions });
+  const room = heap().capacity * USABLE_SHARE_OF_HEAP - memory().liveBytes;
+  const choices = asked !== undefined || trainConvolutions ? [asked ?? 0] : [...new Array(layers + 1).keys()];
+  const fitting = choices.find((choice) => bytesWith(choice) <= room);
+  if (fitting !== undefined) return fitting;
+
+  const frozen = choices[choices.length - 1];
+  const remedy = frozen < layers ? "Freeze more layers, or use shorter batches or clips" : "Use a smaller model";
+  throw new OssicleError(
+    "OUT_OF_MEMORY",
+    `With ${frozen} of ${layers} layers frozen and ${Math.ceil(seconds)} s of audio at once, training needs about ` +
+      `${megabytes(bytesWith(frozen))}, but the heap has room for ${megabytes(room)}. ${remedy}.`,
+  );
+}
+
+export const secondsOf = (clips: readonly Clip[]): number => clips.reduce((total, { seconds }) => total + seconds, 0);
+
+/** The streams count down from -1, since dropout has those from 0 up. */
+function shuffled(clips: readonly Clip[], seed: number, round: number): Clip[] {
+  const generator = new Generator(seed, -1 - round);
+  const order = scope(() => rand([clips.length], { generator, dtype: "float64" }).sort().indices.data());
+  return Array.from(order, (index) => clips[index]);
+}
+
+/** Runs of clips that last up to `seconds` together. A longer clip is alone. */
+function grouped(clips: readonly Clip[], seconds: number): Clip[][] {
+  const groups: Clip[][] = [];
+  let room = 0;
+  for (const clip of clips) {
+    if (clip.seconds > room) {
+      groups.push([]);
+      room = seconds;
+    }
+    groups[groups.length - 1].push(clip);
+    room -= clip.seconds;
+  }
+  return groups;
+}

@@ -1,0 +1,122 @@
+/** The training loop. Wherever it is stopped, its checkpoint holds a state that it would also have reached unstopped. */
+import type { OutputFolder } from "#host/tasks/finetune/output-folder";
+import { throwIfCancelled } from "../../core/supervision.js";
+import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
+import type { Generator } from "../../tensor/random.js";
+import { ratesOf } from "../../text/error-rate.js";
+import type { Callbacks } from "../engine/protocol.js";
+import { inTurn } from "../turns.js";
+import type { Run } from "./checkpoint.js";
+import type { Clip } from "./corpus.js";
+import { type Batch, batchesOf } from "./plan.js";
+import type { HeardClip, Trainer } from "./trainer.js";
+import type { EpochResult } from "./types.js";
+
+interface Parts {
+  readonly run: Run;
+  readonly trainer: Trainer;
+  readonly generator: Generator;
+  readonly folder: OutputFolder;
+  readonly training: readonly Clip[];
+  readonly heldOut: readonly Clip[];
+  hear(clip: Clip): Promise<HeardClip>;
+}
+
+const WARM_UP_SHARE = 0.1;
+/** A checkpoint is a gigabyte, so it is written at an epoch's end only once this has passed, and otherwise later. */
+const SAVE_AFTER_MS = { epoch: 60_000, step: 600_000 };
+
+export class Session {
+  readonly steps: number = 0;
+  private readonly schedule: Schedule;
+  private savedAt = performance.now();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly supervision: Callbacks & { signal: AbortSignal },
+  ) {
+    const { epochs, learningRate } = parts.run.settings;
+    for (let epoch = 1; epoch <= epochs; epoch++) this.steps += this.batches(epoch).length;
+    const warmupSteps = Math.ceil(this.steps * WARM_UP_SHARE);
+    this.schedule = linearSchedule({ peak: learningRate, warmupSteps, totalSteps: this.steps + 1 });
+  }
+
+  async train(): Promise<void> {
+    const { run } = this.parts;
+    // This marks the folder as the run's, and shows at once whether it can be written.
+    if (run.losses.length === 0) await this.save();
+    try {
+      while (run.history.length <= run.settings.epochs) await this.finishEpoch(run.history.length);
+    } catch (error) {
+      // After any other failure the weights may be half updated, and the last checkpoint is the better one.
+      if (this.supervision.signal.aborted && (error as { code?: string }).code === "CANCELLED") await this.save();
+      throw error;
+    }
+    await this.save();
+  }
+
+  private async finishEpoch(epoch: number): Promise<void> {
+    const { run, folder, trainer } = this.parts;
+    const firstStep = run.history.at(-1)?.step ?? 0;
+    for (const batch of this.batches(epoch).slice(run.losses.length - firstStep)) {
+      await this.step(batch);
+      await this.saveIfDue(SAVE_AFTER_MS.step);
+    }
+    const losses = run.losses.slice(firstStep);
+    const trainingLoss = epoch > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
+    const result = { epoch, step: run.losses.length, trainingLoss, ...(await this.evaluate()) };
+    // The model goes first: a checkpoint must never name a best epoch whose weights were not written.
+    if (epoch > 0 && bestOf([...run.history, result]) === result) await folder.saveModel(trainer.model);
+    run.history.push(result);
+    this.supervision.onEpoch?.(result);
+    if (epoch < run.settings.epochs) await this.saveIfDue(SAVE_AFTER_MS.epoch);
+  }
+
+  private async step(batch: Batch): Promise<void> {
+    const { run, trainer, hear } = this.parts;
+    const heard: HeardClip[][] = [];
+    for (const clips of batch) heard.push(await Promise.all(clips.map(hear)));
+    const loss = await this.inTurn(() => trainer.step(heard, this.schedule(run.losses.length + 1)));
+    run.losses.push(loss);
+    this.supervision.onProgress?.({ stage: "train", done: run.losses.length, total: this.steps, loss });
+  }
+
+  private async evaluate(): Promise<Pick<EpochResult, "loss" | "wer" | "cer">> {
+    const { trainer, heldOut, hear } = this.parts;
+    const scores = [];
+    for (const clip of heldOut) {
+      this.supervision.onProgress?.({ stage: "evaluate", done: scores.length, total: heldOut.length });
+      const heard = await hear(clip);
+      scores.push(await this.inTurn(() => trainer.score(heard)));
+    }
+    const { wer, cer } = ratesOf(scores);
+    const labels = heldOut.reduce((total, clip) => total + clip.labels.length, 0);
+    return { loss: scores.reduce((total, { loss }) => total + loss, 0) / labels, wer, cer };
+  }
+
+  private batches(epoch: number): Batch[] {
+    return epoch === 0 ? [] : batchesOf(this.parts.training, epoch, this.parts.run.settings);
+  }
+
+  private inTurn<Result>(work: () => Result): Promise<Result> {
+    return inTurn(() => {
+      throwIfCancelled(this.supervision.signal);
+      return work();
+    });
+  }
+
+  private async saveIfDue(interval: number): Promise<void> {
+    if (performance.now() - this.savedAt >= interval) await this.save();
+  }
+
+  private async save(): Promise<void> {
+    const { run, trainer, generator, folder } = this.parts;
+    await folder.saveRun({ ...run, draws: generator.draws }, run.losses.length > 0 ? trainer.state() : {});
+    this.savedAt = performance.now();
+  }
+}
+
+/** The trained epoch with the fewest word errors, then character errors, then the least loss. */
+export function bestOf(history: readonly EpochResult[]): EpochResult {
+  return history.slice(1).sort((a, b) => a.wer - b.wer || a.cer - b.cer || a.loss - b.loss)[0];
+}

@@ -1,0 +1,121 @@
+import { OssicleError } from "../../core/errors.js";
+import { greedyDecode } from "../../ctc/greedy.js";
+import { ctcLoss } from "../../ctc/loss/loss.js";
+import type { Vocabulary } from "../../ctc/vocabulary.js";
+import type { Preprocessing } from "../../models/wav2vec2/config.js";
+import { inputOf } from "../../models/wav2vec2/load.js";
+import type { Trainable } from "../../models/wav2vec2/trainable.js";
+import { AdamW } from "../../nn/optimisers/adam-w.js";
+import { clipGradNorm } from "../../nn/optimisers/clip.js";
+import type { StateDict } from "../../nn/state.js";
+import { scope } from "../../tensor/scope.js";
+import { noGrad } from "../../tensor/tape.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { countErrors, type ErrorCounts } from "../../text/error-rate.js";
+import type { Clip } from "./corpus.js";
+import type { TrainingSettings } from "./types.js";
+
+export interface HeardClip extends Pick<Clip, "labels" | "frames"> {
+  readonly samples: Float32Array;
+}
+
+type Settings = Pick<TrainingSettings, "freezeLayers" | "trainConvolutions" | "newVocabulary">;
+
+const LARGEST_GRADIENT_NORM = 1;
+/** A new head starts from nothing, and the layers below it should stay near what they know. */
+const NEW_HEAD_SPEED = 30;
+
+/** A model with its optimisers, which it owns. */
+export class Trainer implements Disposable {
+  private readonly trained: readonly Tensor[];
+  private readonly groups: readonly { name: string; optimiser: AdamW; speed: number }[];
+
+  constructor(
+    readonly model: Trainable,
+    private readonly vocabulary: Vocabulary,
+    private readonly preprocessing: Preprocessing,
+    settings: Settings,
+  ) {
+    this.trained = model.network.trainableParameters(settings);
+    for (const parameter of this.trained) parameter.requiresGrad = true;
+    const head = model.network.head.parameters();
+    this.groups = [
+      { name: "encoder", parameters: this.trained.filter((parameter) => !head.includes(parameter)), speed: 1 },
+      { name: "head", parameters: head, speed: settings.newVocabulary ? NEW_HEAD_SPEED : 1 },
+    ]
+      .filter(({ parameters }) => parameters.length > 0)
+      .map(({ name, parameters, speed }) => ({ name, speed, optimiser: new AdamW(parameters, { weightDecay: 0 }) }));
+  }
+
+  /** One update, from clips in the groups that go through the network together. Gives the loss for each label. */
+  step(batch: readonly (readonly HeardClip[])[], learningRate: number): number {
+    const labelCount = batch.flat().reduce((total, { labels }) => total + labels.length, 0);
+    let loss = 0;
+    this.model.network.train();
+    for (const clips of batch) {
+      scope(() => {
+        const share = this.run(clips).loss.div(labelCount);
+        share.backward();
+        loss += share.item();
+      });
+    }
+    if (!Number.isFinite(loss + clipGradNorm(this.trained, LARGEST_GRADIENT_NORM))) {
+      throw new OssicleError(
+        "DIVERGED",
+        "Training gave a loss or gradient that is not finite. Lower the learning rate.",
+      );
+    }
+    for (const { optimiser, speed } of this.groups) {
+      optimiser.learningRate = learningRate * speed;
+      optimiser.step();
+      optimiser.zeroGrad();
+    }
+    return loss;
+  }
+
+  /** One clip's whole loss and its errors, without dropout. */
+  score(clip: HeardClip): ErrorCounts & { loss: number } {
+    const { vocabulary } = this;
+    this.model.network.eval();
+    return scope(() => {
+      const { logits, loss } = noGrad(() => this.run([clip]));
+      if (Number.isNaN(loss.item()))
+        throw new OssicleError("DIVERGED", "The model's scores are not finite. Lower the learning rate.");
+      const [{ tokens }] = greedyDecode(logits, { blank: vocabulary.blank });
+      return { ...countErrors(vocabulary.decode(clip.labels), vocabulary.decode(tokens)), loss: loss.item() };
+    });
+  }
+
+  /** All that training changes. The tensors are its own. */
+  state(): StateDict {
+    const weights = Object.entries(this.model.weights).filter(([, weight]) => weight.requiresGrad);
+    const optimisers = this.groups.flatMap(({ name, optimiser }) =>
+      Object.entries(optimiser.stateDict()).map(([key, value]) => [`optimiser.${name}.${key}`, value]),
+    );
+    return Object.fromEntries([...weights, ...optimisers]);
+  }
+
+  /** Has `fill` write into the tensors of `state`, so that no second copy of them is needed. */
+  async restore(fill: (state: StateDict) => Promise<void>): Promise<void> {
+    const own = this.groups.map(({ optimiser }) => optimiser.stateDict());
+    await fill(this.state());
+    for (const [group, { optimiser }] of this.groups.entries()) optimiser.loadStateDict(own[group]);
+  }
+
+  [Symbol.dispose](): void {
+    for (const { optimiser } of this.groups) optimiser.dispose();
+    this.model.network.dispose();
+  }
+
+  private run(clips: readonly HeardClip[]): { logits: Tensor; loss: Tensor } {
+    const logits = this.model.network.call(...clips.map(({ samples }) => inputOf(samples, this.preprocessing)));
+    const options = { blank: this.vocabulary.blank, reduction: "sum" } as const;
+    const losses = logits
+      .split(
+        clips.map(({ frames }) => frames),
+        1,
+      )
+      .map((part, clip) => ctcLoss(part, [clips[clip].labels], options));
+    return { logits, loss: losses.reduce((a, b) => a.add(b)) };
+  }
+}
