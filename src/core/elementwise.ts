@@ -1,5 +1,5 @@
 import { Conditions } from "./conditions.js";
-import { OssicleError } from "./errors.js";
+import { checkNoMore, OssicleError } from "./errors.js";
 
 /**
  * The elementwise methods, shared by tensors and by the traced values inside `map` and `fuse`. Operands broadcast, and
@@ -12,7 +12,8 @@ export abstract class Elementwise<Self> extends Conditions<Self> {
    * @example
    * tensor([1, 2]).add(10); // [11, 12]
    */
-  add(other: Self | number): Self {
+  add(other: Self | number, ...extra: []): Self {
+    checkNoMore("add", extra, "Use mul() for alpha");
     return this.compute("add", other);
   }
 
@@ -22,7 +23,8 @@ export abstract class Elementwise<Self> extends Conditions<Self> {
    * @example
    * tensor([1, 2]).sub(tensor([[0], [1]])); // [[1, 2], [0, 1]]
    */
-  sub(other: Self | number): Self {
+  sub(other: Self | number, ...extra: []): Self {
+    checkNoMore("sub", extra, "Use mul() for alpha");
     return this.compute("sub", other);
   }
 
@@ -42,7 +44,8 @@ export abstract class Elementwise<Self> extends Conditions<Self> {
    * @example
    * tensor([1, 2]).div(2); // [0.5, 1]
    */
-  div(other: Self | number): Self {
+  div(other: Self | number, ...extra: []): Self {
+    checkNoMore("div", extra, "Use floor() to round");
     return this.compute("div", other);
   }
 
@@ -122,7 +125,8 @@ export abstract class Elementwise<Self> extends Conditions<Self> {
    * @example
    * tensor([1.5, 2.5]).round(); // [2, 2]
    */
-  round(): Self {
+  round(...extra: []): Self {
+    checkNoMore("round", extra, "It rounds to whole numbers");
     return this.compute("round");
   }
 
@@ -232,7 +236,8 @@ export abstract class Elementwise<Self> extends Conditions<Self> {
    * @example
    * tensor([-1, 1]).gelu(); // [-0.159, 0.841]
    */
-  gelu(): Self {
+  gelu(...extra: []): Self {
+    checkNoMore("gelu", extra, "Only the exact form exists");
     return this.compute("gelu");
   }
 

@@ -52,6 +52,7 @@ export function messageOf(error: unknown): string {
 /** A short rendering of any value for an error message. */
 export function describe(value: unknown): string {
   if (typeof value === "string") return value.length > 200 ? "a long string" : JSON.stringify(value);
+  if (typeof value === "bigint") return `${value}n`;
   if (typeof value === "function") return "a function";
   if (Array.isArray(value)) return value.length > 8 ? "a long array" : `[${value.map(describe).join(", ")}]`;
   if (typeof value !== "object" || value === null) return String(value);
@@ -90,3 +91,15 @@ export function checkOptions(operation: string, options: object, names: readonly
     }
   }
 }
+
+/** For a method whose PyTorch namesake takes more arguments, which JavaScript would drop unseen. */
+export function checkNoMore(operation: string, extra: readonly unknown[], instead: string): void {
+  if (extra.length === 0) return;
+  throw new OssicleError(
+    "INVALID_ARGUMENT",
+    `${operation} takes no further argument ${describe(extra[0])}. ${instead}.`,
+  );
+}
+
+/** "1 clip", "2 clips". */
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -180,10 +180,11 @@ export function mergeLeadingAxes(layouts: readonly Layout[], kept: number): Layo
 
 /** Fills in the one size that may be given as -1. */
 export function resolveReshape(from: Shape, to: Shape): Shape {
+  if (!Array.isArray(to)) throw invalidArgument("reshape: the shape", "an array", to);
   const count = product(from);
-  const unknown = Array.isArray(to) ? to.indexOf(-1) : -1;
+  const unknown = to.indexOf(-1);
   const shape = unknown < 0 ? to : to.with(unknown, count / product(to.with(unknown, 1)));
-  if (Array.isArray(shape) && shape.every((size) => Number.isInteger(size) && size >= 0) && product(shape) === count) {
+  if (shape.every((size) => Number.isInteger(size) && size >= 0) && product(shape) === count) {
     return [...shape];
   }
   throw shapeError("reshape", `the ${count} elements of shape ${formatShape(from)} do not fit shape ${describe(to)}`);

@@ -47,12 +47,14 @@ export function allAxes(rank: number): number[] {
 /** Counts a negative axis from the end. */
 export function resolveAxis(operation: string, axis: number, rank: number): number {
   if (Number.isInteger(axis) && axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
+  if (typeof axis !== "number") throw invalidArgument(`${operation}: an axis`, "a number", axis);
   throw shapeError(operation, `a tensor of rank ${rank} has no axis ${describe(axis)}`);
 }
 
-/** The distinct axes named by one number, a list, or (for all of them) nothing. */
+/** The distinct axes named by one number, a list, or (for all of them) nothing. Rank 0 allows 0 and -1. */
 export function resolveAxes(operation: string, axes: number | readonly number[] | undefined, rank: number): number[] {
   if (axes === undefined) return allAxes(rank);
+  if (rank === 0) return resolveAxes(operation, axes, 1).slice(1);
   if (!Array.isArray(axes)) return [resolveAxis(operation, axes as number, rank)];
   const resolved = axes.map((axis) => resolveAxis(operation, axis, rank));
   if (new Set(resolved).size < resolved.length) throw shapeError(operation, `${describe(axes)} names an axis twice`);

@@ -1,10 +1,11 @@
 import { isFloat, workingFloat } from "../core/dtype.js";
 import { checkChoice, checkOptions, invalidArgument } from "../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
-import { tensor } from "../tensor/create.js";
+import { gather } from "../ops/gather/gather.js";
+import { indicesFrom } from "../tensor/create.js";
 import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
-import type { Tensor } from "../tensor/tensor.js";
+import { apply, type Tensor } from "../tensor/tensor.js";
 
 /** The options of `crossEntropy`. */
 export interface CrossEntropyOptions {
@@ -36,11 +37,11 @@ export function crossEntropy(
   }
 
   return scope(() => {
-    const wanted = Array.isArray(targets) ? tensor(targets, { dtype: "int32" }) : (targets as Tensor);
-    checkTensors("crossEntropy", [logits, wanted]);
+    const wanted = indicesFrom("crossEntropy: the targets", targets);
+    checkTensors("crossEntropy", [logits]);
     const axis = logits.ndim > 1 ? 1 : 0;
     const isSoft = isFloat(wanted.dtype) && sameShape(wanted.shape, logits.shape);
-    if (!isSoft && !(wanted.dtype === "int32" && sameShape(wanted.shape, logits.shape.toSpliced(axis, 1)))) {
+    if (!isSoft && !sameShape(wanted.shape, logits.shape.toSpliced(axis, 1))) {
       const expected = `int32 classes of shape ${formatShape(logits.shape.toSpliced(axis, 1))}, or probabilities`;
       const found = `${wanted.dtype} of shape ${formatShape(wanted.shape)}`;
       throw shapeError(
@@ -58,7 +59,9 @@ export function crossEntropy(
       : wanted.ne(ignoreIndex);
     const ofTarget = isSoft
       ? logs.mul(wanted).sum(axis)
-      : logs.gather(axis, counts.select(wanted, 0).unsqueeze(axis)).squeeze(axis);
+      : apply(gather, [logs, counts.select(wanted, 0).unsqueeze(axis)], { name: "crossEntropy", axis })[0].squeeze(
+          axis,
+        );
     const smoothed =
       labelSmoothing > 0 ? ofTarget.mul(1 - labelSmoothing).add(logs.mean(axis).mul(labelSmoothing)) : ofTarget;
     const losses = counts.select(smoothed.neg(), 0);

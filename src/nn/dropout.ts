@@ -35,6 +35,6 @@ export class Dropout extends Module {
     if (!this.training || this.share === 0) return x.expand(x.shape);
     sharedFloatType("Dropout", [x]);
     const isKept = randomMask(x.shape, 1 - this.share, this.generator);
-    return keepAndScale(x, isKept, 1 / (1 - this.share));
+    return keepAndScale(x, isKept, this.share < 1 ? 1 / (1 - this.share) : 0);
   }
 }

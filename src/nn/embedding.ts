@@ -1,5 +1,6 @@
+import { gather } from "../ops/gather/gather.js";
 import { checkTensors } from "../tensor/handle.js";
-import type { Tensor } from "../tensor/tensor.js";
+import { apply, type Tensor } from "../tensor/tensor.js";
 import { Module } from "./module.js";
 import { type LayerOptions, weightsFor } from "./weights.js";
 
@@ -21,6 +22,8 @@ export class Embedding extends Module {
   /** int32 `[...]` to `[..., width]`. */
   forward(tokens: Tensor): Tensor {
     checkTensors("Embedding", [tokens]);
-    return this.weight.indexSelect(0, tokens.flatten()).reshape([...tokens.shape, this.weight.size(1)]);
+    const width = this.weight.size(1);
+    const indices = tokens.reshape([tokens.numel(), 1]).expand([-1, width]);
+    return apply(gather, [this.weight, indices], { name: "Embedding", axis: 0 })[0].reshape([...tokens.shape, width]);
   }
 }

@@ -1,6 +1,7 @@
 import { checkOptions } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { matmul } from "../ops/matmul/matmul.js";
+import { sharedFloatType } from "../ops/op.js";
 import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -21,6 +22,7 @@ export function linear(x: Tensor, weight: Tensor, finalStep: FinalStep = {}): Te
     const shapes = `${formatShape(x.shape)} and ${formatShape(weight.shape)}`;
     throw shapeError("linear", `expected shapes [..., inputs] and [outputs, inputs], but got ${shapes}`);
   }
+  sharedFloatType("linear", [x, weight]);
   if (x.ndim === 1) return scope(() => linear(x.unsqueeze(0), weight, finalStep).squeeze(0));
   return scope(() => applyProduct(matmul, [x, weight.transpose(0, 1)], {}, finalStep));
 }

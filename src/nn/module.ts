@@ -1,9 +1,10 @@
+import { isFloat } from "../core/dtype.js";
 import { isContainer, scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
 import { loadState, type StateDict, type StateMismatch } from "./state.js";
 
 /**
- * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays and plain
+ * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays, maps and plain
  * objects, are its parameters and parts.
  *
  * @example
@@ -56,13 +57,13 @@ export abstract class Module implements Disposable {
   }
 
   /**
-   * Every tensor of this module and its parts, once.
+   * Every float tensor of this module and its parts, once. An optimiser changes those that have `requiresGrad` set.
    *
    * @example
    * new Linear(4, 2).parameters().length; // 2
    */
   parameters(): Tensor[] {
-    return [...new Set(Object.values(this.stateDict()))];
+    return [...new Set(Object.values(this.stateDict()))].filter(({ dtype }) => isFloat(dtype));
   }
 
   /**
@@ -87,7 +88,7 @@ export abstract class Module implements Disposable {
   }
 
   /**
-   * Frees the parameters and their gradients.
+   * Frees its tensors and their gradients.
    *
    * @example
    * const layer = new Linear(4, 2);
@@ -95,7 +96,7 @@ export abstract class Module implements Disposable {
    * layer.weight.isDisposed; // true
    */
   dispose(): void {
-    for (const parameter of this.parameters()) parameter.dispose();
+    for (const tensor of Object.values(this.stateDict())) tensor.dispose();
   }
 
   /** @hidden */
@@ -112,6 +113,7 @@ function* contentsOf(
 ): Generator<[string, Tensor | Module]> {
   if (owners.includes(value)) return;
   if (value instanceof Tensor || value instanceof Module) yield [path.join("."), value];
-  if (!(value instanceof Module || isContainer(value))) return;
-  for (const [name, field] of Object.entries(value)) yield* contentsOf(field, [...path, name], [...owners, value]);
+  const isWalked = value instanceof Module || isContainer(value);
+  const fields = value instanceof Map ? value : isWalked ? Object.entries(value) : [];
+  for (const [name, field] of fields) yield* contentsOf(field, [...path, String(name)], [...owners, value]);
 }

@@ -25,20 +25,21 @@ export class Sequential extends Module {
 
   /** The last stage's result. */
   forward(x: Tensor): Tensor {
-    return inSequence(
-      Array.from({ length: this.length }, (_, position) => this[position]),
-      x,
-    );
+    let result = x;
+    for (let position = 0; position < this.length; position++) result = runStage(this[position], result);
+    return result;
   }
 }
 
-/** Frees each stage's result as soon as the next has used it. */
+/** For stages that each give a new tensor and hold on to none: frees each result as soon as the next has used it. */
 export function inSequence(stages: readonly Stage[], input: Tensor): Tensor {
   return scope(() =>
     stages.reduce((x: Tensor, stage) => {
-      const result = scope(() => (typeof stage === "function" ? stage(x) : stage.call(x)));
-      if (x !== input && x !== result) x.dispose();
+      const result = scope(() => runStage(stage, x));
+      if (x !== input) x.dispose();
       return result;
     }, input),
   );
 }
+
+const runStage = (stage: Stage, x: Tensor): Tensor => (typeof stage === "function" ? stage(x) : stage.call(x));

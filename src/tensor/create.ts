@@ -1,5 +1,5 @@
 import { ALL_DTYPES, DTYPES, type DType, type TypedArray } from "../core/dtype.js";
-import { checkChoice, checkOptions, invalidArgument } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import { Formula } from "../core/formula.js";
 import { rowMajor } from "../core/layout.js";
 import { ceilDiv, checkShape, type Shape } from "../core/shape.js";
@@ -154,4 +154,12 @@ export function created(
     result.requiresGrad = requiresGrad;
     return result;
   });
+}
+
+/** Indices that a user gave as a list, which must not be rounded unseen. A tensor stays as it is. */
+export function indicesFrom(subject: string, indices: Tensor | readonly number[]): Tensor {
+  if (indices instanceof Tensor) return indices;
+  if (!Array.isArray(indices)) throw invalidArgument(subject, "a tensor or a list", indices);
+  for (const index of indices.flat(Infinity)) checkInteger(`${subject}: each`, index, -(2 ** 31), 2 ** 31 - 1);
+  return tensor([...indices], { dtype: "int32" });
 }

@@ -3,58 +3,66 @@
  * tensor therefore share a family, which tracks the origin of their whole storage.
  */
 import { DTYPES } from "../core/dtype.js";
-import { Formula } from "../core/formula.js";
-import { type Layout, rowMajor } from "../core/layout.js";
-import type { View } from "../core/view.js";
-import { iota } from "../ops/iota.js";
-import { map } from "../ops/map/map.js";
-import type { Apply } from "../ops/op.js";
-import { type Differentiable, Leaf, type Operand, type Origin, Step } from "./tape.js";
-import type { Tensor } from "./tensor.js";
 
-const ZERO = Formula.constant(0);
+import { type Layout, rowMajor } from "../core/layout.js";
+import { relaid, type View } from "../core/view.js";
+import { scatterIntoZeros } from "../ops/gather/gather.js";
+import { iota } from "../ops/iota.js";
+import { copyInto, fill, temporaryCopy } from "../ops/map/map.cpu.js";
+import type { Op } from "../ops/op.js";
+import { type Differentiable, Leaf, type Operand, type Origin, Step } from "./tape.js";
 
 /** From the whole storage to one view of it. */
 const read: Differentiable<Layout> = {
   name: "view",
   gradient: {
-    backward: ({ upstream: [g], inputs: [whole], attrs: layout, apply }) => [spread(g, layout, whole.shape[0], apply)],
+    backward: ({ upstream: [g], inputs: [whole], attrs: layout, apply }) => [
+      scatterIntoZeros(whole.shape, 0, apply(iota, [], layout)[0].flatten(), g.flatten(), apply),
+    ],
+  },
+};
+
+interface Write {
+  readonly earlier: Layout;
+  readonly written: Layout;
+}
+
+/** The whole storage's gradient goes to the written values where they lie, and elsewhere to the earlier ones. */
+const splitGradient: Op<Write> = {
+  name: "write",
+  infer: ([{ dtype }], { earlier, written }) => [earlier, written].map(({ shape }) => ({ shape, dtype })),
+  cpu([g], [ofEarlier, ofWritten], { earlier, written }) {
+    const whole = temporaryCopy(g);
+    copyInto(ofWritten, relaid(whole, written));
+    fill(relaid(whole, written), 0);
+    copyInto(ofEarlier, relaid(whole, earlier));
   },
 };
 
 /** From the earlier values and the written ones, each in its layout, to the whole storage. */
-const write: Differentiable<{ earlier: Layout; written: Layout }> = {
+const write: Differentiable<Write> = {
   name: "write",
   gradient: {
-    backward({ upstream: [g], attrs: { earlier, written }, apply }) {
-      const pick = (whole: Tensor, layout: Layout): Tensor =>
-        whole.gather(0, places(layout, apply)).reshape(layout.shape);
-      const ofWritten = pick(g, written);
-      const isWritten = spread(
-        ofWritten.map(() => 1),
-        written,
-        g.numel(),
-        apply,
-      );
-      return [pick(isWritten.select(0, g), earlier), ofWritten];
-    },
+    backward: ({ upstream, attrs, apply }) => apply(splitGradient, upstream, attrs),
   },
 };
 
 export class Family {
   changes = 0;
+  /** Whether the storage is a parameter's, in whole or in part. */
+  holdsParameter: boolean;
   private members = 0;
   /** The founder until the first change, and then the whole storage. */
   private latest: Operand & { readonly layout: Layout };
 
   constructor({ layout, dtype, origin }: View & Operand) {
     this.latest = { layout, shape: layout.shape, dtype, origin };
+    this.holdsParameter = origin?.node instanceof Leaf;
     origin?.node.retain();
   }
 
-  /** Whether these are views of a parameter. */
-  get isOfLeaf(): boolean {
-    return this.latest.origin?.node instanceof Leaf;
+  get isOnTape(): boolean {
+    return this.latest.origin !== undefined;
   }
 
   /** Notes that `target` now holds the values of `result`. */
@@ -80,15 +88,4 @@ export class Family {
   release(): void {
     if (--this.members === 0) this.latest.origin?.node.release();
   }
-}
-
-/** Where in the storage each element of a layout lies, as a vector. */
-function places(layout: Layout, apply: Apply): Tensor {
-  return apply(iota, [], layout)[0].flatten();
-}
-
-/** Adds each value to its place in a storage of `count` zeros. */
-function spread(values: Tensor, layout: Layout, count: number, apply: Apply): Tensor {
-  const [zeros] = apply(map, [], { formula: ZERO, shape: [count], dtype: values.dtype });
-  return zeros.scatterAdd(0, places(layout, apply), values.flatten());
 }

@@ -181,8 +181,8 @@ export abstract class Handle extends Elementwise<Tensor> implements Disposable {
   protected abstract view<Attrs>(op: ViewOp<Attrs>, attrs: Attrs): Tensor;
 }
 
-export function checkTensors(operation: string, values: readonly unknown[]): void {
+export function checkTensors(operation: string, values: readonly unknown[], expected = "a tensor"): void {
   for (const value of values) {
-    if (!(value instanceof Handle)) throw invalidArgument(`${operation}: an operand`, "a tensor", value);
+    if (!(value instanceof Handle)) throw invalidArgument(`${operation}: an operand`, expected, value);
   }
 }

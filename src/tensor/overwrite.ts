@@ -8,7 +8,7 @@ import { temporaryCopy } from "../ops/map/map.cpu.js";
 import { map } from "../ops/map/map.js";
 import type { Apply } from "../ops/op.js";
 import { scope } from "./scope.js";
-import { isRecorded, Leaf } from "./tape.js";
+import { isRecorded, isRecording, Leaf } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
 interface Traced {
@@ -19,12 +19,15 @@ interface Traced {
 /** Evaluates a formula into `target`. Every check comes first, so after an error nothing has been written. */
 export function overwrite(operation: string, target: Tensor, traced: Traced, apply: Apply): void {
   checkFits(operation, target, traced);
+  const { family } = target.references;
+  if (isRecording() && family?.isOnTape && !target.requiresGrad) {
+    throw new OssicleError("NO_GRADIENT", `${operation}: a view that was made inside noGrad() changes only there.`);
+  }
   if (!isFloat(target.dtype) || !isRecorded([target, ...traced.inputs])) {
     write(target, traced);
     return;
   }
-  const { family } = target.references;
-  if (target.origin?.node instanceof Leaf || family?.isOfLeaf) {
+  if (target.origin?.node instanceof Leaf || family?.holdsParameter) {
     throw new OssicleError("NO_GRADIENT", `${operation}: a parameter, or a view of one, changes only inside noGrad().`);
   }
   scope(() => {

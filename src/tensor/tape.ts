@@ -28,10 +28,14 @@ let nodeCount = 0;
  * noGrad(() => weight.mul(2)).requiresGrad; // false
  */
 export function noGrad<Result>(body: () => Result): Result {
+  return withRecording(false, () => synchronous("noGrad", body()));
+}
+
+export function withRecording<Result>(wanted: boolean, body: () => Result): Result {
   const before = recording;
-  recording = false;
+  recording = wanted;
   try {
-    return synchronous("noGrad", body());
+    return body();
   } finally {
     recording = before;
   }

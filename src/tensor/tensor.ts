@@ -1,8 +1,8 @@
-import { ALL_DTYPES, type DType } from "../core/dtype.js";
+import { ALL_DTYPES, DTYPES, type DType } from "../core/dtype.js";
 import { checkChoice } from "../core/errors.js";
 import { Expr } from "../core/expr.js";
 import { Formula, IDENTITY } from "../core/formula.js";
-import type { FunctionName } from "../core/functions.js";
+import { FUNCTIONS, type FunctionName } from "../core/functions.js";
 import type { Layout } from "../core/layout.js";
 import { elementCount } from "../core/storage.js";
 import { relaid } from "../core/view.js";
@@ -15,7 +15,7 @@ import { Family } from "./family.js";
 import { checkTensors } from "./handle.js";
 import { GradientMethods } from "./methods/gradients.js";
 import { scope } from "./scope.js";
-import { isRecording, record } from "./tape.js";
+import { record } from "./tape.js";
 import { type Traceable, trace } from "./trace.js";
 
 /**
@@ -124,18 +124,21 @@ export class Tensor extends GradientMethods {
     const layout = op.layout(this.layout, attrs);
     elementCount(layout.shape); // A view that repeats elements must stay within what kernels can index, too.
     const view = this.alias(layout);
-    if (isRecording()) {
-      if (!this.references.family) this.references.setFamily(new Family(this));
-      view.references.setFamily(this.references.family);
-    }
+    if (!this.references.family) this.references.setFamily(new Family(this));
+    view.references.setFamily(this.references.family);
     return record(op, attrs, [this], [view])[0];
   }
 
   protected compute(name: FunctionName, ...others: (Tensor | number)[]): Tensor {
     const operands: (Tensor | number)[] = [this];
     for (const other of others) operands.push(other);
-    if (others.every((other) => typeof other !== "number")) {
+    if (others.every((other) => other instanceof Tensor)) {
       return apply(map, operands as Tensor[], { formula: Formula.of(name, operands.length) })[0];
+    }
+    if (typeof others[0] === "number" && DTYPES[this.dtype].bytes === 2 && FUNCTIONS[name].result === "bool") {
+      // A 16-bit 0.1 equals the number 0.1 only once that is rounded in the same way.
+      using rounded = apply(map, [], { formula: Formula.constant(others[0]), dtype: this.dtype })[0];
+      return this.compute(name, rounded);
     }
     return applyElementwise(operands, (...values) => Expr.of(name, values), name);
   }

@@ -13,7 +13,7 @@ export function trace(
   compute: Traceable,
 ): { inputs: Tensor[]; formula: Formula } {
   const inputs = operands.filter((operand) => typeof operand !== "number");
-  checkTensors(operation, inputs);
+  checkTensors(operation, inputs, "a tensor or a number");
   let nextInput = 0;
   const values = operands.map((operand) =>
     typeof operand === "number" ? Expr.from(operand) : Expr.input(nextInput++),

@@ -130,3 +130,25 @@ test("a tensor that changes while it is saved, or a file that is cut, is an erro
   await expect(loadSafetensors(cut)).rejects.toEqual(failure("BAD_CHECKPOINT", /cut short/));
   await expect(loadSafetensors(join(folder, "none"))).rejects.toEqual(failure("FILE_NOT_FOUND"));
 });
+
+test(
+  "Sequential frees no tensor that a stage only passed on",
+  scoped(() => {
+    const table = ones([2]);
+    const model = new Sequential(
+      () => table,
+      (x) => x.mul(2),
+    );
+    expect([model.call(table).toArray(), table.isDisposed]).toEqual([[2, 2], false]);
+  }),
+);
+
+test(
+  "dropping everything, or masking every key by a large number, gives the right gradient",
+  scoped(() => {
+    const [x, value] = [ones([2], { requiresGrad: true }), ones([4, 1], { requiresGrad: true })];
+    new Dropout(1).call(x).sum().backward();
+    attention(zeros([1, 2]), zeros([4, 2]), value, { mask: tensor(-1e9) }).backward();
+    expectClose([...x.grad.data(), ...value.grad.data()], [0, 0, 0.25, 0.25, 0.25, 0.25], 1e-7);
+  }),
+);

@@ -1,7 +1,7 @@
 import { AdamW, clipGradNorm, cosineSchedule, Linear, linear, linearSchedule, SGD } from "ossicle/nn";
 import { memory, ones, rand, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { expectClose, scoped } from "../support/check.ts";
+import { expectClose, failure, scoped } from "../support/check.ts";
 import { readTensors } from "../support/files.ts";
 
 const pytorch = readTensors("optimisers.safetensors");
@@ -80,4 +80,11 @@ test(
     train(second, resumed);
     expect(second.toArray()).toEqual(first.toArray());
   }),
+);
+
+test(
+  "a computed tensor, which would never be trained, is refused",
+  scoped(() =>
+    expect(() => new SGD([ones([1], { requiresGrad: true }).mul(2)])).toThrow(failure("NO_GRADIENT", /computed/)),
+  ),
 );

@@ -215,3 +215,20 @@ test(
     expectClose([x.mean().item(), x.variance().item(), x.abs().gt(1.96).mean().item()], [0, 1, 0.05], 0.007);
   }),
 );
+
+test(
+  "a number is compared as the tensor's dtype holds it, and numbers chosen by a mask are float32",
+  scoped(() => {
+    for (const dtype of ["float16", "bfloat16", "float32"]) expect(tensor(0.1, { dtype }).eq(0.1).item()).toBe(1);
+    expect(tensor([true]).select(1, 0).dtype).toBe("float32");
+  }),
+);
+
+test(
+  "a NaN in a maximum reaches the gradient",
+  scoped(() => {
+    const x = tensor([1, NaN], { requiresGrad: true });
+    x.max().backward();
+    expect(x.grad.toArray()).toEqual([NaN, NaN]);
+  }),
+);

@@ -179,3 +179,20 @@ test(
     expect(x.toArray()).toEqual([[10, 30]]);
   }),
 );
+
+test(
+  "noGrad never cuts a tensor from the tape by the way",
+  scoped(() => {
+    const x = ones([2, 2], { requiresGrad: true });
+    const y = x.mul(2);
+    const row = noGrad(() => y.transpose_(0, 1).slice(0));
+    expect(() => row.mul_(5)).toThrow(failure("NO_GRADIENT", /made inside noGrad/));
+    y.add(x).sum().backward();
+    expect([...x.grad.data()]).toEqual([3, 3, 3, 3]);
+
+    const late = ones([2]);
+    const early = late.slice([0]);
+    late.requiresGrad = true;
+    expect(() => early.add_(x.slice(0))).toThrow(failure("NO_GRADIENT", /parameter/));
+  }),
+);

@@ -211,3 +211,37 @@ test(
     expect(`${zeros([2000], { dtype: "int32" })}`).toBe("tensor([0, 0, 0, ..., 0, 0, 0], shape=[2000], dtype=int32)");
   }),
 );
+
+test(
+  "rank 0 takes axis 0 and -1, as in PyTorch",
+  scoped(() => {
+    const x = tensor(3);
+    const results = [
+      x.sum(0),
+      x.max(-1),
+      x.mean([0]),
+      x.flip(0),
+      x.squeeze(0),
+      x.transpose(0, -1),
+      x.cumsum(0),
+      x.argmax(0),
+    ];
+    expect(results.map((each) => each.toArray())).toEqual([3, 3, 3, 3, 3, 3, 3, 0]);
+    expect(() => x.sum(1)).toThrow(failure("SHAPE_MISMATCH"));
+  }),
+);
+
+test(
+  "a habit from PyTorch that JavaScript would pass over is refused",
+  scoped(() => {
+    const x = ones([1, 1]);
+    const habits = [
+      () => x.flip(0, 1),
+      () => x.add_(x, { alpha: 2 }),
+      () => x.gelu("tanh"),
+      () => x.reshape(1, 1),
+      () => x < 2,
+    ];
+    for (const habit of habits) expect(habit).toThrow(failure("INVALID_ARGUMENT"));
+  }),
+);

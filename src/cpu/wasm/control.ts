@@ -74,18 +74,3 @@ export function unravel(flat: Int, shape: readonly Int[]): Int[] {
   }
   return position;
 }
-
-/**
- * The block of a `plane` that a task works on. `tasks` is the outer axes, then the count of blocks along each of the
- * plane's two. The extent is `block`, or less at the plane's edge.
- */
-export function blockOfTask(
-  task: Int,
-  tasks: readonly Int[],
-  plane: readonly Int[],
-  block: readonly Int[],
-): { outer: Int[]; corner: Int[]; extent: Int[] } {
-  const outer = unravel(task, tasks);
-  const corner = outer.splice(-2).map((index, axis) => index.mul(block[axis]));
-  return { outer, corner, extent: corner.map((start, axis) => plane[axis].sub(start).min(block[axis])) };
-}

@@ -16,7 +16,7 @@ const NEGLIGIBLE_LOGARITHM = -50;
 /**
  * Takes the query, key, value and perhaps a mask to add to the scores. Gives `[batch, queries, heads, width]`, so that
  * joining the heads needs no copy, and the log-sum-exp of each query's scores, from which the gradient gets the weights
- * back.
+ * back. That is kept in two parts, since beside a mask of -1e9 the second would be lost.
  */
 export const attentionOp: Op<{ scale: number }> = {
   name: "attention",
@@ -26,7 +26,7 @@ export const attentionOp: Op<{ scale: number }> = {
     const dtype = sharedFloatType("attention", inputs.slice(0, 3));
     return [
       { shape: [batch, queries, heads, width], dtype },
-      { shape: [batch, heads, queries], dtype: workingFloat(dtype) },
+      { shape: [batch, heads, 2, queries], dtype: workingFloat(dtype) },
     ];
   },
 
@@ -37,7 +37,7 @@ export const attentionOp: Op<{ scale: number }> = {
 
 function backward({ upstream, saved, needed, attrs: { scale }, apply }: GradientContext<{ scale: number }>): Tensor[] {
   const [g, ...operands] = [...upstream, ...saved].map((x) => x.cast(workingFloat(saved[0].dtype)));
-  const [output, logTotals] = operands.splice(-2);
+  const [output, normalisers] = operands.splice(-2);
   const [query, key, value, ...masks] = operands;
   const [batch, heads, queries] = query.shape;
   const scoresShape = [batch, heads, queries, key.size(2)];
@@ -46,12 +46,12 @@ function backward({ upstream, saved, needed, attrs: { scale }, apply }: Gradient
     query,
     g.transpose(1, 2),
     meanOfG,
-    logTotals.unsqueeze(-1),
+    ...normalisers.transpose(2, 3).split(1, 3),
     ...masks.map((mask) => mask.expand(scoresShape)),
   ];
 
-  const toWeight = Formula.trace(2 + masks.length, (dot, logTotal, mask) => {
-    const logarithm = (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(logTotal);
+  const toWeight = Formula.trace(3 + masks.length, (dot, peak, logTotal, mask) => {
+    const logarithm = (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(peak).sub(logTotal);
     return logarithm.lt(NEGLIGIBLE_LOGARITHM).select(-Infinity, logarithm).exp();
   });
   const [ofKey, ofValue] = [key, value].map((x) => x.map(() => 0));

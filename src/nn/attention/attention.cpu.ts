@@ -51,8 +51,8 @@ const attentionKernel = kernel<{
   key: Grid;
   value: Grid;
   output: Grid;
-  /** `[batch, heads, queries]`. */
-  logTotals: Grid;
+  /** `[batch, heads, 2, queries]`: the largest score, and the log of the total of the weights against it. */
+  normalisers: Grid;
   /** `[batch, heads, keys, queries]`, added to the scaled scores. */
   mask: Grid | undefined;
   scale: Vector;
@@ -60,7 +60,7 @@ const attentionKernel = kernel<{
   tasks: Int[];
   sizes: Int[];
   buffers: Pointer[];
-}>(({ query, key, value, output, logTotals, mask, scale, tasks, sizes, buffers }, task) => {
+}>(({ query, key, value, output, normalisers, mask, scale, tasks, sizes, buffers }, task) => {
   const [queryCount, queriesPerTask, keyCount, keyWidth, valueWidth] = sizes;
   const [queries, scores, sums, peaks, totals] = buffers;
   const [item, head, block] = unravel(task, tasks);
@@ -99,8 +99,8 @@ const attentionKernel = kernel<{
   unpack(output.sub(item, head).from(0, firstQuery), sums, [valueWidth, columnCount]);
   eachVector(scale.type, columnCount, (lanes) => {
     const total = lanes.load(totals);
-    const logTotal = total.eq(0).select(total.like(Infinity), lanes.load(peaks).add(log(total)));
-    lanes.store(logTotals.at(item, head, firstQuery), logTotal);
+    lanes.store(normalisers.at(item, head, 0, firstQuery), lanes.load(peaks));
+    lanes.store(normalisers.at(item, head, 1, firstQuery), total.eq(0).select(total, log(total)));
   });
 });
 
@@ -146,7 +146,7 @@ function updateLines(strip: Pointer, lines: Int | number, update: (values: Vecto
 }
 
 /** `output` is `[batch, queries, heads, width]`, and the inputs are `[batch, heads, length, width]`. */
-export function attendInto([output, logTotals]: readonly View[], inputs: readonly View[], scale: number): void {
+export function attendInto([output, normalisers]: readonly View[], inputs: readonly View[], scale: number): void {
   const [query, key, value, mask] = inputs;
   const type = workingFloat(output.dtype);
   const dense = (view: View): View =>
@@ -164,7 +164,7 @@ export function attendInto([output, logTotals]: readonly View[], inputs: readonl
       key: grid(dense(key)),
       value: grid(dense(transposed(value))),
       output: grid(permuted(result, [0, 2, 3, 1]), 2),
-      logTotals: grid(logTotals),
+      normalisers: grid(normalisers),
       mask: mask && grid(transposed(stretched(mask, [batch, heads, queryCount, keyCount]))),
       scale: scalar(type, scale),
       tasks,

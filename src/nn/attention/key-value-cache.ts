@@ -1,10 +1,10 @@
 import type { DType } from "../../core/dtype.js";
 import { checkInteger, checkOptions, OssicleError } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
-import { tensor, zeros } from "../../tensor/create.js";
+import { indicesFrom, zeros } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { keep, scope } from "../../tensor/scope.js";
-import { Tensor } from "../../tensor/tensor.js";
+import type { Tensor } from "../../tensor/tensor.js";
 
 /** The size of a `KeyValueCache`. */
 export interface KeyValueCacheOptions {
@@ -104,7 +104,7 @@ export class KeyValueCache implements Disposable {
    */
   reorder(parents: Tensor | readonly number[]): void {
     scope(() => {
-      const indices = parents instanceof Tensor ? parents : tensor([...parents], { dtype: "int32" });
+      const indices = indicesFrom("reorder: the parents", parents);
       const batch = this.stores[0].size(0);
       if (indices.numel() !== batch) throw shapeError("reorder", `needs ${batch} parents, but got ${indices.numel()}`);
       const [keys, values] = this.held();

@@ -2,8 +2,9 @@ import type { ComputeType } from "../../core/dtype.js";
 import { product } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
-import { blockOfTask, eachVector, type Int, repeat, type Vector } from "../../cpu/wasm/index.js";
+import { eachVector, type Int, repeat, type Vector } from "../../cpu/wasm/index.js";
 import { tile } from "../../ops/map/tiling.js";
 
 export interface AdamWStep {
@@ -18,19 +19,14 @@ export interface AdamWStep {
 /** The step is bound by memory, so it goes through the four arrays once. */
 const adamWKernel = kernel<{ arrays: Grid[]; factors: Vector[]; tasks: Int[]; plane: Int[]; block: Int[] }>(
   ({ arrays, factors, tasks, plane, block }, task) => {
-    const [keep, gain, keepOfSquare, gainOfSquare, rootScale, eps, decay, rate] = factors;
-    const { outer, corner, extent } = blockOfTask(task, tasks, plane, block);
+    const [beta1, oneLessBeta1, beta2, oneLessBeta2, rootScale, eps, decay, rate] = factors;
+    const { blockOf, extent } = blockOfTask(task, tasks, plane, block);
     repeat(extent[0], (row) => {
-      const [parameter, grad, mean, meanSquare] = arrays.map((array) =>
-        array
-          .sub(...outer)
-          .from(...corner)
-          .row(row),
-      );
+      const [parameter, grad, mean, meanSquare] = arrays.map((array) => blockOf(array).row(row));
       eachVector(eps.type, extent[1], (lanes) => {
         const g = lanes.load(grad);
-        const first = lanes.load(mean).mul(keep).add(g.mul(gain));
-        const second = lanes.load(meanSquare).mul(keepOfSquare).add(g.square().mul(gainOfSquare));
+        const first = lanes.load(mean).mul(beta1).add(g.mul(oneLessBeta1));
+        const second = lanes.load(meanSquare).mul(beta2).add(g.square().mul(oneLessBeta2));
         const direction = first.div(second.sqrt().mul(rootScale).add(eps));
         lanes.store(parameter, lanes.load(parameter).mul(decay).sub(direction.mul(rate)));
         lanes.store(mean, first);

@@ -19,10 +19,12 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): num
   const distinct = [...new Set(parameters)];
   checkTensors("clipGradNorm", distinct);
   const grads = distinct.flatMap(({ grad }) => grad ?? []);
-  const norm = Math.sqrt(
-    grads.reduce((total, grad) => total + scope(() => apply(sumOfSquares, [grad], undefined)[0].item()), 0),
-  );
+  const norm = Math.sqrt(grads.reduce((total, grad) => total + sumOfSquaresOf(grad), 0));
   const scale = maxNorm / (norm + 1e-6);
   if (scale < 1) for (const grad of grads) grad.mul_(scale);
   return norm;
+}
+
+export function sumOfSquaresOf(x: Tensor): number {
+  return scope(() => apply(sumOfSquares, [x], undefined)[0].item());
 }

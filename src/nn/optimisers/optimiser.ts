@@ -1,10 +1,10 @@
 import { workingFloat } from "../../core/dtype.js";
-import { invalidArgument } from "../../core/errors.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
 
 import { tensor, zeros } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { keep, scope } from "../../tensor/scope.js";
-import { noGrad } from "../../tensor/tape.js";
+import { noGrad, Step } from "../../tensor/tape.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { loadState, type StateDict } from "../state.js";
 import type { Schedule } from "./schedules.js";
@@ -56,6 +56,14 @@ export abstract class Optimiser implements Disposable {
     this.parameters = Symbol.iterator in Object(parameters) ? [...new Set(parameters)] : [];
     if (this.parameters.length === 0) throw invalidArgument(`${name}: the parameters`, "a list of tensors", parameters);
     checkTensors(name, this.parameters);
+    const computed = this.parameters.findIndex(({ origin }) => origin?.node instanceof Step);
+    if (computed >= 0) {
+      const remedy = "Compute its first values without requiresGrad, and set that afterwards";
+      throw new OssicleError(
+        "NO_GRADIENT",
+        `${name}: tensor ${computed} is computed from a parameter, and so gets no grad. ${remedy}.`,
+      );
+    }
     this.learningRate = typeof learningRate === "function" ? learningRate : checkRate("learningRate", learningRate);
     this.counts = new Int32Array(this.parameters.length + 1);
   }

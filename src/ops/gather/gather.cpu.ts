@@ -3,12 +3,13 @@ import { OssicleError } from "../../core/errors.js";
 import { ceilDiv, product, type Shape } from "../../core/shape.js";
 import { acrossAxis, merged, relaid, type View } from "../../core/view.js";
 import { Grid, grid } from "../../cpu/arguments.js";
+import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
 import { elementsOf, temporary } from "../../cpu/storage.js";
-import { blockOfTask, eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
+import { eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
 import { copyInto, rowMajorView } from "../map/map.cpu.js";
-import { denseBlock } from "../map/tiling.js";
+import { inBlocks } from "../map/tiling.js";
 
 const COLUMNS_PER_SCATTER_TASK = 256;
 
@@ -22,10 +23,8 @@ const gatherKernel = kernel<{
   plane: Int[];
   block: Int[];
 }>(({ step, tasks, plane, block, ...arrays }, task) => {
-  const { outer, corner, extent } = blockOfTask(task, tasks, plane, block);
-  const [output, source, indices] = [arrays.output, arrays.source, arrays.indices].map((array) =>
-    array.sub(...outer).from(...corner),
-  );
+  const { blockOf, extent } = blockOfTask(task, tasks, plane, block);
+  const [output, source, indices] = [arrays.output, arrays.source, arrays.indices].map(blockOf);
   repeat(extent[0], (row) => {
     if (indices.strides[1] === 0) {
       const chosen = new Grid(source.at(row).at(indices.at(row).loadInt(), step), source.strides);
@@ -38,11 +37,8 @@ const gatherKernel = kernel<{
 });
 
 export function gatherInto(output: View, source: View, indices: View, axis: number): void {
-  const views = merged([output, atIndexZero(source, indices.layout.shape, axis), indices], 2);
-  const { shape } = views[0].layout;
-  const plane = shape.slice(-2);
-  const block = denseBlock(plane);
-  const tasks = [...shape.slice(0, -2), ...plane.map((size, each) => ceilDiv(size, block[each]))];
+  const { shape } = indices.layout;
+  const { views, tasks, plane, block } = inBlocks(merged([output, atIndexZero(source, shape, axis), indices], 2));
   const [to, from, by] = views.map((view) => grid(view));
   gatherKernel(
     { output: to, source: from, indices: by, step: source.layout.strides[axis], tasks, plane, block },

@@ -1,11 +1,13 @@
 /** Reading elements by index, and adding to them by index. Each is the other's gradient. */
+
 import { OssicleError } from "../../core/errors.js";
 import { Formula } from "../../core/formula.js";
 import { formatShape, type Shape, shapeError } from "../../core/shape.js";
 import type { Spec } from "../../core/storage.js";
+import type { Tensor } from "../../tensor/tensor.js";
 import { embed } from "../embed.js";
 import { map } from "../map/map.js";
-import type { Op } from "../op.js";
+import type { Apply, Op } from "../op.js";
 import { checkIndices, gatherInto, scatterAddInto } from "./gather.cpu.js";
 
 interface IndexAttrs {
@@ -32,10 +34,9 @@ export const gather: Op<IndexAttrs> = {
 
   gradient: {
     saves: () => [1],
-    backward({ upstream: [g], saved: [, indices], inputs: [{ shape }], attrs, apply }) {
-      const zeros = apply(map, [], { formula: ZERO, dtype: g.dtype })[0].expand(shape);
-      return [zeros.scatterAdd(attrs.axis, indices, g)];
-    },
+    backward: ({ upstream: [g], saved: [, indices], inputs: [{ shape }], attrs, apply }) => [
+      scatterIntoZeros(shape, attrs.axis, indices, g, apply),
+    ],
   },
 };
 
@@ -69,6 +70,11 @@ export const scatterAdd: Op<IndexAttrs> = {
     },
   },
 };
+
+export function scatterIntoZeros(shape: Shape, axis: number, indices: Tensor, values: Tensor, apply: Apply): Tensor {
+  const [zero] = apply(map, [], { formula: ZERO, dtype: values.dtype });
+  return zero.expand(shape).scatterAdd(axis, indices, values);
+}
 
 function checkIndexSpec(shape: Shape, indices: Spec, { name, axis }: IndexAttrs): void {
   if (indices.dtype !== "int32") {

@@ -4,9 +4,10 @@ import { isRowMajor } from "../../core/layout.js";
 import { ceilDiv, product, sameShape } from "../../core/shape.js";
 import { stretched, type View } from "../../core/view.js";
 import { Grid, grid, pointer, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
+import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
-import { blockOfTask, type Int, mapRow, type Pointer, repeat } from "../../cpu/wasm/index.js";
+import { type Int, mapRow, type Pointer, repeat } from "../../cpu/wasm/index.js";
 import { copyMatrix, isTurned } from "./copy-matrix.js";
 import { tile } from "./tiling.js";
 
@@ -54,8 +55,7 @@ const tiledKernel = kernel<{
   plane: Int[];
   block: Int[];
 }>(({ type, compute, output, inputs, stages, tasks, plane, block }, task) => {
-  const { outer, corner, extent } = blockOfTask(task, tasks, plane, block);
-  const blockOf = (array: Grid): Grid => array.sub(...outer).from(...corner);
+  const { blockOf, extent } = blockOfTask(task, tasks, plane, block);
   const sources = inputs.map((input, index) => {
     if (!stages[index]) return blockOf(input);
     const staged = new Grid(stages[index], [block[1].add(STAGE_PADDING), 1]);

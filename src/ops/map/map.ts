@@ -56,8 +56,7 @@ function operandType(inputs: readonly Spec[], formula: Formula): DType {
   }
   const dtype = (ranked && (!single || DTYPES[single].kind <= DTYPES[ranked].kind) ? ranked : single) ?? "float32";
   if (isFloat(dtype)) return dtype;
-  if (formula.needsFloat) return "float32";
-  return dtype === "bool" && formula.constants.length > 0 ? "int32" : dtype;
+  return formula.needsFloat || (dtype === "bool" && formula.constants.length > 0) ? "float32" : dtype;
 }
 
 function computeType(inputs: readonly View[], output: View, formula: Formula): ComputeType {

@@ -31,20 +31,21 @@ export function tile(arrays: readonly View[]): Tiling {
   const isNarrow = width < SHORTEST_ROW && height > width;
   if (isNarrow) views = views.map(transposed);
 
-  const { shape } = views[0].layout;
-  const plane = shape.slice(-2);
   const bytes = Math.min(...views.map(({ dtype }) => DTYPES[dtype].bytes));
   const isStrided = isNarrow || crosswise !== undefined;
-  const block = isStrided ? stridedBlock(plane, bytes) : denseBlock(plane);
-  return {
-    views,
-    plane,
-    block,
-    tasks: [...shape.slice(0, -2), ...plane.map((size, axis) => ceilDiv(size, block[axis]))],
-  };
+  return inBlocks(views, isStrided ? (plane) => stridedBlock(plane, bytes) : denseBlock);
 }
 
-export function denseBlock([, width]: readonly number[]): number[] {
+/** Cuts views of at least two axes as they lie. */
+export function inBlocks(views: readonly View[], blockFor = denseBlock): Tiling {
+  const { shape } = views[0].layout;
+  const plane = shape.slice(-2);
+  const block = blockFor(plane);
+  const tasks = [...shape.slice(0, -2), ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
+  return { views, plane, block, tasks };
+}
+
+function denseBlock([, width]: readonly number[]): number[] {
   const columns = Math.min(width, BLOCK_ELEMENTS);
   return [ceilDiv(BLOCK_ELEMENTS, columns), columns];
 }

@@ -1,14 +1,16 @@
 /** The one matrix product on the CPU: blocking, packing, threads and the final step around the panel. */
+
 import { DTYPES, type FloatType, workingFloat } from "../../core/dtype.js";
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import { transposed, type View } from "../../core/view.js";
 import { type Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
+import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
 import { panel, stripWidth } from "../../cpu/panel/contract.js";
 import { threadCount } from "../../cpu/pool.js";
 import { temporary } from "../../cpu/storage.js";
-import { blockOfTask, eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
+import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { fill, mapBlock, mapInto, temporaryCopy } from "../map/map.cpu.js";
 import { pack, packWindows, unpack } from "./strips.js";
 
@@ -55,7 +57,7 @@ const productKernel = kernel<{
   sums: Pointer;
 }>((parameters, task) => {
   const { type, rows, columns, output, extras, finish, tasks, plane, block, taps, strips, sums } = parameters;
-  const { outer: batch, corner, extent } = blockOfTask(task, tasks, plane, block);
+  const { outer: batch, corner, extent, blockOf } = blockOfTask(task, tasks, plane, block);
   const [[firstRow, firstColumn], [rowCount, columnCount]] = [corner, extent];
 
   eachBlock(parameters.channels, parameters.channelsPerBlock, (channel, channels) => {
@@ -74,7 +76,7 @@ const productKernel = kernel<{
     });
   });
 
-  const blocks = [output, ...extras].map((array) => array.sub(...batch).from(...corner));
+  const blocks = [output, ...extras].map(blockOf);
   unpack(blocks[0], sums, extent);
   if (!finish) return;
   const isDense = blocks[0].strides[1] === 1;

@@ -1,6 +1,6 @@
 /**
  * Top-k for a small k. One pass, which threads can share, finds the best key of each block of a row. The k-th best of
- * those is a floor that k elements reach, so only about k blocks need a second look, whatever order the row is in.
+ * those is a threshold that k elements reach, so only about k blocks need a second look, whatever order the row is in.
  */
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -44,10 +44,10 @@ const blockBestsKernel = kernel<{ input: Grid; bests: Grid; largest: boolean; ta
 const selectKernel = kernel<{ output: Grid; input: Grid; bests: Grid; largest: boolean; room: Pointer; sizes: Int[] }>(
   ({ output, input, bests, largest, room, sizes: [k, length, blockLength, blockCount] }, row) => {
     const [source, blocks] = [input.at(row), bests.at(row)];
-    const bestKeys = new Heap(new Entries(room, 1), k, WORST_WORD);
+    const bestKeys = new BestEntries(new Entries(room, 1), k, WORST_WORD);
     bestKeys.scan(blocks, false, 0, blockCount, (block) => bestKeys.offer([blocks.at(block).loadInt()]));
 
-    const heap = new Heap(new Entries(room, entryWords(source.dtype)), k, bestKeys.threshold);
+    const heap = new BestEntries(new Entries(room, entryWords(source.dtype)), k, bestKeys.threshold);
     heap.scan(blocks, false, 0, blockCount, (block) => {
       const start = block.mul(blockLength);
       const end = length.min(start.add(blockLength));
@@ -57,15 +57,15 @@ const selectKernel = kernel<{ output: Grid; input: Grid; bests: Grid; largest: b
   },
 );
 
-/** The best entries so far, with the worst of them at the root. */
-class Heap {
-  /** Starts full of entries that any with a first word up to `floor` beats. */
+/** The best entries so far, as a binary heap with the worst of them at the root. */
+class BestEntries {
+  /** Starts full of entries that any with a first word up to `limit` beats. */
   constructor(
     private readonly entries: Entries,
     private readonly size: Int,
-    floor: IntLike,
+    limit: IntLike,
   ) {
-    const filler = [floor, ...new Array(entries.words - 1).fill(WORST_WORD)];
+    const filler = [limit, ...new Array(entries.words - 1).fill(WORST_WORD)];
     repeat(size, (slot) => entries.store(slot, filler));
   }
 
@@ -74,7 +74,7 @@ class Heap {
     return this.entries.start.loadInt();
   }
 
-  /** Visits the elements of a row that reach the threshold, testing a vector of them at a time. */
+  /** Visits the elements of a row that reach the threshold, a vector at a time. Reads past its end are harmless. */
   scan(row: Pointer, largest: boolean, start: IntLike, end: Int, visit: (index: Int) => void): void {
     range(start, end, KEY_LANES, (first) => {
       const passing = variable(keysAt(row.at(first), largest)[0].le(Vector.fromInt(this.threshold)).laneBits());

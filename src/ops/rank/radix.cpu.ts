@@ -141,7 +141,7 @@ function keepCandidates(entries: Entries, length: Int, k: Int, counts: Counts): 
 export function rankByRadix(output: View, input: View, largest: boolean): void {
   const [[rows, length], [, k]] = [input.layout.shape, output.layout.shape];
   const bits = digitBitsFor(length);
-  const buffer = scratch("int32", (length + KEY_LANES) * entryWords(input.dtype));
+  const words = (length + KEY_LANES) * entryWords(input.dtype);
   sortKernel(
     {
       output: grid(output),
@@ -151,7 +151,7 @@ export function rankByRadix(output: View, input: View, largest: boolean): void {
       length,
       bits: fixed(bits),
       table: scratch("int32", 2 ** bits),
-      buffers: [buffer, buffer],
+      buffers: [scratch("int32", words), scratch("int32", words)],
     },
     { tasks: rows, work: 32 * rows * length },
   );

@@ -75,7 +75,7 @@ export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finis
 export const [max, min] = [extreme("max"), extreme("min")];
 export const [argmax, argmin] = [placeOfExtreme("max"), placeOfExtreme("min")];
 
-/** Values that tie share the gradient evenly. */
+/** Values that tie share the gradient evenly. Nothing equals a NaN, so that makes all of it NaN. */
 function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
   const { sign, combine } = EXTREMES[name];
   return {
@@ -88,7 +88,7 @@ function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
       backward({ upstream: [g], saved: [x, result], attrs }) {
         const shape = withOnes(x.shape, attrs);
         const winners = x.eq(result.reshape(shape));
-        return [winners.select(g.reshape(shape).div(winners.sum(attrs.axes, { keepDims: true })), 0)];
+        return [winners.mul(g.reshape(shape)).div(winners.sum(attrs.axes, { keepDims: true }))];
       },
     },
   };

@@ -32,6 +32,7 @@ export abstract class GradientMethods extends InPlaceMethods {
     if (!isFloat(this.dtype)) {
       throw new OssicleError("DTYPE_MISMATCH", `Only float tensors have gradients, but this is ${this.dtype}.`);
     }
+    if (wanted && this.references.family) this.references.family.holdsParameter = true;
     this.references.setFamily(undefined);
     this.origin = wanted ? { node: new Leaf(), output: 0 } : undefined;
   }

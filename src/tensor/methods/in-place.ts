@@ -1,11 +1,11 @@
-import { invalidArgument, OssicleError } from "../../core/errors.js";
+import { checkNoMore, invalidArgument, OssicleError } from "../../core/errors.js";
 import type { Expr } from "../../core/expr.js";
 import { checkShape, product, type Shape } from "../../core/shape.js";
 import { elementsOf } from "../../cpu/storage.js";
 import { embed } from "../../ops/embed.js";
 import { overwrite } from "../overwrite.js";
 import { scope } from "../scope.js";
-import { isRecorded, Leaf } from "../tape.js";
+import { isRecorded, Leaf, withRecording } from "../tape.js";
 import type { Tensor } from "../tensor.js";
 import { type Traceable, trace } from "../trace.js";
 import { LinearAlgebraMethods } from "./linear-algebra.js";
@@ -18,7 +18,8 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
    * @example
    * tensor([1, 2]).add_(10); // [11, 12]
    */
-  add_(this: Tensor, other: Tensor | number): Tensor {
+  add_(this: Tensor, other: Tensor | number, ...extra: []): Tensor {
+    checkNoMore("add_", extra, "Use mul() for alpha");
     return this.update("add_", [this, other], (a, b) => a.add(b));
   }
 
@@ -28,7 +29,8 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
    * @example
    * tensor([1, 2]).sub_(1); // [0, 1]
    */
-  sub_(this: Tensor, other: Tensor | number): Tensor {
+  sub_(this: Tensor, other: Tensor | number, ...extra: []): Tensor {
+    checkNoMore("sub_", extra, "Use mul() for alpha");
     return this.update("sub_", [this, other], (a, b) => a.sub(b));
   }
 
@@ -48,7 +50,8 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
    * @example
    * tensor([1, 2]).div_(2); // [0.5, 1]
    */
-  div_(this: Tensor, other: Tensor | number): Tensor {
+  div_(this: Tensor, other: Tensor | number, ...extra: []): Tensor {
+    checkNoMore("div_", extra, "Use floor() to round");
     return this.update("div_", [this, other], (a, b) => a.div(b));
   }
 
@@ -100,8 +103,8 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
    * x.slice([1]).fill_(7);
    * x; // [0, 7, 7]
    */
-  fill_(this: Tensor, value: number): Tensor {
-    return this.update("fill_", [value], (constant) => constant);
+  fill_(this: Tensor, value: number | boolean): Tensor {
+    return this.update("fill_", [typeof value === "boolean" ? Number(value) : value], (constant) => constant);
   }
 
   /**
@@ -184,7 +187,8 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
       throw new OssicleError("NO_GRADIENT", `${operation}: a parameter must keep the shape of its gradient.`);
     }
     scope(() => {
-      const { references, layout } = make();
+      // Even inside noGrad, the handle must stay on the tape.
+      const { references, layout } = withRecording(true, make);
       this.references.copy(references);
       this.layout = layout;
     });

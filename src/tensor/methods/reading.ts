@@ -123,6 +123,20 @@ export abstract class ReadingMethods extends ViewMethods {
   }
 
   /** @hidden */
+  toJSON(this: Tensor): Nested<number> {
+    return this.toArray();
+  }
+
+  /** Otherwise `loss < best` would be false without a word. @hidden */
+  [Symbol.toPrimitive](this: Tensor, hint: string): string {
+    if (hint !== "number") return this.toString();
+    throw new OssicleError(
+      "INVALID_ARGUMENT",
+      "A tensor is not a number. Use item(), or methods such as mul() and lt().",
+    );
+  }
+
+  /** @hidden */
   [Symbol.for("nodejs.util.inspect.custom")](this: Tensor): string {
     return this.toString();
   }

@@ -210,9 +210,13 @@ export abstract class ReductionMethods extends IndexingMethods {
   }
 
   private findWith(this: Tensor, op: Op<reductions.ReduceAttrs>, axis?: number, options?: ReduceOptions): Tensor {
-    if (axis !== undefined) return this.reduceWith(op, resolveAxis(op.name, axis, this.ndim), options);
+    if (axis !== undefined && this.ndim > 0) return this.reduceWith(op, resolveAxis(op.name, axis, this.ndim), options);
     const shape = options?.keepDims ? this.shape.map(() => 1) : [];
-    return scope(() => this.flatten().reduceWith(op, 0, options).reshape(shape));
+    return scope(() =>
+      this.flatten()
+        .reduceWith(op, axis ?? 0, options)
+        .reshape(shape),
+    );
   }
 
   private reduceWith(op: Op<reductions.ReduceAttrs>, axes?: Axes, options: ReduceOptions = {}): Tensor {

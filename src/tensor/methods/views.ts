@@ -1,4 +1,4 @@
-import { checkInteger, invalidArgument } from "../../core/errors.js";
+import { checkInteger, checkNoMore, invalidArgument } from "../../core/errors.js";
 import { type AxisSlice, reshape, resolveReshape } from "../../core/layout.js";
 import { allAxes, checkShape, product, resolveAxes, resolveAxis, type Shape, shapeError } from "../../core/shape.js";
 import { unfold } from "../../ops/unfold.js";
@@ -31,8 +31,9 @@ export abstract class ViewMethods extends Handle {
    * tensor([[1, 2], [3, 4]]).transpose(0, 1); // [[1, 3], [2, 4]]
    */
   transpose(a: number, b: number): Tensor {
-    const [first, second] = [a, b].map((axis) => resolveAxis("transpose", axis, this.ndim));
-    return this.view(views.permute, allAxes(this.ndim).with(first, second).with(second, first));
+    const [[first], [second]] = [a, b].map((axis) => resolveAxes("transpose", [axis], this.ndim));
+    const swapped = (axis: number): number => (axis === first ? second : axis === second ? first : axis);
+    return this.view(views.permute, allAxes(this.ndim).map(swapped));
   }
 
   /**
@@ -65,7 +66,8 @@ export abstract class ViewMethods extends Handle {
    * @example
    * zeros([1, 3, 1]).squeeze(0).shape; // [3, 1]
    */
-  squeeze(this: Tensor, axes?: Axes): Tensor {
+  squeeze(this: Tensor, axes?: Axes, ...extra: []): Tensor {
+    checkNoMore("squeeze", extra, "Give several axes as an array");
     const chosen = resolveAxes("squeeze", axes, this.ndim);
     return this.reshape(this.shape.filter((size, axis) => size !== 1 || !chosen.includes(axis)));
   }
@@ -153,7 +155,8 @@ export abstract class ViewMethods extends Handle {
    * @example
    * arange(3).flip(0); // [2, 1, 0]
    */
-  flip(axes?: Axes): Tensor {
+  flip(axes?: Axes, ...extra: []): Tensor {
+    checkNoMore("flip", extra, "Give several axes as an array");
     const chosen = resolveAxes("flip", axes, this.ndim);
     return this.slice(...this.shape.map((_, axis): AxisSlice => (chosen.includes(axis) ? [null, null, -1] : null)));
   }
