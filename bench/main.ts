@@ -21,6 +21,10 @@ const RACES: Benchmarks = {
 const STUDIES: Benchmarks = {
   accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
   "long-audio": async () => (await import("./long-audio.ts")).measureLongAudio(),
+  "finetune accents": async () => (await import("./finetuning.ts")).adaptToAccents(),
+  "finetune alphabet": async () => (await import("./finetuning.ts")).learnNewAlphabet(),
+  "finetune large": async () => (await import("./finetuning.ts")).stepLargeModel(),
+  digits: async () => (await import("./finetuning.ts")).recogniseDigits(),
 };
 
 const names = process.argv.slice(2);

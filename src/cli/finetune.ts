@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { counted } from "../core/errors.js";
 import { type FinetuneOptions, finetune } from "../tasks/finetune/finetune.js";
 import { PLOT_FILE } from "../tasks/finetune/output-folder.node.js";
 import type { EpochResult, Finetuning, TrainingPlan } from "../tasks/finetune/types.js";
@@ -6,6 +7,8 @@ import { type CommonOptions, positiveNumber, wholeNumber, withTaskOptions } from
 import { clock, ProgressBar, percent } from "./progress-bar.js";
 
 type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet"> & { output: string };
+
+const MOST_TOKENS_SHOWN = 120;
 
 export function finetuneCommand(signal: AbortSignal): Command {
   return withTaskOptions(new Command("finetune"))
@@ -56,13 +59,27 @@ async function run(dataset: string, { threads, quiet, ...options }: Options, sig
   process.stdout.write(describeResult(result, options.output));
 }
 
-function describePlan({ settings, clips, seconds, heldOutClips, layers, steps, stepsDone }: TrainingPlan): string {
+function describePlan({
+  settings,
+  newTokens,
+  clips,
+  seconds,
+  heldOutClips,
+  layers,
+  steps,
+  stepsDone,
+}: TrainingPlan): string {
   return [
-    `Training on ${clips} clips (${clock(seconds)}) for ${settings.epochs} epochs, ${steps} steps; measuring on ${heldOutClips}.`,
+    `Training on ${counted(clips, "clip")} (${clock(seconds)}) for ${counted(settings.epochs, "epoch")}, ${counted(steps, "step")}; measuring on ${heldOutClips}.`,
     `Frozen: ${settings.trainConvolutions ? "" : "the convolutions and "}${settings.freezeLayers} of ${layers} layers.`,
-    ...(settings.newVocabulary ? ["The vocabulary and the head are new."] : []),
+    ...(newTokens ? [describeVocabulary(newTokens)] : []),
     ...(stepsDone > 0 ? [`Resuming after step ${stepsDone}.`] : []),
   ].join("\n");
+}
+
+function describeVocabulary(tokens: readonly string[]): string {
+  const shown = `${tokens.slice(0, MOST_TOKENS_SHOWN).join(" ")}${tokens.length > MOST_TOKENS_SHOWN ? " …" : ""}`;
+  return `The head is new, for ${tokens.length} tokens: ${shown}`;
 }
 
 function describeEpoch({ epoch, trainingLoss, loss, wer, cer }: EpochResult, remaining = 0): string {

@@ -1,4 +1,4 @@
-import { checkInteger, invalidArgument } from "../core/errors.js";
+import { checkInteger, counted, invalidArgument } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { checkTensors } from "../tensor/handle.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -38,7 +38,11 @@ export function checkTargets(
   const [batch, , classes] = logits.shape;
   const isList = (value: unknown): boolean => Array.isArray(value) || ArrayBuffer.isView(value);
   if (!Array.isArray(targets) || targets.length !== batch || !Array.from(targets).every(isList)) {
-    throw invalidArgument(`${operation}: the targets`, `${batch} lists of labels, one for each item`, targets);
+    throw invalidArgument(
+      `${operation}: the targets`,
+      `${counted(batch, "list")} of labels, one for each item`,
+      targets,
+    );
   }
   targets.forEach((labels, item) => {
     for (let place = 0; place < labels.length; place++) {

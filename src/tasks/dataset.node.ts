@@ -18,7 +18,7 @@ export interface Dataset {
   readonly examples: Example[];
   /** Every file that it is made of. */
   readonly files: string[];
-  /** The clips that it lists in vain. */
+  /** Its clips whose audio or transcript is missing or unreadable. They are not among the examples. */
   readonly problems: Problem[];
 }
 
@@ -45,6 +45,7 @@ export async function surveyDataset(location: string | URL): Promise<Dataset> {
 async function readIndexed(index: string): Promise<Dataset> {
   if (hasAudioExtension(index)) throw datasetError(index, "it is one recording, but a dataset is a folder or a table");
   const content = await readText(index);
+  if (content === undefined) throw datasetError(index, "it is not UTF-8 text. Save it as UTF-8");
   const rows = /^\.(jsonl?|ndjson)$/i.test(extname(index))
     ? parseJsonLines(index, content)
     : parseTable(index, content);
@@ -67,9 +68,12 @@ async function readPaired(folder: string): Promise<Dataset> {
   for (const path of await findAudioFiles(folder)) {
     const stem = path.slice(0, -extname(path).length);
     const transcript = await firstFile(TRANSCRIPT_EXTENSIONS.map((extension) => stem + extension));
-    if (transcript) {
-      dataset.examples.push({ path, text: (await readText(transcript)).trim(), place: transcript });
+    const text = transcript && (await readText(transcript));
+    if (transcript && text !== undefined) {
+      dataset.examples.push({ path, text: text.trim(), place: path });
       dataset.files.push(path, transcript);
+    } else if (transcript) {
+      dataset.problems.push({ kind: "the text is not UTF-8, and must be saved as that, in", place: transcript });
     } else {
       dataset.problems.push({
         kind: `found no ${INDEX_NAMES.join(" or ")}, and no .txt or .lab file beside`,
@@ -87,11 +91,12 @@ async function firstFile(paths: readonly string[]): Promise<string | undefined> 
   return undefined;
 }
 
-async function readText(path: string): Promise<string> {
+/** `undefined` if it is not UTF-8. */
+async function readText(path: string): Promise<string | undefined> {
   const bytes = await onFile("read", path, () => readFile(path));
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw datasetError(path, "it is not UTF-8 text. Save it as UTF-8");
+    return undefined;
   }
 }

@@ -4,9 +4,14 @@ import type { Vocabulary } from "../ctc/vocabulary.js";
 
 /** Signs that Unicode counts as punctuation, but that are read aloud. Dropping one would leave speech without text. */
 const SPOKEN_SIGNS = /[%‰&@#§]/u;
-const INNER_APOSTROPHE = /(?<=[\p{L}\p{M}\p{N}])['’ʼ](?=[\p{L}\p{N}])/gu;
+const APOSTROPHES = ["'", "’", "ʼ", "´", "`"];
+/** Part of a word's spelling in English, Catalan, Hebrew, Tibetan, Persian and the Indic scripts. */
+const WORD_MARKS = "'·׳״་\u200c\u200d";
+/** Punctuation, controls and what cannot be seen. */
+const MARK = /[\p{P}\p{Cc}\p{Cf}\p{VS}|ʼ´`]/gu;
+const BETWEEN_LETTERS = /(?<=[\p{L}\p{M}\p{N}]).(?=[\p{L}\p{M}\p{N}])/uy;
 
-/** Without a vocabulary, it spells for one that is yet to be made: in lower case, with apostrophes. */
+/** Without a vocabulary, it spells for one that is yet to be made: in lower case, with the marks within words. */
 export class Speller {
   private readonly known: ReadonlySet<string>;
   private readonly letterCase: "upper" | "lower" | "both";
@@ -16,29 +21,33 @@ export class Speller {
     vocabulary: Vocabulary | undefined,
     private readonly language = "und",
   ) {
-    const characters = vocabulary?.tokens.map((_, label) => vocabulary.spell(label)).join("") ?? "'";
+    const characters = vocabulary?.tokens.map((_, label) => vocabulary.spell(label)).join("") ?? WORD_MARKS;
     const [upper, lower] = [/\p{Lu}/gu, /\p{Ll}/gu].map((pattern) => characters.match(pattern)?.length ?? 0);
     this.known = new Set(characters);
     // A few letters of the other case, such as ß among capitals, do not make a model that writes both.
     this.letterCase = lower >= 2 * upper ? "lower" : upper >= 2 * lower ? "upper" : "both";
   }
 
-  /** In NFC and the vocabulary's case, without punctuation, and with single spaces. */
+  /** In NFC and the vocabulary's case, with single spaces. Punctuation stays only within a word, if it can be written. */
   spell(text: string): string {
-    const { known } = this;
-    return this.cased(text)
-      .replaceAll(/\p{Cf}/gu, (invisible) => (known.has(invisible) ? invisible : invisible === "\u200b" ? " " : ""))
-      .normalize("NFC")
-      .split(INNER_APOSTROPHE)
-      .map((part) => part.replaceAll(/[\p{P}\p{Cc}|]/gu, (mark) => (SPOKEN_SIGNS.test(mark) ? mark : " ")))
-      .join(known.has("'") ? "'" : "")
-      .replaceAll(/\s+/gu, " ")
-      .trim();
+    const cased = this.cased(text);
+    const bare = cased.replaceAll(MARK, (mark, index: number) => {
+      BETWEEN_LETTERS.lastIndex = index;
+      return this.replacement(mark, BETWEEN_LETTERS.test(cased));
+    });
+    return bare.normalize("NFC").replaceAll(/\s+/gu, " ").trim();
   }
 
   /** The characters that the vocabulary cannot write. */
   unknownIn(characters: Iterable<string>): string[] {
     return [...characters].filter((character) => !this.known.has(character));
+  }
+
+  private replacement(mark: string, isWithinWord: boolean): string {
+    const { known } = this;
+    if (SPOKEN_SIGNS.test(mark) || ((isWithinWord || /\p{L}/u.test(mark)) && known.has(mark))) return mark;
+    if (isWithinWord && APOSTROPHES.includes(mark)) return APOSTROPHES.find((each) => known.has(each)) ?? "";
+    return /(?!\u200b)[\p{Cf}\p{VS}]/u.test(mark) ? "" : " ";
   }
 
   private cased(text: string): string {

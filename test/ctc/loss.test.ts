@@ -191,3 +191,14 @@ test(
     expect(() => ctcLoss(logits, [1, 1])).toThrow(failure("INVALID_ARGUMENT", /2 lists/));
   }),
 );
+
+test(
+  "a needed label that is masked by a large number leaves the gradient right",
+  scoped(() => {
+    const logits = randn([1, 50, 4], { seed: 1 });
+    const [once, huge] = [-1e3, -1e9].map((mask) =>
+      lossOf(logits.maskedFill(tensor([false, false, true, false]), mask), [[1, 2, 3]]),
+    );
+    expectClose(huge.gradient, once.gradient, 1e-3);
+  }),
+);

@@ -4,6 +4,7 @@ import { ctcLoss, greedyDecode } from "ossicle/ctc";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
+import { node } from "../support/command.ts";
 import { dataPath, readJson } from "../support/files.ts";
 
 test.each(Object.entries(readJson(dataPath("wav/expected.json")).files))(
@@ -56,3 +57,15 @@ test.each(["tensorflow-ctc-loss-basic", "warp-ctc-options", "warp-ctc-small"])(
     if (gradients) expectClose(logits.grad, gradients.flat(2), tolerance);
   }),
 );
+
+test("the digits example learns from real speech", async () => {
+  const { status, stdout, stderr } = await node([
+    "--import",
+    "tsx",
+    "examples/spoken-digits.ts",
+    dataPath("digits"),
+    "30",
+  ]);
+  expect(status, stderr).toBe(0);
+  expect(Number(/(\d+) of 200 right/.exec(stdout)[1])).toBeGreaterThan(100);
+});

@@ -125,9 +125,9 @@ test.each([
     [3, 4, "नमो!"],
   ]);
   const model = await modelOf();
-  const { output, settings, best } = await tune(dataset, { model, eval: dataset, epochs: 150, learningRate: 1e-3 });
+  const { output, newTokens, best } = await tune(dataset, { model, eval: dataset, epochs: 150, learningRate: 1e-3 });
   expect(Object.keys(readJson(join(output, "vocab.json"))).slice(5)).toEqual([..."ймоनमो"]);
-  expect([settings.newVocabulary, best.cer]).toEqual([true, 0]);
+  expect([newTokens.length, best.cer]).toEqual([11, 0]);
   using tuned = await loadModel(output);
   expect((await evaluate(dataset, { model: tuned })).files.map(({ hypothesis }) => hypothesis)).toEqual(["мой", "नमो"]);
 });
@@ -166,7 +166,9 @@ test("nothing in the output folder is replaced unasked, and the starting model n
   const [dataset, model] = [datasetOf(SHORT_CLIPS), alteredModel({})];
   await expect(tune(dataset, { output: model, resume: true })).rejects.toEqual(failure("FILE_EXISTS"));
   await expect(tune(dataset, { model, output: model, overwrite: true })).rejects.toEqual(failure("FILE_ACCESS"));
-  await tune(dataset, { output: model, overwrite: true });
+  writeFileSync(join(model, "added_tokens.json"), "{}");
+  await tune(dataset, { output: model, overwrite: true, learningRate: null });
+  expect(["added_tokens.json", "text.json"].map((name) => existsSync(join(model, name)))).toEqual([false, true]);
   await expect(tune(dataset, { output: model })).rejects.toEqual(failure("FILE_EXISTS", /training run/));
 });
 

@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { finetune } from "ossicle";
 import { expect, test } from "vitest";
 import { failure } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
-import { TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { alteredModel, fixture, TINY_MODEL, temporaryFolder } from "../support/files.ts";
 import { datasetOf, resultsIn, SHORT_CLIPS } from "../support/training.ts";
 
 const SETTINGS = { model: TINY_MODEL, epochs: 4, batchSeconds: 2, learningRate: 0.003, seed: 7 };
@@ -75,7 +75,9 @@ test("a finished run can be given more epochs, but no other settings or data", a
   await expect(finetune(dataset, { ...options, seed: 8 })).rejects.toEqual(
     failure("INVALID_ARGUMENT", /seed 7, not 8/),
   );
-  await expect(finetune(datasetOf(SHORT_CLIPS.slice(1)), options)).rejects.toEqual(failure("INVALID_ARGUMENT", /data/));
+  await expect(finetune(datasetOf(SHORT_CLIPS.slice(1)), options)).rejects.toEqual(
+    failure("INVALID_ARGUMENT", /clips/),
+  );
   expect(await finetune(dataset, { ...options, epochs: 5 })).toMatchObject({
     stepsDone: 16,
     steps: 20,
@@ -96,4 +98,26 @@ test("a checkpoint that is cut, or of a later version, is refused and left as it
     await expect(finetune(dataset, { output, resume: true })).rejects.toEqual(failure("BAD_CHECKPOINT", cause));
     expect(readFileSync(path, "latin1")).toBe(content);
   }
+});
+
+test("other audio or other starting weights are refused, but the model may have moved", async () => {
+  const dataset = datasetOf(SHORT_CLIPS);
+  const options = { output: await leftAlone(dataset), resume: true };
+  const shifted = datasetOf(SHORT_CLIPS.map(([start, end, text]) => [start + 1, end + 1, text]));
+  await expect(finetune(shifted, options)).rejects.toEqual(failure("INVALID_ARGUMENT", /training clips/));
+  const other = { ...options, model: fixture("wav2vec2-half") };
+  await expect(finetune(dataset, other)).rejects.toEqual(failure("INVALID_ARGUMENT", /another model/));
+  expect(await finetune(dataset, { ...options, model: alteredModel({}) })).toMatchObject({ stepsDone: 16 });
+});
+
+test("the best epoch that is reported is the one in the folder, whatever became of its weights", async () => {
+  const dataset = datasetOf(SHORT_CLIPS);
+  const [short, long] = [await leftAlone(dataset, { ...SETTINGS, epochs: 1 }), temporaryFolder()];
+  const { best } = await finetune(dataset, { ...SETTINGS, epochs: 12, output: long });
+  // As if a run had been killed after saving a better model, and before its checkpoint.
+  cpSync(join(long, "model.safetensors"), join(short, "model.safetensors"));
+  expect((await finetune(dataset, { output: short, resume: true })).best).toEqual(best);
+  rmSync(join(short, "model.safetensors"));
+  expect((await finetune(dataset, { output: short, resume: true })).best.epoch).toBe(1);
+  expect(readdirSync(short)).toContain("model.safetensors");
 });

@@ -1,4 +1,4 @@
-import { workingFloat } from "../../core/dtype.js";
+import { type FloatType, workingFloat } from "../../core/dtype.js";
 import { checkChoice, checkOptions } from "../../core/errors.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { tensor } from "../../tensor/create.js";
@@ -15,6 +15,9 @@ export interface CtcLossOptions extends CtcOptions {
   /** Whether an item whose target cannot fit its frames counts as 0, and not as `Infinity`. */
   zeroInfinity?: boolean;
 }
+
+/** Past this, as when a label's logits are masked by -1e9, float32 cannot hold the exponents exactly. */
+const LARGEST_IN_FLOAT32 = 2 ** 21;
 
 /**
  * Takes the logits, each item's classes by place, and its numbers of frames and labels. Gives each item's loss and, if
@@ -60,7 +63,10 @@ export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], o
       tensor(sizes, { shape: [targets.length, 2] }),
     ];
     const attrs = { blank, withGradient: isRecorded([logits]) };
-    const [raw] = apply(ctcLossOp, [logits.cast(workingFloat(dtype)), ...tables], attrs);
+    const lossesIn = (type: FloatType): Tensor => apply(ctcLossOp, [logits.cast(type), ...tables], attrs)[0];
+    let raw = lossesIn(workingFloat(dtype));
+    if (raw.dtype === "float32" && raw.data().some((loss) => loss > LARGEST_IN_FLOAT32 && loss < Infinity))
+      raw = lossesIn("float64");
     const losses = zeroInfinity ? raw.map((loss) => loss.eq(Infinity).select(0, loss)) : raw;
     if (reduction === "mean") return losses.div(tables[1].slice(null, 1).maximum(1)).mean().cast(dtype);
     return (reduction === "sum" ? losses.sum() : losses).cast(dtype);

@@ -58,14 +58,14 @@ export async function readVocabulary(repository: Repository, config: Config): Pr
 export const TOKENIZER_FILES = ["vocab.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"];
 
 /** A vocabulary of characters, after the special tokens in the order that transformers expects. */
-export function newVocabulary(characters: Iterable<string>): Vocabulary {
+export function vocabularyOf(characters: Iterable<string>): Vocabulary {
   return Vocabulary.from(["<pad>", "<s>", "</s>", "<unk>", "|", ...[...characters].sort()], {
     blank: 0,
     delimiter: "|",
   });
 }
 
-/** The files that describe a vocabulary from `newVocabulary`. */
+/** The files that describe a vocabulary from `vocabularyOf`. */
 export function tokenizerFilesOf({ tokens }: Vocabulary): Record<string, object> {
   const [pad_token, bos_token, eos_token, unk_token, word_delimiter_token] = tokens;
   const special = { pad_token, bos_token, eos_token, unk_token, word_delimiter_token };

@@ -56,7 +56,7 @@ export async function loadTrainable(
   signal?: AbortSignal,
 ): Promise<Trainable> {
   const { repository, config, vocabulary: oldVocabulary } = pretrained;
-  const description = await describe(pretrained, vocabulary);
+  const description = await descriptionOf(pretrained, vocabulary);
   const prefix = `${config.model_type}.`;
   const isNewHead = vocabulary !== oldVocabulary;
   const [weights, fresh] = [{} as StateDict, newWeights("float32", generator)];
@@ -108,7 +108,7 @@ function carryOver(old: Tensor, oldVocabulary: Vocabulary, target: Tensor, vocab
   }
 }
 
-async function describe(pretrained: Pretrained, vocabulary: Vocabulary): Promise<Record<string, unknown>> {
+async function descriptionOf(pretrained: Pretrained, vocabulary: Vocabulary): Promise<Record<string, unknown>> {
   const { repository, config, preprocessing } = pretrained;
   const keepsTokenizer = vocabulary === pretrained.vocabulary;
   const files: Record<string, object | undefined> = keepsTokenizer ? {} : tokenizerFilesOf(vocabulary);

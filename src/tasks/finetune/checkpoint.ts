@@ -2,6 +2,7 @@
  * A training checkpoint is one safetensors file, so that it is replaced whole. Its tensors are the trained weights and
  * the optimisers' state, and its metadata has a `version` and, as JSON, the `run`.
  */
+
 import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
 import { damaged, type StoredFile } from "../../checkpoint/repository.js";
@@ -11,10 +12,20 @@ import { OssicleError } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
 import { bytesOf } from "../../cpu/storage.js";
 import type { StateDict } from "../../nn/state.js";
+import type { EpochResult } from "./types.js";
 
 const VERSION = "1";
 
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+
+const Epoch = v.object({
+  epoch: Count,
+  step: Count,
+  trainingLoss: v.optional(v.number()),
+  loss: v.number(),
+  wer: v.number(),
+  cer: v.number(),
+});
 
 const Run = v.object({
   settings: v.object({
@@ -30,21 +41,12 @@ const Run = v.object({
     language: v.optional(v.string()),
     channel: v.optional(Count),
   }),
-  /** A digest of the clips' labels and lengths. */
-  data: v.string(),
+  /** What it was started on, so that it is not resumed on anything else. */
+  digests: v.object({ training: v.string(), heldOut: v.string(), model: v.string() }),
   /** How many random tensors have been drawn. */
   draws: Count,
   losses: v.array(v.number()),
-  history: v.array(
-    v.object({
-      epoch: Count,
-      step: Count,
-      trainingLoss: v.optional(v.number()),
-      loss: v.number(),
-      wer: v.number(),
-      cer: v.number(),
-    }),
-  ),
+  history: v.array(Epoch),
 });
 
 /** How far a run has come. */
@@ -75,6 +77,13 @@ export async function findCheckpoint(path: string): Promise<Checkpoint | undefin
     }
   }
   return { run: runOf(file, metadata), fill };
+}
+
+/** Which epoch a model's weights are, as `OutputFolder` notes in their file. */
+export async function findSavedEpoch(path: string): Promise<EpochResult | undefined> {
+  const file = await findLocalFile(path);
+  const { epoch } = Object(file && (await indexSafetensors(file)).metadata);
+  return v.parse(v.fallback(v.optional(v.pipe(v.string(), v.parseJson(), Epoch)), undefined), epoch);
 }
 
 function runOf(file: StoredFile, metadata: unknown): Run {

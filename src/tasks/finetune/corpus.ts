@@ -1,7 +1,8 @@
 /** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
+
 import { type Example, surveyDataset } from "#host/tasks/dataset";
 import { joinArrays } from "../../core/arrays.js";
-import { describe, OssicleError } from "../../core/errors.js";
+import { counted, describe, OssicleError } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { framesNeeded } from "../../ctc/batch.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
@@ -10,11 +11,12 @@ import { monoPieces } from "../../media/mono.js";
 import { openFeed } from "../../media/open-feed.js";
 import { openTrack } from "../../media/open-track.js";
 import { frameCount } from "../../models/wav2vec2/config.js";
-import { newVocabulary } from "../../models/wav2vec2/tokenizer.js";
+import { vocabularyOf } from "../../models/wav2vec2/tokenizer.js";
 import type { Pretrained } from "../../models/wav2vec2/trainable.js";
 import { Speller } from "../../text/spelling.js";
 import { datasetError } from "../../text/table.js";
 import { type Problem, summarise } from "../dataset-problems.js";
+import { digestOf } from "./digest.js";
 import type { TrainingSettings } from "./types.js";
 
 export interface Clip {
@@ -22,6 +24,8 @@ export interface Clip {
   readonly labels: readonly number[];
   readonly frames: number;
   readonly seconds: number;
+  /** Of its samples. */
+  readonly digest: string;
 }
 
 export interface Corpus {
@@ -43,25 +47,27 @@ export async function readCorpus(
   { signal, onProgress }: Supervision,
 ): Promise<Corpus> {
   const datasets = await Promise.all(paths.map(surveyDataset));
-  const texts = datasets.flatMap(({ examples }) => examples.map(({ text }) => text));
+  const texts = datasets.map(({ examples }) => examples.map(({ text }) => text));
+  const total = texts.flat().length;
   const vocabulary = chooseVocabulary(texts, pretrained.vocabulary, settings);
   const speller = new Speller(vocabulary, settings.language);
   const corpus = { vocabulary, clips: paths.map((): Clip[] => []), skipped: [] as string[] };
   let done = 0;
 
-  for (const [index, { examples, problems }] of datasets.entries()) {
+  for (const [index, { examples, problems: unlisted }] of datasets.entries()) {
+    const problems = [...unlisted];
     for (const example of examples) {
       throwIfCancelled(signal);
-      onProgress?.({ stage: "check", done: done++, total: texts.length });
+      onProgress?.({ stage: "check", done: done++, total });
       const result = await examine(example, speller, vocabulary, pretrained, settings.channel);
       if ("kind" in result) problems.push(result);
       else corpus.clips[index].push(result);
     }
     const isEmpty = corpus.clips[index].length === 0;
     if (isEmpty || (problems.length > 0 && !settings.skipInvalid)) {
-      throw datasetError(paths[index], summarise(problems) + (isEmpty ? "" : ". Mend them, or skip invalid clips"));
+      throw datasetError(paths[index], summarise(problems) + (isEmpty ? "" : ". Mend them, or pass --skip-invalid"));
     }
-    corpus.skipped.push(...problems.map((problem) => `${paths[index]}: ${summarise([problem])}`));
+    for (const problem of problems) corpus.skipped.push(`${paths[index]}: ${summarise([problem])}`);
   }
   return corpus;
 }
@@ -80,17 +86,23 @@ export async function readClip(path: string, sampleRate: number, channel?: numbe
   return joinArrays(Float32Array, pieces);
 }
 
-/** A model that lacks most of the letters has met a new alphabet. One that lacks a few has met mistakes, or numbers. */
-function chooseVocabulary(texts: readonly string[], own: Vocabulary | undefined, settings: Settings): Vocabulary {
+/**
+ * A model that lacks most of the letters that it is to train on has met a new alphabet. One that lacks a few has met
+ * mistakes, or numbers. `texts` has the training set's first.
+ */
+function chooseVocabulary(texts: readonly string[][], own: Vocabulary | undefined, settings: Settings): Vocabulary {
   if (own && !settings.newVocabulary) {
     const speller = new Speller(own, settings.language);
-    const letters = texts.flatMap((text) => speller.spell(text).match(/\p{L}/gu) ?? []);
-    if (speller.unknownIn(letters).length <= letters.length / 2) return own;
+    const knownLessUnknown = texts[0].reduce((balance, text) => {
+      const letters = speller.spell(text).match(/\p{L}/gu) ?? [];
+      return balance + letters.length - 2 * speller.unknownIn(letters).length;
+    }, 0);
+    if (knownLessUnknown >= 0) return own;
   }
-  const speller = new Speller(undefined, settings.language);
-  const characters = new Set(texts.flatMap((text) => [...speller.spell(text)]));
+  const [speller, characters] = [new Speller(undefined, settings.language), new Set<string>()];
+  for (const text of texts.flat()) for (const character of speller.spell(text)) characters.add(character);
   characters.delete(" ");
-  return newVocabulary(characters);
+  return vocabularyOf(characters);
 }
 
 async function examine(
@@ -104,7 +116,7 @@ async function examine(
   if (spelt === "") return { kind: "the transcript has no words at", place };
   const unknown = [...new Set(speller.unknownIn(spelt))].map(describe).join(" ");
   if (unknown) {
-    const kind = "the model cannot write some characters (spell them out, or ask for a new vocabulary) at";
+    const kind = "the model cannot write some characters (spell them out, or pass --new-vocabulary) at";
     return { kind, place: `${place} with ${unknown}` };
   }
 
@@ -118,7 +130,7 @@ async function examine(
   const [seconds, frames] = [samples.length / sampleRate, frameCount(config, samples.length)];
   if (seconds > LONGEST_CLIP_SECONDS) return { kind: `the clip is over ${LONGEST_CLIP_SECONDS} s long at`, place };
   const labels = vocabulary.encode(spelt);
-  if (framesNeeded(labels) <= frames) return { path, labels, frames, seconds };
-  const sizes = `${labels.length} characters in ${seconds.toFixed(2)} s`;
+  if (framesNeeded(labels) <= frames) return { path, labels, frames, seconds, digest: await digestOf(samples) };
+  const sizes = `${counted(labels.length, "character")} in ${seconds.toFixed(2)} s`;
   return { kind: "the transcript is too long for its audio at", place: `${place} with ${sizes}` };
 }

@@ -70,9 +70,7 @@ function checkSettings(options: FinetuneOptions): void {
     if (!(Number.isFinite(value) && value > 0)) throw invalidArgument(`finetune: ${name}`, "a number above 0", value);
   }
   for (const name of SWITCHES) checkChoice(`finetune: ${name}`, options[name] ?? false, [true, false]);
-  try {
-    Intl.getCanonicalLocales(options.language);
-  } catch {
+  if (!/^[a-z]{2,3}(-([a-z]{4}|[a-z]{2}|\d{3}))?$/i.test(options.language ?? "und")) {
     throw invalidArgument("finetune: language", 'a tag such as "en" or "pt-BR"', options.language);
   }
 }

@@ -4,12 +4,12 @@ import { writeLocalFile } from "../../checkpoint/local-file.node.js";
 import { WEIGHTS_FILE } from "../../checkpoint/stored-weights.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { OssicleError } from "../../core/errors.js";
-import { ifAbsent, isIncomplete, onFile, pathOf } from "../../core/files.node.js";
+import { ifAbsent, isIncomplete, onFile, pathOf, statIfPresent } from "../../core/files.node.js";
 import { DESCRIPTION_FILES, type Trainable } from "../../models/wav2vec2/trainable.js";
 import type { StateDict } from "../../nn/state.js";
-import { type Checkpoint, findCheckpoint, type Run, saveCheckpoint } from "./checkpoint.js";
+import { type Checkpoint, findCheckpoint, findSavedEpoch, type Run, saveCheckpoint } from "./checkpoint.js";
 import { plotTraining } from "./plot.js";
-import type { FinetuneJob } from "./types.js";
+import type { EpochResult, FinetuneJob } from "./types.js";
 
 /** Not a .safetensors name, which tools would take for more weights. */
 export const CHECKPOINT_FILE = "training.checkpoint";
@@ -23,12 +23,15 @@ export class OutputFolder {
 
   /** Gives the checkpoint to carry on from, if any. Throws if the run would replace what it has no leave to. */
   async open({ resume, overwrite }: FinetuneJob): Promise<Checkpoint | undefined> {
+    if ((await statIfPresent(this.path))?.isDirectory() === false) {
+      throw new OssicleError("FILE_ACCESS", `Cannot write into ${this.path}: it is not a folder.`);
+    }
     const taken = (await this.names()).filter((name) => OWN_FILES.includes(name));
     const checkpoint = resume ? await findCheckpoint(join(this.path, CHECKPOINT_FILE)) : undefined;
     if (checkpoint || overwrite || taken.length === 0) return checkpoint;
     const [what, choices] = taken.includes(CHECKPOINT_FILE)
-      ? ["a training run", "Resume it, overwrite it"]
-      : [taken[0], "Overwrite it"];
+      ? ["a training run", "Pass --resume or --overwrite"]
+      : [taken[0], "Pass --overwrite"];
     throw new OssicleError("FILE_EXISTS", `${this.path} already holds ${what}. ${choices}, or choose another folder.`);
   }
 
@@ -44,19 +47,23 @@ export class OutputFolder {
     );
   }
 
-  /** Frees the space of files that a killed run had begun. */
-  async tidy(): Promise<void> {
-    for (const name of await this.names()) if (isIncomplete(name)) await this.remove(name);
+  /** Removes the files that a killed run had begun and, for a new run, those of the one that it replaces. */
+  async tidy(isNewRun: boolean): Promise<void> {
+    for (const name of await this.names()) {
+      if (isIncomplete(name) || (isNewRun && OWN_FILES.includes(name))) await this.remove(name);
+    }
   }
 
-  async saveModel({ weights, description }: Trainable): Promise<void> {
-    await saveSafetensors(weights, join(this.path, WEIGHTS_FILE));
-    for (const name of DESCRIPTION_FILES) {
-      const content = description[name];
-      await (content
-        ? writeLocalFile(join(this.path, name), `${JSON.stringify(content, undefined, 2)}\n`)
-        : this.remove(name));
+  /** The weights say which epoch they are, since a run can be killed between saving them and its checkpoint. */
+  async saveModel({ weights, description }: Trainable, epoch: EpochResult): Promise<void> {
+    for (const [name, content] of Object.entries(description)) {
+      if (content) await writeLocalFile(join(this.path, name), `${JSON.stringify(content, undefined, 2)}\n`);
     }
+    await saveSafetensors(weights, join(this.path, WEIGHTS_FILE), { metadata: { epoch: JSON.stringify(epoch) } });
+  }
+
+  savedEpoch(): Promise<EpochResult | undefined> {
+    return findSavedEpoch(join(this.path, WEIGHTS_FILE));
   }
 
   async saveRun(run: Run, state: StateDict): Promise<void> {

@@ -1,15 +1,17 @@
 /** A fine-tuning job from its files to its plan, as the engine does it. */
 import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
-import { describe, OssicleError } from "../../core/errors.js";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
+import { sumOfSquaresOf } from "../../nn/optimisers/clip.js";
 import { Generator } from "../../tensor/random.js";
 import { DEFAULT_MODEL } from "../default-model.js";
 import type { Callbacks } from "../engine/protocol.js";
 import type { Run } from "./checkpoint.js";
 import { type Clip, readClip, readCorpus } from "./corpus.js";
+import { digestOf } from "./digest.js";
 import { batchesOf, defaultEpochs, holdOut, layersToFreeze, secondsOf } from "./plan.js";
-import { bestOf, Session } from "./session.js";
+import { checkSameStart, withStored } from "./resume.js";
+import { Session } from "./session.js";
 import { Trainer } from "./trainer.js";
 import type { FinetuneJob, Finetuning, TrainingSettings } from "./types.js";
 
@@ -37,28 +39,23 @@ export async function runFinetuning(
   const datasets = job.heldOut === undefined ? [job.dataset] : [job.dataset, job.heldOut];
   const { vocabulary, clips, skipped } = await readCorpus(datasets, pretrained, asked, supervision);
   const [training, heldOut] = clips.length > 1 ? clips : holdOut(job.dataset, clips[0], asked.seed);
-  const data = await digestOf([
-    vocabulary.tokens,
-    ...[training, heldOut].map((part) => part.map(({ labels, frames }) => [labels, frames])),
-  ]);
-  if (checkpoint && checkpoint.run.data !== data)
-    throw cannotResume("the data is not what it was trained and evaluated on");
-
-  const newVocabulary = vocabulary !== pretrained.vocabulary;
+  const isNewHead = vocabulary !== pretrained.vocabulary;
   const settings: TrainingSettings = {
     ...asked,
-    newVocabulary,
-    epochs: asked.epochs ?? defaultEpochs(batchesOf(training, 1, asked).length, newVocabulary),
+    epochs: asked.epochs ?? defaultEpochs(batchesOf(training, 1, asked).length, isNewHead),
     freezeLayers: layersToFreeze({ ...config, vocab_size: vocabulary.size }, training, asked),
   };
-  const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, settings, data };
+
   const generator = new Generator(settings.seed);
-  using trainer = new Trainer(
-    await loadTrainable(pretrained, vocabulary, generator, supervision.signal),
-    vocabulary,
-    preprocessing,
-    settings,
-  );
+  const model = await loadTrainable(pretrained, vocabulary, generator, supervision.signal);
+  using trainer = new Trainer(model, vocabulary, preprocessing, { ...settings, isNewHead });
+  const digests = {
+    training: await digestOfClips(training),
+    heldOut: await digestOfClips(heldOut),
+    model: await digestOf([vocabulary.tokens, Object.values(model.weights).map(sumOfSquaresOf)]),
+  };
+  const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, settings, digests };
+  if (checkpoint) checkSameStart(checkpoint.run, run);
   if (checkpoint && run.losses.length > 0) {
     await trainer.restore(checkpoint.fill);
     generator.draws = run.draws;
@@ -71,6 +68,7 @@ export async function runFinetuning(
   const session = new Session({ run, trainer, generator, folder, training, heldOut, hear }, supervision);
   const plan = {
     settings,
+    newTokens: isNewHead ? vocabulary.tokens : undefined,
     clips: training.length,
     seconds: secondsOf(training),
     heldOutClips: heldOut.length,
@@ -79,28 +77,11 @@ export async function runFinetuning(
     steps: session.steps,
     stepsDone: run.losses.length,
   };
-  await folder.tidy();
+  await folder.tidy(!checkpoint);
   supervision.onStart?.(plan);
-  await session.train();
-  return { ...plan, losses: run.losses, history: run.history, best: bestOf(run.history) };
+  const best = await session.train();
+  return { ...plan, losses: run.losses, history: run.history, best };
 }
 
-/** The settings that were given, over those of the run that is resumed. Only its epochs may change, and only upwards. */
-function withStored(settings: Partial<TrainingSettings>, run: Run | undefined): Partial<TrainingSettings> {
-  const given = Object.entries(settings).filter(([, value]) => value !== undefined);
-  for (const [name, value] of run ? given : []) {
-    const stored = run?.settings[name as keyof TrainingSettings];
-    if (value === stored || (name === "epochs" && Number(value) > Number(stored))) continue;
-    throw cannotResume(`it was started with ${name} ${describe(stored)}, not ${describe(value)}`);
-  }
-  return { ...run?.settings, ...Object.fromEntries(given) };
-}
-
-function cannotResume(reason: string): OssicleError {
-  return new OssicleError("INVALID_ARGUMENT", `Cannot resume the run: ${reason}. Start a new one in another folder.`);
-}
-
-async function digestOf(value: unknown): Promise<string> {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(value)));
-  return btoa(String.fromCharCode(...new Uint8Array(digest)));
-}
+const digestOfClips = (clips: readonly Clip[]): Promise<string> =>
+  digestOf(clips.map(({ labels, digest }) => [labels, digest]));

@@ -27,7 +27,7 @@ const WARM_UP_SHARE = 0.1;
 const SAVE_AFTER_MS = { epoch: 60_000, step: 600_000 };
 
 export class Session {
-  readonly steps: number = 0;
+  readonly steps: number;
   private readonly schedule: Schedule;
   private savedAt = performance.now();
 
@@ -36,12 +36,13 @@ export class Session {
     private readonly supervision: Callbacks & { signal: AbortSignal },
   ) {
     const { epochs, learningRate } = parts.run.settings;
-    for (let epoch = 1; epoch <= epochs; epoch++) this.steps += this.batches(epoch).length;
+    this.steps = Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length).reduce((a, b) => a + b);
     const warmupSteps = Math.ceil(this.steps * WARM_UP_SHARE);
     this.schedule = linearSchedule({ peak: learningRate, warmupSteps, totalSteps: this.steps + 1 });
   }
 
-  async train(): Promise<void> {
+  /** Gives the epoch whose weights are in the folder at the end. */
+  async train(): Promise<EpochResult> {
     const { run } = this.parts;
     // This marks the folder as the run's, and shows at once whether it can be written.
     if (run.losses.length === 0) await this.save();
@@ -53,10 +54,12 @@ export class Session {
       throw error;
     }
     await this.save();
+    // This writes a model only if that of a finished run was deleted.
+    return this.keepIfBest(run.history[run.history.length - 1]);
   }
 
   private async finishEpoch(epoch: number): Promise<void> {
-    const { run, folder, trainer } = this.parts;
+    const { run } = this.parts;
     const firstStep = run.history.at(-1)?.step ?? 0;
     for (const batch of this.batches(epoch).slice(run.losses.length - firstStep)) {
       await this.step(batch);
@@ -65,11 +68,20 @@ export class Session {
     const losses = run.losses.slice(firstStep);
     const trainingLoss = epoch > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
     const result = { epoch, step: run.losses.length, trainingLoss, ...(await this.evaluate()) };
-    // The model goes first: a checkpoint must never name a best epoch whose weights were not written.
-    if (epoch > 0 && bestOf([...run.history, result]) === result) await folder.saveModel(trainer.model);
+    // The model goes first: a checkpoint must never be past a best epoch whose weights were not written.
+    if (epoch > 0) await this.keepIfBest(result);
     run.history.push(result);
     this.supervision.onEpoch?.(result);
     if (epoch < run.settings.epochs) await this.saveIfDue(SAVE_AFTER_MS.epoch);
+  }
+
+  /** The best has the fewest word errors, then character errors, then the least loss. */
+  private async keepIfBest(result: EpochResult): Promise<EpochResult> {
+    const { folder, trainer } = this.parts;
+    const saved = await folder.savedEpoch();
+    if (saved && (saved.wer - result.wer || saved.cer - result.cer || saved.loss - result.loss) <= 0) return saved;
+    await folder.saveModel(trainer.model, result);
+    return result;
   }
 
   private async step(batch: Batch): Promise<void> {
@@ -114,9 +126,4 @@ export class Session {
     await folder.saveRun({ ...run, draws: generator.draws }, run.losses.length > 0 ? trainer.state() : {});
     this.savedAt = performance.now();
   }
-}
-
-/** The trained epoch with the fewest word errors, then character errors, then the least loss. */
-export function bestOf(history: readonly EpochResult[]): EpochResult {
-  return history.slice(1).sort((a, b) => a.wer - b.wer || a.cer - b.cer || a.loss - b.loss)[0];
 }

@@ -19,7 +19,7 @@ export interface HeardClip extends Pick<Clip, "labels" | "frames"> {
   readonly samples: Float32Array;
 }
 
-type Settings = Pick<TrainingSettings, "freezeLayers" | "trainConvolutions" | "newVocabulary">;
+type Settings = Pick<TrainingSettings, "freezeLayers" | "trainConvolutions"> & { isNewHead: boolean };
 
 const LARGEST_GRADIENT_NORM = 1;
 /** A new head starts from nothing, and the layers below it should stay near what they know. */
@@ -41,7 +41,7 @@ export class Trainer implements Disposable {
     const head = model.network.head.parameters();
     this.groups = [
       { name: "encoder", parameters: this.trained.filter((parameter) => !head.includes(parameter)), speed: 1 },
-      { name: "head", parameters: head, speed: settings.newVocabulary ? NEW_HEAD_SPEED : 1 },
+      { name: "head", parameters: head, speed: settings.isNewHead ? NEW_HEAD_SPEED : 1 },
     ]
       .filter(({ parameters }) => parameters.length > 0)
       .map(({ name, parameters, speed }) => ({ name, speed, optimiser: new AdamW(parameters, { weightDecay: 0 }) }));
@@ -62,7 +62,7 @@ export class Trainer implements Disposable {
     if (!Number.isFinite(loss + clipGradNorm(this.trained, LARGEST_GRADIENT_NORM))) {
       throw new OssicleError(
         "DIVERGED",
-        "Training gave a loss or gradient that is not finite. Lower the learning rate.",
+        "Training gave a loss or gradient that is not finite. Start again with --overwrite and a lower learning rate.",
       );
     }
     for (const { optimiser, speed } of this.groups) {
@@ -80,7 +80,10 @@ export class Trainer implements Disposable {
     return scope(() => {
       const { logits, loss } = noGrad(() => this.run([clip]));
       if (Number.isNaN(loss.item()))
-        throw new OssicleError("DIVERGED", "The model's scores are not finite. Lower the learning rate.");
+        throw new OssicleError(
+          "DIVERGED",
+          "The model's scores are not finite. Start again with --overwrite and a lower learning rate.",
+        );
       const [{ tokens }] = greedyDecode(logits, { blank: vocabulary.blank });
       return { ...countErrors(vocabulary.decode(clip.labels), vocabulary.decode(tokens)), loss: loss.item() };
     });
@@ -99,6 +102,7 @@ export class Trainer implements Disposable {
   async restore(fill: (state: StateDict) => Promise<void>): Promise<void> {
     const own = this.groups.map(({ optimiser }) => optimiser.stateDict());
     await fill(this.state());
+    // The averages are in place already, but an optimiser must be told to take up its counts.
     for (const [group, { optimiser }] of this.groups.entries()) optimiser.loadStateDict(own[group]);
   }
 

@@ -38,8 +38,10 @@ export interface FinetuneJob {
 
 /** What a run is about to do. */
 export interface TrainingPlan {
-  /** With every default filled in. `newVocabulary` says whether there is one, for whatever reason. */
+  /** With every default filled in. */
   settings: TrainingSettings;
+  /** The tokens of the new vocabulary, if the model gets one. */
+  newTokens?: readonly string[];
   /** How many clips it trains on. */
   clips: number;
   /** Their length. */
