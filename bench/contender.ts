@@ -2,7 +2,9 @@
  * Each contender runs in a process of its own, so that none shares a heap or a thread pool with another. It gets one
  * JSON request a line on standard input, and answers each with one line on standard output.
  */
+
 import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 
@@ -17,7 +19,7 @@ export interface Prepare {
   answer: string;
 }
 
-/** Run the prepared task `calls` times. Answered with their mean `milliseconds`, and the process's `peakBytes`. */
+/** Run the prepared task `calls` times. Answered with `{ milliseconds }`, the mean for one call. */
 export interface Time {
   do: "time";
   calls: number;
@@ -45,13 +47,18 @@ export class Contender implements Disposable {
   }
 
   ask(request: Prepare): Promise<{ version: string }>;
-  ask(request: Time): Promise<{ milliseconds: number; peakBytes: number }>;
+  ask(request: Time): Promise<{ milliseconds: number }>;
   async ask(request: Prepare | Time): Promise<unknown> {
     this.child.stdin.write(`${JSON.stringify(request)}\n`);
     const { done, value } = await this.replies.next();
     if (done)
       throw new Error(`${this.runtime.name} stopped. Has "npm run bench:setup" been run?\n${this.log.join("")}`);
     return JSON.parse(value);
+  }
+
+  /** The most memory that it has had resident. */
+  get peakBytes(): number {
+    return Number(/VmHWM:\s*(\d+) kB/.exec(readFileSync(`/proc/${this.child.pid}/status`, "utf8"))?.[1]) * 1024;
   }
 
   [Symbol.dispose](): void {

@@ -32,7 +32,6 @@ interface Entry {
   readonly difference?: number;
   readonly times: number[];
   calls: number;
-  peakBytes?: number;
 }
 
 /** Checks that all runtimes give one answer, times them in turns, and prints the ratios of their medians. */
@@ -71,17 +70,17 @@ async function takeTurns(entries: readonly Entry[], rounds: number): Promise<voi
       const isWarm = round < 0 && round > 1 - WARM_UP_ROUNDS && entry.calls === 1;
       if (isWarm || entry.times.reduce((total, time) => total + time, 0) > ENOUGH_MS) continue;
       await sleep(SETTLE_MS);
-      const { milliseconds, peakBytes } = await entry.contender.ask({ do: "time", calls: entry.calls });
-      entry.peakBytes = peakBytes;
+      const { milliseconds } = await entry.contender.ask({ do: "time", calls: entry.calls });
+
       if (round < 0) entry.calls = Math.ceil((round < -1 ? WARM_UP_MS : TURN_MS) / milliseconds);
       else entry.times.push(milliseconds);
     }
   }
 }
 
-function report({ times, difference, peakBytes = 0 }: Entry, ours: Entry): string {
+function report({ times, difference, contender }: Entry, ours: Entry): string {
   const spread = `(${figure(Math.min(...times))} to ${figure(Math.max(...times))})`;
-  const timing = `${figure(median(times)).padStart(8)} ms ${spread.padEnd(24)} ${(peakBytes / 1e6).toFixed(0).padStart(5)} MB`;
+  const timing = `${figure(median(times)).padStart(8)} ms ${spread.padEnd(24)} ${(contender.peakBytes / 1e6).toFixed(0).padStart(5)} MB`;
   const ratio = median(times) / median(ours.times);
   if (times === ours.times) return timing;
   if (difference === undefined) return `${timing} ours takes ${(1 / ratio).toFixed(2)}x as long`;

@@ -1,7 +1,6 @@
 """PyTorch as a contender in the benchmark. bench/contender.ts describes the protocol."""
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -86,11 +85,7 @@ def serve() -> None:
             start = time.perf_counter()
             for _ in range(request["calls"]):
                 work()
-            milliseconds = (time.perf_counter() - start) * 1000 / request["calls"]
-            reply = {
-                "milliseconds": milliseconds,
-                "peakBytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
-            }
+            reply = {"milliseconds": (time.perf_counter() - start) * 1000 / request["calls"]}
         print(json.dumps(reply), flush=True)
 
 

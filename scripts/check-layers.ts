@@ -1,4 +1,6 @@
-/** Checks that imports in src/ point down the layers, and that only Node's own files import Node. Biome finds cycles. */
+/**
+ * Checks that imports in src/ point down the layers, and that only Node's own files import Node. Biome finds cycles.
+ */
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 import ts from "typescript";

@@ -25,7 +25,6 @@ export async function serve(version: string, tasks: Tasks): Promise<void> {
       const result = work?.run();
       if (result instanceof Promise) await result;
     }
-    const milliseconds = (performance.now() - start) / request.calls;
-    console.log(JSON.stringify({ milliseconds, peakBytes: process.resourceUsage().maxRSS * 1024 }));
+    console.log(JSON.stringify({ milliseconds: (performance.now() - start) / request.calls }));
   }
 }

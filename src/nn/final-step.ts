@@ -2,9 +2,9 @@ import { checkChoice } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import { Formula } from "../core/formula.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../core/shape.js";
-import { map } from "../ops/map/map.js";
+
 import type { ProductAttrs } from "../ops/matmul/matmul.js";
-import type { Op } from "../ops/op.js";
+import type { Gradient, GradientContext, Op } from "../ops/op.js";
 import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
 import { isRecorded } from "../tensor/tape.js";
@@ -25,7 +25,8 @@ export interface FinalStep {
 }
 
 /**
- * Applies a product whose output has channels last. While gradients are recorded, the final step runs apart from it.
+ * Applies a product whose output has channels last. While gradients are recorded, an activation runs apart from it,
+ * since its gradient needs its input.
  */
 export function applyProduct<Attrs extends ProductAttrs>(
   op: Op<Attrs>,
@@ -41,13 +42,28 @@ export function applyProduct<Attrs extends ProductAttrs>(
   const [{ shape }] = op.infer(inputs, attrs);
   for (const extra of extras) checkFits(op.name, extra.shape, shape);
 
-  const finish = Formula.trace(1 + extras.length, (product: Expr, ...addends: Expr[]) => {
-    const biased = bias ? product.add(addends[0]) : product;
-    const activated = activation ? biased[activation]() : biased;
-    return residual ? activated.add(addends[extras.length - 1]) : activated;
+  if (!activation || !isRecorded(inputs)) {
+    const finish = Formula.trace(1 + extras.length, (product: Expr, ...addends: Expr[]) => {
+      const biased = bias ? product.add(addends[0]) : product;
+      const activated = activation ? biased[activation]() : biased;
+      return residual ? activated.add(addends[extras.length - 1]) : activated;
+    });
+    return apply(withAddends(op), inputs, { ...attrs, finish })[0];
+  }
+  return scope(() => {
+    const activated = applyProduct(op, operands, attrs, { bias })[activation]();
+    return residual ? activated.add(residual).cast(activated.dtype) : activated;
   });
-  if (!isRecorded(inputs)) return apply(op, inputs, { ...attrs, finish })[0];
-  return scope(() => apply(map, [...apply(op, operands, attrs), ...extras], { formula: finish })[0]);
+}
+
+/** A product of two factors whose further inputs are only added to it, so that each has the result's gradient. */
+function withAddends<Attrs extends ProductAttrs>(op: Op<Attrs>): Op<Attrs> {
+  const { saves, backward } = op.gradient as Gradient<Attrs>;
+  function withTheirs(context: GradientContext<Attrs>): (Tensor | undefined)[] {
+    const [a, b] = backward({ ...context, attrs: { ...context.attrs, finish: undefined } });
+    return [a, b, ...context.inputs.slice(2).map(() => context.upstream[0])];
+  }
+  return { ...op, gradient: { saves, backward: withTheirs } };
 }
 
 function checkFits(operation: string, extra: Shape, output: Shape): void {

@@ -4,8 +4,8 @@ import { Tensor } from "../tensor/tensor.js";
 import { loadState, type StateDict, type StateMismatch } from "./state.js";
 
 /**
- * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays, maps and plain
- * objects, are its parameters and parts.
+ * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays, maps and
+ * plain objects, are its parameters and parts.
  *
  * @example
  * class Block extends Module {

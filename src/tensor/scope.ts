@@ -17,7 +17,9 @@ interface Owned {
 /** Frees what a program forgot outside any scope. It never runs during a synchronous loop, so it is only a backstop. */
 const backstop = new FinalizationRegistry<Holdings>((holdings) => holdings.release());
 
-/** Registering costs more than a small operation, so handles wait here for the running code to end. Few last so long. */
+/**
+ * Registering costs more than a small operation, so handles wait here for the running code to end. Few last so long.
+ */
 const unscoped: Owned[] = [];
 let isSweepDue = false;
 let innermost = unscoped;

@@ -28,7 +28,9 @@ export class Speller {
     this.letterCase = lower >= 2 * upper ? "lower" : upper >= 2 * lower ? "upper" : "both";
   }
 
-  /** In NFC and the vocabulary's case, with single spaces. Punctuation stays only within a word, if it can be written. */
+  /**
+   * In NFC and the vocabulary's case, with single spaces. Punctuation stays only within a word, if it can be written.
+   */
   spell(text: string): string {
     const cased = this.cased(text);
     const bare = cased.replaceAll(MARK, (mark, index: number) => {

@@ -4,7 +4,7 @@ import { finetune } from "ossicle";
 import { expect, test } from "vitest";
 import { failure } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
-import { alteredModel, fixture, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { alteredModel, fixture, projectPath, TINY_MODEL, temporaryFolder } from "../support/files.ts";
 import { datasetOf, resultsIn, SHORT_CLIPS } from "../support/training.ts";
 
 const SETTINGS = { model: TINY_MODEL, epochs: 4, batchSeconds: 2, learningRate: 0.003, seed: 7 };
@@ -120,4 +120,18 @@ test("the best epoch that is reported is the one in the folder, whatever became 
   rmSync(join(short, "model.safetensors"));
   expect((await finetune(dataset, { output: short, resume: true })).best.epoch).toBe(1);
   expect(readdirSync(short)).toContain("model.safetensors");
+});
+
+// The fixture was written by the release that defined the version, and must never be made again.
+test("a checkpoint of version 1 resumes", async () => {
+  const output = temporaryFolder();
+  cpSync(projectPath("test/stored/training-v1.checkpoint"), join(output, "training.checkpoint"));
+  const { stepsDone, losses, history } = await finetune(datasetOf(SHORT_CLIPS), {
+    model: TINY_MODEL,
+    output,
+    resume: true,
+    epochs: 5,
+  });
+  expect([stepsDone, losses.length]).toEqual([16, 20]);
+  expect(history[5].loss).toBeLessThan(history[0].loss / 2);
 });

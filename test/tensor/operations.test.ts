@@ -23,7 +23,10 @@ function inputsOf(name, dtype, arrange) {
     .map((index) => arrange(pytorch.tensor(`${name}.input${index}`, { dtype })));
 }
 
-/** Against the exact result. In 16 bits, the bound is twice PyTorch's own error and half a last place of the largest value. */
+/**
+ * Against the exact result. In 16 bits, the bound is twice PyTorch's own error and half a last place of the largest
+ * value.
+ */
 function toleranceFor(dtype, key) {
   if (dtype in TOLERANCES) return [TOLERANCES[dtype], TOLERANCES[dtype]];
   return [2 * HALF_ERRORS[dtype][key] + LAST_PLACES[dtype] * Math.max(...pytorch.values(key).map(Math.abs)), 0];

@@ -99,7 +99,9 @@ export function fold(
   return totals.reduce<Vector>((a, b) => combine(a, b), identity).acrossLanes(combine);
 }
 
-/** Combines a row of at least one element with a `combine` that need only be associative. Every lane holds the result. */
+/**
+ * Combines a row of at least one element with a `combine` that need only be associative. Every lane holds the result.
+ */
 export function foldInOrder(
   type: ComputeType,
   count: Int,

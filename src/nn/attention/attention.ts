@@ -18,8 +18,8 @@ export interface AttentionOptions {
 }
 
 /**
- * `softmax(query · keyᵀ * scale + mask) · value` on `[batch, heads, length, width]`, without ever holding all the scores.
- * The first two axes broadcast, and may be left out. A query that may see no key gives zeros.
+ * `softmax(query · keyᵀ * scale + mask) · value` on `[batch, heads, length, width]`, without ever holding all the
+ * scores. The first two axes broadcast, and may be left out. A query that may see no key gives zeros.
  *
  * @example
  * const x = zeros([2, 4]);

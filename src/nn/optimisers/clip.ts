@@ -25,6 +25,6 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): num
   return norm;
 }
 
-export function sumOfSquaresOf(x: Tensor): number {
+function sumOfSquaresOf(x: Tensor): number {
   return scope(() => apply(sumOfSquares, [x], undefined)[0].item());
 }

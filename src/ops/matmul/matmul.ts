@@ -6,7 +6,7 @@ import { matmulInto } from "./matmul.cpu.js";
 export interface ProductAttrs {
   /**
    * Applied to each result while it is still in the cache. It takes the result, then the op's further inputs, which
-   * broadcast to the output. The gradient does not cover it.
+   * broadcast to the output. This gradient does not cover it.
    */
   readonly finish?: Formula;
 }

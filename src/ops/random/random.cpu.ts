@@ -70,7 +70,10 @@ const uniformKernel = kernel<Draw>(({ output, count, key, stream }, task) => {
   eachVector(DTYPES[output.dtype].computesIn, count.min(start.add(BLOCK)), write, start);
 });
 
-/** Each lane's 64 bits decide four truth values, one to a byte. It fills the last vector, as storage is whole cache lines. */
+/**
+ * Each lane's 64 bits decide four truth values, one to a byte. It fills the last vector, as storage is whole cache
+ * lines.
+ */
 const chanceKernel = kernel<Draw & { threshold: Vector }>(({ output, count, key, stream, threshold }, task) => {
   const start = task.mul(BLOCK);
   range(start, count.min(start.add(BLOCK)), VECTOR_BYTES, (first) => {

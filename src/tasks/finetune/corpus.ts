@@ -16,7 +16,7 @@ import type { Pretrained } from "../../models/wav2vec2/trainable.js";
 import { Speller } from "../../text/spelling.js";
 import { datasetError } from "../../text/table.js";
 import { type Problem, summarise } from "../dataset-problems.js";
-import { digestOf } from "./digest.js";
+import { digestOfClip } from "./digest.js";
 import type { TrainingSettings } from "./types.js";
 
 export interface Clip {
@@ -24,7 +24,7 @@ export interface Clip {
   readonly labels: readonly number[];
   readonly frames: number;
   readonly seconds: number;
-  /** Of its samples. */
+  /** Of its file and its transcript. */
   readonly digest: string;
 }
 
@@ -130,7 +130,7 @@ async function examine(
   const [seconds, frames] = [samples.length / sampleRate, frameCount(config, samples.length)];
   if (seconds > LONGEST_CLIP_SECONDS) return { kind: `the clip is over ${LONGEST_CLIP_SECONDS} s long at`, place };
   const labels = vocabulary.encode(spelt);
-  if (framesNeeded(labels) <= frames) return { path, labels, frames, seconds, digest: await digestOf(samples) };
+  if (framesNeeded(labels) <= frames) return { path, labels, frames, seconds, digest: await digestOfClip(path, text) };
   const sizes = `${counted(labels.length, "character")} in ${seconds.toFixed(2)} s`;
   return { kind: "the transcript is too long for its audio at", place: `${place} with ${sizes}` };
 }

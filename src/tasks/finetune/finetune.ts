@@ -32,8 +32,8 @@ const OTHERS = ["output", "model", "eval", "language", "onStart", "onEpoch"];
  * aborts, it saves a checkpoint before it fails.
  *
  * @example
- * const { best } = await finetune("recordings/", { output: "tuned/", eval: "recordings/", epochs: 1, freezeLayers: 12 });
- * best.epoch; // 1
+ * const options = { output: "tuned/", eval: "recordings/", epochs: 1, freezeLayers: 12 };
+ * (await finetune("recordings/", options)).best.epoch; // 1
  */
 export async function finetune(dataset: string | URL, options: FinetuneOptions): Promise<Finetuning> {
   checkTaskOptions("finetune", options, [

@@ -9,7 +9,9 @@ const DIFFERENCES: Readonly<Record<keyof Run["digests"], string>> = {
   model: "it started from another model. Give the same --model",
 };
 
-/** The settings that were given, over those of the run that is resumed. The model may have moved, and epochs may rise. */
+/**
+ * The settings that were given, over those of the run that is resumed. The model may have moved, and epochs may rise.
+ */
 export function withStored(settings: Partial<TrainingSettings>, run: Run | undefined): Partial<TrainingSettings> {
   const given = Object.entries(settings).filter(([, value]) => value != null);
   for (const [name, value] of run ? given : []) {

@@ -2,17 +2,17 @@
 import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
-import { sumOfSquaresOf } from "../../nn/optimisers/clip.js";
+
 import { Generator } from "../../tensor/random.js";
 import { DEFAULT_MODEL } from "../default-model.js";
 import type { Callbacks } from "../engine/protocol.js";
 import type { Run } from "./checkpoint.js";
 import { type Clip, readClip, readCorpus } from "./corpus.js";
-import { digestOf } from "./digest.js";
+import { digestOfClips, digestOfWeights } from "./digest.js";
 import { batchesOf, defaultEpochs, holdOut, layersToFreeze, secondsOf } from "./plan.js";
 import { checkSameStart, withStored } from "./resume.js";
 import { Session } from "./session.js";
-import { Trainer } from "./trainer.js";
+import { type HeardClip, Trainer } from "./trainer.js";
 import type { FinetuneJob, Finetuning, TrainingSettings } from "./types.js";
 
 const DEFAULTS = {
@@ -52,7 +52,7 @@ export async function runFinetuning(
   const digests = {
     training: await digestOfClips(training),
     heldOut: await digestOfClips(heldOut),
-    model: await digestOf([vocabulary.tokens, Object.values(model.weights).map(sumOfSquaresOf)]),
+    model: await digestOfWeights(model.weights),
   };
   const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, settings, digests };
   if (checkpoint) checkSameStart(checkpoint.run, run);
@@ -61,7 +61,7 @@ export async function runFinetuning(
     generator.draws = run.draws;
   }
 
-  const hear = async (clip: Clip) => ({
+  const hear = async (clip: Clip): Promise<HeardClip> => ({
     ...clip,
     samples: await readClip(clip.path, preprocessing.sampling_rate, settings.channel),
   });
@@ -82,6 +82,3 @@ export async function runFinetuning(
   const best = await session.train();
   return { ...plan, losses: run.losses, history: run.history, best };
 }
-
-const digestOfClips = (clips: readonly Clip[]): Promise<string> =>
-  digestOf(clips.map(({ labels, digest }) => [labels, digest]));

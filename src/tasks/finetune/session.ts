@@ -1,4 +1,6 @@
-/** The training loop. Wherever it is stopped, its checkpoint holds a state that it would also have reached unstopped. */
+/**
+ * The training loop. Wherever it is stopped, its checkpoint holds a state that it would also have reached unstopped.
+ */
 import type { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { throwIfCancelled } from "../../core/supervision.js";
 import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
@@ -95,7 +97,7 @@ export class Session {
 
   private async evaluate(): Promise<Pick<EpochResult, "loss" | "wer" | "cer">> {
     const { trainer, heldOut, hear } = this.parts;
-    const scores = [];
+    const scores: ReturnType<Trainer["score"]>[] = [];
     for (const clip of heldOut) {
       this.supervision.onProgress?.({ stage: "evaluate", done: scores.length, total: heldOut.length });
       const heard = await hear(clip);

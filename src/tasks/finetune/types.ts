@@ -14,7 +14,9 @@ export interface TrainingSettings {
   freezeLayers: number;
   /** Whether the convolutions train too. */
   trainConvolutions: boolean;
-  /** Whether to make a vocabulary and a head from the transcripts, even though the model knows most of their letters. */
+  /**
+   * Whether to make a vocabulary and a head from the transcripts, even though the model knows most of their letters.
+   */
   newVocabulary: boolean;
   /** Whether to leave out the clips that cannot be used, and list them, and not stop. */
   skipInvalid: boolean;

@@ -35,8 +35,8 @@ export abstract class LinearAlgebraMethods extends ReductionMethods {
   }
 
   /**
-   * The `x` for which `this.matmul(x)` is `b`, computed in float64. As in PyTorch, `b` holds vectors if it has one axis,
-   * or this tensor's shape without the last. A singular matrix is an error.
+   * The `x` for which `this.matmul(x)` is `b`, computed in float64. As in PyTorch, `b` holds vectors if it has one
+   * axis, or this tensor's shape without the last. A singular matrix is an error.
    *
    * @example
    * tensor([[0, 2], [1, 1]]).solve(tensor([4, 3])); // [1, 2]
