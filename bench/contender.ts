@@ -2,7 +2,6 @@
  * Each contender runs in a process of its own, so that none shares a heap or a thread pool with another. It gets one
  * JSON request a line on standard input, and answers each with one line on standard output.
  */
-
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";

@@ -1,5 +1,4 @@
 /** `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races. */
-
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";

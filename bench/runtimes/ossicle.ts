@@ -37,7 +37,7 @@ await serve(`Ossicle, ${describePanel()}`, {
     setThreads(threads);
     const pretrained = await openPretrained(await openRepository("facebook/wav2vec2-base-960h", {}));
     const { vocabulary, preprocessing, config } = pretrained;
-    const settings = { freezeLayers: 0, trainConvolutions: false, isNewHead: false };
+    const settings = { freezeLayers: 0, trainConvolutions: false };
     const trainer = new Trainer(
       await loadTrainable(pretrained, vocabulary, new Generator(0)),
       vocabulary,

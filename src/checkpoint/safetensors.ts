@@ -1,5 +1,4 @@
 /** The format is a 64-bit length, a JSON header of that length, and then the tensors' bytes. */
-
 import * as v from "valibot";
 import { DTYPES, type DType } from "../core/dtype.js";
 import { invalidArgument } from "../core/errors.js";

@@ -7,7 +7,6 @@ import type { Formula } from "../core/formula.js";
 import { roundUp, type Shape } from "../core/shape.js";
 import { axisLast, mergedLeading, type View } from "../core/view.js";
 import type { Address } from "./heap.js";
-
 import { addressOf, temporary } from "./storage.js";
 import { simdDialect } from "./wasm/dialect.js";
 import { type Int, type IntLike, Pointer, type Row, type Vector } from "./wasm/index.js";

@@ -1,5 +1,4 @@
 import { checkOptions, OssicleError } from "../core/errors.js";
-
 import { fuse } from "../tensor/combine.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";

@@ -1,5 +1,4 @@
 /** The decoders for compressed audio. Each is loaded when a file first needs it. */
-
 import type { FLACDecodedAudio } from "@wasm-audio-decoders/flac";
 import type { OggVorbisDecoder } from "@wasm-audio-decoders/ogg-vorbis";
 import { fieldsOf } from "./byte-reader.js";

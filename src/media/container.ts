@@ -1,5 +1,4 @@
 /** FLAC and WebM: a library splits the file into packets, and a decoder turns those into samples. */
-
 import * as bunny from "mediabunny";
 import { ascii, type ByteReader } from "./byte-reader.js";
 import { type Codec, DECODERS } from "./codecs.js";

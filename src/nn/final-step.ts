@@ -2,7 +2,6 @@ import { checkChoice } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import { Formula } from "../core/formula.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../core/shape.js";
-
 import type { ProductAttrs } from "../ops/matmul/matmul.js";
 import type { Gradient, GradientContext, Op } from "../ops/op.js";
 import { checkTensors } from "../tensor/handle.js";
@@ -60,7 +59,7 @@ export function applyProduct<Attrs extends ProductAttrs>(
 function withAddends<Attrs extends ProductAttrs>(op: Op<Attrs>): Op<Attrs> {
   const { saves, backward } = op.gradient as Gradient<Attrs>;
   function withTheirs(context: GradientContext<Attrs>): (Tensor | undefined)[] {
-    const [a, b] = backward({ ...context, attrs: { ...context.attrs, finish: undefined } });
+    const [a, b] = backward(context);
     return [a, b, ...context.inputs.slice(2).map(() => context.upstream[0])];
   }
   return { ...op, gradient: { saves, backward: withTheirs } };

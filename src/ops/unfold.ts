@@ -1,5 +1,4 @@
 /** Sliding windows along an axis, and their sum back onto it. Each is the other's gradient. */
-
 import { ADD } from "../core/formula.js";
 import { narrow, spanOf, unfold as unfoldLayout, type Windows } from "../core/layout.js";
 import { ceilDiv } from "../core/shape.js";

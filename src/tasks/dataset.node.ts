@@ -1,5 +1,4 @@
 /** Finds the clips of a dataset and their transcripts, in any of the forms that `docs/evaluating.md` lists. */
-
 import { readFile, stat } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { onFile, pathOf, statIfPresent } from "../core/files.node.js";

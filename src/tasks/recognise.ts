@@ -1,5 +1,4 @@
 /** The work of the tasks, as the engine does it. */
-
 import { joinArrays } from "../core/arrays.js";
 import { OssicleError } from "../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../core/supervision.js";

@@ -1,5 +1,4 @@
 /** Functions of several tensors. */
-
 import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import type { AxisSlice } from "../core/layout.js";

@@ -3,7 +3,6 @@
  * tensor therefore share a family, which tracks the origin of their whole storage.
  */
 import { DTYPES } from "../core/dtype.js";
-
 import { type Layout, rowMajor } from "../core/layout.js";
 import { relaid, type View } from "../core/view.js";
 import { scatterIntoZeros } from "../ops/gather/gather.js";

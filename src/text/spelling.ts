@@ -1,5 +1,4 @@
 /** From a transcript as people write it to the characters that a model should give for it. */
-
 import type { Vocabulary } from "../ctc/vocabulary.js";
 
 /** Signs that Unicode counts as punctuation, but that are read aloud. Dropping one would leave speech without text. */

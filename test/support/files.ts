@@ -45,7 +45,7 @@ export function readTensors(name) {
   const file = readFileSync(resolve(fixture(""), name));
   const start = 8 + Number(file.readBigUInt64LE());
   const header = JSON.parse(file.subarray(8, start));
-  const arrays = { F32: Float32Array, F64: Float64Array, F16: Uint16Array, BF16: Uint16Array };
+  const arrays = { F32: Float32Array, F64: Float64Array, F16: Uint16Array, BF16: Uint16Array, I32: Int32Array };
   const values = (key) => {
     const [from, to] = header[key].data_offsets;
     return new arrays[header[key].dtype](new Uint8Array(file.subarray(start + from, start + to)).buffer);

@@ -176,3 +176,10 @@ test("a rate that is far too high is an error that says so", async () => {
   const options = { learningRate: 1e30, batchSeconds: 1 };
   await expect(tune(datasetOf(SHORT_CLIPS), options)).rejects.toEqual(failure("DIVERGED", /learning rate/));
 });
+
+test("a new head trains alone before the encoder joins it", async () => {
+  const dataset = datasetOf(SHORT_CLIPS);
+  const { output } = await tune(dataset, { eval: dataset, newVocabulary: true, epochs: 6 });
+  const [headBias, headWeight, encoder] = readTensors(join(output, "training.checkpoint")).values("optimiser.counts");
+  expect([headBias, headWeight, encoder]).toEqual([6, 6, 3]);
+});

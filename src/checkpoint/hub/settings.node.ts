@@ -1,5 +1,4 @@
 /** The environment variables of Python's huggingface_hub, with the same defaults. */
-
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";

@@ -1,5 +1,4 @@
 /** Transcendental functions on float vectors, accurate to a few units in the last place. */
-
 import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, ERF_TAIL, QUICK_EXP } from "../../core/coefficients.js";
 import type { FloatType } from "../../core/dtype.js";
 import { unrolled } from "./control.js";

@@ -1,6 +1,6 @@
-/** A checkpoint opened for fine-tuning, and the files of the tuned model. */
-import * as v from "valibot";
-import { findJson, type Repository } from "../../checkpoint/repository.js";
+/** A checkpoint opened for fine-tuning. */
+
+import type { Repository } from "../../checkpoint/repository.js";
 import { indexWeights, loadWeights } from "../../checkpoint/stored-weights.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import type { StateDict } from "../../nn/state.js";
@@ -9,17 +9,12 @@ import type { Generator } from "../../tensor/random.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { type Config, type Preprocessing, readConfig, readPreprocessing } from "./config.js";
+import { descriptionOf } from "./description.js";
 import { MASK_EMBEDDING, masksTime } from "./time-mask.js";
-import { readVocabulary, TOKENIZER_FILES, tokenizerFilesOf } from "./tokenizer.js";
+import { readVocabulary } from "./tokenizer.js";
 import { Wav2Vec2 } from "./wav2vec2.js";
 
 const HEAD = ["lm_head.weight", "lm_head.bias"];
-const PREPROCESSOR_FILE = "preprocessor_config.json";
-
-/** Every JSON file that describes a model. */
-export const DESCRIPTION_FILES = ["config.json", PREPROCESSOR_FILE, "processor_config.json", ...TOKENIZER_FILES];
-
-const Json = v.record(v.string(), v.unknown());
 
 export interface Pretrained {
   readonly repository: Repository;
@@ -106,34 +101,4 @@ function carryOver(old: Tensor, oldVocabulary: Vocabulary, target: Tensor, vocab
     const source = label === vocabulary.blank ? oldVocabulary.blank : spelling ? oldSpellings.indexOf(spelling) : -1;
     if (source >= 0) scope(() => void target.slice(label).copy_(old.slice(source)));
   }
-}
-
-async function descriptionOf(pretrained: Pretrained, vocabulary: Vocabulary): Promise<Record<string, unknown>> {
-  const { repository, config, preprocessing } = pretrained;
-  const keepsTokenizer = vocabulary === pretrained.vocabulary;
-  const files: Record<string, object | undefined> = keepsTokenizer ? {} : tokenizerFilesOf(vocabulary);
-  for (const name of DESCRIPTION_FILES) {
-    if (keepsTokenizer || !TOKENIZER_FILES.includes(name)) files[name] = await findJson(repository, name, Json);
-  }
-  const nested = (files["processor_config.json"] as { feature_extractor?: object } | undefined)?.feature_extractor;
-  return {
-    ...files,
-    "processor_config.json": undefined,
-    [PREPROCESSOR_FILE]: {
-      feature_extractor_type: "Wav2Vec2FeatureExtractor",
-      ...(files[PREPROCESSOR_FILE] ?? nested),
-      ...preprocessing,
-      processor_class: "Wav2Vec2Processor",
-    },
-    "config.json": {
-      ...files["config.json"],
-      architectures: [config.model_type === "hubert" ? "HubertForCTC" : "Wav2Vec2ForCTC"],
-      vocab_size: vocabulary.size,
-      pad_token_id: vocabulary.blank,
-      torch_dtype: "float32",
-      dtype: "float32",
-      // It may name a folder on the machine that made the checkpoint.
-      _name_or_path: undefined,
-    },
-  };
 }

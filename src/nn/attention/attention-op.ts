@@ -1,9 +1,9 @@
 import { workingFloat } from "../../core/dtype.js";
 import { Formula } from "../../core/formula.js";
 import { ceilDiv, product } from "../../core/shape.js";
-import { concat } from "../../ops/concat.js";
 import { matmul } from "../../ops/matmul/matmul.js";
 import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js";
+import { concat } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { attendInto } from "./attention.cpu.js";
@@ -12,6 +12,8 @@ import { attendInto } from "./attention.cpu.js";
 const SCORES_PER_BLOCK = 2 ** 22;
 /** Smaller weights count for nothing, and would make subnormal products, which are slow. */
 const NEGLIGIBLE_LOGARITHM = -50;
+
+const TO_SCORE_GRADIENT = Formula.trace(3, (ofWeight, mean, weight) => ofWeight.sub(mean).mul(weight));
 
 /**
  * Takes the query, key, value and perhaps a mask to add to the scores. Gives `[batch, queries, heads, width]`, so that
@@ -67,15 +69,10 @@ function backward({ upstream, saved, needed, attrs: { scale }, apply }: Gradient
       return needed[3] ? [ofScores.matmul(key), ofScores] : [ofScores.matmul(key)];
     }),
   );
-  const [ofQuery, ...ofMask] = blocks[0].map(
-    (_, part) =>
-      apply(
-        concat,
-        blocks.map((block) => block[part]),
-        { axis: 2 },
-      )[0],
-  );
-  return [ofQuery.mul_(scale), ofKey.mul_(scale), ofValue, ...ofMask];
+  const joined = (part: number): Tensor =>
+    concat(
+      blocks.map((block) => block[part]),
+      2,
+    );
+  return [joined(0).mul_(scale), ofKey.mul_(scale), ofValue, ...(needed[3] ? [joined(1)] : [])];
 }
-
-const TO_SCORE_GRADIENT = Formula.trace(3, (ofWeight, mean, weight) => ofWeight.sub(mean).mul(weight));

@@ -43,7 +43,11 @@ function ofInput({ upstream: [g], saved: [, weight], inputs, attrs, apply }: Gra
   if (stride === 1) {
     const margin = spanOf(taps, dilation) - 1;
     const padded = pad(g, [0, 0, margin, margin]).transpose(1, 2);
-    return apply(convolution, [padded, filters.transpose(1, 2).flip(3).flatten(0, 1)], attrs)[0].transpose(1, 2);
+    return apply(convolution, [padded, filters.transpose(1, 2).flip(3).flatten(0, 1)], {
+      stride,
+      dilation,
+      groups,
+    })[0].transpose(1, 2);
   }
   const ofWindows = byGroup(g, groups)
     .matmul(filters.flatten(2))

@@ -1,6 +1,5 @@
 import { workingFloat } from "../../core/dtype.js";
 import { invalidArgument, OssicleError } from "../../core/errors.js";
-
 import { tensor, zeros } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { keep, scope } from "../../tensor/scope.js";

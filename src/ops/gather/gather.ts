@@ -1,5 +1,4 @@
 /** Reading elements by index, and adding to them by index. Each is the other's gradient. */
-
 import { OssicleError } from "../../core/errors.js";
 import { Formula } from "../../core/formula.js";
 import { formatShape, type Shape, shapeError } from "../../core/shape.js";

@@ -80,11 +80,8 @@ export function mapInto(
   const isCopy = formula.isIdentity && inputs.length === 1 && inputs[0].dtype === output.dtype;
   const compute = isCopy ? undefined : vectorised(formula, type);
 
-  if (
-    compute &&
-    isRowMajor(output.layout) &&
-    inputs.every(({ layout }) => sameShape(layout.shape, shape) && isRowMajor(layout))
-  ) {
+  const isFlat = ({ layout }: View): boolean => sameShape(layout.shape, shape) && isRowMajor(layout);
+  if (compute && isFlat(output) && inputs.every(isFlat)) {
     const parameters = { type, compute, output: pointer(output), inputs: inputs.map(pointer), count };
     flatKernel(parameters, { tasks: ceilDiv(count, FLAT_BLOCK), work });
     return;

@@ -1,5 +1,4 @@
 /** The one matrix product on the CPU: blocking, packing, threads and the final step around the panel. */
-
 import { DTYPES, type FloatType, workingFloat } from "../../core/dtype.js";
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";

@@ -5,7 +5,6 @@ import { OssicleError } from "../../core/errors.js";
 import { cancellation, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
 import { threadCount } from "../../cpu/pool.js";
 import type { Feed } from "../../media/feed.js";
-
 import { type Callbacks, type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
 
 export type Engine = BirpcReturn<EngineCalls, CallerCalls>;

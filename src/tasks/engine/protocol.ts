@@ -1,5 +1,4 @@
 /** The calls between a program's thread and the engine worker. Only plain data crosses. */
-
 import { type BirpcReturn, createBirpc } from "birpc";
 import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
 import type { MemoryUse } from "../../core/storage.js";

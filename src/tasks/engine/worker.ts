@@ -1,5 +1,4 @@
 /** The engine: the one thread that holds the models and runs the tasks, with a heap and a thread pool of its own. */
-
 import { portToCaller } from "#host/tasks/engine/thread";
 import { memory } from "../../core/storage.js";
 import { setThreads } from "../../cpu/pool.js";

@@ -1,8 +1,7 @@
 /**
  * A training checkpoint is one safetensors file, so that it is replaced whole. Its tensors are the trained weights and
- * the optimisers' state, and its metadata has a `version` and, as JSON, the `run`.
+ * the optimiser's state, and its metadata has a `version` and, as JSON, the `run`.
  */
-
 import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
 import { damaged, type StoredFile } from "../../checkpoint/repository.js";

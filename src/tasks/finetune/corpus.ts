@@ -1,5 +1,4 @@
 /** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
-
 import { type Example, surveyDataset } from "#host/tasks/dataset";
 import { joinArrays } from "../../core/arrays.js";
 import { counted, describe, OssicleError } from "../../core/errors.js";

@@ -2,7 +2,6 @@
  * Short texts that tell one run's inputs from another's. They are stored in checkpoints, so they cover bytes as they
  * came, and nothing that a better decoder or kernel would compute differently.
  */
-
 import { openLocalFile } from "#host/checkpoint/local-file";
 import { joinArrays } from "../../core/arrays.js";
 import { bytesOf } from "../../cpu/storage.js";

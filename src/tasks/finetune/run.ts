@@ -2,7 +2,6 @@
 import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
-
 import { Generator } from "../../tensor/random.js";
 import { DEFAULT_MODEL } from "../default-model.js";
 import type { Callbacks } from "../engine/protocol.js";
@@ -48,7 +47,7 @@ export async function runFinetuning(
 
   const generator = new Generator(settings.seed);
   const model = await loadTrainable(pretrained, vocabulary, generator, supervision.signal);
-  using trainer = new Trainer(model, vocabulary, preprocessing, { ...settings, isNewHead });
+  using trainer = new Trainer(model, vocabulary, preprocessing, settings);
   const digests = {
     training: await digestOfClips(training),
     heldOut: await digestOfClips(heldOut),
@@ -65,7 +64,7 @@ export async function runFinetuning(
     ...clip,
     samples: await readClip(clip.path, preprocessing.sampling_rate, settings.channel),
   });
-  const session = new Session({ run, trainer, generator, folder, training, heldOut, hear }, supervision);
+  const session = new Session({ run, trainer, generator, folder, training, heldOut, hear, isNewHead }, supervision);
   const plan = {
     settings,
     newTokens: isNewHead ? vocabulary.tokens : undefined,

@@ -21,15 +21,19 @@ interface Parts {
   readonly folder: OutputFolder;
   readonly training: readonly Clip[];
   readonly heldOut: readonly Clip[];
+  readonly isNewHead: boolean;
   hear(clip: Clip): Promise<HeardClip>;
 }
 
 const WARM_UP_SHARE = 0.1;
+/** A new head first learns alone. Under a random one, the encoder would learn to say only blank, and forget the rest. */
+const HEAD_ALONE = { steps: 50, learningRate: 5e-3 };
 /** A checkpoint is a gigabyte, so it is written at an epoch's end only once this has passed, and otherwise later. */
 const SAVE_AFTER_MS = { epoch: 60_000, step: 600_000 };
 
 export class Session {
   readonly steps: number;
+  private readonly headSteps: number;
   private readonly schedule: Schedule;
   private savedAt = performance.now();
 
@@ -39,8 +43,13 @@ export class Session {
   ) {
     const { epochs, learningRate } = parts.run.settings;
     this.steps = Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length).reduce((a, b) => a + b);
-    const warmupSteps = Math.ceil(this.steps * WARM_UP_SHARE);
-    this.schedule = linearSchedule({ peak: learningRate, warmupSteps, totalSteps: this.steps + 1 });
+    this.headSteps = parts.isNewHead ? Math.min(HEAD_ALONE.steps, Math.floor(this.steps / 2)) : 0;
+    const rest = this.steps - this.headSteps;
+    this.schedule = linearSchedule({
+      peak: learningRate,
+      warmupSteps: Math.ceil(rest * WARM_UP_SHARE),
+      totalSteps: rest + 1,
+    });
   }
 
   /** Gives the epoch whose weights are in the folder at the end. */
@@ -90,7 +99,9 @@ export class Session {
     const { run, trainer, hear } = this.parts;
     const heard: HeardClip[][] = [];
     for (const clips of batch) heard.push(await Promise.all(clips.map(hear)));
-    const loss = await this.inTurn(() => trainer.step(heard, this.schedule(run.losses.length + 1)));
+    const headAlone = run.losses.length < this.headSteps;
+    const rate = headAlone ? HEAD_ALONE.learningRate : this.schedule(run.losses.length - this.headSteps + 1);
+    const loss = await this.inTurn(() => trainer.step(heard, rate, headAlone));
     run.losses.push(loss);
     this.supervision.onProgress?.({ stage: "train", done: run.losses.length, total: this.steps, loss });
   }

@@ -5,6 +5,7 @@ import type { Vocabulary } from "../../ctc/vocabulary.js";
 import type { Preprocessing } from "../../models/wav2vec2/config.js";
 import { inputOf } from "../../models/wav2vec2/load.js";
 import type { Trainable } from "../../models/wav2vec2/trainable.js";
+import type { Freezing } from "../../models/wav2vec2/wav2vec2.js";
 import { AdamW } from "../../nn/optimisers/adam-w.js";
 import { clipGradNorm } from "../../nn/optimisers/clip.js";
 import type { StateDict } from "../../nn/state.js";
@@ -13,45 +14,41 @@ import { noGrad } from "../../tensor/tape.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { countErrors, type ErrorCounts } from "../../text/error-rate.js";
 import type { Clip } from "./corpus.js";
-import type { TrainingSettings } from "./types.js";
 
 export interface HeardClip extends Pick<Clip, "labels" | "frames"> {
   readonly samples: Float32Array;
 }
 
-type Settings = Pick<TrainingSettings, "freezeLayers" | "trainConvolutions"> & { isNewHead: boolean };
-
 const LARGEST_GRADIENT_NORM = 1;
-/** A new head starts from nothing, and the layers below it should stay near what they know. */
-const NEW_HEAD_SPEED = 30;
 
-/** A model with its optimisers, which it owns. */
+/** A model with its optimiser, which it owns. */
 export class Trainer implements Disposable {
   private readonly trained: readonly Tensor[];
-  private readonly groups: readonly { name: string; optimiser: AdamW; speed: number }[];
+  private readonly optimiser: AdamW;
 
   constructor(
     readonly model: Trainable,
     private readonly vocabulary: Vocabulary,
     private readonly preprocessing: Preprocessing,
-    settings: Settings,
+    freezing: Freezing,
   ) {
-    this.trained = model.network.trainableParameters(settings);
-    for (const parameter of this.trained) parameter.requiresGrad = true;
-    const head = model.network.head.parameters();
-    this.groups = [
-      { name: "encoder", parameters: this.trained.filter((parameter) => !head.includes(parameter)), speed: 1 },
-      { name: "head", parameters: head, speed: settings.isNewHead ? NEW_HEAD_SPEED : 1 },
-    ]
-      .filter(({ parameters }) => parameters.length > 0)
-      .map(({ name, parameters, speed }) => ({ name, speed, optimiser: new AdamW(parameters, { weightDecay: 0 }) }));
+    const trainable = model.network.trainableParameters(freezing);
+    // A checkpoint numbers the optimiser's state in this order, so it goes by name, and not by the model's fields.
+    const byName = Object.keys(model.weights)
+      .sort()
+      .map((name) => model.weights[name]);
+    this.trained = byName.filter((weight) => trainable.includes(weight));
+    this.optimiser = new AdamW(this.trained, { weightDecay: 0 });
   }
 
   /** One update, from clips in the groups that go through the network together. Gives the loss for each label. */
-  step(batch: readonly (readonly HeardClip[])[], learningRate: number): number {
+  step(batch: readonly (readonly HeardClip[])[], learningRate: number, headAlone = false): number {
+    const { network } = this.model;
+    const head = network.head.parameters();
+    for (const parameter of this.trained) parameter.requiresGrad = !headAlone || head.includes(parameter);
     const labelCount = batch.flat().reduce((total, { labels }) => total + labels.length, 0);
     let loss = 0;
-    this.model.network.train();
+    network.train();
     for (const clips of batch) {
       scope(() => {
         const share = this.run(clips).loss.div(labelCount);
@@ -65,11 +62,9 @@ export class Trainer implements Disposable {
         "Training gave a loss or gradient that is not finite. Start again with --overwrite and a lower learning rate.",
       );
     }
-    for (const { optimiser, speed } of this.groups) {
-      optimiser.learningRate = learningRate * speed;
-      optimiser.step();
-      optimiser.zeroGrad();
-    }
+    this.optimiser.learningRate = learningRate;
+    this.optimiser.step();
+    this.optimiser.zeroGrad();
     return loss;
   }
 
@@ -91,23 +86,21 @@ export class Trainer implements Disposable {
 
   /** All that training changes. The tensors are its own. */
   state(): StateDict {
-    const weights = Object.entries(this.model.weights).filter(([, weight]) => weight.requiresGrad);
-    const optimisers = this.groups.flatMap(({ name, optimiser }) =>
-      Object.entries(optimiser.stateDict()).map(([key, value]) => [`optimiser.${name}.${key}`, value]),
-    );
-    return Object.fromEntries([...weights, ...optimisers]);
+    const weights = Object.entries(this.model.weights).filter(([, weight]) => this.trained.includes(weight));
+    const optimiser = Object.entries(this.optimiser.stateDict()).map(([key, value]) => [`optimiser.${key}`, value]);
+    return Object.fromEntries([...weights, ...optimiser]);
   }
 
   /** Has `fill` write into the tensors of `state`, so that no second copy of them is needed. */
   async restore(fill: (state: StateDict) => Promise<void>): Promise<void> {
-    const own = this.groups.map(({ optimiser }) => optimiser.stateDict());
+    const own = this.optimiser.stateDict();
     await fill(this.state());
-    // The averages are in place already, but an optimiser must be told to take up its counts.
-    for (const [group, { optimiser }] of this.groups.entries()) optimiser.loadStateDict(own[group]);
+    // The averages are in place already, but the optimiser must be told to take up its counts.
+    this.optimiser.loadStateDict(own);
   }
 
   [Symbol.dispose](): void {
-    for (const { optimiser } of this.groups) optimiser.dispose();
+    this.optimiser.dispose();
     this.model.network.dispose();
   }
 

@@ -6,7 +6,7 @@ export interface TrainingSettings {
   model: string;
   /** Passes over the data. The default is as many as give 200 steps, or 1,500 for a new head, and at least 2. */
   epochs: number;
-  /** The highest rate, reached after a tenth of the steps. The default is 5e-5. A new head learns 30 times as fast. */
+  /** The highest rate, reached after a tenth of the steps. The default is 5e-5. */
   learningRate: number;
   /** The audio in one step. The default is 16. */
   batchSeconds: number;

@@ -1,0 +1,44 @@
+/** The JSON files that go beside a tuned model's weights. */
+import * as v from "valibot";
+import { findJson } from "../../checkpoint/repository.js";
+import type { Vocabulary } from "../../ctc/vocabulary.js";
+import { TOKENIZER_FILES, tokenizerFilesOf } from "./tokenizer.js";
+import type { Pretrained } from "./trainable.js";
+
+const PREPROCESSOR_FILE = "preprocessor_config.json";
+
+/** Every JSON file that describes a model. */
+export const DESCRIPTION_FILES = ["config.json", PREPROCESSOR_FILE, "processor_config.json", ...TOKENIZER_FILES];
+
+const Json = v.record(v.string(), v.unknown());
+
+/** Each file's content, by name: the starting model's, changed to fit `vocabulary` and a CTC head. */
+export async function descriptionOf(pretrained: Pretrained, vocabulary: Vocabulary): Promise<Record<string, unknown>> {
+  const { repository, config, preprocessing } = pretrained;
+  const keepsTokenizer = vocabulary === pretrained.vocabulary;
+  const files: Record<string, object | undefined> = keepsTokenizer ? {} : tokenizerFilesOf(vocabulary);
+  for (const name of DESCRIPTION_FILES) {
+    if (keepsTokenizer || !TOKENIZER_FILES.includes(name)) files[name] = await findJson(repository, name, Json);
+  }
+  const nested = (files["processor_config.json"] as { feature_extractor?: object } | undefined)?.feature_extractor;
+  return {
+    ...files,
+    "processor_config.json": undefined,
+    [PREPROCESSOR_FILE]: {
+      feature_extractor_type: "Wav2Vec2FeatureExtractor",
+      ...(files[PREPROCESSOR_FILE] ?? nested),
+      ...preprocessing,
+      processor_class: "Wav2Vec2Processor",
+    },
+    "config.json": {
+      ...files["config.json"],
+      architectures: [config.model_type === "hubert" ? "HubertForCTC" : "Wav2Vec2ForCTC"],
+      vocab_size: vocabulary.size,
+      pad_token_id: vocabulary.blank,
+      torch_dtype: "float32",
+      dtype: "float32",
+      // It may name a folder on the machine that made the checkpoint.
+      _name_or_path: undefined,
+    },
+  };
+}
