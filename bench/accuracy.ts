@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { evaluate, loadModel } from "ossicle";
 import { readAudio } from "ossicle/audio";
+import { percent } from "../dist/cli/progress-bar.js";
 import { dataPath, largestDifference, projectPath, readFloats, workPath } from "./files.ts";
 import { PYTHON } from "./runtimes/index.ts";
 
@@ -17,7 +18,7 @@ export async function compareAccuracy(): Promise<void> {
 
   using model = await loadModel("facebook/wav2vec2-base-960h");
   const ours = await evaluate(dataset, { model });
-  const percent = (rate: number): string => `${(100 * rate).toFixed(2)}%`;
+
   console.log(
     `  Ossicle: WER ${percent(ours.wer)}, CER ${percent(ours.cer)}, ${ours.files.length} clips, ${ours.words} words`,
   );

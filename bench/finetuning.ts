@@ -1,14 +1,15 @@
 /** Whole fine-tuning runs on accented English, with every setting at its default unless it is named here. */
+
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { type Evaluation, engineMemory, evaluate, type FinetuneOptions, finetune, loadModel } from "ossicle";
+import { percent } from "../dist/cli/progress-bar.js";
 import { dataPath, projectPath, workPath } from "./files.ts";
 import { PYTHON } from "./runtimes/index.ts";
 
 const LATIN = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const CYRILLIC = "абцдефгхийклмнопщрстувшжыз";
 
-const percent = (rate: number): string => `${(100 * rate).toFixed(2)}%`;
 const ratesOf = ({ wer, cer }: { wer: number; cer: number }): string => `WER ${percent(wer)}, CER ${percent(cer)}`;
 
 export async function adaptToAccents(): Promise<void> {

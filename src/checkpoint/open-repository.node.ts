@@ -10,7 +10,7 @@ const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
 
 /** A folder if `model` names one, and otherwise a repository on the hub. */
 export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
-  const path = model.startsWith("file:") ? pathOf(new URL(model)) : model;
+  const path = localPathOf(model);
   const stats = await statIfPresent(path);
   if (stats?.isDirectory()) return folderRepository(path);
   if (!stats && HUB_NAME.test(model)) return new HubRepository(model, supervision);
@@ -18,6 +18,11 @@ export async function openRepository(model: string, supervision: Supervision): P
     ? "is a file; give the folder that holds config.json"
     : "is neither a folder nor a hub name (owner/model)";
   throw new OssicleError("MODEL_NOT_FOUND", `The model "${model}" ${problem}.`);
+}
+
+/** Where a model would be, if it is a folder. */
+export function localPathOf(model: string): string {
+  return model.startsWith("file:") ? pathOf(new URL(model)) : model;
 }
 
 function folderRepository(folder: string): Repository {

@@ -28,7 +28,7 @@ const DTYPE_NAMES = new Map<string, DType>([
   ["BOOL", "bool"],
 ]);
 
-const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+export const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const Entry = v.object({ dtype: v.string(), shape: v.array(Count), data_offsets: v.tuple([Count, Count]) });
 const Header = v.objectWithRest({ __metadata__: v.optional(v.unknown()) }, Entry);
 

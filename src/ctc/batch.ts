@@ -1,6 +1,7 @@
 import { checkInteger, counted, invalidArgument } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { checkTensors } from "../tensor/handle.js";
+import { isList } from "../tensor/nested.js";
 import type { Tensor } from "../tensor/tensor.js";
 
 /** What every CTC function takes. */
@@ -36,7 +37,6 @@ export function checkTargets(
   blank: number,
 ): void {
   const [batch, , classes] = logits.shape;
-  const isList = (value: unknown): boolean => Array.isArray(value) || ArrayBuffer.isView(value);
   if (!Array.isArray(targets) || targets.length !== batch || !Array.from(targets).every(isList)) {
     throw invalidArgument(
       `${operation}: the targets`,

@@ -36,4 +36,5 @@ export function unnest(data: unknown): { values: number[]; shape: Shape; isBool:
   return { values, shape, isBool: numbers === 0 && values.length > 0 };
 }
 
-const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || ArrayBuffer.isView(value);
+export const isList = (value: unknown): value is ArrayLike<unknown> =>
+  Array.isArray(value) || ArrayBuffer.isView(value);

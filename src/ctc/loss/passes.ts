@@ -71,7 +71,9 @@ export class Passes {
     return this.lattice.total(this.column(columns, this.lengthFrom(this.lastStart)));
   }
 
-  /** Takes the posteriors off `gradient`, which is `[frames, classes]`. `exponent` is that of the sum over all paths. */
+  /**
+   * Takes the posteriors off `gradient`, which is `[frames, classes]`. `exponent` is that of the sum over all paths.
+   */
   goBack(gradient: Grid, exponent: Vector): void {
     const { lattice, job } = this;
     for (const turn of [0, 1]) lattice.start(this.column(job.working, turn), lattice.count.add(1));

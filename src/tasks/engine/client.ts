@@ -50,7 +50,10 @@ export async function callEngine<Result>(call: (engine: Engine) => Promise<Resul
   }
 }
 
-/** Calls the engine for work that reports back. When stopped, it throws at once; the engine stops at its next turn. */
+/**
+ * Calls the engine for work that reports back. When stopped, it throws at once, unless there is work to save; the
+ * engine stops at its next turn.
+ */
 export async function runInEngine<Result>(
   attendance: Attendance,
   call: (engine: Engine, job: Ticket) => Promise<Result>,

@@ -5,7 +5,7 @@
 import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
 import { damaged, type StoredFile } from "../../checkpoint/repository.js";
-import { indexSafetensors } from "../../checkpoint/safetensors.js";
+import { Count, indexSafetensors } from "../../checkpoint/safetensors.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { OssicleError } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
@@ -14,8 +14,6 @@ import type { StateDict } from "../../nn/state.js";
 import type { EpochResult } from "./types.js";
 
 const VERSION = "1";
-
-const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
 const Epoch = v.object({
   epoch: Count,

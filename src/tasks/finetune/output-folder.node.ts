@@ -1,10 +1,11 @@
 import { readdir, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { writeLocalFile } from "../../checkpoint/local-file.node.js";
+import { localPathOf } from "../../checkpoint/open-repository.node.js";
 import { WEIGHTS_FILE } from "../../checkpoint/stored-weights.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { OssicleError } from "../../core/errors.js";
-import { ifAbsent, isIncomplete, onFile, pathOf, statIfPresent } from "../../core/files.node.js";
+import { ifAbsent, isIncomplete, onFile, statIfPresent } from "../../core/files.node.js";
 import { DESCRIPTION_FILES } from "../../models/wav2vec2/description.js";
 import type { Trainable } from "../../models/wav2vec2/trainable.js";
 import type { StateDict } from "../../nn/state.js";
@@ -13,7 +14,7 @@ import { plotTraining } from "./plot.js";
 import type { EpochResult, FinetuneJob } from "./types.js";
 
 /** Not a .safetensors name, which tools would take for more weights. */
-export const CHECKPOINT_FILE = "training.checkpoint";
+const CHECKPOINT_FILE = "training.checkpoint";
 export const PLOT_FILE = "training.svg";
 
 const OWN_FILES = [WEIGHTS_FILE, CHECKPOINT_FILE, PLOT_FILE, ...DESCRIPTION_FILES];
@@ -37,7 +38,7 @@ export class OutputFolder {
   }
 
   async checkIsNot(model: string): Promise<void> {
-    const paths = [this.path, model.startsWith("file:") ? pathOf(new URL(model)) : model];
+    const paths = [this.path, localPathOf(model)];
     const [own, other] = await Promise.all(
       paths.map((path) => onFile("read", path, () => realpath(path).catch(ifAbsent))),
     );

@@ -26,7 +26,9 @@ interface Parts {
 }
 
 const WARM_UP_SHARE = 0.1;
-/** A new head first learns alone. Under a random one, the encoder would learn to say only blank, and forget the rest. */
+/**
+ * A new head first learns alone. Under a random one, the encoder would learn to say only blank, and forget the rest.
+ */
 const HEAD_ALONE = { steps: 50, learningRate: 5e-3 };
 /** A checkpoint is a gigabyte, so it is written at an epoch's end only once this has passed, and otherwise later. */
 const SAVE_AFTER_MS = { epoch: 60_000, step: 600_000 };
