@@ -1,7 +1,9 @@
-import { checkInteger, counted, invalidArgument } from "../core/errors.js";
+import { type TypedArray, workingFloat } from "../core/dtype.js";
+import { checkInteger, counted, invalidArgument, OssicleError } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { checkTensors } from "../tensor/handle.js";
 import { isList } from "../tensor/nested.js";
+import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 
 /** What every CTC function takes. */
@@ -57,4 +59,20 @@ export function checkTargets(
 /** A label takes a frame, and so does the blank between two that are equal. */
 export function framesNeeded(labels: readonly number[]): number {
   return labels.length + labels.filter((label, place) => label === labels[place - 1]).length;
+}
+
+/** The log-softmax of `[frames, classes]`, in float32 unless it is float64, and off the gradient tape. */
+export function logProbabilitiesOf(logits: Tensor): Tensor {
+  return scope(() => {
+    const normalised = logits.detach().cast(workingFloat(logits.dtype)).logSoftmax(-1);
+    checkFrames(normalised.slice(null, 0).data());
+    return normalised;
+  });
+}
+
+/** Takes a number from each frame's softmax, since one NaN there spreads to all. */
+export function checkFrames(samples: TypedArray): void {
+  const broken = samples.findIndex(Number.isNaN);
+  if (broken < 0) return;
+  throw new OssicleError("INVALID_ARGUMENT", `The logits of frame ${broken} hold NaN, or have no finite maximum.`);
 }

@@ -1,8 +1,8 @@
-import { checkOptions, OssicleError } from "../core/errors.js";
+import { checkOptions } from "../core/errors.js";
 import { fuse } from "../tensor/combine.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { CTC_OPTIONS, type CtcOptions, checkBatch } from "./batch.js";
+import { CTC_OPTIONS, type CtcOptions, checkBatch, checkFrames } from "./batch.js";
 
 /** One item's labels. */
 export interface Decoded {
@@ -43,10 +43,7 @@ export function bestPath(logits: Tensor): BestPath {
     const scores = logits.detach().cast("float32");
     const odds = oddsAgainstBest(scores, scores.max(-1, { keepDims: true })).sum(-1);
     const probabilities = Float32Array.from(odds.data(), (total) => 1 / total);
-    const broken = probabilities.findIndex(Number.isNaN);
-    if (broken >= 0) {
-      throw new OssicleError("INVALID_ARGUMENT", `The logits of frame ${broken} hold NaN, or have no finite maximum.`);
-    }
+    checkFrames(probabilities);
     return { classes: logits.argmax(-1).data() as Int32Array, probabilities };
   });
 }

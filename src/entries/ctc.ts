@@ -1,4 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+
+export { type Alignment, forcedAlign, type Span } from "../ctc/align/forced-align.js";
 export type { CtcOptions } from "../ctc/batch.js";
 export { type Decoded, greedyDecode } from "../ctc/greedy.js";
 export { type CtcLossOptions, ctcLoss } from "../ctc/loss/loss.js";
