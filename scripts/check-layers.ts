@@ -10,7 +10,7 @@ const LAYERS = [
   ["cli"],
   ["entries"],
   ["tasks"],
-  ["models"],
+  ["models", "viewer"],
   ["checkpoint", "media", "text"],
   ["nn", "ctc", "audio", "sequence"],
   ["tensor"],

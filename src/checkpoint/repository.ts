@@ -27,6 +27,15 @@ export function damaged(file: StoredFile, problem: string): OssicleError {
   return new OssicleError("BAD_CHECKPOINT", `${file.name} is damaged: ${problem}. ${file.remedy}.`);
 }
 
+/** The first eight bytes of a file of weights. */
+export async function readStart(file: StoredFile): Promise<Uint8Array> {
+  const start = new Uint8Array(8);
+  if (file.size < start.length) throw damaged(file, `it has only ${file.size} bytes`);
+  await file.read(start, 0);
+  if (new TextDecoder().decode(start) !== "version ") return start;
+  throw damaged(file, "it is a Git LFS pointer, not the weights that `git lfs pull` would fetch");
+}
+
 /** Parses and checks the JSON in a file, or in part of one. */
 export async function readJson<Schema extends v.GenericSchema>(
   file: StoredFile,

@@ -4,16 +4,23 @@ import { DTYPES, type DType } from "../core/dtype.js";
 import { invalidArgument } from "../core/errors.js";
 import { formatShape, product, roundUp, type Shape } from "../core/shape.js";
 import { byteLengthOf, type Spec } from "../core/storage.js";
-import { damaged, readJson, type StoredFile } from "./repository.js";
+import { damaged, readJson, readStart, type StoredFile } from "./repository.js";
 
 export interface StoredTensor {
   readonly file: StoredFile;
   readonly position: number;
   readonly shape: Shape;
+  /** In elements. Absent if it is row-major. */
+  readonly strides?: readonly number[];
   /** As the format names it, such as "F16". */
   readonly typeName: string;
   /** `undefined` for a type that Ossicle lacks. */
   readonly dtype: DType | undefined;
+}
+
+/** How many elements lie from a strided tensor's first to its last. */
+export function storedLength(shape: Shape, strides: readonly number[]): number {
+  return product(shape) && shape.reduce((length, size, axis) => length + (size - 1) * strides[axis], 1);
 }
 
 const LENGTH_BYTES = 8;
@@ -36,12 +43,7 @@ const Header = v.objectWithRest({ __metadata__: v.optional(v.unknown()) }, Entry
 export async function indexSafetensors(
   file: StoredFile,
 ): Promise<{ tensors: Map<string, StoredTensor>; metadata: unknown }> {
-  if (file.size < LENGTH_BYTES) throw damaged(file, `it has only ${file.size} bytes`);
-  const prefix = new Uint8Array(LENGTH_BYTES);
-  await file.read(prefix, 0);
-  if (new TextDecoder().decode(prefix) === "version ") {
-    throw damaged(file, "it is a Git LFS pointer, not the weights that `git lfs pull` would fetch");
-  }
+  const prefix = await readStart(file);
   const headerBytes = Number(new DataView(prefix.buffer).getBigUint64(0, true));
   const dataStart = LENGTH_BYTES + headerBytes;
   if (dataStart > file.size) throw damaged(file, "it is cut short, or not in the safetensors format");

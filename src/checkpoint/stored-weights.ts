@@ -3,19 +3,30 @@ import { type DType, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
 import { throwIfCancelled } from "../core/supervision.js";
+import { relaid } from "../core/view.js";
 import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
 import type { Weights } from "../nn/weights.js";
 import { copyInto } from "../ops/map/map.cpu.js";
 import { Tensor } from "../tensor/tensor.js";
-import { findJson, type Repository } from "./repository.js";
-import { indexSafetensors, type StoredTensor } from "./safetensors.js";
+import { findJson, type Repository, type StoredFile } from "./repository.js";
+import { indexSafetensors, type StoredTensor, storedLength } from "./safetensors.js";
 
 export const WEIGHTS_FILE = "model.safetensors";
 const CONCURRENT_READS = 4;
 
+/** In order of preference. Each is one file, or shards that an index lists. */
+const FORMATS = [
+  { fileName: WEIGHTS_FILE, index: async (file: StoredFile) => (await indexSafetensors(file)).tensors },
+  // Few models need the zip reader, so it is loaded when one does.
+  {
+    fileName: "pytorch_model.bin",
+    index: async (file: StoredFile) => (await import("./pytorch.js")).indexPytorch(file),
+  },
+];
+
 const ShardName = v.pipe(
   v.string(),
-  v.regex(/^[^/\\:]+\.safetensors$/, "Expected a .safetensors file in the same folder"),
+  v.regex(/^[^/\\:]+\.(safetensors|bin)$/, "Expected a file of weights in the same folder"),
 );
 const ShardIndex = v.object({ weight_map: v.record(v.string(), ShardName) });
 
@@ -60,17 +71,20 @@ export async function loadWeights<Model>(
 }
 
 export async function indexWeights(repository: Repository): Promise<Map<string, StoredTensor>> {
-  const whole = await repository.find(WEIGHTS_FILE);
-  if (whole) return (await indexSafetensors(whole)).tensors;
-  const shards = await findJson(repository, `${WEIGHTS_FILE}.index.json`, ShardIndex);
-  if (!shards) throw repository.lacks(WEIGHTS_FILE);
-  const index = new Map<string, StoredTensor>();
-  for (const shardName of new Set(Object.values(shards.weight_map))) {
-    const shard = await repository.find(shardName);
-    if (!shard) throw repository.lacks(shardName);
-    for (const [name, stored] of (await indexSafetensors(shard)).tensors) index.set(name, stored);
+  for (const { fileName, index } of FORMATS) {
+    const whole = await repository.find(fileName);
+    if (whole) return index(whole);
+    const shards = await findJson(repository, `${fileName}.index.json`, ShardIndex);
+    if (!shards) continue;
+    const tensors = new Map<string, StoredTensor>();
+    for (const shardName of new Set(Object.values(shards.weight_map))) {
+      const shard = await repository.find(shardName);
+      if (!shard) throw repository.lacks(shardName);
+      for (const [name, stored] of await index(shard)) tensors.set(name, stored);
+    }
+    return tensors;
   }
-  return index;
+  throw repository.lacks(FORMATS.map(({ fileName }) => fileName).join(" or "));
 }
 
 async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSignal): Promise<void> {
@@ -86,11 +100,15 @@ async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSign
   await Promise.all(readers);
 }
 
-async function fill(parameter: Tensor, { file, position, shape, dtype }: StoredTensor): Promise<void> {
-  if (dtype === parameter.dtype) return file.read(bytesOf(parameter), position);
-  using asStored = new Tensor(allocateOnCpu({ shape, dtype: dtype as DType }));
+async function fill(
+  parameter: Tensor,
+  { file, position, shape, dtype, strides = parameter.strides }: StoredTensor,
+): Promise<void> {
+  if (dtype === parameter.dtype && sameShape(strides, parameter.strides))
+    return file.read(bytesOf(parameter), position);
+  using asStored = new Tensor(allocateOnCpu({ shape: [storedLength(shape, strides)], dtype: dtype as DType }));
   await file.read(bytesOf(asStored), position);
-  copyInto(parameter, asStored);
+  copyInto(parameter, relaid(asStored, { shape, strides, offset: 0 }));
 }
 
 function misfit(repository: Repository, problem: string): OssicleError {

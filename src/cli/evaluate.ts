@@ -1,27 +1,41 @@
 import { Command } from "commander";
 import { readDataset } from "../tasks/dataset.node.js";
 import { type Evaluation, evaluate } from "../tasks/evaluate.js";
-import { type CommonOptions, formatForFile, withCommonOptions } from "./options.js";
+import type { Format } from "../text/formats.js";
+import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
+import { type CommonOptions, formatForFile, withOutputOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { ProgressBar, percent } from "./progress-bar.js";
 
+const REPORT_FORMATS: readonly Format[] = ["txt", "json"];
+
 export function evaluateCommand(signal: AbortSignal): Command {
-  return withCommonOptions(new Command("evaluate"))
+  return withDecodingOptions(withOutputOptions(new Command("evaluate"), REPORT_FORMATS, "txt"))
     .description("measure word and character error rates on a dataset")
     .argument("<dataset>", "a folder of recordings with transcripts, or a CSV, TSV or JSON-lines index")
     .action((dataset, options, command) => run(command, dataset, options, signal));
 }
 
-async function run(command: Command, dataset: string, options: CommonOptions, signal: AbortSignal): Promise<void> {
+async function run(
+  command: Command,
+  dataset: string,
+  options: CommonOptions & DecodingFlags,
+  signal: AbortSignal,
+): Promise<void> {
   const { model, channel, format: [asked, another] = [] } = options;
   if (another) command.error("error: evaluate writes one format at a time");
   const output = options.output === "-" ? undefined : options.output;
   const format = output ? formatForFile(command, output, asked) : asked;
-  const files = await OutputFiles.protecting(output ? (await readDataset(dataset)).files : [], options.overwrite);
+  if (format && !REPORT_FORMATS.includes(format)) command.error(`error: evaluate writes txt or json, not ${format}`);
+  const { decoding, sources } = await readDecoding(command, options, signal);
+  const files = await OutputFiles.protecting(
+    output ? [...(await readDataset(dataset)).files, ...sources] : [],
+    options.overwrite,
+  );
   if (output) await files.check(output);
 
   using bar = new ProgressBar(options.quiet);
-  const evaluation = await evaluate(dataset, { model, channel, signal, onProgress: bar.update });
+  const evaluation = await evaluate(dataset, { ...decoding, model, channel, signal, onProgress: bar.update });
   bar.clear();
   const report = format === "json" ? `${JSON.stringify(evaluation, undefined, 2)}\n` : summary(evaluation);
   if (output) await files.write(output, report);

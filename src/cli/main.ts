@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
+import { alignCommand } from "./align.js";
 import { evaluateCommand } from "./evaluate.js";
 import { EXIT } from "./exit.js";
 import { finetuneCommand } from "./finetune.js";
@@ -34,6 +35,7 @@ const program = new Command("ossicle")
   .exitOverride();
 for (const command of [
   transcribeCommand(interruption.signal),
+  alignCommand(interruption.signal),
   evaluateCommand(interruption.signal),
   finetuneCommand(interruption.signal),
   infoCommand(version),

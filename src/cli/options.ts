@@ -1,22 +1,35 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { MOST_THREADS, setThreads } from "../cpu/pool.js";
+import { isLanguageTag } from "../ctc/spelling.js";
 import { DEFAULT_MODEL } from "../tasks/default-model.js";
-import { FORMATS, type Format } from "../text/formats.js";
+import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
 
 export interface CommonOptions {
   model?: string;
   format?: Format[];
   output?: string;
   overwrite?: boolean;
+  maxLineChars?: number;
   channel?: number;
   threads?: number;
   quiet?: boolean;
 }
 
-export function withCommonOptions(command: Command): Command {
+/** For the commands whose results are transcripts. */
+export function withTranscriptOptions(command: Command, usual: Format): Command {
+  return withOutputOptions(command, FORMATS, usual).option(
+    "--max-line-chars <number>",
+    "the longest line of a subtitle (default: 42)",
+    wholeNumber(1, LONGEST_LINE),
+  );
+}
+
+export function withOutputOptions(command: Command, formats: readonly Format[], usual: Format): Command {
   return withTaskOptions(command)
-    .option("--format <list>", `${FORMATS.join(" or ")}, or several with commas (default: txt)`, parseFormats)
+    .option("--format <list>", `one or more of ${formats.join(",")} (default: ${usual})`, (list) =>
+      parseFormats(list, formats),
+    )
     .option("--output <path>", "a file, whose extension implies the format, or a folder")
     .option("--overwrite", "replace output files that exist");
 }
@@ -46,16 +59,21 @@ export function formatForFile(command: Command, file: string, asked: Format | un
     asked ??
     implied ??
     command.error(
-      `error: ${file} does not end in .${FORMATS.join(" or .")}. Add --format, or for a folder, a / at its end`,
+      `error: ${file} ends in none of .${FORMATS.join(", .")}. Add --format, or for a folder, a / at its end`,
     )
   );
 }
 
-function parseFormats(list: string): Format[] {
+function parseFormats(list: string, known: readonly Format[]): Format[] {
   const names = new Set(list.split(",").map((name) => name.trim().toLowerCase()));
-  const formats = FORMATS.filter((format) => names.has(format));
-  if (formats.length < names.size) throw new InvalidArgumentError(`The formats are ${FORMATS.join(", ")}.`);
+  const formats = known.filter((format) => names.has(format));
+  if (formats.length < names.size) throw new InvalidArgumentError(`The formats are ${known.join(", ")}.`);
   return formats;
+}
+
+export function languageTag(text: string): string {
+  if (isLanguageTag(text)) return text;
+  throw new InvalidArgumentError('Expected a tag such as "en" or "pt-BR".');
 }
 
 export function positiveNumber(text: string): number {

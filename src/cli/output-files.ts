@@ -34,7 +34,7 @@ export class OutputFiles {
     await onFile("write", path, () => checkFolder(dirname(resolve(path))));
   }
 
-  async write(path: string, content: string): Promise<void> {
+  async write(path: string, content: string | Uint8Array | AsyncIterable<string>): Promise<void> {
     await this.check(path);
     const existing = await statIfPresent(path);
     // Renaming would put a file in the place of a pipe or a device.

@@ -9,31 +9,42 @@ import { type CommonOptions, formatForFile, impliedFormat } from "./options.js";
 
 export const STANDARD_INPUT = "-";
 
+/** The formats in which several results can follow each other. */
+const JOINABLE: readonly Format[] = ["txt", "json", "ctm"];
+
 export interface Destination {
   readonly format: Format;
   /** Absent for standard output. */
   readonly path?: string;
 }
 
-export interface Plan {
-  readonly items: { readonly input: string; readonly destinations: Destination[] }[];
-  /** Whether the run is over a folder or several files, even if that comes to one. */
+export interface Inputs {
+  readonly inputs: readonly string[];
+  /** The folder whose layout an output folder mirrors. */
+  readonly root: string;
+  /** Whether the run is over a folder, a dataset or several files, even if that comes to one. */
   readonly isBatch: boolean;
+}
+
+export interface Plan extends Pick<Inputs, "isBatch"> {
+  readonly items: { readonly input: string; readonly destinations: Destination[] }[];
 }
 
 export async function planRun(
   command: Command,
-  names: readonly string[],
+  { inputs, root, isBatch }: Inputs,
   { format, output }: CommonOptions,
+  usual: Format,
 ): Promise<Plan> {
-  const { inputs, root, isBatch } = await findInputs(names);
   const plan = (destinationsOf: (input: string) => Destination[]): Plan => ({
     items: inputs.map((input) => ({ input, destinations: destinationsOf(input) })),
     isBatch,
   });
-  const formats = format ?? ["txt"];
+  const formats = format ?? [usual];
   if (output === undefined || output === "-") {
     if (formats.length > 1) command.error("error: several formats need --output with a folder");
+    if (isBatch && !JOINABLE.includes(formats[0]))
+      command.error(`error: ${formats[0]} for several recordings needs --output with a folder`);
     return plan(() => [{ format: formats[0] }]);
   }
 
@@ -53,12 +64,12 @@ export async function planRun(
     const owner = owners.get(stem);
     if (owner) command.error(`error: ${owner} and ${input} would both be written to ${stem}.${formats[0]}; rename one`);
     owners.set(stem, input);
-    return formats.map((each) => ({ format: each, path: `${stem}.${each}` }));
+    return formats.map((each) => ({ format: each, path: `${stem}.${each === "textgrid" ? "TextGrid" : each}` }));
   });
 }
 
 /** The recordings, each once, and the deepest folder that holds all that was named. */
-async function findInputs(names: readonly string[]): Promise<{ inputs: string[]; root: string; isBatch: boolean }> {
+export async function findInputs(names: readonly string[]): Promise<Inputs> {
   const inputs = new Map<string, string>();
   const folders: string[] = [];
   let isBatch = names.length > 1;
@@ -66,11 +77,15 @@ async function findInputs(names: readonly string[]): Promise<{ inputs: string[];
     // A name that cannot be read fails in its turn, so that it does not stop the others.
     const isFolder = name !== STANDARD_INPUT && (await statIfPresent(name).catch(() => undefined))?.isDirectory();
     for (const input of isFolder ? await findAudioFiles(name) : [name]) inputs.set(resolve(input), input);
-    if (name !== STANDARD_INPUT) folders.push(resolve(isFolder ? name : dirname(name)));
+    if (name !== STANDARD_INPUT) folders.push(isFolder ? name : dirname(name));
     isBatch ||= Boolean(isFolder);
   }
   if (inputs.size === 0) throw new OssicleError("FILE_NOT_FOUND", `Found no audio files in ${names.join(" or ")}.`);
-  return { inputs: [...inputs.values()], root: folders.reduce(commonFolder, folders[0] ?? "."), isBatch };
+  return { inputs: [...inputs.values()], root: deepestHolding(folders), isBatch };
+}
+
+export function deepestHolding(folders: readonly string[]): string {
+  return folders.map((folder) => resolve(folder)).reduce(commonFolder, resolve(folders[0] ?? "."));
 }
 
 function commonFolder(a: string, b: string): string {

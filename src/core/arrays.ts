@@ -11,3 +11,14 @@ export function joinArrays<Values extends Float32Array | Uint8Array>(
   }
   return joined;
 }
+
+/** Of `length` places, for the first of which `isBefore` holds and for the rest not, how many come first. */
+export function countBefore(length: number, isBefore: (index: number) => boolean): number {
+  let [low, high] = [0, length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (isBefore(middle)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -15,6 +15,7 @@ export interface CtcOptions {
 }
 
 export const CTC_OPTIONS = ["blank", "lengths"];
+const FRAMES_PER_BLOCK = 1024;
 
 /** Checks logits of `[batch, frames, classes]` against the options, and fills in the defaults. */
 export function checkBatch(operation: string, logits: Tensor, options: CtcOptions): Required<CtcOptions> {
@@ -62,17 +63,40 @@ export function framesNeeded(labels: readonly number[]): number {
 }
 
 /** The log-softmax of `[frames, classes]`, in float32 unless it is float64, and off the gradient tape. */
-export function logProbabilitiesOf(logits: Tensor): Tensor {
+export function logProbabilitiesOf(logits: Tensor, firstFrame = 0): Tensor {
   return scope(() => {
-    const normalised = logits.detach().cast(workingFloat(logits.dtype)).logSoftmax(-1);
-    checkFrames(normalised.slice(null, 0).data());
+    const normalised = inWorkingFloat(logits).logSoftmax(-1);
+    checkFrames(normalised.slice(null, 0).data(), firstFrame);
     return normalised;
   });
 }
 
 /** Takes a number from each frame's softmax, since one NaN there spreads to all. */
-export function checkFrames(samples: TypedArray): void {
+export function checkFrames(samples: TypedArray, firstFrame = 0): void {
   const broken = samples.findIndex(Number.isNaN);
-  if (broken < 0) return;
-  throw new OssicleError("INVALID_ARGUMENT", `The logits of frame ${broken} hold NaN, or have no finite maximum.`);
+  if (broken >= 0) throw brokenFrame(firstFrame + broken);
 }
+
+/** Visits the softmax of each frame of `[frames, classes]`. It lies from `start` on in an array of many frames. */
+export function eachFrameOfProbabilities(
+  logits: Tensor,
+  visit: (probabilities: TypedArray, start: number) => void,
+): void {
+  const [frames, classes] = logits.shape;
+  for (let first = 0; first < frames; first += FRAMES_PER_BLOCK) {
+    const block = scope(() =>
+      inWorkingFloat(logits.slice([first, first + FRAMES_PER_BLOCK]))
+        .softmax(-1)
+        .data(),
+    );
+    for (let start = 0; start < block.length; start += classes) {
+      if (Number.isNaN(block[start])) throw brokenFrame(first + start / classes);
+      visit(block, start);
+    }
+  }
+}
+
+const inWorkingFloat = (logits: Tensor): Tensor => logits.detach().cast(workingFloat(logits.dtype));
+
+const brokenFrame = (frame: number): OssicleError =>
+  new OssicleError("INVALID_ARGUMENT", `The logits of frame ${frame} hold NaN, or have no finite maximum.`);

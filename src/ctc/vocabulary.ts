@@ -84,19 +84,27 @@ export class Vocabulary {
    * Vocabulary.from(["<pad>", "|", "A", "B"]).encode("A B"); // [2, 1, 3]
    */
   encode(text: string): number[] {
-    const spaced = text.trim().replaceAll(/\s+/g, " ");
-    const labels: number[] = [];
-    for (let start = 0; start < spaced.length; ) {
-      let end = Math.min(start + this.longestSpelling, spaced.length);
-      while (end > start && !this.labels.has(spaced.slice(start, end))) end--;
-      if (end === start) {
-        const [character] = spaced.slice(start, start + 2);
-        throw new OssicleError("INVALID_ARGUMENT", `encode: the vocabulary has no token for ${describe(character)}.`);
-      }
-      labels.push(this.labels.get(spaced.slice(start, end)) as number);
-      start = end;
+    return this.tokenise(text.trim().replaceAll(/\s+/g, " ")).map((token) => {
+      if (typeof token === "number") return token;
+      throw new OssicleError("INVALID_ARGUMENT", `encode: the vocabulary has no token for ${describe(token)}.`);
+    });
+  }
+
+  /**
+   * The labels of a text, and in their places the characters that have none.
+   *
+   * @internal
+   */
+  tokenise(text: string): (number | string)[] {
+    const tokens: (number | string)[] = [];
+    for (let start = 0; start < text.length; ) {
+      let end = Math.min(start + this.longestSpelling, text.length);
+      while (end > start && !this.labels.has(text.slice(start, end))) end--;
+      const piece = text.slice(start, end) || [...text.slice(start, start + 2)][0];
+      tokens.push(this.labels.get(piece) ?? piece);
+      start += piece.length;
     }
-    return labels;
+    return tokens;
   }
 
   /**
@@ -122,6 +130,11 @@ export class Vocabulary {
     checkInteger("A label of this vocabulary", label, 0, this.size - 1);
     return this.spellings[label];
   }
+}
+
+export function checkVocabulary(vocabulary: Vocabulary): void {
+  if (!(vocabulary instanceof Vocabulary))
+    throw invalidArgument("The vocabulary", "made by Vocabulary.from", vocabulary);
 }
 
 function inLabelOrder(labels: Readonly<Record<string, number>>): string[] {

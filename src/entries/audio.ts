@@ -2,5 +2,6 @@
 export { type ChunkOptions, chunk, type OverlapAddOptions, overlapAdd } from "../audio/chunk.js";
 export { Resampler, resample } from "../audio/resample/resample.js";
 export { fromPcm16 } from "../audio/samples.js";
-export type { Audio, AudioSource } from "../media/open-feed.js";
+export { encodeWav } from "../media/encode-wav.js";
+export type { Audio, AudioSource, FileSource } from "../media/open-feed.js";
 export { type ReadAudioOptions, readAudio, streamAudio } from "../media/read-audio.js";

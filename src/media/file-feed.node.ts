@@ -4,11 +4,14 @@ import { OssicleError } from "../core/errors.js";
 import { onFile, pathOf } from "../core/files.node.js";
 import { type OpenFeed, streamFeed } from "./feed.js";
 
-export function openFile(location: string | URL): Promise<OpenFeed> {
+export function openFile(location: string | URL, content: string): Promise<OpenFeed> {
   const name = pathOf(location);
   return onFile("read", name, async () => {
     const stats = await stat(name);
-    if (stats.isDirectory()) throw new OssicleError("BAD_AUDIO", `Expected an audio file, but ${name} is a folder.`);
+    if (stats.isDirectory()) {
+      const code = content === "audio" ? "BAD_AUDIO" : "FILE_ACCESS";
+      throw new OssicleError(code, `Expected a file with the ${content}, but ${name} is a folder.`);
+    }
     if (!stats.isFile()) return streamFeed(name, createReadStream(name));
     const file = await open(name);
     return {

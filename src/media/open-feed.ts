@@ -9,20 +9,29 @@ export interface Audio {
   sampleRate: number;
 }
 
-/** A path, a URL object, a Blob, the bytes of a file, a stream of them (such as a request body), or samples. */
-export type AudioSource = string | URL | Blob | ArrayBuffer | Uint8Array | AsyncIterable<Uint8Array> | Audio;
+/** A path, a URL object, a Blob, the bytes of a file, or a stream of them, such as a request body. */
+export type FileSource = string | URL | Blob | ArrayBuffer | Uint8Array | AsyncIterable<Uint8Array>;
+
+/** An audio file, or samples. */
+export type AudioSource = FileSource | Audio;
 
 export async function openFeed(source: AudioSource, signal?: AbortSignal): Promise<OpenFeed> {
-  if (typeof source === "string") return openFile(source);
-  if (source instanceof URL) return source.protocol === "file:" ? openFile(source) : fetchFeed(source, signal);
-  if (source instanceof Blob) return blobFeed(source);
-  if (source instanceof ArrayBuffer) return openFeed(new Uint8Array(source));
-  if (source instanceof Uint8Array) return memoryFeed({ kind: "file", name: "the audio", size: source.length }, source);
-  if (Symbol.asyncIterator in Object(source))
-    return streamFeed("the audio stream", source as AsyncIterable<Uint8Array>);
-  if ("samples" in Object(source)) return samplesFeed(source as Audio);
-  const expected = "a path, URL, Blob, Uint8Array, async iterable of bytes, or { samples: Float32Array, sampleRate }";
-  throw invalidArgument("The audio", expected, source);
+  return "samples" in Object(source)
+    ? samplesFeed(source as Audio)
+    : openFileFeed(source as FileSource, "audio", signal);
+}
+
+/** `content` is what the file should hold, for messages. */
+export async function openFileFeed(source: FileSource, content: string, signal?: AbortSignal): Promise<OpenFeed> {
+  const name = `the ${content}`;
+  if (typeof source === "string") return openFile(source, content);
+  if (source instanceof URL) return source.protocol === "file:" ? openFile(source, content) : fetchFeed(source, signal);
+  if (source instanceof Blob) return blobFeed(source, name);
+  if (source instanceof ArrayBuffer) return openFileFeed(new Uint8Array(source), content);
+  if (source instanceof Uint8Array) return memoryFeed({ kind: "file", name, size: source.length }, source);
+  if (Symbol.asyncIterator in Object(source)) return streamFeed(`${name} stream`, source);
+  const samples = content === "audio" ? "{ samples: Float32Array, sampleRate }, " : "";
+  throw invalidArgument(`The ${content}`, `${samples}a path, URL, Blob, Uint8Array or async iterable of bytes`, source);
 }
 
 function memoryFeed(info: FeedInfo, bytes: Uint8Array): OpenFeed {
@@ -30,15 +39,20 @@ function memoryFeed(info: FeedInfo, bytes: Uint8Array): OpenFeed {
   return { info, read: async (start, end) => new Uint8Array(bytes.subarray(start, end)), [Symbol.dispose]() {} };
 }
 
-function samplesFeed({ samples, sampleRate }: Audio): OpenFeed {
-  if (!(samples instanceof Float32Array)) throw invalidArgument("The samples", "a Float32Array", samples);
-  checkInteger("The sample rate", sampleRate, 1);
+export function checkAudio(audio: Audio): void {
+  if (!(audio?.samples instanceof Float32Array)) throw invalidArgument("The samples", "a Float32Array", audio?.samples);
+  checkInteger("The sample rate", audio.sampleRate, 1);
+}
+
+function samplesFeed(audio: Audio): OpenFeed {
+  checkAudio(audio);
+  const { samples, sampleRate } = audio;
   const bytes = new Uint8Array(samples.buffer, samples.byteOffset, samples.byteLength);
   return memoryFeed({ kind: "samples", name: "the audio", size: bytes.length, sampleRate }, bytes);
 }
 
-function blobFeed(blob: Blob & { name?: string }): OpenFeed {
-  const { name = "the audio", size } = blob;
+function blobFeed(blob: Blob & { name?: string }, fallbackName: string): OpenFeed {
+  const { name = fallbackName, size } = blob;
   return {
     info: { kind: "file", name, size },
     read: async (start, end) => new Uint8Array(await reading(name, () => blob.slice(start, end).arrayBuffer())),

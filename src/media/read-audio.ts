@@ -1,5 +1,6 @@
 import { joinArrays } from "../core/arrays.js";
 import { checkOptions } from "../core/errors.js";
+import { audibleMixer, meanOf } from "./mixer.js";
 import { monoPieces } from "./mono.js";
 import { type Audio, type AudioSource, openFeed } from "./open-feed.js";
 import { openTrack } from "./open-track.js";
@@ -36,10 +37,19 @@ export async function readAudio(source: AudioSource, options: ReadAudioOptions =
  * @example
  * for await (const { samples } of streamAudio("talk.mp3")) console.log(samples.length);
  */
-export async function* streamAudio(source: AudioSource, options: ReadAudioOptions = {}): AsyncGenerator<Audio> {
+export function streamAudio(source: AudioSource, options: ReadAudioOptions = {}): AsyncGenerator<Audio> {
+  return streamMixed(source, options, meanOf);
+}
+
+/** `streamAudio` with the channels mixed as the tasks mix them. */
+export function streamAsHeard(source: AudioSource, options: ReadAudioOptions): AsyncGenerator<Audio> {
+  return streamMixed(source, options, audibleMixer());
+}
+
+async function* streamMixed(source: AudioSource, options: ReadAudioOptions, mix: typeof meanOf): AsyncGenerator<Audio> {
   checkOptions("readAudio", options, ["sampleRate", "channel"]);
   using feed = await openFeed(source);
   using track = await openTrack(feed, options.channel);
   const { sampleRate = track.sampleRate, channel } = options;
-  for await (const samples of monoPieces(track, sampleRate, channel)) yield { samples, sampleRate };
+  for await (const samples of monoPieces(track, sampleRate, channel, mix)) yield { samples, sampleRate };
 }

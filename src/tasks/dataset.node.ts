@@ -1,9 +1,11 @@
 /** Finds the clips of a dataset and their transcripts, in any of the forms that `docs/evaluating.md` lists. */
+
 import { readFile, stat } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { onFile, pathOf, statIfPresent } from "../core/files.node.js";
 import { findAudioFiles, hasAudioExtension } from "../media/find-audio.node.js";
 import { datasetError, parseJsonLines, parseTable } from "../text/table.js";
+import { decodeUtf8 } from "../text/utf8.js";
 import { type Problem, summarise } from "./dataset-problems.js";
 
 export interface Example {
@@ -92,10 +94,5 @@ async function firstFile(paths: readonly string[]): Promise<string | undefined> 
 
 /** `undefined` if it is not UTF-8. */
 async function readText(path: string): Promise<string | undefined> {
-  const bytes = await onFile("read", path, () => readFile(path));
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
+  return decodeUtf8(await onFile("read", path, () => readFile(path)));
 }

@@ -1,11 +1,13 @@
 import { readDataset } from "#host/tasks/dataset";
 import { invalidArgument } from "../core/errors.js";
 import type { Progress } from "../core/supervision.js";
+import { BEAM_OPTIONS } from "../ctc/beam/options.js";
 import { type ErrorRates, normalisedWords, ratesOf } from "../text/error-rate.js";
 import { datasetError } from "../text/table.js";
 import { callEngine } from "./engine/client.js";
 import { checkTaskOptions, useModel } from "./model.js";
-import { type TranscribeOptions, transcribeWith } from "./transcribe.js";
+import { openRecording } from "./recording.js";
+import { decodingOf, type TranscribeOptions } from "./transcribe.js";
 
 /** The options of `evaluate`. */
 export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
@@ -30,11 +32,12 @@ export interface Evaluation extends ErrorRates {
  */
 export async function evaluate(dataset: string | URL, options: EvaluateOptions = {}): Promise<Evaluation> {
   if (typeof dataset !== "string" && !(dataset instanceof URL)) throw invalidArgument("The dataset", "a path", dataset);
-  checkTaskOptions("evaluate", options, ["model", "channel"]);
+  checkTaskOptions("evaluate", options, ["model", "channel", ...BEAM_OPTIONS]);
   using model = useModel(options.model);
   const { examples } = await readDataset(dataset);
   if (examples.every(({ text }) => normalisedWords(text).length === 0))
     throw datasetError(String(dataset), "its transcripts hold no words");
+  const decoding = await decodingOf("evaluate", options);
   const files: EvaluatedFile[] = [];
   const report = (): unknown => options.onProgress?.({ stage: "evaluate", done: files.length, total: examples.length });
   const onProgress = (progress: Progress): unknown =>
@@ -43,7 +46,10 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
       : files.length === 0 && progress.done === 0 && report();
 
   for (const { path, text: reference } of examples) {
-    const { text: hypothesis } = await transcribeWith(model.key, path, { ...options, onProgress });
+    using recording = await openRecording(path, { ...options, onProgress });
+    const { text: hypothesis } = await recording.run((engine, ticket, input) =>
+      engine.transcribe(ticket, model.key, input, decoding),
+    );
     const counts = await callEngine((engine) => engine.countErrors(reference, hypothesis));
     files.push({ file: path, reference, hypothesis, ...ratesOf([counts]) });
     await report();

@@ -58,7 +58,9 @@ export class Model implements Disposable {
     checkSupervision({ signal });
     using model = this.borrow();
     using feed = await openFeed({ samples, sampleRate: this.sampleRate });
-    const values = await runInEngine({ feed, signal }, (engine, ticket) => engine.logits(ticket, model.key, feed.info));
+    const values = await runInEngine({ feed, signal }, (engine, ticket) =>
+      engine.logits(ticket, model.key, { info: feed.info }),
+    );
     return tensor(values, { shape: [1, values.length / this.vocabulary.size, this.vocabulary.size] });
   }
 

@@ -1,32 +1,41 @@
 import type { BestPath } from "../ctc/greedy.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
-import { rounded, type Segment, segmentOf, type Word } from "../text/transcript.js";
+import { rounded, type Segment, segmentOf } from "../text/transcript.js";
+import type { Boundaries, Extent } from "./boundaries.js";
 
-/** A pause this long ends a segment. */
+/** This long between the spikes of two words ends a segment. */
 const PAUSE_SECONDS = 0.5;
 /** A segment that grows longer than this is cut at its longest pause. */
 const LONGEST_SEGMENT_SECONDS = 20;
+/** Models put no delimiter between these, so each gets times of its own. */
+const IDEOGRAPHIC = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u;
 
-interface OpenWord {
+/** A word from its first spike to its last. */
+interface Spikes {
   text: string;
-  readonly firstFrame: number;
-  endFrame: number;
+  /** What stands before it in the text. */
+  readonly space: string;
+  readonly start: number;
+  end: number;
   /** Over the frames of its tokens. */
   frames: number;
   probabilitySum: number;
 }
 
-/** Greedy CTC decoding into timed words and segments. How the path is cut into pushes does not change the result. */
+/** Turns a CTC path into timed words and segments. How the path is cut into pushes does not change the result. */
 export class Segmenter {
   private frame = 0;
   private previousClass = -1;
-  private word: OpenWord | undefined;
-  private readonly words: Word[] = [];
+  private word: Spikes | undefined;
+  private readonly words: Spikes[] = [];
+  /** The last word that was given out: its spikes, and where it was said to end. */
+  private last: { spikes: Extent; end: number } | undefined;
   private readonly finished: Segment[] = [];
 
   constructor(
     private readonly vocabulary: Vocabulary,
     private readonly frameSeconds: number,
+    private readonly boundaries: Boundaries,
   ) {}
 
   /** Takes the next frames, and gives the segments that they complete. */
@@ -38,8 +47,7 @@ export class Segmenter {
       this.previousClass = label;
       this.frame++;
       const last = this.words.at(-1);
-      if (last && !this.word && this.seconds(this.frame) - last.end >= PAUSE_SECONDS)
-        this.closeSegment(this.words.length);
+      if (last && !this.word && this.now - last.end >= PAUSE_SECONDS) this.closeSegment(this.words.length);
     });
     return this.finished.splice(0);
   }
@@ -51,31 +59,39 @@ export class Segmenter {
     return this.finished.splice(0);
   }
 
+  private get now(): number {
+    return rounded(this.frame * this.frameSeconds);
+  }
+
   private extendWord(letters: string, probability: number): void {
-    this.word ??= { text: "", firstFrame: this.frame, endFrame: 0, frames: 0, probabilitySum: 0 };
+    const space = this.word ? "" : " ";
+    if (IDEOGRAPHIC.test(letters)) this.closeWord();
+    this.word ??= { text: "", space, start: this.now, end: 0, frames: 0, probabilitySum: 0 };
     this.word.text += letters;
-    this.word.endFrame = this.frame + 1;
+    this.word.end = rounded((this.frame + 1) * this.frameSeconds);
     this.word.frames++;
     this.word.probabilitySum += probability;
   }
 
   private closeWord(): void {
-    if (!this.word) return;
-    const { text, firstFrame, endFrame, frames, probabilitySum } = this.word;
-    const [start, end] = [this.seconds(firstFrame), this.seconds(endFrame)];
+    const { word, words } = this;
+    if (!word) return;
     this.word = undefined;
-    this.words.push({ word: text, start, end, score: rounded(probabilitySum / frames) });
-    while (this.words.length > 1 && end - this.words[0].start > LONGEST_SEGMENT_SECONDS) {
-      const pauses = this.words.slice(1).map((next, index) => rounded(next.start - this.words[index].end));
+    words.push(word);
+    while (words.length > 1 && word.end - words[0].start > LONGEST_SEGMENT_SECONDS) {
+      const pauses = words.slice(1).map((next, index) => rounded(next.start - words[index].end));
       this.closeSegment(pauses.lastIndexOf(Math.max(...pauses)) + 1);
     }
   }
 
   private closeSegment(wordCount: number): void {
-    this.finished.push(segmentOf(this.words.splice(0, wordCount)));
-  }
-
-  private seconds(frame: number): number {
-    return rounded(frame * this.frameSeconds);
+    const words = this.words.slice(0, wordCount).map((spikes, index) => {
+      const refined = this.boundaries.refine(spikes, this.last?.spikes, this.words[index + 1], this.now);
+      const start = Math.max(refined.start, this.last?.end ?? 0);
+      this.last = { spikes, end: refined.end };
+      return { word: spikes.text, start, end: refined.end, score: rounded(spikes.probabilitySum / spikes.frames) };
+    });
+    const text = this.words.splice(0, wordCount).reduce((joined, { space, text }) => joined + space + text, "");
+    this.finished.push(segmentOf(text.trimStart(), words));
   }
 }

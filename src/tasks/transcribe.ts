@@ -1,17 +1,16 @@
-import { checkInteger } from "../core/errors.js";
-import { throwIfCancelled } from "../core/supervision.js";
-import { type AudioSource, openFeed } from "../media/open-feed.js";
+import { NgramModel } from "../ctc/beam/ngram.js";
+import { BEAM_OPTIONS, type BeamOptions, checkBeamOptions } from "../ctc/beam/options.js";
+import type { AudioSource, FileSource } from "../media/open-feed.js";
+import { loadNgram } from "../text/load-ngram.js";
 import type { Segment, Transcript } from "../text/transcript.js";
-import { runInEngine } from "./engine/client.js";
-import type { ModelKey } from "./engine/protocol.js";
-import { checkTaskOptions, type LoadOptions, type ModelSource, useModel } from "./model.js";
+import type { Decoding } from "./engine/protocol.js";
+import { checkTaskOptions, useModel } from "./model.js";
+import { type ListenOptions, openRecording } from "./recording.js";
 
-/** The options of `transcribe`. */
-export interface TranscribeOptions extends LoadOptions {
-  /** A name is loaded once and then kept. The default is facebook/wav2vec2-base-960h. */
-  model?: ModelSource;
-  /** The channel to transcribe, counted from 0. The default is a mix of all. */
-  channel?: number;
+/** The options of `transcribe`. Any of `beam`, `lm` and `hotwords` turns greedy decoding into a beam search. */
+export interface TranscribeOptions extends ListenOptions, Omit<BeamOptions, "lm"> {
+  /** A language model from `loadNgram`, or an ARPA file to read for this call. */
+  lm?: NgramModel | FileSource;
   /** Gets each segment as soon as it is complete. */
   onSegment?: (segment: Segment) => void;
 }
@@ -23,22 +22,17 @@ export interface TranscribeOptions extends LoadOptions {
  * const { text } = await transcribe("talk.mp3");
  */
 export async function transcribe(audio: AudioSource, options: TranscribeOptions = {}): Promise<Transcript> {
-  checkTaskOptions("transcribe", options, ["model", "channel", "onSegment"]);
+  checkTaskOptions("transcribe", options, ["model", "channel", "onSegment", ...BEAM_OPTIONS]);
   using model = useModel(options.model);
-  return await transcribeWith(model.key, audio, options);
+  using recording = await openRecording(audio, options);
+  const decoding = await decodingOf("transcribe", options);
+  return await recording.run((engine, ticket, input) => engine.transcribe(ticket, model.key, input, decoding));
 }
 
-/** `transcribe` for a task that has checked its options and holds its model. */
-export async function transcribeWith(
-  model: ModelKey,
-  audio: AudioSource,
-  options: TranscribeOptions,
-): Promise<Transcript> {
-  const { channel, signal, onProgress, onSegment } = options;
-  if (channel !== undefined) checkInteger("The channel", channel, 0);
-  throwIfCancelled(signal);
-  using feed = await openFeed(audio, signal);
-  return await runInEngine({ feed, signal, onProgress, onSegment }, (engine, ticket) =>
-    engine.transcribe(ticket, model, feed.info, channel),
-  );
+/** Checks the options of the search, and reads its language model if that is a file. */
+export async function decodingOf(task: string, options: TranscribeOptions): Promise<Decoding> {
+  checkBeamOptions(task, options);
+  const { beam, lm, lmWeight, wordBonus, hotwords, hotwordWeight, signal } = options;
+  const model = lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
+  return { beam, lm: model?.data, lmWeight, wordBonus, hotwords, hotwordWeight };
 }

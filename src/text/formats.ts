@@ -1,13 +1,30 @@
-import { checkChoice, invalidArgument } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+import { cuesOf } from "./subtitles/cues.js";
+import { writeSrt, writeVtt } from "./subtitles/write.js";
+import { writeTextGrid } from "./textgrid.js";
 import type { Transcript } from "./transcript.js";
 
-const WRITERS = {
-  txt: ({ text }: Transcript): string => `${text}\n`,
-  json: (transcript: Transcript): string => `${JSON.stringify(transcript, undefined, 2)}\n`,
-};
-
 /** A way to write a transcript. */
-export type Format = keyof typeof WRITERS;
+export type Format = "txt" | "json" | "srt" | "vtt" | "textgrid" | "ctm";
+
+/** The options of `formatTranscript`. */
+export interface FormatOptions {
+  /** The longest line of a cue in SRT and VTT. The default is 42. */
+  maxLineChars?: number;
+  /** The recording's name in CTM. The default is "audio". */
+  name?: string;
+}
+
+export const LONGEST_LINE = 1000;
+
+const WRITERS: Readonly<Record<Format, (transcript: Transcript, options: Required<FormatOptions>) => string>> = {
+  txt: ({ text }) => `${text}\n`,
+  json: (transcript) => `${JSON.stringify(transcript, undefined, 2)}\n`,
+  srt: (transcript, { maxLineChars }) => writeSrt(cuesOf(transcript, maxLineChars)),
+  vtt: (transcript, { maxLineChars }) => writeVtt(cuesOf(transcript, maxLineChars)),
+  textgrid: writeTextGrid,
+  ctm: writeCtm,
+};
 
 export const FORMATS = Object.keys(WRITERS) as readonly Format[];
 
@@ -15,11 +32,27 @@ export const FORMATS = Object.keys(WRITERS) as readonly Format[];
  * A transcript as the contents of a file.
  *
  * @example
- * console.log(formatTranscript(await transcribe("talk.mp3"), "json"));
+ * console.log(formatTranscript(await transcribe("talk.mp3"), "srt", { maxLineChars: 32 }));
  */
-export function formatTranscript(transcript: Transcript, format: Format): string {
-  if (typeof transcript?.text !== "string")
+export function formatTranscript(transcript: Transcript, format: Format, options: FormatOptions = {}): string {
+  if (typeof transcript?.text !== "string" || !Array.isArray(transcript.segments))
     throw invalidArgument("formatTranscript: the transcript", "what a task gave", transcript);
   checkChoice("formatTranscript: the format", format, FORMATS);
-  return WRITERS[format](transcript);
+  checkOptions("formatTranscript", options, ["maxLineChars", "name"]);
+  const { maxLineChars = 42, name = "audio" } = options;
+  checkInteger("formatTranscript: maxLineChars", maxLineChars, 1, LONGEST_LINE);
+  if (typeof name !== "string" || name === "") throw invalidArgument("formatTranscript: the name", "some text", name);
+  return WRITERS[format](transcript, { maxLineChars, name });
+}
+
+/** White space parts the fields, and a line that starts with ";;" is a comment. */
+function writeCtm({ segments }: Transcript, { name }: Required<FormatOptions>): string {
+  const [recording, field] = [name.replaceAll(/\s|^;/g, "_"), (value: number): string => value.toFixed(3)];
+  return segments
+    .flatMap(({ words }) => words)
+    .map(
+      ({ word, start, end, score }) =>
+        `${recording} 1 ${field(start)} ${field(end - start)} ${word.replaceAll(/\s/g, "_")} ${field(score)}\n`,
+    )
+    .join("");
 }

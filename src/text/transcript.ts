@@ -4,20 +4,36 @@ export interface Word {
   start: number;
   end: number;
   score: number;
+  /** Set if the model cannot spell the word or did not hear it, so that its times come from its neighbours'. */
+  estimated?: true;
+  /** What it was aligned as, if it is a number, a symbol or an abbreviation, or has a letter that the model lacks. */
+  spoken?: string;
 }
 
-/** Words between two pauses. */
+/** In a transcript, the words between two pauses. In an alignment, a sentence or a cue of the text. */
 export interface Segment {
   text: string;
   start: number;
   end: number;
   score: number;
   words: Word[];
+  cue?: CueSource;
+}
+
+/** A cue as its file had it, so that it can be written again with new times. */
+export interface CueSource {
+  format: "srt" | "vtt";
+  /** Its text, with its tags. */
+  markup: string;
+  /** In VTT, what stands above its times: its name, notes and styles, and for the first cue the header. */
+  lead?: string;
+  /** What follows its times, such as a position. */
+  settings?: string;
 }
 
 /** A stretch of the audio whose result is doubtful. */
 export interface Warning {
-  code: string;
+  code: "TEXT_MISMATCH" | "UNSPOKEN_TEXT" | "UNMATCHED_AUDIO" | "LOW_SCORE";
   message: string;
   start: number;
   end: number;
@@ -26,6 +42,8 @@ export interface Warning {
 /** What is said in a recording, and when. */
 export interface Transcript {
   text: string;
+  /** The language that an alignment was told of. */
+  language?: string;
   duration: number;
   segments: Segment[];
   warnings: Warning[];
@@ -36,14 +54,10 @@ export function rounded(value: number): number {
   return Math.round(value * 1000) / 1000;
 }
 
-export function segmentOf(words: Word[]): Segment {
-  return {
-    text: words.map(({ word }) => word).join(" "),
-    start: words[0].start,
-    end: words[words.length - 1].end,
-    score: rounded(words.reduce((total, { score }) => total + score, 0) / words.length),
-    words,
-  };
+/** Its score is the mean over `scored`. */
+export function segmentOf(text: string, words: Word[], scored: readonly Word[] = words): Segment {
+  const score = rounded(scored.reduce((total, word) => total + word.score, 0) / Math.max(scored.length, 1));
+  return { text, start: words[0].start, end: words[words.length - 1].end, score, words };
 }
 
 export function transcriptOf(segments: Segment[], duration: number): Transcript {

@@ -33,18 +33,18 @@ test("by default a letter is never taken for the blank where a padding token is 
   expect(blanks).toEqual([1, 0, 0]);
 });
 
-test("repeats merge before blanks and special tokens are dropped, and words get their frames' times", () => {
+test("repeats merge before blanks and special tokens are dropped, and words reach 60 ms before their spikes and 100 ms after", () => {
   const words = [
-    { word: "BOOK", start: 0.1, end: 0.8, score: 0.75 },
-    { word: "OOK", start: 1.1, end: 1.5, score: 0.75 },
+    { word: "BOOK", start: 0.04, end: 0.9, score: 0.75 },
+    { word: "OOK", start: 1.04, end: 1.6, score: 0.75 },
   ];
-  const last = { word: "B", start: 2.1, end: 2.2, score: 0.75 };
+  const last = { word: "B", start: 2.04, end: 2.3, score: 0.75 };
   expect(decodeLogits(spelt("_BBOO_OK||_O?OK|_____B_"), options)).toEqual({
     text: "BOOK OOK B",
     duration: 2.3,
     segments: [
-      { text: "BOOK OOK", start: 0.1, end: 1.5, score: 0.75, words },
-      { text: "B", start: 2.1, end: 2.2, score: 0.75, words: [last] },
+      { text: "BOOK OOK", start: 0.04, end: 1.6, score: 0.75, words },
+      { text: "B", start: 2.04, end: 2.3, score: 0.75, words: [last] },
     ],
     warnings: [],
   });

@@ -64,9 +64,12 @@ test("joined windows give every frame of the recording once, in its place", asyn
   await fc.assert(fc.asyncProperty(edges, fc.constantFrom(4099, 100_000, 2e6), check), { numRuns: 40 });
 });
 
+/** A word is taken to begin at least this long before its first spike, and to end at least 30 ms after its last. */
+const LEAD = 0.05;
+
 test("a last word in the final second, after a window boundary, is there once", async () => {
   const transcript = await transcribeTrack(reader(), trackOf(audioSaying(62, { 1: "A|", 61.5: "AB" })), {});
-  expect(wordsOf(transcript)).toMatchObject([{ word: "A" }, { word: "AB", start: 61.5, end: 61.54 }]);
+  expect(wordsOf(transcript)).toMatchObject([{ word: "A" }, { word: "AB", start: 61.5 - LEAD, end: 61.57 }]);
 });
 
 test.each([25.5, 27.5, 29.5])(
@@ -75,8 +78,8 @@ test.each([25.5, 27.5, 29.5])(
     const word = "AB".repeat(25);
     const transcript = await transcribeTrack(reader(), trackOf(audioSaying(50, { [start]: `${word}|`, 40: "B" })), {});
     expect(wordsOf(transcript)).toMatchObject([
-      { word, start, end: start + 1 },
-      { word: "B", start: 40 },
+      { word, start: start - LEAD, end: start + 1.03 },
+      { word: "B", start: 40 - LEAD },
     ]);
   },
 );

@@ -1,6 +1,6 @@
 import { Vocabulary } from "ossicle";
 import { expect, test } from "vitest";
-import { Speller } from "../../dist/text/spelling.js";
+import { Speller } from "../../dist/ctc/spelling.js";
 
 test.each([
   [undefined, "Don´t—“stop”, well-known!", "don't stop well known"],

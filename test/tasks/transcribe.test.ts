@@ -61,7 +61,9 @@ test("a long recording reports segments and progress as it goes, and equals its 
   expect(times).toEqual(times.toSorted((a, b) => a - b));
   using logits = await model.logits(audio.samples);
   expect(logits.shape).toEqual([1, 4999, 13]);
-  expect(decodeLogits(logits, model).segments).toEqual(transcript.segments);
+  // Only the edges of words differ, since the task also has the sound.
+  const untimed = ({ segments }) => segments.map(({ words }) => words.map(({ word, score }) => [word, score]));
+  expect(untimed(decodeLogits(logits, model))).toEqual(untimed(transcript));
 });
 
 test.each([

@@ -60,7 +60,7 @@ export function forcedAlign(
 }
 
 /** `forcedAlign` for one item's `[frames, classes]`. `undefined` if every path is impossible. */
-export function alignLabels(logProbabilities: Tensor, labels: ArrayLike<number>, blank: number): Alignment | undefined {
+function alignLabels(logProbabilities: Tensor, labels: ArrayLike<number>, blank: number): Alignment | undefined {
   const states = scope(() => bestStates(logProbabilities.cast("float32"), labels, blank));
   if (!states) return undefined;
   const classes = states.map((state) => (state % 2 ? labels[state >> 1] : blank));

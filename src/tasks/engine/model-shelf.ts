@@ -1,6 +1,7 @@
 import { openRepository } from "#host/checkpoint/open-repository";
 import { type ErrorCode, OssicleError } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
+import { type NgramData, NgramModel } from "../../ctc/beam/ngram.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { loadWav2Vec2 } from "../../models/wav2vec2/load.js";
 import type { ModelKey } from "./protocol.js";
@@ -10,6 +11,7 @@ const ACCESS_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "I
 /** The models that the engine holds. */
 export class ModelShelf {
   private readonly models = new Map<ModelKey, Promise<CtcModel>>();
+  private lastLanguageModel: NgramModel | undefined;
 
   load(key: ModelKey, name: string, supervision: Supervision): Promise<CtcModel> {
     const loading = openRepository(name, supervision)
@@ -27,6 +29,12 @@ export class ModelShelf {
     const model = this.models.get(key);
     this.models.delete(key);
     (await model)?.dispose();
+  }
+
+  /** Indexing its words takes a while, so the last one is kept for the next recording. */
+  languageModel(data: NgramData): NgramModel {
+    if (this.lastLanguageModel?.data.id !== data.id) this.lastLanguageModel = new NgramModel(data);
+    return this.lastLanguageModel;
   }
 
   /** Loads a name that is not here yet. */

@@ -1,8 +1,11 @@
 /** The calls between a program's thread and the engine worker. Only plain data crosses. */
+
 import { type BirpcReturn, createBirpc } from "birpc";
 import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
 import type { MemoryUse } from "../../core/storage.js";
 import type { Progress } from "../../core/supervision.js";
+import type { NgramData } from "../../ctc/beam/ngram.js";
+import type { BeamOptions } from "../../ctc/beam/options.js";
 import type { VocabularyOptions } from "../../ctc/vocabulary.js";
 import type { FeedInfo } from "../../media/feed.js";
 import type { ErrorCounts } from "../../text/error-rate.js";
@@ -27,11 +30,27 @@ export interface ModelInfo {
   readonly vocabulary: VocabularyOptions;
 }
 
+export interface AudioInput {
+  readonly info: FeedInfo;
+  readonly channel?: number;
+}
+
+export interface Decoding extends Omit<BeamOptions, "lm"> {
+  readonly lm?: NgramData;
+}
+
 export interface EngineCalls {
   load(ticket: Ticket, name: string): Promise<ModelInfo>;
   unload(key: number): void;
-  logits(ticket: Ticket, model: ModelKey, audio: FeedInfo): Promise<Float32Array>;
-  transcribe(ticket: Ticket, model: ModelKey, audio: FeedInfo, channel: number | undefined): Promise<Transcript>;
+  logits(ticket: Ticket, model: ModelKey, audio: AudioInput): Promise<Float32Array>;
+  transcribe(ticket: Ticket, model: ModelKey, audio: AudioInput, decoding: Decoding): Promise<Transcript>;
+  align(
+    ticket: Ticket,
+    model: ModelKey,
+    audio: AudioInput,
+    text: string,
+    language: string | undefined,
+  ): Promise<Transcript>;
   finetune(ticket: Ticket, job: FinetuneJob): Promise<Finetuning>;
   countErrors(reference: string, hypothesis: string): ErrorCounts;
   cancel(id: number): void;

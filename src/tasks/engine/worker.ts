@@ -2,15 +2,16 @@
 import { portToCaller } from "#host/tasks/engine/thread";
 import { memory } from "../../core/storage.js";
 import { setThreads } from "../../cpu/pool.js";
-import type { FeedInfo } from "../../media/feed.js";
 import { openTrack } from "../../media/open-track.js";
 import type { Track } from "../../media/track.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { countErrors } from "../../text/error-rate.js";
+import { parseScript } from "../../text/script.js";
 import { runFinetuning } from "../finetune/run.js";
-import { logitsOfTrack, type Recognition, transcribeTrack } from "../recognise.js";
+import { alignTrack, logitsOfTrack, type Recognition, transcribeTrack } from "../recognise.js";
 import { ModelShelf } from "./model-shelf.js";
 import {
+  type AudioInput,
   type Callbacks,
   type CallerCalls,
   connect,
@@ -41,8 +42,15 @@ const calls: EngineCalls = {
     }),
   unload: (key) => shelf.unload(key),
   logits: (ticket, key, audio) =>
-    listen(ticket, key, audio, undefined, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
-  transcribe: (ticket, key, audio, channel) => listen(ticket, key, audio, channel, transcribeTrack),
+    listen(ticket, key, audio, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
+  transcribe: (ticket, key, audio, { lm, ...decoding }) =>
+    listen(ticket, key, audio, (model, track, options) =>
+      transcribeTrack(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) }),
+    ),
+  async align(ticket, key, audio, text, language) {
+    const script = parseScript(text, language);
+    return listen(ticket, key, audio, (model, track, options) => alignTrack(model, track, script, language, options));
+  },
   finetune: (ticket, job) => supervised(ticket, (supervision) => runFinetuning(job, supervision)),
   countErrors,
   cancel: (id) => running.get(id)?.abort(),
@@ -76,8 +84,7 @@ async function supervised<Result>(
 function listen<Result>(
   ticket: Ticket,
   key: ModelKey,
-  info: FeedInfo,
-  channel: number | undefined,
+  { info, channel }: AudioInput,
   work: (model: CtcModel, track: Track, options: Recognition) => Promise<Result>,
 ): Promise<Result> {
   return supervised(ticket, async (options) => {

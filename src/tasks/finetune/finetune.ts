@@ -1,5 +1,6 @@
 import { pathOf } from "#host/core/files";
 import { checkChoice, checkInteger, invalidArgument } from "../../core/errors.js";
+import { checkLanguage } from "../../ctc/spelling.js";
 import { runInEngine } from "../engine/client.js";
 import { checkTaskOptions, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
 import type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "./types.js";
@@ -70,7 +71,5 @@ function checkSettings(options: FinetuneOptions): void {
     if (!(Number.isFinite(value) && value > 0)) throw invalidArgument(`finetune: ${name}`, "a number above 0", value);
   }
   for (const name of SWITCHES) checkChoice(`finetune: ${name}`, options[name] ?? false, [true, false]);
-  if (!/^[a-z]{2,3}(-([a-z]{4}|[a-z]{2}|\d{3}))?$/i.test(options.language ?? "und")) {
-    throw invalidArgument("finetune: language", 'a tag such as "en" or "pt-BR"', options.language);
-  }
+  checkLanguage("finetune", options.language);
 }

@@ -1,5 +1,7 @@
 /** From a transcript as people write it to the characters that a model should give for it. */
-import type { Vocabulary } from "../ctc/vocabulary.js";
+import anyAscii from "any-ascii";
+import { invalidArgument } from "../core/errors.js";
+import type { Vocabulary } from "./vocabulary.js";
 
 /** Signs that Unicode counts as punctuation, but that are read aloud. Dropping one would leave speech without text. */
 const SPOKEN_SIGNS = /[%‰&@#§]/u;
@@ -9,6 +11,13 @@ const WORD_MARKS = "'·׳״་\u200c\u200d";
 /** Punctuation, controls and what cannot be seen. */
 const MARK = /[\p{P}\p{Cc}\p{Cf}\p{VS}|ʼ´`]/gu;
 const BETWEEN_LETTERS = /(?<=[\p{L}\p{M}\p{N}]).(?=[\p{L}\p{M}\p{N}])/uy;
+
+export const isLanguageTag = (text: string): boolean => /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?$/i.test(text);
+
+export function checkLanguage(task: string, language: string | undefined): void {
+  if (isLanguageTag(language ?? "und")) return;
+  throw invalidArgument(`${task}: language`, 'a tag such as "en" or "pt-BR"', language);
+}
 
 /** Without a vocabulary, it spells for one that is yet to be made: in lower case, with the marks within words. */
 export class Speller {
@@ -37,6 +46,19 @@ export class Speller {
       return this.replacement(mark, BETWEEN_LETTERS.test(cased));
     });
     return bare.normalize("NFC").replaceAll(/\s+/gu, " ").trim();
+  }
+
+  /** With a plainer form of each letter that the vocabulary lacks, where it has one: "é" may become "e". */
+  withStandIns(text: string): string {
+    const isWritable = (form: string): boolean => this.unknownIn(this.spell(form).replaceAll(" ", "")).length === 0;
+    if (isWritable(text)) return text;
+    const standIns = Array.from(text.normalize("NFC"), (character) => {
+      const decomposed = character.normalize("NFKD");
+      const forms = [character, decomposed, decomposed.replaceAll(/\p{M}/gu, ""), character.toLowerCase()];
+      if (/\p{Script=Latin}/u.test(character)) forms.push(anyAscii(character));
+      return forms.find(isWritable) ?? character;
+    });
+    return standIns.join("");
   }
 
   /** The characters that the vocabulary cannot write. */

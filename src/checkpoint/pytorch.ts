@@ -1,0 +1,115 @@
+/** The files of `torch.save`: a zip with a pickle of the tensors' layouts, and an entry for each storage. */
+import { unzipRaw, type ZipEntry } from "unzipit";
+import * as v from "valibot";
+import { DTYPES, type DType } from "../core/dtype.js";
+import { messageOf, OssicleError } from "../core/errors.js";
+import { unpickle } from "./pickle.js";
+import { damaged, readStart, type StoredFile } from "./repository.js";
+import { Count, type StoredTensor, storedLength } from "./safetensors.js";
+
+/** A thousand tensors take a tenth of a megabyte. */
+const MOST_PICKLE_BYTES = 10_000_000;
+
+const STORAGE_TYPES = new Map<string, DType | undefined>([
+  ["torch.FloatStorage", "float32"],
+  ["torch.DoubleStorage", "float64"],
+  ["torch.HalfStorage", "float16"],
+  ["torch.BFloat16Storage", "bfloat16"],
+  ["torch.IntStorage", "int32"],
+  ["torch.ByteStorage", "uint8"],
+  ["torch.BoolStorage", "bool"],
+  ["torch.LongStorage", undefined],
+  ["torch.ShortStorage", undefined],
+  ["torch.CharStorage", undefined],
+]);
+
+const Reference = v.tuple([v.literal("storage"), v.picklist([...STORAGE_TYPES.keys()]), v.string()]);
+const Sizes = v.pipe(v.array(Count), v.maxLength(32));
+/** A storage, an offset, a shape and strides. */
+const Layout = v.tuple([Reference, Count, Sizes, Sizes]);
+
+const FUNCTIONS = new Map<string, (parameters: unknown[]) => unknown>([
+  ["collections.OrderedDict", () => new Map()],
+  ["torch._utils._rebuild_tensor_v2", (layout) => layout],
+  ["torch._utils._rebuild_parameter", ([tensor]) => tensor],
+]);
+
+/** Where each tensor of a file lies. Nothing but the pickle is read, and nothing in it is run. */
+export async function indexPytorch(file: StoredFile): Promise<Map<string, StoredTensor>> {
+  if ((await readStart(file))[0] === 0x80) {
+    const remedy = "Load it in transformers and save it again";
+    throw new OssicleError(
+      "BAD_CHECKPOINT",
+      `${file.name} is in the format of PyTorch before 1.6, which is not read. ${remedy}.`,
+    );
+  }
+  try {
+    const entries = await entriesOf(file);
+    const pickle = entries.get("data.pkl");
+    if (!pickle || pickle.size > MOST_PICKLE_BYTES)
+      throw new Error(`it has no data.pkl of up to ${MOST_PICKLE_BYTES} bytes`);
+    const state = unpickle(new Uint8Array(await pickle.arrayBuffer()), {
+      resolve: (name) => resolve(file, name),
+      load: (reference) => reference,
+    });
+    if (!(state instanceof Map)) throw new Error("it holds no dict of tensors");
+    return new Map(
+      [...state].flatMap(([name, layout]) =>
+        typeof name === "string" && v.is(Layout, layout) ? [[name, locate(file, name, layout, entries)]] : [],
+      ),
+    );
+  } catch (error) {
+    throw error instanceof OssicleError ? error : damaged(file, messageOf(error));
+  }
+}
+
+/** By their names within the archive's one folder. PyTorch never compresses them. */
+async function entriesOf(file: StoredFile): Promise<Map<string, ZipEntry>> {
+  const { entries } = await unzipRaw({
+    getLength: async () => file.size,
+    async read(offset, size) {
+      if (offset + size > file.size) throw damaged(file, "it is cut short");
+      const bytes = new Uint8Array(size);
+      await file.read(bytes, offset);
+      return bytes;
+    },
+  }).catch(() => {
+    throw damaged(file, "it is cut short, or not a zip of PyTorch");
+  });
+  if (entries.some(({ compressionMethod }) => compressionMethod !== 0))
+    throw new Error("it was compressed after PyTorch saved it");
+  return new Map(entries.map((entry) => [entry.name.slice(entry.name.indexOf("/") + 1), entry]));
+}
+
+function resolve(file: StoredFile, name: string): unknown {
+  const known = STORAGE_TYPES.has(name) ? name : FUNCTIONS.get(name);
+  if (known) return known;
+  const problem = `asks to import ${JSON.stringify(name.slice(0, 100))}, but only tensors are read from a pickle, and no code is run`;
+  throw new OssicleError(
+    "BAD_CHECKPOINT",
+    `${file.name} ${problem}. Use a copy of the model in the safetensors format.`,
+  );
+}
+
+function locate(
+  file: StoredFile,
+  name: string,
+  layout: v.InferOutput<typeof Layout>,
+  entries: ReadonlyMap<string, ZipEntry>,
+): StoredTensor {
+  const [[, typeName, key], offset, shape, strides] = layout;
+  const [entry, dtype] = [entries.get(`data/${key}`), STORAGE_TYPES.get(typeName)];
+  const bytes = dtype ? DTYPES[dtype].bytes : 1;
+  if (!entry || strides.length !== shape.length || (offset + storedLength(shape, strides)) * bytes > entry.size) {
+    throw new Error(`${name} lies outside its storage`);
+  }
+
+  async function read(target: Uint8Array, position: number): Promise<void> {
+    try {
+      target.set(new Uint8Array(await (entry as ZipEntry).arrayBuffer(), position, target.length));
+    } catch (error) {
+      throw error instanceof OssicleError ? error : damaged(file, `${name} cannot be read (${messageOf(error)})`);
+    }
+  }
+  return { file: { ...file, size: entry.size, read }, position: offset * bytes, shape, strides, typeName, dtype };
+}

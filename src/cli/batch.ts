@@ -1,0 +1,77 @@
+/** Takes each recording of a plan through a task, and writes its results. */
+import { parse } from "node:path";
+import { type ErrorCode, OssicleError } from "../core/errors.js";
+import { type Format, formatTranscript } from "../text/formats.js";
+import type { Transcript } from "../text/transcript.js";
+import { EXIT } from "./exit.js";
+import type { OutputFiles } from "./output-files.js";
+import { type Destination, type Plan, STANDARD_INPUT } from "./plan.js";
+import type { ProgressBar } from "./progress-bar.js";
+
+export interface Batch {
+  readonly plan: Plan;
+  readonly files: OutputFiles;
+  readonly bar: ProgressBar;
+  readonly maxLineChars: number | undefined;
+  /** Whether a recording is worked on even if its results exist, because more is made from it. */
+  readonly needsAll?: boolean;
+}
+
+/** It gives its transcript to `write`, and may then go on. */
+type Task = (input: string, index: number, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
+
+/** These concern one file. Any other error, such as a model that does not load, would strike every file alike. */
+const FILE_ERRORS: readonly ErrorCode[] = [
+  "FILE_NOT_FOUND",
+  "FILE_ACCESS",
+  "FILE_EXISTS",
+  "BAD_AUDIO",
+  "BAD_TEXT",
+  "INVALID_ARGUMENT",
+];
+
+export const stemOf = (input: string): string => (input === STANDARD_INPUT ? "stdin" : parse(input).name);
+
+export async function runBatch(
+  { plan: { items, isBatch }, files, bar, maxLineChars, needsAll }: Batch,
+  task: Task,
+): Promise<void> {
+  async function isWanted({ path }: Destination): Promise<boolean> {
+    try {
+      if (path) await files.check(path);
+      return true;
+    } catch (error) {
+      if (!(isBatch && error instanceof OssicleError && error.code === "FILE_EXISTS")) throw error;
+      bar.note(`Skipped: ${error.message}`);
+      return false;
+    }
+  }
+
+  async function write(input: string, transcript: Transcript, destinations: readonly Destination[]): Promise<void> {
+    bar.clear();
+    for (const { format, path } of destinations) {
+      const content = formatTranscript(transcript, format, { maxLineChars, name: stemOf(input) });
+      if (path) await files.write(path, content);
+      else process.stdout.write(isBatch && format !== "ctm" ? labelledLine(input, transcript, format) : content);
+    }
+  }
+
+  for (const [index, { input, destinations }] of items.entries()) {
+    bar.subject = isBatch ? `${input} (${index + 1}/${items.length})` : input;
+    try {
+      const wanted: Destination[] = [];
+      for (const destination of destinations) if (await isWanted(destination)) wanted.push(destination);
+      if (wanted.length > 0 || needsAll) await task(input, index, (transcript) => write(input, transcript, wanted));
+    } catch (error) {
+      if (!(isBatch && error instanceof OssicleError && FILE_ERRORS.includes(error.code))) throw error;
+      bar.clear();
+      console.error(`ossicle: ${error.code === "BAD_TEXT" ? `${input}: ` : ""}${error.message}`);
+      process.exitCode = EXIT.failure;
+    }
+  }
+}
+
+/** Several results on standard output take a line each. */
+function labelledLine(file: string, transcript: Transcript, format: Format): string {
+  return `${format === "json" ? JSON.stringify({ file, ...transcript }) : `${file}\t${transcript.text}`}\n`;
+}

@@ -1,0 +1,90 @@
+import { checkInteger, checkOptions } from "../../core/errors.js";
+import { shapeError } from "../../core/shape.js";
+import { scope } from "../../tensor/scope.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import { CTC_OPTIONS, type CtcOptions, checkBatch, eachFrameOfProbabilities } from "../batch.js";
+import type { Decoded } from "../greedy.js";
+import { checkVocabulary, type Vocabulary } from "../vocabulary.js";
+import { BEAM_OPTIONS, type BeamOptions, beamAndBias, WIDEST_BEAM } from "./options.js";
+import { type Run, runsOf } from "./prefix.js";
+import { BeamSearch } from "./search.js";
+
+/** The options of `beamDecode`. */
+export interface BeamDecodeOptions extends CtcOptions, BeamOptions {
+  /** How many results to give for each item, at most. The default is 1. */
+  nBest?: number;
+  /** A language model and hotwords need it. It gives the results their text and words, and `blank` its default. */
+  vocabulary?: Vocabulary;
+}
+
+/** One result of a beam search. Its frames are those of its heaviest path. */
+export interface Hypothesis extends Decoded {
+  /** The log probability summed over the paths that were kept, plus what a language model and hotwords add. */
+  score: number;
+  text?: string;
+  /** In frames, `end` exclusive. */
+  words?: { word: string; start: number; end: number }[];
+}
+
+/**
+ * The likeliest label sequences of each item of `[batch, frames, classes]`, best first, by prefix beam search.
+ *
+ * @example
+ * const [[best]] = beamDecode(tensor([[[0.6, 0.4], [0.6, 0.4]]]).log());
+ * Math.exp(best.score); // 0.64
+ */
+export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hypothesis[][] {
+  checkOptions("beamDecode", options, [...BEAM_OPTIONS, "nBest", "vocabulary", ...CTC_OPTIONS]);
+  const { nBest = 1, vocabulary } = options;
+  checkInteger("beamDecode: nBest", nBest, 1, WIDEST_BEAM);
+  if (vocabulary !== undefined) checkVocabulary(vocabulary);
+  const { blank, lengths } = checkBatch("beamDecode", logits, {
+    ...options,
+    blank: options.blank ?? vocabulary?.blank,
+  });
+  if (vocabulary && vocabulary.size !== logits.size(2))
+    throw shapeError(
+      "beamDecode",
+      `the logits have ${logits.size(2)} classes, but the vocabulary has ${vocabulary.size}`,
+    );
+  const settings = {
+    ...beamAndBias("beamDecode", options, vocabulary),
+    blank,
+    classCount: logits.size(2),
+    wantsBestOnly: nBest === 1,
+  };
+
+  return Array.from(lengths, (length, item) => {
+    const search = new BeamSearch(settings);
+    scope(() =>
+      eachFrameOfProbabilities(logits.slice(item, [0, length]), (probabilities, start) =>
+        search.advance(probabilities, start),
+      ),
+    );
+    return search
+      .results()
+      .slice(0, nBest)
+      .map(({ prefix, score }) => {
+        const runs = runsOf(prefix.path, length).filter(({ label }) => label !== blank);
+        const decoded = { tokens: runs.map(({ label }) => label), frames: runs.map(({ start }) => start), score };
+        return vocabulary
+          ? { ...decoded, text: vocabulary.decode(decoded.tokens), words: wordsOf(runs, vocabulary) }
+          : decoded;
+      });
+  });
+}
+
+function wordsOf(runs: readonly Run[], vocabulary: Vocabulary): Hypothesis["words"] {
+  const words: NonNullable<Hypothesis["words"]> = [];
+  let isOpen = false;
+  for (const { label, start, end } of runs) {
+    const spelling = vocabulary.spell(label);
+    if (spelling === "") continue;
+    if (spelling !== " ") {
+      const before = (isOpen && words.pop()) || { word: "", start };
+      words.push({ word: before.word + spelling, start: before.start, end });
+    }
+    isOpen = spelling !== " ";
+  }
+  return words;
+}

@@ -1,0 +1,61 @@
+/** Follows a text through a set of phrases, a few letters at a time. */
+
+/** The longest end of the text so far that starts a phrase. */
+export class Match {
+  /** The length of the phrase that the last step completed, or 0. */
+  readonly completed: number;
+  /** How far it has come in a phrase that it has not completed. */
+  readonly pending: number;
+  /** Whether the letters since the last space start a word of some phrase. */
+  readonly isWithin: boolean;
+  private readonly steps = new Map<string, Match>();
+
+  constructor(
+    private readonly hotwords: Hotwords,
+    private readonly text: string,
+  ) {
+    const [whole, open] = [hotwords.phrases, hotwords.starts].map((set) => longestEndIn(set, text));
+    this.completed = whole.trim().length;
+    this.pending = Math.max(open.trimStart().length - (whole === "" ? 0 : whole.trimStart().length), 0);
+    this.isWithin = text.trim() !== "";
+  }
+
+  followedBy(letters: string): Match {
+    const known = this.steps.get(letters);
+    if (known) return known;
+    const match = this.hotwords.matchAtEndOf(this.text + letters);
+    this.steps.set(letters, match);
+    return match;
+  }
+}
+
+export class Hotwords {
+  /** With a space at each end, where words have spaces, so that only whole words match. */
+  readonly phrases: ReadonlySet<string>;
+  /** Every start of a phrase, short of the whole. */
+  readonly starts = new Set<string>();
+  readonly opening: Match;
+  private readonly matches = new Map<string, Match>();
+
+  constructor(phrases: readonly string[], space: string) {
+    this.phrases = new Set(phrases.map((phrase) => space + phrase.replaceAll(" ", space) + space));
+    for (const phrase of this.phrases) {
+      for (let length = 1; length < phrase.length; length++) this.starts.add(phrase.slice(0, length));
+    }
+    this.opening = this.matchAtEndOf(space);
+  }
+
+  matchAtEndOf(text: string): Match {
+    const [whole, open] = [this.phrases, this.starts].map((set) => longestEndIn(set, text));
+    const end = whole.length > open.length ? whole : open;
+    const match = this.matches.get(end) ?? new Match(this, end);
+    this.matches.set(end, match);
+    return match;
+  }
+}
+
+function longestEndIn(set: ReadonlySet<string>, text: string): string {
+  let start = 0;
+  while (start < text.length && !set.has(text.slice(start))) start++;
+  return text.slice(start);
+}

@@ -1,0 +1,96 @@
+/**
+ * N-grams in flat arrays, at about 20 bytes each. An entry is a word and the entry of the words that follow it, so one
+ * walk back through a history meets every n-gram that ends in its last word. A word's number is its unigram's entry.
+ */
+
+/** Plain data in shared memory, so that it crosses to the engine without a copy. */
+export interface NgramTable {
+  /** Two numbers for each entry: that of its later words, and its first word. */
+  readonly keys: Int32Array;
+  /** log10. NaN for an entry that is only there to lead to longer ones. */
+  readonly logProbabilities: Float32Array;
+  /** The highest order has none, and comes last. */
+  readonly backoffs: Float32Array;
+  /** An open hash table of entries past the unigrams. 0 is a free slot. */
+  readonly slots: Int32Array;
+}
+
+export const ABSENT = 0;
+const LOAD_FACTOR = 0.75;
+const GROWTH = 1 / 16;
+
+/** The entry of `word` followed by the words of the entry `rest`. */
+export function findEntry(table: NgramTable, word: number, rest: number): number {
+  return table.slots[slotOf(table, word, rest)];
+}
+
+function slotOf({ keys, slots }: NgramTable, word: number, rest: number): number {
+  const mixed = Math.imul(rest ^ Math.imul(word, 0x9e3779b1), 0x85ebca6b);
+  let slot = (Math.imul(mixed ^ (mixed >>> 15), 0xc2b2ae35) >>> 1) % slots.length;
+  for (let entry = slots[slot]; entry !== ABSENT; entry = slots[slot]) {
+    if (keys[2 * entry] === rest && keys[2 * entry + 1] === word) break;
+    if (++slot === slots.length) slot = 0;
+  }
+  return slot;
+}
+
+export class NgramBuilder {
+  table: NgramTable;
+  private count: number;
+
+  /** `backoffCount` is how many entries come before those of the highest order. */
+  constructor(
+    private readonly wordCount: number,
+    entryCount: number,
+    backoffCount: number,
+  ) {
+    this.table = emptyTable(entryCount, backoffCount);
+    this.count = wordCount;
+  }
+
+  /** Lower orders must come first. */
+  add(words: readonly number[], logProbability: number, backoff: number): void {
+    const entry = words.reduceRight((rest, word) => this.entryOf(word, rest));
+    this.table.logProbabilities[entry] = logProbability;
+    if (backoff === 0) return;
+    while (entry >= this.table.backoffs.length) this.grow();
+    this.table.backoffs[entry] = backoff;
+  }
+
+  private entryOf(word: number, rest: number): number {
+    const slot = slotOf(this.table, word, rest);
+    const { keys, logProbabilities, slots } = this.table;
+    if (slots[slot] !== ABSENT) return slots[slot];
+    if (this.count === logProbabilities.length) {
+      this.grow();
+      return this.entryOf(word, rest);
+    }
+    const entry = this.count++;
+    keys[2 * entry] = rest;
+    keys[2 * entry + 1] = word;
+    logProbabilities[entry] = Number.NaN;
+    slots[slot] = entry;
+    return entry;
+  }
+
+  /** A pruned model can lack the end of one of its n-grams, and then needs more entries than it announced. */
+  private grow(): void {
+    const old = this.table;
+    const added = Math.ceil(old.logProbabilities.length * GROWTH);
+    this.table = emptyTable(old.logProbabilities.length + added, old.backoffs.length + added);
+    for (const name of ["keys", "logProbabilities", "backoffs"] as const) this.table[name].set(old[name]);
+    for (let entry = this.wordCount; entry < this.count; entry++) {
+      this.table.slots[slotOf(this.table, old.keys[2 * entry + 1], old.keys[2 * entry])] = entry;
+    }
+  }
+}
+
+function emptyTable(entryCount: number, backoffCount: number): NgramTable {
+  const shared = (count: number): SharedArrayBuffer => new SharedArrayBuffer(4 * count);
+  return {
+    keys: new Int32Array(shared(2 * entryCount)),
+    logProbabilities: new Float32Array(shared(entryCount)),
+    backoffs: new Float32Array(shared(backoffCount)),
+    slots: new Int32Array(shared(Math.ceil(entryCount / LOAD_FACTOR))),
+  };
+}

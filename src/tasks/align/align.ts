@@ -1,0 +1,28 @@
+import { checkLanguage } from "../../ctc/spelling.js";
+import type { AudioSource } from "../../media/open-feed.js";
+import { checkText } from "../../text/script.js";
+import type { Transcript } from "../../text/transcript.js";
+import { checkTaskOptions, useModel } from "../model.js";
+import { type ListenOptions, openRecording } from "../recording.js";
+import type { AlignLogitsOptions } from "./align-logits.js";
+
+/** The options of `align`. */
+export type AlignOptions = ListenOptions & Pick<AlignLogitsOptions, "language">;
+
+/**
+ * Gives every word of a text its times in a recording. The text is prose, SRT or VTT, and `warnings` tells where it
+ * does not match. The work is done on other threads.
+ *
+ * @example
+ * const { segments } = await align("talk.mp3", "The smallest bones in the body carry every sound we hear.");
+ * segments[0].words[10].word; // "hear."
+ */
+export async function align(audio: AudioSource, text: string, options: AlignOptions = {}): Promise<Transcript> {
+  checkTaskOptions("align", options, ["model", "channel", "language"]);
+  const { language } = options;
+  checkLanguage("align", language);
+  checkText(text);
+  using model = useModel(options.model);
+  using recording = await openRecording(audio, options);
+  return await recording.run((engine, ticket, input) => engine.align(ticket, model.key, input, text, language));
+}

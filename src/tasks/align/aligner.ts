@@ -1,0 +1,106 @@
+import type { Loudness } from "../../audio/loudness.js";
+import { OssicleError } from "../../core/errors.js";
+import type { Vocabulary } from "../../ctc/vocabulary.js";
+import { Reader, type Readings } from "../../text/reading/reader.js";
+import type { Script } from "../../text/script.js";
+import { rounded, type Segment, segmentOf, type Transcript, type Word } from "../../text/transcript.js";
+import { Boundaries } from "../boundaries.js";
+import { warningsOf } from "./doubts.js";
+import type { Evidence } from "./evidence.js";
+import type { Placement, Target } from "./lattice.js";
+import { Search } from "./search.js";
+import { timeWords } from "./timing.js";
+
+export interface Setting {
+  readonly frameSeconds: number;
+  readonly duration: number;
+  readonly language: string | undefined;
+  readonly loudness?: Loudness;
+}
+
+/** Aligns a script with what a model heard. It pauses now and then, and returns the result when it is run to its end. */
+export function* alignScript(script: Script, evidence: Evidence, setting: Setting): Generator<void, Transcript> {
+  const { frameSeconds, duration, language, loudness } = setting;
+  const targets = targetsOf(script, evidence.vocabulary, language);
+  const search = new Search(targets, evidence);
+  yield* search.run();
+
+  const { placements } = search;
+  const { times, gaps } = timeWords(targets, placements, {
+    evidence,
+    frameSeconds,
+    duration,
+    boundaries: new Boundaries(loudness),
+  });
+  const words = script.passages
+    .flatMap((passage) => passage.words)
+    .map(({ text }, word) => ({
+      word: text,
+      ...times[word],
+      ...verdictOn(text, targets[word].parts, placements[word]),
+    }));
+  const warnings = warningsOf({
+    words,
+    targets,
+    gaps,
+    duration,
+    loudness,
+    heardLetterCount: evidence.heard.labels.length,
+  });
+  if (warnings[0]?.code === "TEXT_MISMATCH") checkRoom(targets, evidence.frameCount, duration);
+  const segments = segmentsOf(script, words, targets);
+  return { text: script.text, ...(language && { language }), duration: rounded(duration), segments, warnings };
+}
+
+function targetsOf({ passages }: Script, vocabulary: Vocabulary, language: string | undefined): Target[] {
+  const reader = new Reader(vocabulary, language);
+  return passages.flatMap(({ words }) =>
+    words.map(({ text, isAside }, index) => {
+      const parts = reader.read(text);
+      const letters = parts.flatMap(([likeliest]) => likeliest.labels).filter((label) => label >= 0);
+      return { parts, letters, isAside, startsPassage: index === 0 };
+    }),
+  );
+}
+
+function verdictOn(
+  written: string,
+  parts: Readings,
+  placement: Placement | undefined,
+): Pick<Word, "score" | "estimated" | "spoken"> {
+  if (!placement) return { score: 0, estimated: true };
+  const score = rounded(placement.probabilitySum / placement.frames);
+  const readings = parts.map(
+    (all, part) => placement.readings[part] ?? all.find(({ labels }) => labels.length === 0) ?? all[0],
+  );
+  if (readings.some(({ isGuess }) => isGuess)) return { score, estimated: true };
+  if (readings.map(({ text }) => text).join("") === written) return { score };
+  return { score, spoken: readings.flatMap(({ text, labels }) => (labels.length > 0 ? text : [])).join(" ") };
+}
+
+function segmentsOf({ passages }: Script, words: Word[], targets: readonly Target[]): Segment[] {
+  let next = 0;
+  return passages.map(({ text, cue, words: { length } }) => {
+    const first = next;
+    next += length;
+    const own = words.slice(first, next);
+    const time = words[first - 1]?.end ?? 0;
+    // A dash or a note cannot be heard, so it says nothing of how well its sentence fits.
+    const scored = own.filter(
+      (_, index) => targets[first + index].letters.length > 0 && !targets[first + index].isAside,
+    );
+    return {
+      ...(length > 0 ? segmentOf(text, own, scored) : { text, start: time, end: time, score: 0, words: [] }),
+      ...(cue && { cue }),
+    };
+  });
+}
+
+function checkRoom(targets: readonly Target[], frameCount: number, duration: number): void {
+  const letterCount = targets.reduce((total, { letters }) => total + letters.length, 0);
+  if (letterCount <= frameCount) return;
+  throw new OssicleError(
+    "BAD_TEXT",
+    `The audio is too short for the text: it has ${frameCount} frames (${rounded(duration)} s), but ${letterCount} letters need at least as many. Check that the text belongs to this audio.`,
+  );
+}

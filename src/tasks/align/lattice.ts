@@ -1,0 +1,136 @@
+/**
+ * The CTC lattice of some words, widened for texts that do not quite match: a word may have several readings, words may
+ * go unspoken, and speech that the text lacks may come between them.
+ */
+import { type Reading, type Readings, SPACE, WILDCARD } from "../../text/reading/reader.js";
+import { COSTS, type FrameCosts } from "./costs.js";
+import { Graph, JUNCTION } from "./graph.js";
+
+/** A word as the search sees it. */
+export interface Target {
+  readonly parts: Readings;
+  /** The labels of its likeliest reading. */
+  readonly letters: readonly number[];
+  readonly startsPassage: boolean;
+  readonly isAside: boolean;
+}
+
+/** Where a word was heard. */
+export interface Placement {
+  readonly start: number;
+  end: number;
+  /** Over the frames of its letters. */
+  frames: number;
+  probabilitySum: number;
+  /** By part. One that took no frame has none. */
+  readonly readings: (Reading | undefined)[];
+}
+
+/** A point in the audio, and the word that comes next there. */
+export interface Cut {
+  readonly frame: number;
+  readonly word: number;
+}
+
+interface Owner {
+  readonly word: number;
+  readonly part: number;
+  readonly reading: Reading;
+}
+
+export class Lattice {
+  private readonly graph = new Graph();
+  /** By node, for the states of letters. */
+  private readonly owners = new Map<number, Owner>();
+  private readonly goal: number;
+
+  /** For the words from `first` up to `end`. */
+  constructor(
+    private readonly costs: FrameCosts,
+    targets: readonly Target[],
+    first: number,
+    end: number,
+  ) {
+    const { graph } = this;
+    const tollBefore = (word: number): number =>
+      (targets[word]?.startsPassage ?? true) ? COSTS.betweenSentences : COSTS.withinSentence;
+    let gap = this.addGap(0, tollBefore(first));
+    let skipping: number | undefined;
+    for (let word = first; word < end; word++) {
+      const { parts, letters, isAside } = targets[word];
+      const said = this.addWord(gap, word, parts);
+      const [skipped, toll] = [graph.add(JUNCTION), isAside ? 0 : COSTS.unspoken * letters.length];
+      graph.connect(gap, skipped, tollBefore(word) + toll);
+      if (skipping !== undefined) graph.connect(skipping, skipped, toll);
+      const next = this.addGap(said, tollBefore(word + 1));
+      graph.connect(skipped, next, tollBefore(word + 1));
+      if (isAside) graph.connect(gap, next);
+      [gap, skipping] = [next, skipped];
+    }
+    this.goal = gap;
+  }
+
+  /** The words that are heard from frame `start` up to `end`. With an open end, the text may go on after the frames. */
+  place(start: number, end: number, isOpenEnded = false): Map<number, Placement> {
+    const { costs, graph } = this;
+    const placements = new Map<number, Placement>();
+    if (start === end) return placements;
+    const states = graph.search(end - start, (frame) => costs.at(start + frame), isOpenEnded ? undefined : this.goal);
+    states.forEach((state, offset) => {
+      const [owner, frame] = [this.owners.get(state), start + offset];
+      if (!owner) return;
+      const placement = placements.get(owner.word) ?? {
+        start: frame,
+        end: 0,
+        frames: 0,
+        probabilitySum: 0,
+        readings: [],
+      };
+      placement.end = frame + 1;
+      placement.frames++;
+      placement.probabilitySum += costs.evidence.probabilityOf(graph.sounds[state], frame);
+      placement.readings[owner.part] = owner.reading;
+      placements.set(owner.word, placement);
+    });
+    return placements;
+  }
+
+  /** Between two words: any amount of silence, and of speech that the text lacks. */
+  private addGap(origin: number, toll: number): number {
+    const { graph } = this;
+    const [pause, unmatched] = [graph.add(this.costs.sounds.pause), graph.add(this.costs.sounds.unmatched)];
+    const gap = graph.add(JUNCTION, pause, origin, unmatched);
+    graph.connect(gap, pause);
+    graph.connect(gap, unmatched, 2 * toll);
+    return gap;
+  }
+
+  private addWord(origin: number, word: number, parts: Readings): number {
+    const { graph } = this;
+    return parts.reduce((before, readings, part) => {
+      const entries = part === 0 ? [before] : [before, graph.add(this.costs.sounds.space, before)];
+      return graph.add(JUNCTION, ...readings.flatMap((reading) => this.addReading(entries, { word, part, reading })));
+    }, origin);
+  }
+
+  /** Gives the nodes at which it can end. */
+  private addReading(entries: readonly number[], owner: Owner): readonly number[] {
+    const { graph } = this;
+    const { sounds, evidence } = this.costs;
+    const { labels } = owner.reading;
+    let origins = entries;
+    labels.forEach((label, place) => {
+      if (label === SPACE) return;
+      if (origins !== entries) {
+        const between = graph.add(labels[place - 1] === SPACE ? sounds.space : evidence.vocabulary.blank, ...origins);
+        origins = label === labels[place - 1] ? [between] : [between, ...origins];
+      }
+      const letter = graph.add(label === WILDCARD ? sounds.wildLetter : label);
+      for (const origin of origins) graph.connect(origin, letter, label === WILDCARD ? COSTS.wildcard : 0);
+      if (label === WILDCARD) graph.connect(graph.add(sounds.wildGap, letter), letter);
+      this.owners.set(letter, owner);
+      origins = [letter];
+    });
+    return origins;
+  }
+}

@@ -1,0 +1,85 @@
+/** Places the words of a text of any length, in time and memory proportional to it, by searching a piece at a time. */
+import { countBefore } from "../../core/arrays.js";
+import { anchorsBetween } from "./anchors.js";
+import { FrameCosts } from "./costs.js";
+import type { Evidence } from "./evidence.js";
+import { type Cut, Lattice, type Placement, type Target } from "./lattice.js";
+
+/** The most frames times labels in one piece. It is about a minute of speech, which is searched whole. */
+const MOST_CELLS = 2 ** 22;
+/** The letters that must agree on either side of an anchor. Fewer are tried only where more found too few anchors. */
+const ANCHOR_REACHES = [8, 5, 3];
+/** Closer cuts would save next to no time. */
+const LEAST_FRAMES_BETWEEN_CUTS = 150;
+/** Where there are no anchors, a window slides along. The last quarter of its path depends on what follows. */
+const WINDOW = { frames: 1600, labels: 1000, trustedFrames: 1200 };
+/** What a word adds to a lattice besides its labels, counted in labels. */
+const WORD_OVERHEAD = 3;
+
+export class Search {
+  /** By word. One that was not heard has none. */
+  readonly placements: (Placement | undefined)[];
+  private readonly costs: FrameCosts;
+  /** The size of the lattice before each word. */
+  private readonly labelsBefore = [0];
+
+  constructor(
+    private readonly targets: readonly Target[],
+    private readonly evidence: Evidence,
+  ) {
+    this.placements = new Array(targets.length).fill(undefined);
+    this.costs = new FrameCosts(evidence);
+    for (const [word, { parts }] of targets.entries()) {
+      const size = parts.flat().reduce((total, { labels }) => total + labels.length, WORD_OVERHEAD);
+      this.labelsBefore.push(this.labelsBefore[word] + size);
+    }
+  }
+
+  /** Fills in the placements. It pauses after each piece, so that its caller can attend to other things. */
+  run(): Generator<void> {
+    return this.divide(
+      { frame: 0, word: 0 },
+      { frame: this.evidence.frameCount, word: this.targets.length },
+      ANCHOR_REACHES,
+    );
+  }
+
+  private *divide(from: Cut, to: Cut, [reach, ...shorter]: readonly number[]): Generator<void> {
+    if (this.fits(from, to) || reach === undefined) return yield* this.slide(from, to);
+    let last = from;
+    for (const anchor of anchorsBetween(from, to, this.targets, this.evidence, reach)) {
+      if (anchor.frame - last.frame < LEAST_FRAMES_BETWEEN_CUTS) continue;
+      yield* this.divide(last, anchor, shorter);
+      last = anchor;
+    }
+    yield* this.divide(last, to, shorter);
+  }
+
+  /** Text that repeats itself has no anchors, and neither has a text of other audio. */
+  private *slide(from: Cut, to: Cut): Generator<void> {
+    const { costs, targets, labelsBefore, placements } = this;
+    let next = from;
+    while (next.frame < to.frame && next.word < to.word) {
+      const { frame, word } = next;
+      const isLast = this.fits(next, to);
+      const wordCount = countBefore(
+        to.word - word,
+        (count) => labelsBefore[word + count] - labelsBefore[word] < WINDOW.labels,
+      );
+      const end = isLast ? to : { frame: Math.min(frame + WINDOW.frames, to.frame), word: word + wordCount };
+      const found = new Lattice(costs, targets, word, end.word).place(frame, end.frame, !isLast);
+      const trusted = end.frame === to.frame ? end.frame : frame + WINDOW.trustedFrames;
+      next = { frame: trusted, word };
+      for (const [index, placement] of found) {
+        if (placement.start >= trusted || (placement.end > trusted && next.word > word)) break;
+        placements[index] = placement;
+        next = { frame: isLast ? to.frame : placement.end, word: index + 1 };
+      }
+      yield;
+    }
+  }
+
+  private fits(from: Cut, to: Cut): boolean {
+    return (to.frame - from.frame) * (this.labelsBefore[to.word] - this.labelsBefore[from.word]) <= MOST_CELLS;
+  }
+}

@@ -1,0 +1,68 @@
+/**
+ * From the spikes of a CTC model to the edges of words. A word's first spike comes after it has begun, and its last
+ * well before it has died away. `docs/aligning.md` tells how the numbers were chosen.
+ */
+import type { Loudness } from "../audio/loudness.js";
+import { rounded } from "../text/transcript.js";
+
+export interface Extent {
+  readonly start: number;
+  readonly end: number;
+}
+
+/** How far a word reaches into a pause, in seconds: `usual` where there is no audio to tell. */
+interface Reach {
+  readonly least: number;
+  readonly usual: number;
+  readonly most: number;
+}
+
+const LEAD: Reach = { least: 0.05, usual: 0.06, most: 0.2 };
+const TAIL: Reach = { least: 0.03, usual: 0.1, most: 0.4 };
+/** Where two words meet, as a share of the time between their spikes. */
+const MEETING_POINT = 0.38;
+/** A shorter silence is the closure of a consonant. */
+const SHORTEST_PAUSE_SECONDS = 0.06;
+/** A word has ended once the level is this far below its peak, or this near to the pause's lowest. In decibels. */
+const [FADE, NOISE_MARGIN] = [30, 6];
+/** How much of a word, and of a pause, those levels are taken from. */
+const CONTEXT_SECONDS = 0.4;
+
+export class Boundaries {
+  constructor(private readonly loudness?: Loudness) {}
+
+  /** The word whose spikes lie in `spikes`, between the spikes of its neighbours or the ends of the recording. */
+  refine(spikes: Extent, before: Extent | undefined, after: Extent | undefined, duration: number): Extent {
+    const start = before ? this.between(before, spikes).end : spikes.start - this.lead(spikes, 0);
+    const end = after ? this.between(spikes, after).start : spikes.end + this.tail(spikes, duration);
+    return { start: rounded(start), end: rounded(end) };
+  }
+
+  /** The pause between two words, which has no length if they run on. */
+  private between(first: Extent, second: Extent): Extent {
+    const [start, end] = [first.end + this.tail(first, second.start), second.start - this.lead(second, first.end)];
+    if (end - start >= SHORTEST_PAUSE_SECONDS) return { start, end };
+    const meeting = first.end + MEETING_POINT * (second.start - first.end);
+    return { start: meeting, end: meeting };
+  }
+
+  private tail({ start, end }: Extent, limit: number): number {
+    const word = this.loudness?.between(Math.max(start, end - CONTEXT_SECONDS), end);
+    const pause = this.loudness?.between(end, Math.min(limit, end + CONTEXT_SECONDS));
+    return Math.min(this.reach(TAIL, word, pause), Math.max(limit - end, 0));
+  }
+
+  private lead({ start, end }: Extent, limit: number): number {
+    const word = this.loudness?.between(start, Math.min(end, start + CONTEXT_SECONDS));
+    const pause = this.loudness?.between(Math.max(limit, start - CONTEXT_SECONDS), start).reverse();
+    return Math.min(this.reach(LEAD, word, pause), start - limit);
+  }
+
+  /** `pause` holds the levels outward from the word. */
+  private reach({ least, usual, most }: Reach, word: number[] = [], pause: number[] = []): number {
+    if (!this.loudness || pause.length === 0) return usual;
+    const threshold = Math.max(Math.max(...word) - FADE, Math.min(...pause) + NOISE_MARGIN);
+    const sounding = pause.findIndex((level) => level <= threshold) * this.loudness.stepSeconds;
+    return Math.min(Math.max(sounding, least), most);
+  }
+}

@@ -1,0 +1,34 @@
+/** The caller's side of a task that applies a model to one recording. */
+import { checkInteger } from "../core/errors.js";
+import { throwIfCancelled } from "../core/supervision.js";
+import { type AudioSource, openFeed } from "../media/open-feed.js";
+import { type Engine, runInEngine } from "./engine/client.js";
+import type { AudioInput, Callbacks, Ticket } from "./engine/protocol.js";
+import type { LoadOptions, ModelSource } from "./model.js";
+
+/** What `transcribe` and `align` both take. */
+export interface ListenOptions extends LoadOptions {
+  /** A name is loaded once and then kept. The default is facebook/wav2vec2-base-960h. */
+  model?: ModelSource;
+  /** The channel to use, counted from 0. The default is a mix of all. */
+  channel?: number;
+}
+
+export interface OpenRecording extends Disposable {
+  /** Calls the engine, which reads the recording through its `input`. */
+  run<Result>(call: (engine: Engine, ticket: Ticket, input: AudioInput) => Promise<Result>): Promise<Result>;
+}
+
+export async function openRecording(audio: AudioSource, options: ListenOptions & Callbacks): Promise<OpenRecording> {
+  const { channel, signal, onProgress, onSegment } = options;
+  if (channel !== undefined) checkInteger("The channel", channel, 0);
+  throwIfCancelled(signal);
+  const feed = await openFeed(audio, signal);
+  return {
+    run: (call) =>
+      runInEngine({ feed, signal, onProgress, onSegment }, (engine, ticket) =>
+        call(engine, ticket, { info: feed.info, channel }),
+      ),
+    [Symbol.dispose]: () => feed[Symbol.dispose](),
+  };
+}

@@ -1,0 +1,58 @@
+import { checkOptions, messageOf, OssicleError } from "../core/errors.js";
+import { checkSupervision, type Supervision, throwIfCancelled } from "../core/supervision.js";
+import { NgramModel } from "../ctc/beam/ngram.js";
+import { ByteReader } from "../media/byte-reader.js";
+import { type FileSource, openFileFeed } from "../media/open-feed.js";
+import { ArpaParser, languageModelError } from "./arpa.js";
+
+const GZIP_MAGIC = "\x1f\x8b";
+const KENLM_MAGIC = "mmap lm ";
+const PIECE_BYTES = 2 ** 16;
+const LONGEST_LINE = 2 ** 16;
+
+/**
+ * Reads a language model in the ARPA format, of any order, gzipped or not.
+ *
+ * @example
+ * const lm = await loadNgram("words.arpa");
+ * await transcribe("talk.mp3", { lm });
+ */
+export async function loadNgram(source: FileSource, options: Pick<Supervision, "signal"> = {}): Promise<NgramModel> {
+  checkOptions("loadNgram", options, ["signal"]);
+  checkSupervision(options);
+  using feed = await openFileFeed(source, "language model", options.signal);
+  const { name } = feed.info;
+  const parser = new ArpaParser(name);
+  let rest = "";
+  try {
+    for await (const text of await textOf(new ByteReader(feed), name)) {
+      throwIfCancelled(options.signal);
+      // A return at the end may be the first half of a line's end.
+      const lines = (rest + text).split(/\r\n|\n|\r(?!$)/);
+      rest = lines.pop() as string;
+      if (rest.length > LONGEST_LINE)
+        throw languageModelError(name, "its lines are too long for an ARPA language model");
+      for (const line of lines) parser.push(line);
+    }
+  } catch (error) {
+    if (error instanceof OssicleError) throw error;
+    throw languageModelError(name, `it is not whole UTF-8 text, plain or gzipped (${messageOf(error)})`);
+  }
+  parser.push(rest.trimEnd());
+  return new NgramModel(parser.finish());
+}
+
+async function textOf(reader: ByteReader, name: string): Promise<ReadableStream<string>> {
+  const magic = String.fromCharCode(...(await reader.peek(KENLM_MAGIC.length)));
+  if (magic === KENLM_MAGIC)
+    throw languageModelError(name, "it is a KenLM binary. Give the ARPA file that it was built from");
+  const bytes = new ReadableStream<BufferSource>({
+    async pull(controller) {
+      const piece = await reader.take(PIECE_BYTES);
+      if (piece.length > 0) controller.enqueue(piece as Uint8Array<ArrayBuffer>);
+      else controller.close();
+    },
+  });
+  const plain = magic.startsWith(GZIP_MAGIC) ? bytes.pipeThrough(new DecompressionStream("gzip")) : bytes;
+  return plain.pipeThrough(new TextDecoderStream("utf-8", { fatal: true }));
+}

@@ -1,0 +1,38 @@
+/** Cuts a segment into shorter runs of words, where a listener would. */
+import { endsSentence } from "./script.js";
+import type { Segment, Word } from "./transcript.js";
+
+export interface SpacedWord extends Word {
+  /** What stands between it and the word before: a space, or nothing in a script that has none. */
+  readonly space: string;
+}
+
+/** What a break is worth, in seconds of pause. */
+const WORTH = { sentence: 1, clause: 0.4, balance: 0.3 };
+
+export function spacedWords({ text, words }: Segment): SpacedWord[] {
+  let end = 0;
+  return words.map((word, index) => {
+    const isJoined = index > 0 && text.startsWith(word.word, end);
+    end = Math.max(text.indexOf(word.word, end), 0) + word.word.length;
+    return { ...word, space: isJoined ? "" : " " };
+  });
+}
+
+export const textOf = (words: readonly SpacedWord[]): string =>
+  words.map(({ word, space }, index) => (index > 0 ? space : "") + word).join("");
+
+/** Halves the words at their best break until each run `fits`, or is one word. */
+export function phrasesOf(words: SpacedWord[], fits: (run: readonly SpacedWord[]) => boolean): SpacedWord[][] {
+  if (words.length <= 1 || fits(words)) return [words];
+  // A break far from the middle would leave a scrap, and make the recursion deep.
+  const margin = Math.ceil(words.length / 8);
+  let [best, bestWorth] = [margin, -Infinity];
+  for (let next = margin; next <= words.length - margin; next++) {
+    const { word, end } = words[next - 1];
+    const punctuation = endsSentence(word) ? WORTH.sentence : /\p{P}$/u.test(word) ? WORTH.clause : 0;
+    const worth = words[next].start - end + punctuation - WORTH.balance * Math.abs((2 * next) / words.length - 1);
+    if (worth > bestWorth) [best, bestWorth] = [next, worth];
+  }
+  return [words.slice(0, best), words.slice(best)].flatMap((half) => phrasesOf(half, fits));
+}

@@ -1,0 +1,72 @@
+/** From a written word to what a speaker may say for it. */
+import anyAscii from "any-ascii";
+import { ABBREVIATIONS, plural, romanValue, SHORT_FORMS, SYMBOLS } from "./english.js";
+import { NumberReader } from "./numbers.js";
+
+/** A stretch of a word. */
+export interface Part {
+  readonly written: string;
+  /** Other ways to say it than as it is written. */
+  readonly spoken: readonly string[];
+}
+
+const NUMBER = String.raw`\d+(?:[.,]\d+)*`;
+const SIGNS = Object.keys(SYMBOLS).join("");
+const PARTS = new RegExp(String.raw`([$£€¥]?${NUMBER}(?:(?:st|nd|rd|th|['’]?s)\b)?|[${SIGNS}])`, "iu");
+const NUMBER_PARTS = new RegExp(`^(\\D?)(${NUMBER})(.*)$`, "u");
+
+export class SpokenForms {
+  private readonly numbers: NumberReader;
+  private readonly isEnglish: boolean;
+
+  constructor(language: string) {
+    const locale = new Intl.Locale(language);
+    this.numbers = new NumberReader(locale);
+    this.isEnglish = locale.language === "en";
+  }
+
+  partsOf(word: string): Part[] {
+    const pieces = word.replaceAll(/\p{Nd}/gu, anyAscii).split(PARTS);
+    return pieces.flatMap((written, index) => {
+      const [, sign, digits, suffix] = NUMBER_PARTS.exec(written) ?? [];
+      if (!digits) return written ? [{ written, spoken: this.isEnglish ? this.inWords(written) : [] }] : [];
+      if (this.isEnglish) return this.englishNumber(sign, digits, suffix, pieces[index - 1]);
+      // A point or an ending makes an ordinal in most languages: "3." and "3e".
+      const ordinals = /^[.\p{L}]/u.test(pieces[index + 1]) ? this.numbers.ordinals(digits) : [];
+      const number = { written: digits, spoken: [...this.numbers.cardinals(digits), ...ordinals] };
+      return [number, ...[suffix, sign].filter(Boolean).map((rest) => ({ written: rest, spoken: [] }))];
+    });
+  }
+
+  private inWords(written: string): readonly string[] {
+    const bare = written.replaceAll(/^\p{P}+|\p{P}+$/gu, "");
+    const roman = romanValue(bare);
+    if (roman) return [...this.numbers.cardinals(`${roman}`), `the ${this.numbers.ordinals(`${roman}`)}`];
+    const key = bare.toLowerCase();
+    return (
+      (Object.hasOwn(SYMBOLS, written) && SYMBOLS[written]) || (ABBREVIATIONS.get(key) ?? SHORT_FORMS.get(key) ?? [])
+    );
+  }
+
+  private englishNumber(currency: string, digits: string, suffix: string, before: string): Part {
+    const { numbers } = this;
+    const written = currency + digits + suffix;
+    const cardinals = numbers.cardinals(digits);
+    if (/^(st|nd|rd|th)$/i.test(suffix)) return { written, spoken: numbers.ordinals(digits.replaceAll(",", "")) };
+    if (suffix) return { written, spoken: cardinals.map(plural) };
+    if (currency) return { written, spoken: this.amounts(digits, SYMBOLS[currency]) };
+    if (before === ":" && digits === "00") return { written, spoken: ["", "o'clock", "hundred"] };
+    // "May 3" is "May third".
+    return { written, spoken: [...cardinals, ...(Number(digits) <= 31 ? numbers.ordinals(digits) : [])] };
+  }
+
+  /** The unit may also come later, as in "$5 million". */
+  private amounts(digits: string, units: readonly string[]): string[] {
+    const [, whole = digits, cents = "00"] = /^(.*)\.(\d\d)$/.exec(digits) ?? [];
+    const [fraction] = this.numbers.cardinals(`${Number(cents)}`);
+    const endings = cents === "00" ? [""] : [fraction, `and ${fraction} cents`];
+    return [...units, ""].flatMap((unit) =>
+      this.numbers.cardinals(whole).flatMap((amount) => endings.map((ending) => `${amount} ${unit} ${ending}`)),
+    );
+  }
+}

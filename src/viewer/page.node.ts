@@ -1,0 +1,67 @@
+/** One HTML file that holds a transcript, its sound and the viewer, and fetches nothing. */
+import { escapeText } from "entities/escape";
+import { toPcm16, wavHeader } from "../media/encode-wav.js";
+import type { Audio } from "../media/open-feed.js";
+import { phrasesOf, spacedWords } from "../text/phrases.js";
+import type { Transcript } from "../text/transcript.js";
+import { VIEWER_STYLE } from "./style.js";
+import { mountViewer, type Viewing } from "./viewer.js";
+
+const ROW_SECONDS = 9.6;
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; media-src blob:";
+
+interface PageData extends Pick<Viewing, "rows" | "warnings" | "sampleRate"> {
+  readonly header: number[];
+}
+
+/** The rate of a page's sound. A second of it takes 43 kB, or half that in a recording of over an hour. */
+export const pageRateFor = ({ duration }: Transcript): number => (duration > 3600 ? 8000 : 16_000);
+
+/** The page in pieces, since hours of sound do not fit in one string. */
+export async function* plotPage(
+  title: string,
+  transcript: Transcript,
+  sound: AsyncIterable<Audio>,
+): AsyncGenerator<string> {
+  yield `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<title>${escapeText(title)}</title>
+<style>${VIEWER_STYLE}</style>
+<header><h1>${escapeText(title)}</h1><audio controls></audio></header>
+<main></main>
+`;
+  let [sampleCount, sampleRate] = [0, 0];
+  for await (const piece of sound) {
+    [sampleCount, sampleRate] = [sampleCount + piece.samples.length, piece.sampleRate];
+    yield `<script type="audio/L16">${Buffer.from(toPcm16(piece.samples)).toString("base64")}</script>\n`;
+  }
+  const rows = transcript.segments
+    .filter(({ words }) => words.length > 0)
+    .flatMap((segment) =>
+      phrasesOf(spacedWords(segment), (run) => run[run.length - 1].end - run[0].start <= ROW_SECONDS),
+    );
+  const data: PageData = {
+    rows,
+    warnings: transcript.warnings,
+    sampleRate,
+    header: [...wavHeader(sampleCount, sampleRate)],
+  };
+  // With "<" escaped, no word can end the script.
+  yield `<script>(${openPage})(${mountViewer}, ${JSON.stringify(data).replaceAll("<", "\\u003c")});</script>\n</html>\n`;
+}
+
+/** Runs in the page, as text, so it may use nothing outside itself. */
+async function openPage(mount: typeof mountViewer, { header, ...data }: PageData): Promise<void> {
+  const pieces = Array.from(document.querySelectorAll("script[type='audio/L16']"), (script) => {
+    const text = atob(script.textContent ?? "");
+    script.remove();
+    return new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
+  });
+  const wav = new Blob([Uint8Array.from(header), ...pieces], { type: "audio/wav" });
+  const audio = Object.assign(document.querySelector("audio") as HTMLAudioElement, { src: URL.createObjectURL(wav) });
+  const samples = new Int16Array(await wav.arrayBuffer(), header.length);
+  mount(document.querySelector("main") as HTMLElement, { ...data, samples, audio });
+}

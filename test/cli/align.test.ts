@@ -1,0 +1,119 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { transcribe } from "ossicle";
+import { encodeWav, readAudio } from "ossicle/audio";
+import { beforeEach, expect, test } from "vitest";
+import { chooseClips, cutClips } from "../../dist/tasks/align/clips.js";
+import { expectClose } from "../support/check.ts";
+import { ossicle } from "../support/command.ts";
+import { SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
+import { alignSpoken } from "../support/speech.ts";
+
+const WAV = wavOf([(await readAudio(SAMPLE)).samples.subarray(0, 48_000)], 16_000);
+/** The tiny model hears nonsense, but always the same. */
+const TEXT = (await transcribe(WAV, { model: TINY_MODEL }).then(({ text }) => text)).toLowerCase();
+
+let cwd;
+const put = (name, content) => writeFileSync(join(cwd, name), content);
+const read = (name) => readFileSync(join(cwd, name), "utf8");
+const run = (line, settings) => ossicle([...line.split(" "), "--model", TINY_MODEL], { cwd, ...settings });
+
+beforeEach(() => {
+  cwd = temporaryFolder();
+  put("a.wav", WAV);
+  put("a.txt", TEXT);
+});
+
+test("encodeWav writes what a plain writer does, and clips what is too loud", () => {
+  const samples = Float32Array.of(0, 0.5, -1, 1, -3);
+  expect(Buffer.from(encodeWav({ samples, sampleRate: 22_050 }))).toEqual(
+    wavOf([[0, 0.5, -1, 32_767 / 32_768, -1]], 22_050),
+  );
+});
+
+test("align prints JSON, from files or standard input", async () => {
+  const [plain, text, audio] = await Promise.all([
+    run("align a.wav a.txt"),
+    run("align a.wav -", { input: TEXT }),
+    run("align - a.txt --plot a.html", { input: WAV }),
+  ]);
+  expect(JSON.parse(plain.stdout)).toMatchObject({ text: TEXT, duration: 3 });
+  expect([text.stdout, audio.stdout]).toEqual([plain.stdout, plain.stdout]);
+  expect(read("a.html").length).toBeGreaterThan(WAV.length);
+});
+
+test("a text of other audio is a failure, but its result is written", async () => {
+  put("a.wav", wavOf([new Float32Array(48_000)], 16_000));
+  expect(await run("align a.wav a.txt --quiet --output a.json")).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/does not match/),
+  });
+  expect(JSON.parse(read("a.json")).warnings).toMatchObject([{ code: "TEXT_MISMATCH" }]);
+});
+
+test("a dataset gives a file for each recording and format, and a bad one does not stop the rest", async () => {
+  put("b.wav", WAV);
+  put("metadata.csv", `file_name,transcription\nb.wav,\na.wav,${TEXT}\n`);
+  const { status, stderr } = await run("align . --output out --format textgrid,srt,ctm");
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/b\.wav: .*no words/)]);
+  expect(readdirSync(join(cwd, "out"))).toEqual(["a.TextGrid", "a.ctm", "a.srt"]);
+  expect(read("out/a.ctm")).toMatch(/^a 1 /);
+});
+
+test.each([
+  ["align a.wav", 2, /needs its text/],
+  ["align a.txt a.wav", 2, /audio comes first/],
+  ["align . --plot a.html", 2, /one recording/],
+  ["align . --format srt", 2, /needs --output/],
+  ["align a.wav a.txt --language English", 2, /tag/],
+  ["align a.wav a.txt --output a.json --plot ./a.json", 2, /same file/],
+  ["align a.wav b.txt", 1, /b.txt: no such file/],
+  ["align a.wav latin.txt", 1, /not UTF-8/],
+  ["align a.wav a.txt --output a.txt --overwrite", 1, /is an input/],
+  ["align a.wav a.txt --plot latin.txt", 1, /exists/],
+  ["transcribe a.wav --lm-weight 1", 2, /need --lm/],
+  ["transcribe a.wav --lm a.txt", 1, /not an ARPA/],
+  ["transcribe a.wav --hotwords names.txt", 1, /names.txt: no such file/],
+  ["evaluate . --output a.srt", 2, /txt or json/],
+])("%s is refused", async (line, status, message) => {
+  put("latin.txt", Buffer.from("café", "latin1"));
+  expect(await run(line)).toEqual({ status, stdout: "", stderr: expect.stringMatching(message) });
+});
+
+test("the options of the search reach the engine", async () => {
+  put("words.arpa", "\\data\\\nngram 1=2\n\\1-grams:\n-1 tea\n-9 <unk>\n\\end\\\n");
+  put("names.txt", "oh no\r\n");
+  const lines = ["--lm words.arpa --lm-weight 3 --word-bonus 20", "--hotwords names.txt --hotword-weight 5 --beam 20"];
+  const [withModel, withHotwords] = await Promise.all(lines.map((line) => run(`transcribe a.wav ${line}`)));
+  expect(withModel.stdout).toMatch(/TEA TEA/);
+  expect(withHotwords.stdout).toMatch(/OH NO/);
+  expect(JSON.parse((await run(`evaluate . --format json ${lines[0]}`)).stdout).files[0].hypothesis).toBe(
+    withModel.stdout.trim(),
+  );
+});
+
+test("clips are the sentences that were heard as written, in the words that were said", () => {
+  const result = alignSpoken(
+    "PAY TWENTY FIVE NOW 1 THIS HAS AN UNWRITTEN ASIDE IN IT 1 A SNOWMAN 1 THE END 1",
+    "Pay 25 — now! This has in it. Never said. A ☃. The end.",
+  );
+  const clips = chooseClips(result);
+  expect(clips.map(({ text }) => text)).toEqual(["Pay twenty-five now!", "The end."]);
+  expectClose([clips[1].start, clips[1].end], [result.segments[4].start - 0.15, result.segments[4].end + 0.15], 1e-9);
+});
+
+test("clips are cut to the sample, however the recording comes", async () => {
+  const samples = Float32Array.from({ length: 100 }, (_, index) => index);
+  async function* pieces() {
+    for (let start = 0; start < 100; start += 7) yield { samples: samples.subarray(start, start + 7), sampleRate: 10 };
+  }
+  const clips = [
+    [0, 0.3],
+    [0.3, 0.7],
+    [2, 5.1],
+    [9, 10.1],
+  ].map(([start, end]) => ({ start, end }));
+  const cut = [];
+  for await (const clip of cutClips(pieces(), clips)) cut.push(clip.samples);
+  expect(cut).toEqual(clips.map(({ start, end }) => samples.slice(Math.round(start * 10), Math.round(end * 10))));
+});
