@@ -2,7 +2,7 @@
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
-import { raceCtcLoss, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
+import { raceCtcLoss, raceForcedAlign, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
 
@@ -13,6 +13,7 @@ const RACES: Benchmarks = {
   "ctc 150 frames, 40 labels, 28 classes, batch 64": () => raceCtcLoss(150, 40, 28, 64),
   "ctc 150 frames, 20 labels, 5,000 classes, batch 64": () => raceCtcLoss(150, 20, 5000, 64),
   "ctc 1,000 frames, 200 labels, 32 classes, batch 16": () => raceCtcLoss(1000, 200, 32, 16),
+  "forcedAlign 30,000 frames, 8,000 labels": raceForcedAlign,
   "training step 2 x 5 s": raceTrainingStep,
 };
 
@@ -20,6 +21,12 @@ const RACES: Benchmarks = {
 const STUDIES: Benchmarks = {
   accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
   "long-audio": async () => (await import("./long-audio.ts")).measureLongAudio(),
+  "align boundaries": async () => (await import("./alignment.ts")).compareBoundaries(),
+  "align hours": async () => (await import("./alignment.ts")).measureLongAlignments(),
+  "beam wav2letter": async () => (await import("./decoding.ts")).raceBeamSearch("lm/wav2letter/lm.arpa.gz"),
+  "beam mfa": async () => (await import("./decoding.ts")).raceBeamSearch("lm/mfa/test_lm.arpa.gz"),
+  hotwords: async () => (await import("./decoding.ts")).recoverHotwords(),
+  ngram: async () => (await import("./decoding.ts")).loadLargeNgram(),
   "finetune accents": async () => (await import("./finetuning.ts")).adaptToAccents(),
   "finetune alphabet": async () => (await import("./finetuning.ts")).learnNewAlphabet(),
   "finetune large": async () => (await import("./finetuning.ts")).stepLargeModel(),

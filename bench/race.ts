@@ -10,7 +10,9 @@ export interface Race {
   /** Other work for our runtime, to compare its time with. */
   readonly baseline?: { label: string; settings: Settings };
   /** How far a peer's answer may be from ours. */
-  readonly tolerance: number;
+  readonly tolerance?: number;
+  /** For work with no one right answer: how good one is. */
+  readonly judge?: (answer: Float32Array) => string;
   readonly rounds: number;
 }
 
@@ -35,7 +37,15 @@ interface Entry {
 }
 
 /** Checks that all runtimes give one answer, times them in turns, and prints the ratios of their medians. */
-export async function race({ task, settings, runtimes, baseline, tolerance, rounds }: Race): Promise<void> {
+export async function race({
+  task,
+  settings,
+  runtimes,
+  baseline,
+  tolerance = Infinity,
+  judge,
+  rounds,
+}: Race): Promise<void> {
   using contenders = new Lineup();
   const answer = workPath("answer.f32");
   const entries: Entry[] = [];
@@ -49,7 +59,7 @@ export async function race({ task, settings, runtimes, baseline, tolerance, roun
     if (!(difference <= tolerance)) throw new Error(`${version} gave another answer, which differs by ${difference}.`);
     entries.push({
       contender,
-      label: [version, runtime.note ?? []].flat().join(", "),
+      label: [version, runtime.note ?? [], judge?.(readFloats(answer)) ?? []].flat().join(", "),
       difference,
       calls: 1,
       times: [],
@@ -84,7 +94,8 @@ function report({ times, difference, contender }: Entry, ours: Entry): string {
   const ratio = median(times) / median(ours.times);
   if (times === ours.times) return timing;
   if (difference === undefined) return `${timing} ours takes ${(1 / ratio).toFixed(2)}x as long`;
-  return `${timing} ours is ${ratio.toFixed(2)}x as fast; answers differ by ${difference.toExponential(1)}`;
+  const agreement = difference < Infinity ? `; answers differ by ${difference.toExponential(1)}` : "";
+  return `${timing} ours is ${ratio.toFixed(2)}x as fast${agreement}`;
 }
 
 const figure = (milliseconds: number): string => String(Number(milliseconds.toPrecision(milliseconds < 1000 ? 3 : 4)));

@@ -11,4 +11,8 @@ npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.3
   micromamba create --yes --quiet --prefix "$PWD/.peers/python" --channel conda-forge python=3.13 pytorch-cpu=2.14 pip
 .peers/python/bin/python -m pip install --quiet --requirement reference/requirements.txt
 
+[ -x .peers/decoders/bin/python ] ||
+  micromamba create --yes --quiet --prefix "$PWD/.peers/decoders" --channel conda-forge python=3.11 pip
+.peers/decoders/bin/python -m pip install --quiet --requirement reference/requirements-decoders.txt
+
 [ -f .peers/wav2vec2-base-960h.onnx ] || .peers/python/bin/python reference/export_onnx.py .peers/wav2vec2-base-960h.onnx

@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { readAudio } from "ossicle/audio";
 import { rand, randn, scope } from "ossicle/tensor";
-import type { Runtime } from "./contender.ts";
+import type { Runtime, Settings } from "./contender.ts";
 import { projectPath, workPath } from "./files.ts";
 import { race } from "./race.ts";
-import { OSSICLE, PYTORCH, PYTORCH_POOLED } from "./runtimes/index.ts";
+import { OSSICLE, PYTORCH, PYTORCH_POOLED, TORCHAUDIO } from "./runtimes/index.ts";
 
 export async function raceWav2vec2(seconds: number, runtimes: readonly Runtime[], rounds: number): Promise<void> {
   await race({ task: "wav2vec2", settings: { input: await writeSpeech(seconds) }, runtimes, tolerance: 1e-2, rounds });
@@ -12,13 +12,15 @@ export async function raceWav2vec2(seconds: number, runtimes: readonly Runtime[]
 
 /** The loss and its gradient. PyTorch's own float32 gradient is off by several thousandths at 1,000 frames. */
 export async function raceCtcLoss(frames: number, labels: number, classes: number, batch: number): Promise<void> {
-  const [input, shape] = [workPath("logits.f32"), [batch, frames, classes]];
-  writeFileSync(
-    input,
-    scope(() => randn(shape, { seed: 0 }).data()),
-  );
-  const settings = { input, shape, targets: randomTargets(batch, labels, classes) };
+  const settings = randomCtcProblem(frames, labels, classes, batch);
   await race({ task: "ctcLoss", settings, runtimes: [OSSICLE, PYTORCH, PYTORCH_POOLED], tolerance: 2e-2, rounds: 11 });
+}
+
+/** Ten minutes. The answer is the path's score. torchaudio's sums are plain float32, so it finds a worse path. */
+export async function raceForcedAlign(): Promise<void> {
+  const settings = randomCtcProblem(30_000, 8000, 32, 1);
+  const judge = ([score]: Float32Array): string => `score ${score.toFixed(1)}`;
+  await race({ task: "forcedAlign", settings, runtimes: [OSSICLE, TORCHAUDIO], judge, rounds: 11 });
 }
 
 /** Forward, backward, clipping and AdamW, on two clips of five seconds. */
@@ -42,6 +44,15 @@ async function writeSpeech(seconds: number): Promise<string> {
     Float32Array.from({ length: seconds * sampleRate }, (_, index) => samples[index % samples.length]),
   );
   return path;
+}
+
+function randomCtcProblem(frames: number, labels: number, classes: number, batch: number): Settings {
+  const [input, shape] = [workPath("logits.f32"), [batch, frames, classes]];
+  writeFileSync(
+    input,
+    scope(() => randn(shape, { seed: 0 }).data()),
+  );
+  return { input, shape, targets: randomTargets(batch, labels, classes) };
 }
 
 function randomTargets(batch: number, labels: number, classes: number): unknown {

@@ -73,14 +73,14 @@ def training_step(input: str, targets: list[list[int]]) -> Work:
 TASKS = {"wav2vec2": wav2vec2, "operation": operation, "ctcLoss": ctc_loss, "trainingStep": training_step}
 
 
-def serve() -> None:
+def serve(version: str, tasks: dict[str, Callable[..., Work]]) -> None:
     for line in sys.stdin:
         request = json.loads(line)
         if request["do"] == "prepare":
             torch.set_num_threads(request["threads"])
-            work = TASKS[request["task"]](**request["settings"])
+            work = tasks[request["task"]](**request["settings"])
             work().float().numpy().tofile(request["answer"])
-            reply = {"version": f"PyTorch {torch.__version__}"}
+            reply = {"version": version}
         else:
             start = time.perf_counter()
             for _ in range(request["calls"]):
@@ -90,4 +90,4 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(f"PyTorch {torch.__version__}", TASKS)

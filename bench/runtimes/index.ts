@@ -24,3 +24,13 @@ export const PYTORCH_POOLED: Runtime = {
   note: "memory reused",
   env: { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 32) },
 };
+
+const decoder = (name: string, ...flags: string[]): Runtime => ({
+  name,
+  command: [peerPath("decoders/bin/python"), projectPath("reference/decoders.py"), name, ...flags],
+});
+
+export const TORCHAUDIO = decoder("torchaudio");
+export const PYCTCDECODE = decoder("pyctcdecode");
+export const PYCTCDECODE_POOL: Runtime = { ...decoder("pyctcdecode", "pool"), note: "two processes" };
+export const FLASHLIGHT = decoder("flashlight-text");

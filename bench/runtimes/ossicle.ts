@@ -1,5 +1,5 @@
 import { loadModel, setThreads } from "ossicle";
-import { ctcLoss } from "ossicle/ctc";
+import { beamDecode, ctcLoss, forcedAlign, loadNgram, Vocabulary } from "ossicle/ctc";
 import { layerNorm } from "ossicle/nn";
 import { fuse, Generator, scope, type Tensor, tensor } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
@@ -31,6 +31,28 @@ await serve(`Ossicle, ${describePanel()}`, {
       return logits.grad as unknown as Tensor;
     }
     return { run, answer: () => run().data() as Float32Array };
+  },
+
+  forcedAlign({ input, shape, targets }, threads) {
+    setThreads(threads);
+    const logits = tensor(readFloats(input as string), { shape: shape as number[] });
+    const run = (): Float32Array => Float32Array.of(forcedAlign(logits, targets as number[][])[0].score);
+    return { run, answer: run };
+  },
+
+  async beam({ inputs, tokens, lm, beam, weight, bonus }, threads) {
+    setThreads(threads);
+    const vocabulary = Vocabulary.from(tokens as string[]);
+    const clips = (inputs as string[]).map((path) => tensor(readFloats(path)).reshape([1, -1, vocabulary.size]));
+    const options = {
+      vocabulary,
+      lm: await loadNgram(lm as string),
+      beam: Number(beam),
+      lmWeight: Number(weight),
+      wordBonus: Number(bonus),
+    };
+    const run = (): string => clips.map((clip) => beamDecode(clip, options)[0][0].text).join("\n");
+    return { run, answer: () => Float32Array.from(run(), (character) => character.charCodeAt(0)) };
   },
 
   async trainingStep({ input, targets }, threads) {

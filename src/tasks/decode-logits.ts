@@ -20,8 +20,10 @@ export class LogitsDecoder {
 
   constructor(options: DecodeOptions, loudness?: Loudness) {
     const { vocabulary, frameSeconds, beam, lm, hotwords } = options;
-    const isGreedy = beam === undefined && lm === undefined && !hotwords?.length;
-    this.search = isGreedy ? undefined : new BeamPath(beamAndBias("decodeLogits", options, vocabulary), vocabulary);
+    // Hotwords by themselves only steer the best path, so that all other words stay as greedy decoding has them.
+    const sumsPaths = beam !== undefined || lm !== undefined;
+    if (sumsPaths || hotwords?.length)
+      this.search = new BeamPath({ ...beamAndBias("decodeLogits", options, vocabulary), sumsPaths }, vocabulary);
     this.segmenter = new Segmenter(vocabulary, frameSeconds, new Boundaries(loudness));
     this.classCount = vocabulary.size;
   }

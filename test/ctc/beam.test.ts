@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { decodeLogits } from "ossicle";
 import { beamDecode, greedyDecode, loadNgram, Vocabulary } from "ossicle/ctc";
-import { randn, tensor, zeros } from "ossicle/tensor";
+import { randn, scope, tensor, zeros } from "ossicle/tensor";
 import { describe, expect, test } from "vitest";
 import { expectClose, failure, scoped } from "../support/check.ts";
 import { everyPath } from "../support/paths.ts";
@@ -218,6 +218,12 @@ describe("a language model and hotwords", () => {
     ["MALMA", "MALMO", ["Malmö"], "MALMO"],
   ])("%s, nearly %s, with the hotwords %j is %s", (heard, meant, hotwords, text) => {
     expect(decoded(misheard(heard, meant, 3), { hotwords }).text).toBe(text);
+  });
+
+  test("a hotword that is not said leaves a transcript as greedy decoding has it", () => {
+    const logits = scope(() => randn([300, LETTERS.size], { seed: 5 }).mul(3).data());
+    expect(decoded(logits, { hotwords: ["qqqq"], hotwordWeight: 0.01 }).text).toBe(decoded(logits).text);
+    expect(decoded(logits, { beam: 100 }).text).not.toBe(decoded(logits).text);
   });
 
   test(

@@ -1,6 +1,6 @@
 import { decodeLogits, Vocabulary } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { ctcLoss, greedyDecode } from "ossicle/ctc";
+import { beamDecode, ctcLoss, greedyDecode, loadNgram } from "ossicle/ctc";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
@@ -39,6 +39,42 @@ test(
     expect(greedyDecode(logits, { blank, lengths: input_lengths }).map(({ tokens }) => tokens)).toEqual(decoded);
   }),
 );
+
+test(
+  "beamDecode gives TensorFlow's answers and scores",
+  scoped(() => {
+    const { inputs, blank, input_lengths, beam_width, decoded, log_probs, tolerance } = readJson(
+      dataPath("vectors/tensorflow-ctc-beam.json"),
+    );
+    const [results] = beamDecode(tensor(inputs).transpose(0, 1), {
+      blank,
+      lengths: input_lengths,
+      beam: beam_width,
+      nBest: 2,
+    });
+    expect(results.map(({ tokens }) => tokens)).toEqual(decoded);
+    expectClose(
+      results.map(({ score }) => score),
+      log_probs,
+      tolerance,
+    );
+  }),
+);
+
+test.each(readJson(dataPath("lm/scores.json")).cases)(
+  "$model gives its published scores",
+  async ({ model, words, log10, total_with_end_of_sentence: total }) => {
+    const lm = await loadNgram(dataPath(`lm/${model}`));
+    expectClose(lm.score(words), log10, 1e-4);
+    if (total) expectClose([lm.score(words, { end: true }).reduce((a, b) => a + b)], [total], 1e-4);
+  },
+);
+
+test("a model without <unk> gives an unknown word -100, as KenLM does", async () => {
+  expect((await loadNgram(dataPath("lm/kenlm/test_nounk.arpa"))).score(["not_found"], { start: false })).toEqual([
+    -100,
+  ]);
+});
 
 test.each(["tensorflow-ctc-loss-basic", "warp-ctc-options", "warp-ctc-small"])(
   "ctcLoss gives the published answers of %s",

@@ -44,6 +44,7 @@ test("every example runs, and gives the results that it states", async () => {
   mkdirSync(join(cwd, "recordings"));
   for (const path of ["talk.mp3", "recordings/talk.mp3"]) cpSync(fixture("audio/mono.mp3"), join(cwd, path));
   writeFileSync(join(cwd, "recordings/talk.txt"), "hello");
+  cpSync(projectPath("samples/words.arpa"), join(cwd, "words.arpa"));
 
   const { status, stdout, stderr } = await script(programOf([...new Set(names.map(({ code }) => code))]), { cwd });
   expect(status, stderr).toBe(0);

@@ -52,6 +52,7 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
     blank,
     classCount: logits.size(2),
     wantsBestOnly: nBest === 1,
+    sumsPaths: true,
   };
 
   return Array.from(lengths, (length, item) => {

@@ -19,7 +19,7 @@ export class BeamPath {
   private readonly frames: TypedArray[] = [];
 
   constructor(
-    settings: Pick<SearchSettings, "beam" | "bias">,
+    settings: Pick<SearchSettings, "beam" | "bias" | "sumsPaths">,
     private readonly vocabulary: Vocabulary,
   ) {
     this.search = new BeamSearch({

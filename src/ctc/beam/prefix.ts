@@ -23,20 +23,25 @@ export function runsOf(path: Step | undefined, frameCount: number): Run[] {
   return runs.reverse();
 }
 
-/** Beyond this, a change of bias would leave the range of a float. It decides the matter long before. */
-const LARGEST_CHANGE = 200;
-
-export const factorOf = (change: number): number =>
-  Math.exp(Math.max(-LARGEST_CHANGE, Math.min(change, LARGEST_CHANGE)));
+/** What the search is going through. */
+export interface Frame {
+  index: number;
+  readonly blank: number;
+  /** The blank's weight. */
+  ofBlank: number;
+  /** Whether a prefix weighs what all its paths do, or only its best. */
+  readonly sumsPaths: boolean;
+}
 
 /**
  * A sequence of labels, as a node of the tree of those that are in the beam or lead to one that is. Its weights are
  * probabilities times e to the bias, on a scale that the search keeps in range, so a frame takes no logarithms.
  */
 export class Prefix {
-  /** Of its paths that end in a blank, and in its last label. */
+  /** Of its paths that end in a blank, in its last label, and in either. */
   blank = 0;
   labelled = 0;
+  total = 0;
   /** The likeliest path of each kind. */
   blankPath: Step | undefined;
   labelledPath: Step | undefined;
@@ -44,8 +49,6 @@ export class Prefix {
   arriving = 0;
   arrivingPath: Step | undefined;
   isInBeam = false;
-  /** What its last label does to the bias, as a factor. */
-  readonly gain: number;
   private firstChild: Prefix | undefined;
   private sibling: Prefix | undefined;
 
@@ -54,14 +57,9 @@ export class Prefix {
     /** The blank, for the empty sequence. */
     readonly label: number,
     readonly context: Context | undefined,
-  ) {
-    const change = context && parent?.context ? context.bias - parent.context.bias : 0;
-    this.gain = change === 0 ? 1 : factorOf(change);
-  }
-
-  get total(): number {
-    return this.blank + this.labelled;
-  }
+    /** What that label does to the bias, as a factor. */
+    readonly gain: number,
+  ) {}
 
   get path(): Step | undefined {
     return this.labelled > this.blank ? this.labelledPath : this.blankPath;
@@ -73,21 +71,34 @@ export class Prefix {
     return child;
   }
 
-  /** Takes its parent's paths up to the last frame. A label that repeats must have had a blank between. */
-  receive(parent: Prefix): void {
-    const isRepeat = this.label === parent.label;
-    this.arriving = this.gain * (isRepeat ? parent.blank : parent.total);
-    this.arrivingPath = isRepeat ? parent.blankPath : parent.path;
+  /** The weight of its paths that `label` can follow. A label that repeats must have had a blank between. */
+  leadingTo(label: number): number {
+    return label === this.label ? this.blank : this.total;
   }
 
-  /** Goes through a frame, with the weights of the blank and of its own label there. */
-  advance(frame: number, blankLabel: number, ofBlank: number, ofLabel: number): void {
-    const { blank, labelled, arriving } = this;
-    if (labelled > blank) this.blankPath = { label: blankLabel, frame, before: this.labelledPath };
-    if (arriving > labelled) this.labelledPath = { label: this.label, frame, before: this.arrivingPath };
-    this.blank = (blank + labelled) * ofBlank;
-    this.labelled = (labelled + arriving) * ofLabel;
+  /** Takes its parent's paths up to the last frame. */
+  receive(parent: Prefix): void {
+    this.arriving = this.gain * parent.leadingTo(this.label);
+    this.arrivingPath = this.label === parent.label ? parent.blankPath : parent.path;
+  }
+
+  /** What `total` will be after a frame in which its own label has the weight `ofLabel`. */
+  nextTotal({ ofBlank, sumsPaths }: Frame, ofLabel: number): number {
+    return merge(sumsPaths, this.total * ofBlank, merge(sumsPaths, this.labelled, this.arriving) * ofLabel);
+  }
+
+  advance({ index, blank, ofBlank, sumsPaths }: Frame, ofLabel: number): void {
+    const { labelled, arriving } = this;
+    if (labelled > this.blank) this.blankPath = { label: blank, frame: index, before: this.labelledPath };
+    if (arriving > labelled) this.labelledPath = { label: this.label, frame: index, before: this.arrivingPath };
+    this.blank = this.total * ofBlank;
+    this.labelled = merge(sumsPaths, labelled, arriving) * ofLabel;
+    this.total = merge(sumsPaths, this.blank, this.labelled);
     this.arriving = 0;
+  }
+
+  clear(): void {
+    this.blank = this.labelled = this.total = 0;
   }
 
   enter(): void {
@@ -102,6 +113,7 @@ export class Prefix {
   /** The tree forgets what leads nowhere, so that it does not grow with every prefix ever tried. */
   leave(): void {
     this.isInBeam = false;
+    this.clear();
     for (let prefix: Prefix = this; prefix.parent && !prefix.isInBeam && !prefix.firstChild; prefix = prefix.parent) {
       prefix.parent.forget(prefix);
     }
@@ -114,3 +126,5 @@ export class Prefix {
     }
   }
 }
+
+const merge = (sums: boolean, a: number, b: number): number => (sums ? a + b : Math.max(a, b));

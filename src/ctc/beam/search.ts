@@ -1,7 +1,7 @@
 /** CTC prefix beam search, a frame at a time. */
 import type { TypedArray } from "../../core/dtype.js";
 import type { Bias, Context } from "./bias.js";
-import { factorOf, Prefix } from "./prefix.js";
+import { type Frame, Prefix } from "./prefix.js";
 
 export interface SearchSettings {
   readonly blank: number;
@@ -10,6 +10,7 @@ export interface SearchSettings {
   readonly bias: Bias | undefined;
   /** Whether only the best text is wanted, so that those with no real chance of becoming it can go early. */
   readonly wantsBestOnly: boolean;
+  readonly sumsPaths: boolean;
 }
 
 export interface Result {
@@ -20,10 +21,11 @@ export interface Result {
 /** How far behind the best a prefix may fall, in log probability, if no bias sets a margin of its own. */
 const MARGIN = 16;
 const SPARE_LABELS = 32;
+/** Beyond this, a change of bias would leave the range of a float. It decides the matter long before. */
+const LARGEST_CHANGE = 200;
 
 export class BeamSearch {
-  /** Since the last restart. */
-  frameCount = 0;
+  private readonly frame: Frame;
   private prefixes: Prefix[] = [];
   /** The heaviest prefix's weight. Each frame divides by it, and `logScale` keeps the account. */
   private heaviest = 1;
@@ -36,12 +38,18 @@ export class BeamSearch {
   private readonly labels: Int32Array;
 
   constructor(private readonly settings: SearchSettings) {
-    const { bias, beam, wantsBestOnly } = settings;
+    const { bias, beam, blank, sumsPaths, wantsBestOnly } = settings;
+    this.frame = { index: 0, blank, ofBlank: 0, sumsPaths };
     // A prefix cannot put more children in the beam than it holds, though a bias may favour less likely ones.
     this.labels = new Int32Array(Math.min(settings.classCount, beam + SPARE_LABELS));
     this.leastShare = wantsBestOnly ? Math.exp(-(bias?.margin ?? MARGIN)) : 0;
     this.mostGain = factorOf(bias?.mostGain ?? 0);
     this.restart(bias?.opening);
+  }
+
+  /** Since the last restart. */
+  get frameCount(): number {
+    return this.frame.index;
   }
 
   get best(): Prefix {
@@ -50,10 +58,10 @@ export class BeamSearch {
 
   /** Goes on from one text alone, whose labels and score are forgotten. */
   restart(context: Context | undefined): void {
-    const empty = new Prefix(undefined, this.settings.blank, context);
-    empty.blank = 1;
+    const empty = new Prefix(undefined, this.settings.blank, context, 1);
+    empty.blank = empty.total = 1;
     empty.enter();
-    [this.prefixes, this.heaviest, this.logScale, this.frameCount] = [[empty], 1, 0, 0];
+    [this.prefixes, this.heaviest, this.logScale, this.frame.index] = [[empty], 1, 0, 0];
   }
 
   /** Best first, scored as texts that end here. */
@@ -67,55 +75,60 @@ export class BeamSearch {
 
   /** Takes the frame whose probabilities lie from `start` on. */
   advance(probabilities: TypedArray, start: number): void {
-    const { prefixes } = this;
-    const { blank, beam } = this.settings;
+    const { prefixes, frame } = this;
     const scale = 1 / this.heaviest;
-    const ofBlank = probabilities[start + blank] * scale;
-    let [most, least] = [0, Infinity];
+    frame.ofBlank = probabilities[start + frame.blank] * scale;
+    let most = 0;
+    let least = Infinity;
     for (const prefix of prefixes) {
       if (prefix.parent?.isInBeam) prefix.receive(prefix.parent);
-      const next =
-        prefix.total * ofBlank + (prefix.labelled + prefix.arriving) * probabilities[start + prefix.label] * scale;
+      const next = prefix.nextTotal(frame, probabilities[start + prefix.label] * scale);
       if (next > most) most = next;
       if (next < least) least = next;
     }
-    this.floor = Math.max(most * this.leastShare, prefixes.length === beam ? least : 0, Number.MIN_VALUE);
+    this.floor = Math.max(most * this.leastShare, prefixes.length === this.settings.beam ? least : 0, Number.MIN_VALUE);
 
     const newcomers = this.extensions(probabilities, start, scale);
-    for (const prefix of prefixes)
-      prefix.advance(this.frameCount, blank, ofBlank, probabilities[start + prefix.label] * scale);
+    for (const prefix of prefixes) prefix.advance(frame, probabilities[start + prefix.label] * scale);
     this.logScale += Math.log(this.heaviest);
-    this.frameCount++;
+    frame.index++;
     this.keepBest(newcomers);
   }
 
   /** The prefixes that are one label longer than one in the beam, are not in it themselves, and deserve to be. */
   private extensions(probabilities: TypedArray, start: number, scale: number): Prefix[] {
-    const { bias, beam, blank } = this.settings;
-    let found: Prefix[] = [];
+    const { beam } = this.settings;
     const labelCount = this.listLikelyLabels(probabilities, start);
+    const found: Prefix[] = [];
     for (let rank = 0; rank < labelCount; rank++) {
       const label = this.labels[rank];
       const ofLabel = probabilities[start + label] * scale;
-      const reach = ofLabel * this.mostGain;
-      if (this.heaviest * reach < this.floor) break;
+      if (this.heaviest * ofLabel * this.mostGain < this.floor) break;
       for (const parent of this.prefixes) {
-        if (parent.total * reach < this.floor) continue;
-        const known = parent.child(label);
-        if (known?.isInBeam) continue;
-        const child = known ?? new Prefix(parent, label, parent.context && bias?.after(parent.context, label));
-        child.blank = child.labelled = 0;
-        child.receive(parent);
-        child.advance(this.frameCount, blank, 0, ofLabel);
-        if (child.total < this.floor) continue;
-        found.push(child);
-        this.floor = Math.max(this.floor, child.total * this.leastShare);
+        const child = this.extension(parent, label, ofLabel);
+        if (child) found.push(child);
       }
       if (found.length < 2 * beam) continue;
-      found = heaviestOf(found, beam);
+      for (const prefix of found.sort(byWeight).splice(beam)) prefix.clear();
       this.floor = Math.max(this.floor, found[beam - 1].total);
     }
     return found;
+  }
+
+  private extension(parent: Prefix, label: number, ofLabel: number): Prefix | undefined {
+    const weight = parent.leadingTo(label) * ofLabel;
+    if (weight * this.mostGain < this.floor) return undefined;
+    const known = parent.child(label);
+    if (known?.isInBeam) return undefined;
+    const before = parent.context;
+    const context = known?.context ?? (before && this.settings.bias?.after(before, label));
+    const gain = context && before ? factorOf(context.bias - before.bias) : 1;
+    if (weight * gain < this.floor) return undefined;
+    const child = known ?? new Prefix(parent, label, context, gain);
+    child.receive(parent);
+    child.advance(this.frame, ofLabel);
+    this.floor = Math.max(this.floor, child.total * this.leastShare);
+    return child;
   }
 
   /** Lists those that could lift the heaviest prefix over the floor, the likeliest first, and gives their number. */
@@ -171,11 +184,12 @@ export class BeamSearch {
         if (rival.label !== prefix.label || other.state !== state || other.match !== match || other.letterCount > 0)
           continue;
         const loser = rival.total < prefix.total ? rival : prefix;
-        loser.blank = loser.labelled = 0;
+        loser.clear();
       }
     }
   }
 }
 
 const byWeight = (a: Prefix, b: Prefix): number => b.total - a.total;
-const heaviestOf = (prefixes: Prefix[], count: number): Prefix[] => prefixes.sort(byWeight).slice(0, count);
+const factorOf = (change: number): number =>
+  change === 0 ? 1 : Math.exp(Math.max(-LARGEST_CHANGE, Math.min(change, LARGEST_CHANGE)));

@@ -1,0 +1,122 @@
+import { execFileSync } from "node:child_process";
+import { createWriteStream, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { gunzipSync } from "node:zlib";
+import { decodeLogits, loadNgram } from "ossicle";
+import { percent } from "../dist/cli/progress-bar.js";
+import { countErrors, ratesOf } from "../dist/text/error-rate.js";
+import { clipsWithLogits, loadDefaultModel } from "./corpus.ts";
+import { dataPath, projectPath, readFloats, workPath } from "./files.ts";
+import { race } from "./race.ts";
+import { FLASHLIGHT, OSSICLE, PYCTCDECODE, PYCTCDECODE_POOL } from "./runtimes/index.ts";
+
+/** A word is rare if it is not among this many of the likeliest in wav2letter's language model. */
+const COMMON_WORDS = 5000;
+
+/** All LibriSpeech clips through a beam search with a language model of the test data. */
+export async function raceBeamSearch(languageModel: string): Promise<void> {
+  using model = await loadDefaultModel();
+  const [clips, lm] = [await clipsWithLogits(model, "librispeech"), workPath("lm.arpa")];
+  writeFileSync(lm, gunzipSync(readFileSync(dataPath(languageModel))));
+  const settings = {
+    inputs: clips.map(({ logits }) => logits),
+    tokens: model.vocabulary.tokens,
+    lm,
+    beam: 100,
+    weight: 0.5,
+    bonus: 1.5,
+  };
+  function judge(answer: Float32Array): string {
+    const texts = String.fromCodePoint(...answer).split("\n");
+    return `WER ${percent(ratesOf(clips.map(({ text }, index) => countErrors(text, texts[index]))).wer)}`;
+  }
+  await race({
+    task: "beam",
+    settings,
+    runtimes: [OSSICLE, PYCTCDECODE, PYCTCDECODE_POOL, FLASHLIGHT],
+    judge,
+    rounds: 7,
+  });
+}
+
+/** One list for all clips: the rare words that greedy decoding misses, and as many that nobody says. */
+export async function recoverHotwords(): Promise<void> {
+  using model = await loadDefaultModel();
+  const clips = await clipsWithLogits(model, "librispeech");
+  const { vocabulary, frameSeconds } = model;
+  const decodeAll = (hotwords?: string[]): string[][] =>
+    clips.map(({ logits }) => decodeLogits(readFloats(logits), { vocabulary, frameSeconds, hotwords }).text.split(" "));
+  const [said, greedy] = [clips.map(({ text }) => text.split(" ")), decodeAll()];
+
+  const byLikelihood = await wordsByLikelihood();
+  const [common, spoken] = [new Set(byLikelihood.slice(0, COMMON_WORDS)), new Set(said.flat())];
+  const missed = said.map((words, clip) => words.filter((word) => !common.has(word) && !greedy[clip].includes(word)));
+  const wanted = new Set(missed.flat());
+  const decoys = byLikelihood
+    .slice(COMMON_WORDS)
+    .filter((word, index) => index % 100 === 0 && !spoken.has(word))
+    .slice(0, wanted.size);
+  const helped = decodeAll([...wanted, ...decoys]);
+
+  const recovered = missed.flatMap((words, clip) => words.filter((word) => helped[clip].includes(word)));
+  console.log(
+    `  ${wanted.size} hotwords and ${decoys.length} decoys recover ${recovered.length} of ${missed.flat().length} missed words`,
+  );
+  for (const [name, heard] of Object.entries({ greedy, "with hotwords": helped })) {
+    const { wer } = ratesOf(said.map((words, clip) => countErrors(words.join(" "), heard[clip].join(" "))));
+    const others = said.flatMap((words, clip) => unmatched(words, heard[clip])).filter((word) => !wanted.has(word));
+    const written = heard.flat().filter((word) => decoys.includes(word));
+    console.log(`  ${name}: WER ${percent(wer)}, ${others.length} other words wrong, ${written.length} decoys written`);
+  }
+}
+
+/** The words of `said` that are not in its longest common subsequence with `heard`. */
+function unmatched(said: readonly string[], heard: readonly string[]): string[] {
+  let row: string[][] = new Array(heard.length + 1).fill([]);
+  for (const word of said) {
+    const next = [[...row[0], word]];
+    heard.forEach((other, place) => {
+      const missing = [...row[place + 1], word];
+      next.push(word === other ? row[place] : next[place].length < missing.length ? next[place] : missing);
+    });
+    row = next;
+  }
+  return row[heard.length];
+}
+
+async function wordsByLikelihood(): Promise<string[]> {
+  const lm = await loadNgram(dataPath("lm/wav2letter/lm.arpa.gz"));
+  return Array.from(lm.words.keys(), (word: string) => ({ word, score: lm.score([word], { start: false })[0] }))
+    .filter(({ word }) => /^[a-z']+$/.test(word))
+    .sort((a, b) => b.score - a.score)
+    .map(({ word }) => word.toUpperCase());
+}
+
+/** 200,000 words, 4.8 million bigrams and 5 million trigrams. */
+export async function loadLargeNgram(): Promise<void> {
+  const [path, counts] = [workPath("large.arpa"), [200_000, 4_800_000, 5_000_000]];
+  const word = (number: number): string => `w${(number % counts[0]).toString(36)}`;
+  const bigram = (number: number): string =>
+    `${word(number)} ${word(number * 31 + 7919 * Math.floor(number / counts[0]))}`;
+  const ngrams = [
+    word,
+    bigram,
+    (number: number) => `${word(number * 17 + Math.floor(number / counts[1]))} ${bigram(number % counts[1])}`,
+  ];
+  function* lines(): Generator<string> {
+    yield `\\data\\\n${counts.map((count, index) => `ngram ${index + 1}=${count}\n`).join("")}`;
+    for (const [index, count] of counts.entries()) {
+      yield `\n\\${index + 1}-grams:\n`;
+      for (let first = 0; first < count; first += 1000) {
+        const line = (number: number): string =>
+          `-${(1 + (number % 4999) / 997).toFixed(6)}\t${ngrams[index](number)}${index < 2 ? "\t-0.301030" : ""}\n`;
+        yield Array.from({ length: 1000 }, (_, offset) => line(first + offset)).join("");
+      }
+    }
+    yield "\n\\end\\\n";
+  }
+  if (!existsSync(path)) await pipeline(lines(), createWriteStream(path));
+  execFileSync(process.execPath, ["--expose-gc", projectPath("bench/memory-run.js"), "ngram", path], {
+    stdio: "inherit",
+  });
+}
