@@ -29,7 +29,7 @@ export interface Context {
 }
 
 /** log10. A word that the model lacks must also be spelt, or it would be cheaper to run many words into one. */
-const SPELLING = { word: -3, letter: -0.5 };
+const PER_UNKNOWN_LETTER = -0.5;
 /** log10. A model of a closed vocabulary gives `<unk>` no chance at all, but speech has such words anyway. */
 const LEAST_FOR_UNKNOWN = -7;
 /** How far behind the best a text may fall, in log probability. The heavier a bias, the more it can make up for. */
@@ -48,6 +48,8 @@ export class Bias {
   private readonly lexicon: WordStart | undefined;
   /** From log10 to the search's scale. */
   private readonly scale: number;
+  /** log10. The more words a model knows, the rarer is each one that it does not. */
+  private readonly perUnknownWord: number;
 
   constructor(
     vocabulary: Vocabulary,
@@ -60,6 +62,7 @@ export class Bias {
     this.hasSpaces = this.spellings.includes(" ");
     this.lexicon = lm && WordStart.of(lm);
     this.scale = lm ? lmWeight * Math.LN10 : 0;
+    this.perUnknownWord = -Math.log10(lm?.words.size ?? 1);
     this.margin =
       MARGIN.least +
       (lm ? MARGIN.perLmWeight * lmWeight : 0) +
@@ -79,7 +82,7 @@ export class Bias {
     const match = context.match.followedBy(letters);
     const settled = context.settled + this.settings.hotwordWeight * match.completed;
     const advance =
-      this.settings.hotwordWeight * match.pending + (wordStart ? 0 : this.scale * spelling(letterCount, match));
+      this.settings.hotwordWeight * match.pending + (wordStart ? 0 : this.scale * this.spelling(letterCount, match));
     const next = { settled, bias: settled + advance, history, state, letterCount, wordStart, match };
     return this.hasSpaces ? next : this.afterWord(next);
   }
@@ -103,7 +106,7 @@ export class Bias {
     const word = wordStart?.word ?? lm.numberOf(UNKNOWN);
     const listed = lm.logProbability(history, word);
     const logProbability =
-      wordStart?.word === undefined ? Math.max(listed, LEAST_FOR_UNKNOWN) + spelling(letterCount, match) : listed;
+      wordStart?.word === undefined ? Math.max(listed, LEAST_FOR_UNKNOWN) + this.spelling(letterCount, match) : listed;
     return this.betweenWords(settled + this.scale * logProbability + wordBonus, lm.after(history, word), match);
   }
 
@@ -112,8 +115,9 @@ export class Bias {
     const [bias, state] = [settled + hotwordWeight * match.pending, lm?.stateOf(history) ?? 0];
     return { settled, bias, history, state, letterCount: 0, wordStart: this.lexicon, match };
   }
-}
 
-/** A hotword's spelling is given. */
-const spelling = (letterCount: number, match: Match): number =>
-  match.isWithin ? 0 : SPELLING.word + SPELLING.letter * letterCount;
+  /** What it costs, in log10, to say which unknown word is meant. A hotword's spelling is given. */
+  private spelling(letterCount: number, match: Match): number {
+    return match.isWithin ? 0 : this.perUnknownWord + PER_UNKNOWN_LETTER * letterCount;
+  }
+}
