@@ -14,8 +14,8 @@ export type AlignOptions = ListenOptions & Pick<AlignLogitsOptions, "language">;
  * does not match. The work is done on other threads.
  *
  * @example
- * const { segments } = await align("talk.mp3", "The smallest bones in the body carry every sound we hear.");
- * segments[0].words[10].word; // "hear."
+ * const { segments } = await align("talk.mp3", "Hello, world!");
+ * segments[0].words[1].word; // "world!"
  */
 export async function align(audio: AudioSource, text: string, options: AlignOptions = {}): Promise<Transcript> {
   checkTaskOptions("align", options, ["model", "channel", "language"]);

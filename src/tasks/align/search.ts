@@ -5,7 +5,7 @@ import { FrameCosts } from "./costs.js";
 import type { Evidence } from "./evidence.js";
 import { type Cut, Lattice, type Placement, type Target } from "./lattice.js";
 
-/** The most frames times labels in one piece. It is about a minute of speech, which is searched whole. */
+/** The most frames times labels in one piece. About a minute of speech is searched whole. */
 const MOST_CELLS = 2 ** 22;
 /** The letters that must agree on either side of an anchor. Fewer are tried only where more found too few anchors. */
 const ANCHOR_REACHES = [8, 5, 3];
