@@ -10,7 +10,7 @@ import { align } from "../tasks/align/align.js";
 import { readDataset } from "../tasks/dataset.node.js";
 import type { Transcript } from "../text/transcript.js";
 import { pageRateFor, plotPage } from "../viewer/page.node.js";
-import { runBatch, stemOf } from "./batch.js";
+import { runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
 import { EXIT } from "./exit.js";
 import { type CommonOptions, languageTag, withTranscriptOptions } from "./options.js";
@@ -46,13 +46,13 @@ export function alignCommand(signal: AbortSignal): Command {
 
 async function run(
   command: Command,
-  name: string,
+  first: string,
   text: string | undefined,
   options: AlignFlags,
   signal: AbortSignal,
 ): Promise<void> {
   const { model, channel, language, plot, maxLineChars } = options;
-  const work = text === undefined ? await datasetWork(command, name, plot) : await singleWork(command, name, text);
+  const work = text === undefined ? await datasetWork(command, first, plot) : await singleWork(command, first, text);
   const plan = await planRun(command, work, options, "json");
   const files = await OutputFiles.protecting(work.sources, options.overwrite);
   const clips = options.clips === undefined ? undefined : new ClipFolder(options.clips, files);
@@ -63,7 +63,8 @@ async function run(
 
   using bar = new ProgressBar(options.quiet);
   const needsAll = plot !== undefined || clips !== undefined;
-  await runBatch({ plan, files, bar, maxLineChars, needsAll }, async (input, index, write) => {
+  await runBatch({ plan, files, bar, maxLineChars, needsAll }, async ({ input, name }, index, write) => {
+    if (work.isBatch && work.texts[index].trim() === "") return bar.note(`Skipped: the text of ${input} is empty.`);
     const audio = needsAll ? await rereadable(input) : input;
     const source = audio === STANDARD_INPUT ? process.stdin : audio;
     const transcript = await align(source, work.texts[index], {
@@ -79,7 +80,7 @@ async function run(
       const sound = streamAsHeard(audio, { channel, sampleRate: pageRateFor(transcript) });
       await files.write(plot, plotPage(basename(input), transcript, sound));
     }
-    await clips?.add(stemOf(input), transcript, streamAsHeard(audio, { channel }));
+    await clips?.add(basename(name), transcript, streamAsHeard(audio, { channel }));
   });
   if (clips) bar.note(await clips.close());
 }

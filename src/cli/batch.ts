@@ -1,11 +1,10 @@
 /** Takes each recording of a plan through a task, and writes its results. */
-import { parse } from "node:path";
 import { type ErrorCode, OssicleError } from "../core/errors.js";
 import { type Format, formatTranscript } from "../text/formats.js";
 import type { Transcript } from "../text/transcript.js";
 import { EXIT } from "./exit.js";
 import type { OutputFiles } from "./output-files.js";
-import { type Destination, type Plan, STANDARD_INPUT } from "./plan.js";
+import type { Destination, Item, Plan } from "./plan.js";
 import type { ProgressBar } from "./progress-bar.js";
 
 export interface Batch {
@@ -18,7 +17,7 @@ export interface Batch {
 }
 
 /** It gives its transcript to `write`, and may then go on. */
-type Task = (input: string, index: number, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
+type Task = (item: Item, index: number, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
 
 /** These concern one file. Any other error, such as a model that does not load, would strike every file alike. */
 const FILE_ERRORS: readonly ErrorCode[] = [
@@ -29,8 +28,6 @@ const FILE_ERRORS: readonly ErrorCode[] = [
   "BAD_TEXT",
   "INVALID_ARGUMENT",
 ];
-
-export const stemOf = (input: string): string => (input === STANDARD_INPUT ? "stdin" : parse(input).name);
 
 export async function runBatch(
   { plan: { items, isBatch }, files, bar, maxLineChars, needsAll }: Batch,
@@ -47,21 +44,28 @@ export async function runBatch(
     }
   }
 
-  async function write(input: string, transcript: Transcript, destinations: readonly Destination[]): Promise<void> {
+  async function write(
+    { input, name }: Item,
+    transcript: Transcript,
+    destinations: readonly Destination[],
+  ): Promise<void> {
     bar.clear();
     for (const { format, path } of destinations) {
-      const content = formatTranscript(transcript, format, { maxLineChars, name: stemOf(input) });
+      // Among many results, meaningless times would pass for good ones. Only JSON says what they are.
+      if (isBatch && format !== "json" && transcript.warnings[0]?.code === "TEXT_MISMATCH") continue;
+      const content = formatTranscript(transcript, format, { maxLineChars, name });
       if (path) await files.write(path, content);
       else process.stdout.write(isBatch && format !== "ctm" ? labelledLine(input, transcript, format) : content);
     }
   }
 
-  for (const [index, { input, destinations }] of items.entries()) {
+  for (const [index, item] of items.entries()) {
+    const { input, destinations } = item;
     bar.subject = isBatch ? `${input} (${index + 1}/${items.length})` : input;
     try {
       const wanted: Destination[] = [];
       for (const destination of destinations) if (await isWanted(destination)) wanted.push(destination);
-      if (wanted.length > 0 || needsAll) await task(input, index, (transcript) => write(input, transcript, wanted));
+      if (wanted.length > 0 || needsAll) await task(item, index, (transcript) => write(item, transcript, wanted));
     } catch (error) {
       if (!(isBatch && error instanceof OssicleError && FILE_ERRORS.includes(error.code))) throw error;
       bar.clear();

@@ -27,7 +27,7 @@ export class OutputFiles {
     if (existing?.isDirectory()) throw new OssicleError("FILE_ACCESS", `Cannot write ${path}: it is a folder.`);
     if (existing && !existing.isFile()) return;
     if (existing && this.inputs.has(identity(existing))) {
-      throw new OssicleError("FILE_ACCESS", `${path} is an input, and is never replaced. Choose another --output.`);
+      throw new OssicleError("FILE_ACCESS", `${path} is an input, and is never replaced. Write to another path.`);
     }
     if (existing && !this.overwrite)
       throw new OssicleError("FILE_EXISTS", `${path} exists. Pass --overwrite to replace it.`);

@@ -18,6 +18,13 @@ export interface Destination {
   readonly path?: string;
 }
 
+export interface Item {
+  readonly input: string;
+  /** Its path below the root, without the extension. */
+  readonly name: string;
+  readonly destinations: Destination[];
+}
+
 export interface Inputs {
   readonly inputs: readonly string[];
   /** The folder whose layout an output folder mirrors. */
@@ -27,7 +34,7 @@ export interface Inputs {
 }
 
 export interface Plan extends Pick<Inputs, "isBatch"> {
-  readonly items: { readonly input: string; readonly destinations: Destination[] }[];
+  readonly items: Item[];
 }
 
 export async function planRun(
@@ -36,8 +43,11 @@ export async function planRun(
   { format, output }: CommonOptions,
   usual: Format,
 ): Promise<Plan> {
-  const plan = (destinationsOf: (input: string) => Destination[]): Plan => ({
-    items: inputs.map((input) => ({ input, destinations: destinationsOf(input) })),
+  const plan = (destinationsOf: (input: string, name: string) => Destination[]): Plan => ({
+    items: inputs.map((input) => {
+      const { dir, name } = parse(input === STANDARD_INPUT ? "stdin" : relative(root, input));
+      return { input, name: join(dir, name), destinations: destinationsOf(input, join(dir, name)) };
+    }),
     isBatch,
   });
   const formats = format ?? [usual];
@@ -58,9 +68,8 @@ export async function planRun(
   }
 
   const owners = new Map<string, string>();
-  return plan((input) => {
-    const { dir, name } = parse(input === STANDARD_INPUT ? "stdin" : relative(root, input));
-    const stem = join(output, dir, name);
+  return plan((input, name) => {
+    const stem = join(output, name);
     const owner = owners.get(stem);
     if (owner) command.error(`error: ${owner} and ${input} would both be written to ${stem}.${formats[0]}; rename one`);
     owners.set(stem, input);

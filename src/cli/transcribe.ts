@@ -26,7 +26,7 @@ async function run(
   const { decoding, sources } = await readDecoding(command, options, signal);
   const files = await OutputFiles.protecting([...found.inputs, ...sources], options.overwrite);
   using bar = new ProgressBar(options.quiet);
-  await runBatch({ plan, files, bar, maxLineChars }, async (input, _, write) => {
+  await runBatch({ plan, files, bar, maxLineChars }, async ({ input }, _, write) => {
     const audio = input === STANDARD_INPUT ? process.stdin : input;
     await write(await transcribe(audio, { ...decoding, model, channel, signal, onProgress: bar.update }));
   });

@@ -132,6 +132,10 @@ export class Vocabulary {
   }
 }
 
+/** Models put no delimiter between these, so each counts as a word. */
+export const isIdeographic = (token: string): boolean =>
+  token >= "\u2e80" && /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u.test(token);
+
 export function checkVocabulary(vocabulary: Vocabulary): void {
   if (!(vocabulary instanceof Vocabulary))
     throw invalidArgument("The vocabulary", "made by Vocabulary.from", vocabulary);

@@ -1,5 +1,5 @@
 import type { BestPath } from "../ctc/greedy.js";
-import type { Vocabulary } from "../ctc/vocabulary.js";
+import { isIdeographic, type Vocabulary } from "../ctc/vocabulary.js";
 import { rounded, type Segment, segmentOf } from "../text/transcript.js";
 import type { Boundaries, Extent } from "./boundaries.js";
 
@@ -7,8 +7,6 @@ import type { Boundaries, Extent } from "./boundaries.js";
 const PAUSE_SECONDS = 0.5;
 /** A segment that grows longer than this is cut at its longest pause. */
 const LONGEST_SEGMENT_SECONDS = 20;
-/** Models put no delimiter between these, so each gets times of its own. */
-const IDEOGRAPHIC = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u;
 
 /** A word from its first spike to its last. */
 interface Spikes {
@@ -65,7 +63,7 @@ export class Segmenter {
 
   private extendWord(letters: string, probability: number): void {
     const space = this.word ? "" : " ";
-    if (IDEOGRAPHIC.test(letters)) this.closeWord();
+    if (isIdeographic(letters)) this.closeWord();
     this.word ??= { text: "", space, start: this.now, end: 0, frames: 0, probabilitySum: 0 };
     this.word.text += letters;
     this.word.end = rounded((this.frame + 1) * this.frameSeconds);

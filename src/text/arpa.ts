@@ -122,5 +122,5 @@ const sum = (counts: readonly number[]): number => counts.reduce((total, count) 
 /** The format's own stand-in for the logarithm of 0 is -99. NaN for what is no logarithm. */
 function logarithm(field: string): number {
   const value = Number(field);
-  return Number.isFinite(value) ? value : /^-inf/i.test(field) ? -99 : Number.NaN;
+  return Number.isFinite(Math.fround(value)) ? value : /^-inf/i.test(field) ? -99 : Number.NaN;
 }

@@ -1,5 +1,5 @@
 /** Cuts a segment into shorter runs of words, where a listener would. */
-import { endsSentence } from "./script.js";
+import { endsSentence } from "./sentences.js";
 import type { Segment, Word } from "./transcript.js";
 
 export interface SpacedWord extends Word {

@@ -6,7 +6,7 @@ export interface Word {
   score: number;
   /** Set if the model cannot spell the word or did not hear it, so that its times come from its neighbours'. */
   estimated?: true;
-  /** What it was aligned as, if it is a number, a symbol or an abbreviation, or has a letter that the model lacks. */
+  /** What it was aligned as, if it is a number, a symbol or an abbreviation, or has a letter that the model lacks. It is empty for a note or a mark that was not said. */
   spoken?: string;
 }
 
@@ -27,6 +27,8 @@ export interface CueSource {
   markup: string;
   /** In VTT, what stands above its times: its name, notes and styles, and for the first cue the header. */
   lead?: string;
+  /** In VTT, the notes after the last cue. */
+  tail?: string;
   /** What follows its times, such as a position. */
   settings?: string;
 }

@@ -1,8 +1,10 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { transcribe } from "ossicle";
 import { encodeWav, readAudio } from "ossicle/audio";
-import { beforeEach, expect, test } from "vitest";
+import { loadSafetensors, saveSafetensors } from "ossicle/nn";
+import { afterAll, beforeEach, expect, test } from "vitest";
 import { chooseClips, cutClips } from "../../dist/tasks/align/clips.js";
 import { expectClose } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
@@ -10,13 +12,21 @@ import { SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts"
 import { alignSpoken } from "../support/speech.ts";
 
 const WAV = wavOf([(await readAudio(SAMPLE)).samples.subarray(0, 48_000)], 16_000);
-/** The tiny model hears nonsense, but always the same. */
-const TEXT = (await transcribe(WAV, { model: TINY_MODEL }).then(({ text }) => text)).toLowerCase();
+/** The tiny model hears nonsense, but always the same. With a larger head it is sure of it. */
+const model = mkdtempSync(join(tmpdir(), "ossicle-"));
+afterAll(() => rmSync(model, { recursive: true }));
+cpSync(TINY_MODEL, model, { recursive: true });
+const weights = await loadSafetensors(join(model, "model.safetensors"));
+for (const name of ["lm_head.weight", "lm_head.bias"]) weights[name].mul_(4);
+await saveSafetensors(weights, join(model, "model.safetensors"));
+for (const weight of Object.values(weights)) weight.dispose();
+
+const TEXT = (await transcribe(WAV, { model }).then(({ text }) => text)).toLowerCase();
 
 let cwd;
 const put = (name, content) => writeFileSync(join(cwd, name), content);
 const read = (name) => readFileSync(join(cwd, name), "utf8");
-const run = (line, settings) => ossicle([...line.split(" "), "--model", TINY_MODEL], { cwd, ...settings });
+const run = (line, settings) => ossicle([...line.split(" "), "--model", model], { cwd, ...settings });
 
 beforeEach(() => {
   cwd = temporaryFolder();
@@ -37,6 +47,7 @@ test("align prints JSON, from files or standard input", async () => {
     run("align a.wav -", { input: TEXT }),
     run("align - a.txt --plot a.html", { input: WAV }),
   ]);
+  expect([plain.status, plain.stderr]).toEqual([0, expect.stringMatching(/^Aligned \d+ words/)]);
   expect(JSON.parse(plain.stdout)).toMatchObject({ text: TEXT, duration: 3 });
   expect([text.stdout, audio.stdout]).toEqual([plain.stdout, plain.stdout]);
   expect(read("a.html").length).toBeGreaterThan(WAV.length);
@@ -53,9 +64,10 @@ test("a text of other audio is a failure, but its result is written", async () =
 
 test("a dataset gives a file for each recording and format, and a bad one does not stop the rest", async () => {
   put("b.wav", WAV);
-  put("metadata.csv", `file_name,transcription\nb.wav,\na.wav,${TEXT}\n`);
+  put("c.wav", wavOf([new Float32Array(48_000)], 16_000));
+  put("metadata.csv", `file_name,transcription\nb.wav,\nc.wav,${TEXT}\na.wav,${TEXT}\n`);
   const { status, stderr } = await run("align . --output out --format textgrid,srt,ctm");
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/b\.wav: .*no words/)]);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/b\.wav is empty.*c\.wav: The text does not match/s)]);
   expect(readdirSync(join(cwd, "out"))).toEqual(["a.TextGrid", "a.ctm", "a.srt"]);
   expect(read("out/a.ctm")).toMatch(/^a 1 /);
 });
@@ -100,6 +112,16 @@ test("clips are the sentences that were heard as written, in the words that were
   const clips = chooseClips(result);
   expect(clips.map(({ text }) => text)).toEqual(["Pay twenty-five now!", "The end."]);
   expectClose([clips[1].start, clips[1].end], [result.segments[4].start - 0.15, result.segments[4].end + 0.15], 1e-9);
+});
+
+test.each([
+  ["WE HEAR YOUR VOICE", "We hear my voice.", []],
+  ["WE HEAR YOUR OWN VOICE", "We hear your voice.", []],
+  ["AND WE HEAR YOUR VOICE", "We hear your voice.", []],
+  ["IT WAS MINUS FIVE", "It was -5.", ["It was minus five"]],
+  ["WE HEAR 1 YOUR VOICE", "We hear.[1] [Music] ♪ Your voice ♪", ["We hear.", "Your voice"]],
+])("the clips of %s as %s", (speech, text, clips) => {
+  expect(chooseClips(alignSpoken(speech, text)).map((clip) => clip.text)).toEqual(clips);
 });
 
 test("clips are cut to the sample, however the recording comes", async () => {

@@ -169,6 +169,7 @@ describe("the search", () => {
       refuses({ lm: "words.arpa", vocabulary: LETTERS }, /loadNgram/);
       refuses({ hotwords: "Oslo", vocabulary: LETTERS }, /array/);
       refuses({ hotwords: ["R2D2"], vocabulary: LETTERS }, /"R2D2" has "2"/);
+      refuses({ vocabulary: LETTERS, blank: 2 }, /the vocabulary's/);
       refuses({ lmWeight: NaN }, /lmWeight/);
       refuses({ vocabulary: Vocabulary.from(["_", "a"]) }, /29 classes/, "SHAPE_MISMATCH");
       expect(() =>
@@ -215,6 +216,12 @@ describe("a language model and hotwords", () => {
     ["NEW NEW YORG CITY", "NEW NEW YORK CITY", ["new york", "new york state"], "NEW NEW YORK CITY"],
     ["OSLAVIA", "OSLOVIA", ["Oslo"], "OSLAVIA"],
     ["KOSLA", "KOSLO", ["Oslo"], "KOSLA"],
+    [
+      "THE BUSINESS MACHINE IS ON",
+      "THE BUSINESS MACHINE IS ON",
+      ["the business machines corporation"],
+      "THE BUSINESS MACHINE IS ON",
+    ],
     ["MALMA", "MALMO", ["Malmö"], "MALMO"],
   ])("%s, nearly %s, with the hotwords %j is %s", (heard, meant, hotwords, text) => {
     expect(decoded(misheard(heard, meant, 3), { hotwords }).text).toBe(text);
@@ -249,6 +256,14 @@ describe("a language model and hotwords", () => {
     const transcript = decoded(logits, { vocabulary, lm: await unigrams(["-3 他", "-1 她", "-1 好"]) });
     expect([transcript.text, wordsOf(transcript).length]).toEqual(["她好", 2]);
     expect(decoded(logits, { vocabulary, hotwords: ["她好"] }).text).toBe("她好");
+    expect(scope(() => beamDecode(tensor([logits]), { vocabulary })[0][0].words.length)).toBe(2);
+  });
+
+  test("the score is right at any weight", () => {
+    const logits = speak("THE CAT").logits.map((logit) => logit || -Infinity);
+    const options = { vocabulary: LETTERS, hotwords: ["the cats"], hotwordWeight: 1000 };
+    const [[best]] = scope(() => beamDecode(tensor(logits).reshape([1, -1, 29]), options));
+    expectClose([best.score], [0], 1e-6);
   });
 });
 

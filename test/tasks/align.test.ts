@@ -42,6 +42,13 @@ describe("words as people write them", () => {
     ["21st", "TWENTY FIRST"],
     ["1980s", "NINETEEN EIGHTIES"],
     ["$5.50", "FIVE DOLLARS FIFTY"],
+    ["£5.50", "FIVE POUNDS AND FIFTY PENCE"],
+    ["$0.50", "FIFTY CENTS"],
+    ["-5", "MINUS FIVE"],
+    [".5", "POINT FIVE"],
+    ["101st", "ONE HUNDRED AND FIRST"],
+    ["there.[laughter]", "THERE"],
+    ["10\u202f000", "DIX MILLE", "fr"],
     ["€1", "ONE EURO"],
     ["(7%)", "SEVEN PERCENT"],
     ["10:05", "TEN OH FIVE"],
@@ -107,6 +114,8 @@ describe("words as people write them", () => {
       ["Dr. No met J. R. Hart.", '"Why?" he asked.', "It wraps.", "A title", "End"],
     ],
     ["\ufeffONE LINE\r\nAND ANOTHER\r\n", ["ONE LINE", "AND ANOTHER"]],
+    ["See No. 5 there.[1] [sighs] 10:30 -> we met.", ["See No. 5 there.[1]", "[sighs] 10:30 -> we met."]],
+    ["很好。iPhone也好。", ["很好。", "iPhone也好。"]],
     ["all small. even so", ["all small.", "even so"]],
     ["« Oui ! » Non.", ["« Oui ! »", "Non."]],
   ])("the sentences of %j", (text, sentences) => {
@@ -164,10 +173,16 @@ describe("a text that does not quite match", () => {
     expect(codes).toEqual(["LOW_SCORE"]);
   });
 
+  test("a number that is not said, or is said as another, is pointed at", () => {
+    expect(alignSpoken(`${first} 1`, `${first}. 1999`).codes).toEqual(["UNSPOKEN_TEXT"]);
+    expect(alignSpoken(`${first} ELEVEN ${second}`, `${first} 2 ${second}`).codes).toEqual(["LOW_SCORE"]);
+  });
+
   test("a text of other audio, or of silence, has a warning of its own", () => {
     expect(alignSpoken(`${first} ${second}`, "Quite different words belong with another recording.").codes).toEqual([
       "TEXT_MISMATCH",
     ]);
+    expect(alignSpoken(`${first} ${second}`, "Thank one.").codes).toEqual(["TEXT_MISMATCH"]);
     expect(alignSpoken("5", first).codes).toEqual(["TEXT_MISMATCH"]);
     expect(alignSpoken(babble(3000, 1).join(" "), babble(3000, 2).join(" ")).codes).toEqual(["TEXT_MISMATCH"]);
   });

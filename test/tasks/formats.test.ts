@@ -95,7 +95,7 @@ test("re-timed SRT keeps its cues, lines and tags", () => {
 
 test("re-timed VTT keeps its header, styles, notes, names and settings", () => {
   const vtt = (first, second, stamp = "") =>
-    `WEBVTT - A title\n\nSTYLE\n::cue(.a) { color: red }\n\nopening\n${first} align:start\n<v Ann>Hello ${stamp}there, <c.a>my</c> friend.\n\nNOTE nobody says this\n\n${second}\nTom &amp; Jerry\n\n`;
+    `WEBVTT - A title\n\nSTYLE\n::cue(.a) { color: red }\n\nopening\n${first} align:start\n<v Ann>Hello ${stamp}there, <c.a>my</c> friend.\n\nNOTE nobody says this\n\n${second}\nTom &amp; Jerry\n\nNOTE the end\n`;
   const source = vtt("00:01.000 --> 00:02.000", "00:00:02.000 --> 00:00:03.000", "<00:00:01.500>");
   expect(retimed(source, "vtt")).toBe(vtt(...TIMES.map((times) => times.replaceAll(",", "."))));
   expect(alignSpoken(SPEECH, source).segments.map(({ text }) => text)).toEqual([
@@ -124,7 +124,19 @@ test("a cue that nobody says, or that is empty, stays a cue", () => {
   expect(codes).toEqual([]);
 });
 
-test("a damaged timing line is named", () => {
+test.each([
+  ["WEBVTT\n\n00:01.000 --> 00:02.000\nHello\n \nI <3 x > y\n", ["Hello\nI <3 x > y"]],
+  ["WEBVTT\n \n00:01.000 --> 00:02.000\nHello\n \ntwo\n00:02.000 --> 00:03.000\nthere", ["Hello", "there"]],
+  ["0:00:01,0 --> 0:00:02,0\n1984\n0:00:02,0 --> 0:00:03,0\nthere", ["1984", "there"]],
+])("no text of %j is lost", (source, texts) => {
+  expect(alignSpoken(SPEECH, source).segments.map(({ text }) => text)).toEqual(texts);
+});
+
+test("a damaged timing line, or text outside any cue, is named", () => {
+  expect(() => retimed(SRT.replace("--> 00:00:12", "-- 00:00:12"), "srt")).toThrow(failure("BAD_TEXT", /line 7/));
+  expect(() => retimed("WEBVTT\n\n00:01.000 --> 00:02.000\nHello\n\nthere\n", "srt")).toThrow(
+    failure("BAD_TEXT", /line 6/),
+  );
   expect(() => retimed(SRT.replace("00:00:12,000", "soon"), "srt")).toThrow(failure("BAD_TEXT", /line 7/));
 });
 

@@ -1,10 +1,10 @@
-import { checkInteger, checkOptions } from "../../core/errors.js";
+import { checkInteger, checkOptions, invalidArgument } from "../../core/errors.js";
 import { shapeError } from "../../core/shape.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch, eachFrameOfProbabilities } from "../batch.js";
 import type { Decoded } from "../greedy.js";
-import { checkVocabulary, type Vocabulary } from "../vocabulary.js";
+import { checkVocabulary, isIdeographic, type Vocabulary } from "../vocabulary.js";
 import { BEAM_OPTIONS, type BeamOptions, beamAndBias, WIDEST_BEAM } from "./options.js";
 import { type Run, runsOf } from "./prefix.js";
 import { BeamSearch } from "./search.js";
@@ -17,7 +17,7 @@ export interface BeamDecodeOptions extends CtcOptions, BeamOptions {
   vocabulary?: Vocabulary;
 }
 
-/** One result of a beam search. Its frames are those of its heaviest path. */
+/** One result of a beam search. */
 export interface Hypothesis extends Decoded {
   /** The log probability summed over the paths that were kept, plus what a language model and hotwords add. */
   score: number;
@@ -47,6 +47,8 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
       "beamDecode",
       `the logits have ${logits.size(2)} classes, but the vocabulary has ${vocabulary.size}`,
     );
+  if (vocabulary && blank !== vocabulary.blank)
+    throw invalidArgument("beamDecode: the blank", `the vocabulary's, ${vocabulary.blank}`, blank);
   const settings = {
     ...beamAndBias("beamDecode", options, vocabulary),
     blank,
@@ -82,7 +84,7 @@ function wordsOf(runs: readonly Run[], vocabulary: Vocabulary): Hypothesis["word
     const spelling = vocabulary.spell(label);
     if (spelling === "") continue;
     if (spelling !== " ") {
-      const before = (isOpen && words.pop()) || { word: "", start };
+      const before = (isOpen && !isIdeographic(spelling) && words.pop()) || { word: "", start };
       words.push({ word: before.word + spelling, start: before.start, end });
     }
     isOpen = spelling !== " ";

@@ -40,8 +40,8 @@ const spellingsByVocabulary = new WeakMap<Vocabulary, readonly string[]>();
 export class Bias {
   readonly opening: Context;
   readonly margin: number;
-  /** About the most that one label can add. */
-  readonly mostGain: number;
+  /** What a label adds within a hotword. Others seldom add anything. */
+  readonly usualGain: number;
   private readonly spellings: readonly string[];
   /** Without a delimiter, as in Chinese, each token is a word. */
   private readonly hasSpaces: boolean;
@@ -67,7 +67,7 @@ export class Bias {
       MARGIN.least +
       (lm ? MARGIN.perLmWeight * lmWeight : 0) +
       (hotwords.length > 0 ? MARGIN.perHotwordWeight * hotwordWeight : 0);
-    this.mostGain = hotwords.length > 0 ? hotwordWeight : 0;
+    this.usualGain = hotwords.length > 0 ? hotwordWeight : 0;
     const { opening } = new Hotwords(hotwords.map(folded), this.hasSpaces ? " " : "");
     this.opening = this.betweenWords(0, lm?.opening() ?? [], opening);
   }

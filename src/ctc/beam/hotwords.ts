@@ -1,10 +1,13 @@
 /** Follows a text through a set of phrases, a few letters at a time. */
 
+/** A text that leaves a phrase pays back its advance at once, so that must stay well within the search's margin. */
+const MOST_PENDING = 6;
+
 /** The longest end of the text so far that starts a phrase. */
 export class Match {
   /** The length of the phrase that the last step completed, or 0. */
   readonly completed: number;
-  /** How far it has come in a phrase that it has not completed. */
+  /** How far it has come in a phrase that it has not completed, up to `MOST_PENDING`. */
   readonly pending: number;
   /** Whether the letters since the last space start a word of some phrase. */
   readonly isWithin: boolean;
@@ -13,10 +16,11 @@ export class Match {
   constructor(
     private readonly hotwords: Hotwords,
     private readonly text: string,
+    whole: string,
+    open: string,
   ) {
-    const [whole, open] = [hotwords.phrases, hotwords.starts].map((set) => longestEndIn(set, text));
     this.completed = whole.trim().length;
-    this.pending = Math.max(open.trimStart().length - (whole === "" ? 0 : whole.trimStart().length), 0);
+    this.pending = Math.min(Math.max(open.trimStart().length - whole.trimStart().length, 0), MOST_PENDING);
     this.isWithin = text.trim() !== "";
   }
 
@@ -48,7 +52,7 @@ export class Hotwords {
   matchAtEndOf(text: string): Match {
     const [whole, open] = [this.phrases, this.starts].map((set) => longestEndIn(set, text));
     const end = whole.length > open.length ? whole : open;
-    const match = this.matches.get(end) ?? new Match(this, end);
+    const match = this.matches.get(end) ?? new Match(this, end, whole, open);
     this.matches.set(end, match);
     return match;
   }

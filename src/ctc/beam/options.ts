@@ -3,7 +3,7 @@ import { Speller } from "../spelling.js";
 import type { Vocabulary } from "../vocabulary.js";
 import { Bias } from "./bias.js";
 import { NgramModel } from "./ngram.js";
-import type { SearchSettings } from "./search.js";
+import { type SearchSettings, USUAL_BEAM } from "./search.js";
 
 /** How a beam search scores and keeps its texts. */
 export interface BeamOptions {
@@ -28,7 +28,7 @@ const LONGEST_HOTWORD = 200;
 
 /** Checks all that needs neither the vocabulary nor the language model. */
 export function checkBeamOptions(task: string, options: Omit<BeamOptions, "lm">): void {
-  const { beam = 1, hotwords = [] } = options;
+  const { beam = USUAL_BEAM, hotwords = [] } = options;
   checkInteger(`${task}: beam`, beam, 1, WIDEST_BEAM);
   if (
     !Array.isArray(hotwords) ||
@@ -53,7 +53,7 @@ export function beamAndBias(
   vocabulary: Vocabulary | undefined,
 ): Pick<SearchSettings, "beam" | "bias"> {
   checkBeamOptions(task, options);
-  const { beam = 100, lm, lmWeight = 0.5, wordBonus = 1.5, hotwords = [], hotwordWeight = 1 } = options;
+  const { beam = USUAL_BEAM, lm, lmWeight = 0.5, wordBonus = 1.5, hotwords = [], hotwordWeight = 1 } = options;
   if (lm !== undefined && !(lm instanceof NgramModel)) throw invalidArgument(`${task}: lm`, "what loadNgram gave", lm);
   if (!lm && hotwords.length === 0) return { beam, bias: undefined };
   if (!vocabulary) throw invalidArgument(`${task}: vocabulary`, "given with a language model or hotwords", vocabulary);

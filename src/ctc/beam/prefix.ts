@@ -29,7 +29,6 @@ export interface Frame {
   readonly blank: number;
   /** The blank's weight. */
   ofBlank: number;
-  /** Whether a prefix weighs what all its paths do, or only its best. */
   readonly sumsPaths: boolean;
 }
 
@@ -42,7 +41,7 @@ export class Prefix {
   blank = 0;
   labelled = 0;
   total = 0;
-  /** The likeliest path of each kind. */
+  /** A path of each kind, which follows the heavier branch wherever two join. */
   blankPath: Step | undefined;
   labelledPath: Step | undefined;
   /** What its parent passes on in the frame under way, and by which path. */
@@ -59,6 +58,8 @@ export class Prefix {
     readonly context: Context | undefined,
     /** What that label does to the bias, as a factor. */
     readonly gain: number,
+    /** The logarithm of all the gains so far. */
+    readonly credited: number,
   ) {}
 
   get path(): Step | undefined {

@@ -10,6 +10,7 @@ export interface SearchSettings {
   readonly bias: Bias | undefined;
   /** Whether only the best text is wanted, so that those with no real chance of becoming it can go early. */
   readonly wantsBestOnly: boolean;
+  /** Whether a prefix weighs what all its paths do, or only its best. */
   readonly sumsPaths: boolean;
 }
 
@@ -20,6 +21,7 @@ export interface Result {
 
 /** How far behind the best a prefix may fall, in log probability, if no bias sets a margin of its own. */
 const MARGIN = 16;
+export const USUAL_BEAM = 100;
 const SPARE_LABELS = 32;
 /** Beyond this, a change of bias would leave the range of a float. It decides the matter long before. */
 const LARGEST_CHANGE = 200;
@@ -33,7 +35,8 @@ export class BeamSearch {
   /** The least weight that can still enter the beam in this frame, and its share of the heaviest. */
   private floor = 0;
   private readonly leastShare: number;
-  private readonly mostGain: number;
+  /** The factor that a label is allowed to gain, before its bias is worked out. */
+  private readonly boost: number;
   /** Room for the labels that are tried in one frame. */
   private readonly labels: Int32Array;
 
@@ -42,8 +45,10 @@ export class BeamSearch {
     this.frame = { index: 0, blank, ofBlank: 0, sumsPaths };
     // A prefix cannot put more children in the beam than it holds, though a bias may favour less likely ones.
     this.labels = new Int32Array(Math.min(settings.classCount, beam + SPARE_LABELS));
-    this.leastShare = wantsBestOnly ? Math.exp(-(bias?.margin ?? MARGIN)) : 0;
-    this.mostGain = factorOf(bias?.mostGain ?? 0);
+    // A beam that is wider than usual also looks further down.
+    const margin = (bias?.margin ?? MARGIN) * Math.max(Math.log(beam) / Math.log(USUAL_BEAM), 1);
+    this.leastShare = wantsBestOnly ? Math.exp(-margin) : 0;
+    this.boost = Math.exp(inRange(bias?.usualGain ?? 0));
     this.restart(bias?.opening);
   }
 
@@ -58,7 +63,7 @@ export class BeamSearch {
 
   /** Goes on from one text alone, whose labels and score are forgotten. */
   restart(context: Context | undefined): void {
-    const empty = new Prefix(undefined, this.settings.blank, context, 1);
+    const empty = new Prefix(undefined, this.settings.blank, context, 1, 0);
     empty.blank = empty.total = 1;
     empty.enter();
     [this.prefixes, this.heaviest, this.logScale, this.frame.index] = [[empty], 1, 0, 0];
@@ -67,7 +72,7 @@ export class BeamSearch {
   /** Best first, scored as texts that end here. */
   results(): Result[] {
     const { bias } = this.settings;
-    const ending = ({ context }: Prefix): number => (bias && context ? bias.total(context) - context.bias : 0);
+    const ending = ({ context, credited }: Prefix): number => (bias && context ? bias.total(context) - credited : 0);
     return this.prefixes
       .map((prefix) => ({ prefix, score: Math.log(prefix.total) + this.logScale + ending(prefix) }))
       .sort((a, b) => b.score - a.score);
@@ -103,7 +108,7 @@ export class BeamSearch {
     for (let rank = 0; rank < labelCount; rank++) {
       const label = this.labels[rank];
       const ofLabel = probabilities[start + label] * scale;
-      if (this.heaviest * ofLabel * this.mostGain < this.floor) break;
+      if (this.heaviest * ofLabel * this.boost < this.floor) break;
       for (const parent of this.prefixes) {
         const child = this.extension(parent, label, ofLabel);
         if (child) found.push(child);
@@ -117,14 +122,15 @@ export class BeamSearch {
 
   private extension(parent: Prefix, label: number, ofLabel: number): Prefix | undefined {
     const weight = parent.leadingTo(label) * ofLabel;
-    if (weight * this.mostGain < this.floor) return undefined;
+    if (weight * this.boost < this.floor) return undefined;
     const known = parent.child(label);
     if (known?.isInBeam) return undefined;
     const before = parent.context;
     const context = known?.context ?? (before && this.settings.bias?.after(before, label));
-    const gain = context && before ? factorOf(context.bias - before.bias) : 1;
+    const change = context && before ? inRange(context.bias - before.bias) : 0;
+    const gain = change === 0 ? 1 : Math.exp(change);
     if (weight * gain < this.floor) return undefined;
-    const child = known ?? new Prefix(parent, label, context, gain);
+    const child = known ?? new Prefix(parent, label, context, gain, parent.credited + change);
     child.receive(parent);
     child.advance(this.frame, ofLabel);
     this.floor = Math.max(this.floor, child.total * this.leastShare);
@@ -135,7 +141,7 @@ export class BeamSearch {
   private listLikelyLabels(probabilities: TypedArray, start: number): number {
     const { blank, classCount } = this.settings;
     const { labels } = this;
-    let least = this.floor / this.mostGain;
+    let least = this.floor / this.boost;
     let count = 0;
     for (let label = 0; label < classCount; label++) {
       const probability = probabilities[start + label];
@@ -191,5 +197,4 @@ export class BeamSearch {
 }
 
 const byWeight = (a: Prefix, b: Prefix): number => b.total - a.total;
-const factorOf = (change: number): number =>
-  change === 0 ? 1 : Math.exp(Math.max(-LARGEST_CHANGE, Math.min(change, LARGEST_CHANGE)));
+const inRange = (change: number): number => Math.max(-LARGEST_CHANGE, Math.min(change, LARGEST_CHANGE));

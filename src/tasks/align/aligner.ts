@@ -1,13 +1,13 @@
 import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
-import { Reader, type Readings } from "../../text/reading/reader.js";
+import { Reader } from "../../text/reading/reader.js";
 import type { Script } from "../../text/script.js";
 import { rounded, type Segment, segmentOf, type Transcript, type Word } from "../../text/transcript.js";
 import { Boundaries } from "../boundaries.js";
 import { warningsOf } from "./doubts.js";
 import type { Evidence } from "./evidence.js";
-import type { Placement, Target } from "./lattice.js";
+import { mustBeSaid, type Placement, type Target } from "./lattice.js";
 import { Search } from "./search.js";
 import { timeWords } from "./timing.js";
 
@@ -37,11 +37,12 @@ export function* alignScript(script: Script, evidence: Evidence, setting: Settin
     .map(({ text }, word) => ({
       word: text,
       ...times[word],
-      ...verdictOn(text, targets[word].parts, placements[word]),
+      ...verdictOn(text, targets[word], placements[word]),
     }));
   const warnings = warningsOf({
     words,
     targets,
+    placements,
     gaps,
     duration,
     loudness,
@@ -55,8 +56,8 @@ export function* alignScript(script: Script, evidence: Evidence, setting: Settin
 function targetsOf({ passages }: Script, vocabulary: Vocabulary, language: string | undefined): Target[] {
   const reader = new Reader(vocabulary, language);
   return passages.flatMap(({ words }) =>
-    words.map(({ text, isAside }, index) => {
-      const parts = reader.read(text);
+    words.map(({ text, said, isAside }, index) => {
+      const parts = reader.read(isAside ? text : said);
       const letters = parts.flatMap(([likeliest]) => likeliest.labels).filter((label) => label >= 0);
       return { parts, letters, isAside, startsPassage: index === 0 };
     }),
@@ -65,12 +66,12 @@ function targetsOf({ passages }: Script, vocabulary: Vocabulary, language: strin
 
 function verdictOn(
   written: string,
-  parts: Readings,
+  target: Target,
   placement: Placement | undefined,
 ): Pick<Word, "score" | "estimated" | "spoken"> {
-  if (!placement) return { score: 0, estimated: true };
+  if (!placement) return { score: 0, estimated: true, ...(!mustBeSaid(target) && { spoken: "" }) };
   const score = rounded(placement.probabilitySum / placement.frames);
-  const readings = parts.map(
+  const readings = target.parts.map(
     (all, part) => placement.readings[part] ?? all.find(({ labels }) => labels.length === 0) ?? all[0],
   );
   if (readings.some(({ isGuess }) => isGuess)) return { score, estimated: true };
@@ -86,9 +87,7 @@ function segmentsOf({ passages }: Script, words: Word[], targets: readonly Targe
     const own = words.slice(first, next);
     const time = words[first - 1]?.end ?? 0;
     // A dash or a note cannot be heard, so it says nothing of how well its sentence fits.
-    const scored = own.filter(
-      (_, index) => targets[first + index].letters.length > 0 && !targets[first + index].isAside,
-    );
+    const scored = own.filter((_, index) => mustBeSaid(targets[first + index]));
     return {
       ...(length > 0 ? segmentOf(text, own, scored) : { text, start: time, end: time, score: 0, words: [] }),
       ...(cue && { cue }),

@@ -10,35 +10,31 @@ export interface Clip extends Extent {
   readonly text: string;
 }
 
-const LEAST_SCORE = 0.8;
+/** Of each word. One that is only misspelt by the model scores more, and one that was replaced less. */
+const LEAST_SCORE = 0.6;
 /** A longer sentence is cut at its pauses. Training's memory grows with the longest clip. */
 const LONGEST_SECONDS = 20;
 /** Of the pause on either side. */
 const PADDING_SECONDS = 0.15;
+/** Doubtful sound this near could reach into the padding. */
+const NEAR_SECONDS = 0.25;
 
-const isPunctuation = ({ word }: Word): boolean => !/[\p{L}\p{N}\p{S}%‰&@#§]/u.test(word);
-
+/** The sentences that were heard word for word, with nothing between their words. */
 export function chooseClips({ segments, warnings, duration }: Transcript): Clip[] {
-  const all = segments.flatMap(({ words }) => words).filter(({ estimated }) => !estimated);
+  const heard = segments.flatMap(({ words }) => words).filter(({ estimated }) => !estimated);
+  // These are in order and do not overlap.
   const doubts = warnings.filter(({ code }) => code !== "UNSPOKEN_TEXT");
   return segments
-    .map((segment) => spacedWords(segment).filter((word) => !isPunctuation(word)))
+    .map((segment) => spacedWords(segment).filter(({ spoken }) => spoken !== ""))
     .filter((words) => words.length > 0)
-    .flatMap((words) => phrasesOf(words, (run) => run[run.length - 1].end - run[0].start <= LONGEST_SECONDS))
+    .flatMap((words) => phrasesOf(words, (run) => extentOf(run).end - run[0].start <= LONGEST_SECONDS))
+    .filter((words) => words.every(({ score, estimated }) => score >= LEAST_SCORE && !estimated))
     .flatMap((words) => {
-      const [{ start }, { end }] = [words[0], words[words.length - 1]];
-      const score = words.reduce((total, word) => total + word.score, 0) / words.length;
-      if (score < LEAST_SCORE || words.some(({ estimated }) => estimated)) return [];
-      if (doubts.some((doubt) => doubt.start < end && doubt.end > start)) return [];
-      const first = countBefore(all.length, (word) => all[word].start < start);
-      const before = Math.max(
-        all[first - 1]?.end ?? -Infinity,
-        ...doubts.map((doubt) => doubt.end).filter((time) => time <= start),
-      );
-      const after = Math.min(
-        all[first + words.length]?.start ?? Infinity,
-        ...doubts.map((doubt) => doubt.start).filter((time) => time >= end),
-      );
+      const { start, end } = extentOf(words);
+      const doubt = countBefore(doubts.length, (index) => doubts[index].end <= start - NEAR_SECONDS);
+      if (doubts[doubt]?.start < end + NEAR_SECONDS) return [];
+      const first = countBefore(heard.length, (word) => heard[word].start < start);
+      const [before, after] = [heard[first - 1]?.end ?? -Infinity, heard[first + words.length]?.start ?? Infinity];
       return {
         start: Math.max(start - PADDING_SECONDS, (start + before) / 2, 0),
         end: Math.min(end + PADDING_SECONDS, (end + after) / 2, duration),
@@ -46,6 +42,8 @@ export function chooseClips({ segments, warnings, duration }: Transcript): Clip[
       };
     });
 }
+
+const extentOf = (words: readonly Word[]): Extent => ({ start: words[0].start, end: words[words.length - 1].end });
 
 /** The sound of each clip, from a recording that is read once. The clips must be in order. */
 export async function* cutClips(pieces: AsyncIterable<Audio>, clips: readonly Clip[]): AsyncGenerator<Clip & Audio> {

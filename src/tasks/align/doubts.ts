@@ -1,13 +1,16 @@
 /** The places where an alignment should not be trusted. */
+
 import type { Loudness } from "../../audio/loudness.js";
 import { counted } from "../../core/errors.js";
 import { rounded, type Warning, type Word } from "../../text/transcript.js";
-import type { Target } from "./lattice.js";
+import type { Extent } from "../boundaries.js";
+import { mustBeSaid, type Placement, type Target } from "./lattice.js";
 import type { Gap } from "./timing.js";
 
 export interface Findings {
   readonly words: readonly Word[];
   readonly targets: readonly Target[];
+  readonly placements: readonly (Placement | undefined)[];
   readonly gaps: readonly Gap[];
   readonly heardLetterCount: number;
   readonly duration: number;
@@ -16,9 +19,10 @@ export interface Findings {
 
 /** The share of the text, or of the speech if that is less, that must be found in the other. */
 const LEAST_AGREEMENT = 0.35;
+const MOST_LETTERS_BY_CHANCE = 6;
 const LOW_SCORE = 0.5;
-/** Fewer letters than this are a cough, or the model's usual slips. */
-const LEAST_LETTERS = 6;
+/** Fewer letters than these are the model's usual slips: heard between words, and scoring low in a row. */
+const LEAST_LETTERS = { stray: 3, doubtful: 6 };
 /** A sound without words is told of if it lasts this long, and is mostly within so many decibels of the speech. */
 const [LEAST_SOUND_SECONDS, SOUND_MARGIN] = [3, 15];
 const WORDS_QUOTED = 8;
@@ -37,40 +41,47 @@ function agrees({ words, targets, heardLetterCount }: Findings): boolean {
   const total = (weight: (word: number) => number): number =>
     targets.reduce((sum, { letters }, word) => sum + weight(word) * letters.length, 0);
   const [found, written] = [total((word) => words[word].score), total((word) => (targets[word].isAside ? 0 : 1))];
-  return found > 0 && found >= LEAST_AGREEMENT * Math.min(written, heardLetterCount);
+  const [less, more] = [Math.min(written, heardLetterCount), Math.max(written, heardLetterCount)];
+  // The more room the shorter has within the longer, the more of it matches by chance.
+  const byChance = Math.min(less / 2, MOST_LETTERS_BY_CHANCE) * (1 - less / more);
+  return found > 0 && found >= LEAST_AGREEMENT * less + byChance;
 }
 
 function unspokenIn({ firstWord, endWord }: Gap, { words, targets }: Findings): Warning[] {
-  if (targets.slice(firstWord, endWord).every(({ isAside, letters }) => isAside || letters.length === 0)) return [];
+  if (!targets.slice(firstWord, endWord).some(mustBeSaid)) return [];
   return [about("UNSPOKEN_TEXT", "not heard", words.slice(firstWord, endWord))];
 }
 
 function unmatchedIn(gap: Gap, { targets, loudness, words }: Findings): Warning[] {
-  const warning = (what: string, { start, end } = gap): Warning[] => [
+  const warning = (what: string, { start, end }: Extent): Warning[] => [
     {
       code: "UNMATCHED_AUDIO",
-      message: `${(end - start).toFixed(1)} s of ${what} not in the text.`,
+      message: `${what} is not in the text.`,
       start: rounded(start),
       end: rounded(end),
     },
   ];
-  if (gap.letterCount >= LEAST_LETTERS) return warning("speech is", { ...gap, ...gap.speech });
+  if (gap.speech && gap.letterCount >= LEAST_LETTERS.stray)
+    return warning(`Speech of ${gap.letterCount} letters`, gap.speech);
   const isNoted = targets.slice(gap.firstWord, gap.endWord).some(({ isAside }) => isAside);
   if (!loudness || isNoted || gap.end - gap.start < LEAST_SOUND_SECONDS) return [];
   const neighbours = [words[gap.firstWord - 1], words[gap.endWord]].filter(Boolean);
   const speech = median(neighbours.flatMap(({ start, end }) => loudness.between(start, end)));
-  return median(loudness.between(gap.start, gap.end)) > speech - SOUND_MARGIN ? warning("music or other sound is") : [];
+  return median(loudness.between(gap.start, gap.end)) > speech - SOUND_MARGIN
+    ? warning("Music or other sound", gap)
+    : [];
 }
 
-function lowScores({ words, targets }: Findings): Warning[] {
+function lowScores({ words, targets, placements }: Findings): Warning[] {
   const warnings: Warning[] = [];
   let [first, letterCount] = [0, 0];
   for (let word = 0; word <= words.length; word++) {
-    if (word < words.length && words[word].score < LOW_SCORE && !words[word].estimated) {
-      letterCount += targets[word].letters.length;
+    if (placements[word] && words[word].score < LOW_SCORE && targets[word].parts.every(([{ isGuess }]) => !isGuess)) {
+      // A number that fits none of its readings is doubtful however short it is.
+      letterCount += words[word].estimated ? Infinity : targets[word].letters.length;
       continue;
     }
-    if (letterCount >= LEAST_LETTERS)
+    if (letterCount >= LEAST_LETTERS.doubtful)
       warnings.push(about("LOW_SCORE", "heard only faintly, or as something else", words.slice(first, word)));
     [first, letterCount] = [word + 1, 0];
   }

@@ -1,6 +1,9 @@
 /** A graph of states that take frames, joined through junctions that take none, and the cheapest way through it. */
+import { OssicleError } from "../../core/errors.js";
 
 export const JUNCTION = -1;
+/** The search notes its choice among them in a byte. */
+const MOST_EDGES = 256;
 
 /** Flat arrays for the search. The edges into node `n` lie from `firstEdges[n]` to `firstEdges[n + 1]`. */
 interface Packed {
@@ -23,9 +26,9 @@ export class Graph {
     return node;
   }
 
-  /** A node takes up to 256 edges. */
   connect(origin: number, node: number, toll = 0): void {
-    this.edges[node].push([origin, toll]);
+    if (this.edges[node].push([origin, toll]) > MOST_EDGES)
+      throw new OssicleError("INTERNAL", "A word has too many readings. Please report this as a bug.");
   }
 
   /** The state of each frame on the cheapest path to `goal`, or to any node if there is none. */

@@ -15,6 +15,9 @@ export interface Target {
   readonly isAside: boolean;
 }
 
+/** A note, a dash or an emoji may be passed over in silence. */
+export const mustBeSaid = ({ letters, isAside }: Target): boolean => letters.length > 0 && !isAside;
+
 /** Where a word was heard. */
 export interface Placement {
   readonly start: number;
@@ -74,11 +77,15 @@ export class Lattice {
   place(start: number, end: number, isOpenEnded = false): Map<number, Placement> {
     const { costs, graph } = this;
     const placements = new Map<number, Placement>();
-    if (start === end) return placements;
     const states = graph.search(end - start, (frame) => costs.at(start + frame), isOpenEnded ? undefined : this.goal);
     states.forEach((state, offset) => {
       const [owner, frame] = [this.owners.get(state), start + offset];
-      if (!owner) return;
+      // A wildcard over silence has heard nothing.
+      if (
+        !owner ||
+        (graph.sounds[state] === costs.sounds.wildLetter && !costs.evidence.isLetter(costs.evidence.classAt(frame, 0)))
+      )
+        return;
       const placement = placements.get(owner.word) ?? {
         start: frame,
         end: 0,

@@ -57,26 +57,37 @@ export class Search {
 
   /** Text that repeats itself has no anchors, and neither has a text of other audio. */
   private *slide(from: Cut, to: Cut): Generator<void> {
-    const { costs, targets, labelsBefore, placements } = this;
     let next = from;
-    while (next.frame < to.frame && next.word < to.word) {
-      const { frame, word } = next;
-      const isLast = this.fits(next, to);
-      const wordCount = countBefore(
-        to.word - word,
-        (count) => labelsBefore[word + count] - labelsBefore[word] < WINDOW.labels,
-      );
-      const end = isLast ? to : { frame: Math.min(frame + WINDOW.frames, to.frame), word: word + wordCount };
-      const found = new Lattice(costs, targets, word, end.word).place(frame, end.frame, !isLast);
-      const trusted = end.frame === to.frame ? end.frame : frame + WINDOW.trustedFrames;
-      next = { frame: trusted, word };
-      for (const [index, placement] of found) {
-        if (placement.start >= trusted || (placement.end > trusted && next.word > word)) break;
-        placements[index] = placement;
-        next = { frame: isLast ? to.frame : placement.end, word: index + 1 };
-      }
+    while (!this.fits(next, to)) {
+      next = this.searchWindow(next, to);
       yield;
     }
+    if (next.word === to.word || next.frame === to.frame) return;
+    for (const [word, placement] of this.latticeOf(next.word, to.word).place(next.frame, to.frame))
+      this.placements[word] = placement;
+    yield;
+  }
+
+  /** Keeps the words in the trusted part of one window, and gives the point after them, or else after that part. */
+  private searchWindow({ frame, word }: Cut, to: Cut): Cut {
+    const { labelsBefore } = this;
+    const wordCount = countBefore(
+      to.word - word,
+      (count) => labelsBefore[word + count] - labelsBefore[word] < WINDOW.labels,
+    );
+    const end = Math.min(frame + WINDOW.frames, to.frame);
+    const trusted = end === to.frame ? end : frame + WINDOW.trustedFrames;
+    let next = { frame: trusted, word };
+    for (const [index, placement] of this.latticeOf(word, word + wordCount).place(frame, end, true)) {
+      if (placement.start >= trusted) break;
+      this.placements[index] = placement;
+      next = { frame: placement.end, word: index + 1 };
+    }
+    return next;
+  }
+
+  private latticeOf(first: number, end: number): Lattice {
+    return new Lattice(this.costs, this.targets, first, end);
   }
 
   private fits(from: Cut, to: Cut): boolean {

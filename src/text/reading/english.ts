@@ -9,6 +9,7 @@ export const SYMBOLS: Readonly<Record<string, readonly string[]>> = {
   "=": ["equals", "is"],
   "@": ["at"],
   "#": ["number", "hash", "hashtag", ""],
+  "№": ["number"],
   "§": ["section"],
   "°": ["degrees", "degree"],
   "½": ["a half", "and a half", "half"],
@@ -40,10 +41,16 @@ export const ABBREVIATIONS = new Map([
 /** These may end a sentence, or be words of their own. */
 export const SHORT_FORMS = new Map([
   ["etc", ["et cetera"]],
+  ["no", ["number"]],
   ["ok", ["okay"]],
   ["km", ["kilometers"]],
   ["kg", ["kilograms"]],
   ["mph", ["miles per hour"]],
+  // The unit of "$5 million" is said last.
+  ...["million", "billion"].map((word): [string, string[]] => [
+    word,
+    ["dollars", "pounds", "euros"].map((unit) => `${word} ${unit}`),
+  ]),
 ]);
 
 const ROMAN_DIGITS: Readonly<Record<string, number>> = { I: 1, V: 5, X: 10, L: 50, C: 100 };
@@ -56,4 +63,4 @@ export function romanValue(word: string): number | undefined {
 }
 
 /** "the 1980s". */
-export const plural = (number: string): string => `${number.replace(/y$/, "ie")}s`;
+export const plural = (number: string): string => `${number.replace(/y$/, "ie").replace(/x$/, "xe")}s`;

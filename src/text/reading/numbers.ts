@@ -43,7 +43,8 @@ export class NumberReader {
 
   ordinals(digits: string): string[] {
     if (!/^[1-9]\d{0,8}$/.test(digits) || !this.numerals?.toOrdinal) return [];
-    return [this.numerals.toOrdinal(digits, OPTIONS[this.language])];
+    const ordinal = this.numerals.toOrdinal(digits, OPTIONS[this.language]);
+    return this.language === "en" ? [ordinal, ordinal.replace("hundred ", "hundred and ")] : [ordinal];
   }
 
   private wholeNumbers(digits: string): string[] {

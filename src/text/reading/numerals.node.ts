@@ -10,7 +10,7 @@ const require = createRequire(import.meta.url);
 export function numeralsOf(locale: Intl.Locale): Numerals | undefined {
   const { language, script, region } = locale.maximize();
   const names = readdirSync(dirname(require.resolve("n2words/en-US")))
-    .filter((file) => file.startsWith(`${language}-`) && file.endsWith(".js"))
+    .filter((file) => file.startsWith(`${language === "no" ? "nb" : language}-`) && file.endsWith(".js"))
     .map((file) => file.slice(0, -".js".length));
   const having = (subtag?: string): string | undefined => names.find((name) => name.includes(`-${subtag}`));
   const name = having(script) ?? having(region) ?? names[0];

@@ -26,10 +26,16 @@ export class SpokenForms {
   }
 
   partsOf(word: string): Part[] {
-    const pieces = word.replaceAll(/\p{Nd}/gu, anyAscii).split(PARTS);
+    const pieces = word
+      .replaceAll(/\p{Nd}/gu, anyAscii)
+      .replaceAll(/(?<=\d)[\u00a0\u2009\u202f]/g, "")
+      .split(PARTS);
     return pieces.flatMap((written, index) => {
       const [, sign, digits, suffix] = NUMBER_PARTS.exec(written) ?? [];
-      if (!digits) return written ? [{ written, spoken: this.isEnglish ? this.inWords(written) : [] }] : [];
+      if (!digits)
+        return written
+          ? [{ written, spoken: this.isEnglish ? this.inWords(written, index === 0 && /^\d/.test(pieces[1])) : [] }]
+          : [];
       if (this.isEnglish) return this.englishNumber(sign, digits, suffix, pieces[index - 1]);
       // A point or an ending makes an ordinal in most languages: "3." and "3e".
       const ordinals = /^[.\p{L}]/u.test(pieces[index + 1]) ? this.numbers.ordinals(digits) : [];
@@ -38,10 +44,15 @@ export class SpokenForms {
     });
   }
 
-  private inWords(written: string): readonly string[] {
+  private inWords(written: string, leadsNumber: boolean): readonly string[] {
+    if (leadsNumber && /^\p{P}*[-–.]$/u.test(written)) return written.endsWith(".") ? ["point"] : ["minus", "negative"];
     const bare = written.replaceAll(/^\p{P}+|\p{P}+$/gu, "");
     const roman = romanValue(bare);
-    if (roman) return [...this.numbers.cardinals(`${roman}`), `the ${this.numbers.ordinals(`${roman}`)}`];
+    if (roman)
+      return [
+        ...this.numbers.cardinals(`${roman}`),
+        ...this.numbers.ordinals(`${roman}`).map((ordinal) => `the ${ordinal}`),
+      ];
     const key = bare.toLowerCase();
     return (
       (Object.hasOwn(SYMBOLS, written) && SYMBOLS[written]) || (ABBREVIATIONS.get(key) ?? SHORT_FORMS.get(key) ?? [])
@@ -54,19 +65,21 @@ export class SpokenForms {
     const cardinals = numbers.cardinals(digits);
     if (/^(st|nd|rd|th)$/i.test(suffix)) return { written, spoken: numbers.ordinals(digits.replaceAll(",", "")) };
     if (suffix) return { written, spoken: cardinals.map(plural) };
-    if (currency) return { written, spoken: this.amounts(digits, SYMBOLS[currency]) };
+    if (currency) return { written, spoken: this.amounts(digits, currency) };
     if (before === ":" && digits === "00") return { written, spoken: ["", "o'clock", "hundred"] };
     // "May 3" is "May third".
     return { written, spoken: [...cardinals, ...(Number(digits) <= 31 ? numbers.ordinals(digits) : [])] };
   }
 
   /** The unit may also come later, as in "$5 million". */
-  private amounts(digits: string, units: readonly string[]): string[] {
+  private amounts(digits: string, currency: string): string[] {
     const [, whole = digits, cents = "00"] = /^(.*)\.(\d\d)$/.exec(digits) ?? [];
     const [fraction] = this.numbers.cardinals(`${Number(cents)}`);
-    const endings = cents === "00" ? [""] : [fraction, `and ${fraction} cents`];
-    return [...units, ""].flatMap((unit) =>
+    const change = `${fraction} ${currency === "£" ? "pence" : cents === "01" ? "cent" : "cents"}`;
+    const endings = cents === "00" ? [""] : [fraction, `and ${change}`];
+    const amounts = [...SYMBOLS[currency], ""].flatMap((unit) =>
       this.numbers.cardinals(whole).flatMap((amount) => endings.map((ending) => `${amount} ${unit} ${ending}`)),
     );
+    return whole === "0" ? [change, ...amounts] : amounts;
   }
 }

@@ -22,6 +22,6 @@ export const MARKUP: Readonly<Record<SubtitleFormat, Markup>> = {
   vtt: {
     escape: (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;"),
     // Ruby text repeats the words that it stands over.
-    plain: (source) => decodeHTML(source.replaceAll(/<rt>[^<]*|<[/\w][^<>]*>/g, "")),
+    plain: (source) => decodeHTML(source.replaceAll(/<rt>[^<]*|<\/?(?:[biucv]|lang|ruby|rt)(?:[.\s][^<>]*)?>/g, "")),
   },
 };

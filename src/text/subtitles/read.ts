@@ -1,67 +1,90 @@
 /** Reads SRT and WebVTT for their text. The times are what is to be replaced, so any will do. */
 import { OssicleError } from "../../core/errors.js";
 import type { CueSource } from "../transcript.js";
-import { MARKUP, type SubtitleFormat } from "./markup.js";
+import { MARKUP } from "./markup.js";
 
 export interface ReadCue {
   readonly text: string;
   readonly cue: CueSource;
 }
 
-const TIME = String.raw`-?\d+(?::\d+){1,3}(?:[.,]\d+)?`;
-const TIMING = new RegExp(String.raw`^\s*${TIME}\s*-->\s*${TIME}(.*)$`);
-/** The start of a timing line, whether or not the rest is sound. */
-const ANY_TIMING = /^\s*\d+:\d[\d:.,]*\s*[-–—]+\s?>/;
+const TIME = String.raw`-?\d{1,9}(?::\d{1,9}){1,3}(?:[.,]\d{1,9})?`;
+const TIMING = new RegExp(String.raw`^\s*${TIME}\s*-->\s*${TIME}(.*)$`, "s");
+const STARTS_TIMING = new RegExp(String.raw`^\s*${TIME}\s*-->`);
+/** Two times with a damaged arrow. */
+const TWO_TIMES = new RegExp(String.raw`^\s*${TIME}[-–—>\s]+${TIME}\s*$`);
 const COUNTER = /^\s*\d+\s*$/;
 /** A title or a credit may stand above an SRT file's first cue. */
 const MOST_LEADING_LINES = 5;
 
+const isBlank = (line: string): boolean => line.trim() === "";
+
 /** `undefined` if the text is not subtitles. Its lines must end in `\n`. */
 export function readSubtitles(content: string): ReadCue[] | undefined {
-  const lines = content.trimStart().split("\n");
-  const isVtt = /^WEBVTT(\s|$)/.test(lines[0]);
-  if (!isVtt && !lines.slice(0, MOST_LEADING_LINES).some((line) => ANY_TIMING.test(line))) return undefined;
-  const broken = lines.find((line) => ANY_TIMING.test(line) && !TIMING.test(line));
-  if (broken) {
-    const line = content.split("\n").indexOf(broken) + 1;
-    throw new OssicleError(
-      "BAD_TEXT",
-      `Cannot read the subtitles: line ${line} must be two times with --> between them.`,
-    );
-  }
+  const lines = content.split("\n");
+  const opening = lines.filter((line) => !isBlank(line)).slice(0, MOST_LEADING_LINES);
+  const isVtt = /^\s*WEBVTT(\s|$)/.test(opening[0]);
+  if (!isVtt && !opening.some((line) => STARTS_TIMING.test(line))) return undefined;
+  const broken = lines.findIndex(
+    (line) => !TIMING.test(line) && (STARTS_TIMING.test(line) || (TWO_TIMES.test(line) && /[.,]/.test(line))),
+  );
+  if (broken >= 0) throw fault(broken, "must be two times with --> between them");
   const timings = lines.flatMap((line, index) => (TIMING.test(line) ? [index] : []));
-  const format: SubtitleFormat = isVtt ? "vtt" : "srt";
+  const cues = isVtt ? vttCues(lines, timings) : srtCues(lines, timings);
+  return cues.map((cue) => ({ text: MARKUP[cue.format].plain(cue.markup).trim(), cue }));
+}
+
+/** People leave empty lines out, and put them within cues, so all but the next cue's number is text. */
+function srtCues(lines: readonly string[], timings: readonly number[]): CueSource[] {
+  const isNumbered = COUNTER.test(lines.slice(0, timings[0]).findLast((line) => !isBlank(line)) ?? "");
+  return timings.map((timing, index) => {
+    const body = lines.slice(timing + 1, timings.at(index + 1));
+    const last = body.findLastIndex((line) => !isBlank(line));
+    const standsApart = last > 0 && isBlank(body[last - 1]);
+    const isCounter =
+      index + 1 < timings.length &&
+      COUNTER.test(body[last]) &&
+      (standsApart || (isNumbered && last === body.length - 1));
+    return cueOf("srt", lines[timing], isCounter ? body.slice(0, last) : body);
+  });
+}
+
+/** A cue ends at an empty line. Notes, styles and the next cue's name come after that. */
+function vttCues(lines: readonly string[], timings: readonly number[]): CueSource[] {
   let end = 0;
   return timings.map((timing, index) => {
     const lead = lines.slice(end, timing).join("\n").trimStart();
     const next = timings.at(index + 1);
     const rest = lines.slice(timing + 1, next);
-    const body = isVtt ? vttBody(rest) : srtBody(rest, next !== undefined);
+    // A line of spaces is part of the text, unless nothing else parts two cues.
+    const length = rest.includes("") ? rest.indexOf("") : next ? rest.findLastIndex(isBlank) : -1;
+    const body = length < 0 ? rest : rest.slice(0, length);
     end = timing + 1 + body.length;
-    // Times within a VTT cue would be wrong once it has moved.
-    const markup = body
-      .map((line) => line.trimEnd())
-      .filter(Boolean)
-      .join("\n")
-      .replaceAll(/<[\d:]+\.\d{3}>/g, "");
-    const settings = (TIMING.exec(lines[timing]) as RegExpExecArray)[1].trim();
-    return {
-      text: MARKUP[format].plain(markup).trim(),
-      cue: { format, markup, ...(isVtt && lead && { lead }), ...(settings && { settings }) },
-    };
+    checkBetweenCues(lines, end, next === undefined ? lines.length : next - 1);
+    const tail = next === undefined ? lines.slice(end).join("\n").trim() : "";
+    return { ...cueOf("vtt", lines[timing], body), ...(lead && { lead }), ...(tail && { tail }) };
   });
 }
 
-/** A cue ends at an empty line. Notes, styles and the next cue's name come after that. */
-function vttBody(lines: readonly string[]): readonly string[] {
-  const end = lines.findIndex((line, index) => line === "" || (index > 0 && line.trim() === ""));
-  return end < 0 ? lines : lines.slice(0, end);
+/** Text that belongs to no cue would be lost. */
+function checkBetweenCues(lines: readonly string[], start: number, end: number): void {
+  for (let line = start; line < end; line++) {
+    if (isBlank(lines[line - 1]) && !/^(NOTE|STYLE|REGION)\b|^\s*$/.test(lines[line])) {
+      throw fault(line, "is in no cue and no note. An empty line ends a cue");
+    }
+  }
 }
 
-/** People leave empty lines out, and put them within cues, so all but the next cue's number is text. */
-function srtBody(lines: readonly string[], hasNext: boolean): readonly string[] {
-  const last = lines.findLastIndex((line) => line.trim() !== "");
-  const isCounter =
-    hasNext && last >= 0 && COUNTER.test(lines[last]) && (last === lines.length - 1 || lines[last - 1]?.trim() === "");
-  return isCounter ? lines.slice(0, last) : lines;
+function cueOf(format: CueSource["format"], timing: string, body: readonly string[]): CueSource {
+  const text = body
+    .map((line) => line.trimEnd())
+    .filter(Boolean)
+    .join("\n");
+  // Times within a VTT cue would be wrong once it has moved.
+  const markup = text.replaceAll(/<[\d:]+\.\d{3}>/g, "");
+  const settings = (TIMING.exec(timing) as RegExpExecArray)[1].trim();
+  return { format, markup, ...(settings && { settings }) };
 }
+
+const fault = (line: number, problem: string): OssicleError =>
+  new OssicleError("BAD_TEXT", `Cannot read the subtitles: line ${line + 1} ${problem}.`);

@@ -7,7 +7,8 @@ export function writeSrt(cues: readonly Cue[]): string {
 
 export function writeVtt(cues: readonly Cue[]): string {
   const body = cues.map((each) => (each.cue?.lead ? `${each.cue.lead}\n` : "") + timedText(each, "vtt")).join("");
-  return body.startsWith("WEBVTT") ? body : `WEBVTT\n\n${body}`;
+  const tail = cues.at(-1)?.cue?.tail;
+  return (body.startsWith("WEBVTT") ? "" : "WEBVTT\n\n") + body + (tail ? `${tail}\n` : "");
 }
 
 /** Markup and settings mean something only in the format that they were read from. */
