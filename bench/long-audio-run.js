@@ -2,12 +2,13 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { engineMemory, setThreads, transcribe } from "ossicle";
 
+const model = "facebook/wav2vec2-base-960h";
 const [audio] = process.argv.slice(2);
 const delays = monitorEventLoopDelay({ resolution: 5 });
 setThreads(2);
 delays.enable();
 const start = performance.now();
-const { duration } = await transcribe(audio);
+const { duration } = await transcribe(audio, { model });
 const seconds = (performance.now() - start) / 1000;
 const peakMegabytes = (process.resourceUsage().maxRSS * 1024) / 1e6;
 delays.disable();
@@ -15,7 +16,7 @@ delays.disable();
 // Half a second after the first window's result, the engine is in the middle of the second.
 const controller = new AbortController();
 const onProgress = ({ done }) => done > 0 && setTimeout(() => controller.abort(), 500);
-await transcribe(audio, { signal: controller.signal, onProgress }).catch(() => {});
+await transcribe(audio, { model, signal: controller.signal, onProgress }).catch(() => {});
 const [cancelledAt, cpuBefore] = [performance.now(), process.cpuUsage()];
 await engineMemory();
 const stopSeconds = (performance.now() - cancelledAt) / 1000;

@@ -1,7 +1,9 @@
 /** `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races. */
+
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
+import { SEQUENCE_RACES } from "./sequence.ts";
 import { raceCtcLoss, raceForcedAlign, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
@@ -10,6 +12,7 @@ const RACES: Benchmarks = {
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
   ...OPERATION_RACES,
+  ...SEQUENCE_RACES,
   "ctc 150 frames, 40 labels, 28 classes, batch 64": () => raceCtcLoss(150, 40, 28, 64),
   "ctc 150 frames, 20 labels, 5,000 classes, batch 64": () => raceCtcLoss(150, 20, 5000, 64),
   "ctc 1,000 frames, 200 labels, 32 classes, batch 16": () => raceCtcLoss(1000, 200, 32, 16),
@@ -25,6 +28,10 @@ const STUDIES: Benchmarks = {
   "align hours": async () => (await import("./alignment.ts")).measureLongAlignments(),
   "beam wav2letter": async () => (await import("./decoding.ts")).raceBeamSearch("lm/wav2letter/lm.arpa.gz"),
   "beam mfa": async () => (await import("./decoding.ts")).raceBeamSearch("lm/mfa/test_lm.arpa.gz"),
+  "whisper speed": async () => (await import("./whisper.ts")).raceWhisper(),
+  "whisper tiny": async () => (await import("./whisper.ts")).compareWhisper("tiny"),
+  "whisper base": async () => (await import("./whisper.ts")).compareWhisper("base"),
+  "whisper times": async () => (await import("./whisper.ts")).compareWhisperTimes(),
   hotwords: async () => (await import("./decoding.ts")).recoverHotwords(),
   ngram: async () => (await import("./decoding.ts")).loadLargeNgram(),
   "finetune accents": async () => (await import("./finetuning.ts")).adaptToAccents(),

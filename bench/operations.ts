@@ -7,7 +7,7 @@ import { race } from "./race.ts";
 import { JAX, OSSICLE, PYTORCH, PYTORCH_POOLED, TENSORFLOW } from "./runtimes/index.ts";
 
 export interface OperationSettings {
-  readonly name: "copy" | "permute" | "topk" | "matmul" | "chain" | "softmax" | "layerNorm" | "sum" | "add";
+  readonly name: string;
   /** Files of float32, with their shapes. */
   readonly inputs: readonly { path: string; shape: number[] }[];
   readonly dtype: "float32" | "float16" | "float64";

@@ -16,3 +16,5 @@ npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.3
 .peers/decoders/bin/python -m pip install --quiet --requirement reference/requirements-decoders.txt
 
 [ -f .peers/wav2vec2-base-960h.onnx ] || .peers/python/bin/python reference/export_onnx.py .peers/wav2vec2-base-960h.onnx
+[ -d .peers/whisper-base-ct2 ] ||
+  .peers/python/bin/ct2-transformers-converter --model openai/whisper-base --output_dir .peers/whisper-base-ct2 --copy_files tokenizer.json

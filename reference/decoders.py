@@ -1,4 +1,4 @@
-"""torchaudio, pyctcdecode and flashlight-text as contenders: `python decoders.py PACKAGE`, in .peers/decoders."""
+"""The packages of requirements-decoders.txt as contenders: `python decoders.py PACKAGE`, in .peers/decoders."""
 
 import multiprocessing
 import sys
@@ -12,7 +12,7 @@ from pyctcdecode import build_ctcdecoder
 from torchaudio.functional import forced_align, merge_tokens
 from torchaudio.models.decoder import ctc_decoder
 
-from peer import Work, serve
+from peer import Work, codes_of, operation, serve
 
 PACKAGE, *FLAGS = sys.argv[1:]
 
@@ -44,7 +44,7 @@ def beam_search(inputs: list[str], tokens: list[str], lm: str, beam: int, weight
     clips = [read_logits(path, len(tokens)) for path in inputs]
     make = with_pyctcdecode if PACKAGE == "pyctcdecode" else with_flashlight
     decode = make(letters, lm, beam, weight, bonus)
-    return lambda: torch.tensor([ord(character) for character in "\n".join(decode(clips))])
+    return lambda: codes_of("\n".join(decode(clips)))
 
 
 def words_of(lm: str) -> list[str]:
@@ -71,4 +71,5 @@ def with_flashlight(letters: list[str], lm: str, beam: int, weight: float, bonus
 
 
 if __name__ == "__main__":
-    serve(f"{PACKAGE} {version(PACKAGE)}", {"forcedAlign": best_path, "wordSpans": word_spans, "beam": beam_search})
+    tasks = {"forcedAlign": best_path, "wordSpans": word_spans, "beam": beam_search, "operation": operation}
+    serve(f"{PACKAGE} {version(PACKAGE)}", tasks)

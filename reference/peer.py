@@ -1,9 +1,11 @@
-"""PyTorch as a contender in the benchmark. bench/contender.ts describes the protocol."""
+"""PyTorch, or the package that is named, as a contender in the benchmark. bench/contender.ts describes the protocol."""
 
 import json
 import sys
 import time
 from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -22,6 +24,8 @@ def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) 
     tensors = [torch.from_numpy(np.fromfile(each["path"], np.float32)).view(each["shape"]) for each in inputs]
     x, y, z = [each.to(getattr(torch, dtype), copy=True) for each in tensors] + [None] * (3 - len(tensors))
     torch.set_grad_enabled(False)
+    if prepare := {"monotonicAlign": monotonic_search, "resample": resampler}.get(name):
+        return prepare(x)
     return {
         "permute": lambda: x.permute(parameters).contiguous(),
         "topk": lambda: x.topk(*parameters).values,
@@ -31,7 +35,58 @@ def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) 
         "layerNorm": lambda: torch.nn.functional.layer_norm(x, y.shape, y, z),
         "sum": lambda: x.sum(),
         "add": lambda: x + y,
+        "quantize": lambda: quantize(x, y),
+        "sample": lambda: sample(x, y, 0.9),
     }[name]
+
+
+def quantize(x: torch.Tensor, codebook: torch.Tensor) -> torch.Tensor:
+    indices = torch.cdist(x, codebook).argmin(1)
+    codebook[indices]
+    return indices
+
+
+def sample(logits: torch.Tensor, uniforms: torch.Tensor, top_p: float) -> torch.Tensor:
+    ordered, order = logits.softmax(-1).sort(descending=True)
+    kept = ordered.masked_fill(ordered.cumsum(-1) - ordered >= top_p, 0)
+    totals = torch.empty_like(kept).scatter_(1, order, kept).cumsum(-1)
+    return torch.searchsorted(totals, uniforms[:, None] * totals[:, -1:], right=True)
+
+
+def monotonic_search(scores: torch.Tensor) -> Work:
+    """It is given its own layout, frames before tokens, and its mask, both made beforehand."""
+    from monotonic_align import maximum_path
+
+    arranged = scores.transpose(1, 2).contiguous()
+    mask = torch.ones_like(arranged)
+    return lambda: maximum_path(arranged, mask).transpose(1, 2)
+
+
+def resampler(x: torch.Tensor) -> Work:
+    """As ours, its filter is flat to 90% of the Nyquist rate, and 80 dB down from there on."""
+    from torchaudio.transforms import Resample
+
+    transform = Resample(44_100, 16_000, "sinc_interp_kaiser", lowpass_filter_width=48, rolloff=0.95, beta=7.86)
+    return lambda: transform(x)
+
+
+def codes_of(text: str) -> torch.Tensor:
+    return torch.tensor([ord(character) for character in text])
+
+
+def whisper(input: str) -> Work:
+    samples = np.fromfile(input, np.float32)
+    if sys.argv[1] == "transformers":
+        from whisper import Whisper
+
+        model = Whisper("openai/whisper-base")
+        return lambda: codes_of(model.text(samples, language="en"))
+    from faster_whisper import WhisperModel
+
+    folder = Path(__file__).parent.parent / ".peers/whisper-base-ct2"
+    fast = WhisperModel(str(folder), "cpu", compute_type="float32", cpu_threads=torch.get_num_threads())
+    greedy = {"language": "en", "beam_size": 1, "temperature": 0, "without_timestamps": True}
+    return lambda: codes_of("".join(segment.text for segment in fast.transcribe(samples, **greedy)[0]).strip())
 
 
 def ctc_loss(input: str, shape: list[int], targets: list[list[int]]) -> Work:
@@ -70,7 +125,13 @@ def training_step(input: str, targets: list[list[int]]) -> Work:
     return work
 
 
-TASKS = {"wav2vec2": wav2vec2, "operation": operation, "ctcLoss": ctc_loss, "trainingStep": training_step}
+TASKS = {
+    "wav2vec2": wav2vec2,
+    "operation": operation,
+    "ctcLoss": ctc_loss,
+    "trainingStep": training_step,
+    "whisper": whisper,
+}
 
 
 def serve(version: str, tasks: dict[str, Callable[..., Work]]) -> None:
@@ -90,4 +151,4 @@ def serve(version: str, tasks: dict[str, Callable[..., Work]]) -> None:
 
 
 if __name__ == "__main__":
-    serve(f"PyTorch {torch.__version__}", TASKS)
+    serve(f"{sys.argv[1]} {metadata.version(sys.argv[1])}" if sys.argv[1:] else f"PyTorch {torch.__version__}", TASKS)

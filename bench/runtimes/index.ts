@@ -31,6 +31,12 @@ const decoder = (name: string, ...flags: string[]): Runtime => ({
 });
 
 export const TORCHAUDIO = decoder("torchaudio");
+export const MONOTONIC_ALIGN = decoder("monotonic-align");
 export const PYCTCDECODE = decoder("pyctcdecode");
 export const PYCTCDECODE_POOL: Runtime = { ...decoder("pyctcdecode", "pool"), note: "two processes" };
 export const FLASHLIGHT = decoder("flashlight-text");
+
+const library = (name: string): Runtime => ({ name, command: [...PYTORCH.command, name] });
+
+export const TRANSFORMERS = library("transformers");
+export const FASTER_WHISPER = library("faster-whisper");

@@ -1,6 +1,8 @@
-import { loadModel, setThreads } from "ossicle";
+import { loadModel, setThreads, transcribe } from "ossicle";
+import { resample } from "ossicle/audio";
 import { beamDecode, ctcLoss, forcedAlign, loadNgram, Vocabulary } from "ossicle/ctc";
 import { layerNorm } from "ossicle/nn";
+import { monotonicAlign, quantize, sample } from "ossicle/sequence";
 import { fuse, Generator, scope, type Tensor, tensor } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { describePanel } from "../../dist/cpu/panel/imports.js";
@@ -11,6 +13,8 @@ import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
 import { serve } from "./serve.ts";
 
+const codesOf = (text: string): Float32Array => Float32Array.from(text, (character) => character.charCodeAt(0));
+
 await serve(`Ossicle, ${describePanel()}`, {
   async wav2vec2({ input }, threads) {
     setThreads(threads);
@@ -19,6 +23,17 @@ await serve(`Ossicle, ${describePanel()}`, {
       using logits = await model.logits(samples);
       return logits.data() as Float32Array;
     }
+    return { run, answer: run };
+  },
+
+  async whisper({ input }, threads) {
+    setThreads(threads);
+    const [model, audio] = [
+      await loadModel("openai/whisper-base"),
+      { samples: readFloats(input as string), sampleRate: 16_000 },
+    ];
+    const run = async (): Promise<Float32Array> =>
+      codesOf((await transcribe(audio, { model, language: "en", fallback: false })).text);
     return { run, answer: run };
   },
 
@@ -52,7 +67,7 @@ await serve(`Ossicle, ${describePanel()}`, {
       wordBonus: Number(bonus),
     };
     const run = (): string => clips.map((clip) => beamDecode(clip, options)[0][0].text).join("\n");
-    return { run, answer: () => Float32Array.from(run(), (character) => character.charCodeAt(0)) };
+    return { run, answer: () => codesOf(run()) };
   },
 
   async trainingStep({ input, targets }, threads) {
@@ -81,7 +96,7 @@ await serve(`Ossicle, ${describePanel()}`, {
     const { name, inputs, dtype, parameters } = settings as unknown as OperationSettings;
     const [x, y, z] = inputs.map(({ path, shape }) => tensor(readFloats(path), { shape, dtype }));
     const chain = fuse((a, b) => a.mul(b).add(0.5).sub(b).abs().sqrt());
-    const compute = {
+    const compute: () => Tensor = {
       copy: () => x.clone(),
       permute: () => scope(() => x.permute(parameters).contiguous()),
       topk: () => scope(() => x.topk(parameters[0], { axis: parameters[1] }).values),
@@ -91,6 +106,10 @@ await serve(`Ossicle, ${describePanel()}`, {
       layerNorm: () => layerNorm(x, y, z),
       sum: () => x.sum(),
       add: () => x.add(y),
+      quantize: () => scope(() => quantize(x, y).indices),
+      sample: () => sample(x, { uniforms: y, topP: 0.9 }),
+      monotonicAlign: () => scope(() => monotonicAlign(x).path),
+      resample: () => resample(x, 44_100, 16_000),
     }[name];
     return {
       run: () => compute().dispose(),

@@ -3,7 +3,7 @@ import { ceilDiv, formatShape, sameShape, shapeError } from "../core/shape.js";
 import { overlapSum } from "../ops/unfold.js";
 import { fuse, pad } from "../tensor/combine.js";
 import { ones, tensor } from "../tensor/create.js";
-import { checkTensors } from "../tensor/handle.js";
+import { checkRank } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
 import { apply, Tensor } from "../tensor/tensor.js";
 
@@ -80,10 +80,4 @@ export function overlapAdd(chunks: Tensor, options: OverlapAddOptions): Tensor {
     );
     return frames > span ? pad(joined, [0, 0, 0, frames - span]) : joined.narrow(1, 0, frames);
   });
-}
-
-function checkRank(operation: string, x: Tensor, axes: readonly string[]): void {
-  checkTensors(operation, [x]);
-  if (x.ndim === axes.length) return;
-  throw shapeError(operation, `expected shape [${axes.join(", ")}], but got ${formatShape(x.shape)}`);
 }

@@ -1,24 +1,38 @@
-/** The options of the beam search, for the commands that transcribe. */
+/** How the commands that transcribe get from sound to text. */
+
 import { type Command, InvalidArgumentError } from "commander";
 import { statIfPresent } from "../core/files.node.js";
 import { type BeamOptions, MOST_WEIGHT, WIDEST_BEAM } from "../ctc/beam/options.js";
+import type { TranscribeOptions } from "../tasks/transcribe.js";
+import type { WhisperOptions } from "../tasks/whisper/options.js";
 import { loadNgram } from "../text/load-ngram.js";
-import { wholeNumber } from "./options.js";
+import { languageTag, wholeNumber } from "./options.js";
 import { readTextFile } from "./text-file.js";
 
-export interface DecodingFlags extends Omit<BeamOptions, "lm" | "hotwords"> {
+export interface DecodingFlags extends Omit<BeamOptions, "lm" | "hotwords">, WhisperOptions {
+  alignModel?: string;
   lm?: string;
   hotwords?: string[];
 }
 
 export function withDecodingOptions(command: Command): Command {
   return command
+    .option("--language <tag>", "for Whisper: what is spoken (default: told from the speech)", languageTag)
+    .option("--prompt <text>", "for Whisper: text that the speech seems to follow, for its style and spellings")
+    .option("--no-fallback", "for Whisper: keep a window's text even if it loops or scores badly")
+    .option(
+      "--seed <number>",
+      "for Whisper: the seed of that fallback's sampling (default: 0)",
+      wholeNumber(0, Number.MAX_SAFE_INTEGER),
+    )
+    .option("--align", "for Whisper: take exact word times from a CTC model")
+    .option("--align-model <name>", "that model, for speech that is not English")
     .option(
       "--beam <width>",
-      "search this many texts at once (default: greedy, or 100 with --lm or --hotwords)",
+      "search this many texts at once (default: greedy; for CTC, 100 with --lm or --hotwords)",
       wholeNumber(1, WIDEST_BEAM),
     )
-    .option("--lm <file>", "a language model in the ARPA format, gzipped or not")
+    .option("--lm <file>", "for CTC models: a language model in the ARPA format, gzipped or not")
     .option("--lm-weight <number>", "what the language model counts for (default: 0.5)", weight(0))
     .option("--word-bonus <number>", "what each word adds with a language model (default: 1.5)", weight(-MOST_WEIGHT))
     .option(
@@ -32,9 +46,22 @@ export function withDecodingOptions(command: Command): Command {
 /** Reads the files that the options name, which are its `sources`. */
 export async function readDecoding(
   command: Command,
-  { beam, lm, lmWeight, wordBonus, hotwords: lists = [], hotwordWeight }: DecodingFlags,
+  flags: DecodingFlags,
   signal: AbortSignal,
-): Promise<{ decoding: BeamOptions; sources: string[] }> {
+): Promise<{ decoding: TranscribeOptions; sources: string[] }> {
+  const {
+    beam,
+    lm,
+    lmWeight,
+    wordBonus,
+    hotwords: lists = [],
+    hotwordWeight,
+    language,
+    prompt,
+    seed,
+    align,
+    alignModel,
+  } = flags;
   if (lm === undefined && (lmWeight ?? wordBonus) !== undefined)
     command.error("error: --lm-weight and --word-bonus need --lm");
   if (lists.length === 0 && hotwordWeight !== undefined) command.error("error: --hotword-weight needs --hotwords");
@@ -47,8 +74,26 @@ export async function readDecoding(
     phrases.push(isFile ? await readTextFile(list) : list);
   }
   const hotwords = phrases.flatMap((list) => list.split(/[,\r\n]/)).filter((phrase) => phrase.trim() !== "");
+  // Commander makes it true when the flag is absent.
+  const fallback = flags.fallback ? undefined : false;
   const model = lm === undefined ? undefined : await loadNgram(lm, { signal });
-  return { decoding: { beam, lm: model, lmWeight, wordBonus, hotwords, hotwordWeight }, sources };
+  return {
+    decoding: {
+      beam,
+      lm: model,
+      lmWeight,
+      wordBonus,
+      hotwords,
+      hotwordWeight,
+      language,
+      prompt,
+      fallback,
+      seed,
+      align,
+      alignModel,
+    },
+    sources,
+  };
 }
 
 function weight(least: number): (text: string) => number {

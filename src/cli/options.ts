@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { MOST_THREADS, setThreads } from "../cpu/pool.js";
 import { isLanguageTag } from "../ctc/spelling.js";
-import { DEFAULT_MODEL } from "../tasks/default-model.js";
+import { DEFAULT_MODELS } from "../tasks/default-model.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
 
 export interface CommonOptions {
@@ -36,8 +36,9 @@ export function withOutputOptions(command: Command, formats: readonly Format[], 
 
 /** What every command that runs a model takes. */
 export function withTaskOptions(command: Command): Command {
+  const usual = DEFAULT_MODELS[["transcribe", "evaluate"].includes(command.name()) ? "whisper" : "ctc"];
   return command
-    .option("--model <name>", `a Hugging Face model name, or a folder (default: ${DEFAULT_MODEL})`)
+    .option("--model <name>", `a Hugging Face model name, or a folder (default: ${usual})`)
     .option("--channel <number>", "the channel to use, from 0 (default: a mix of all)", wholeNumber(0, 65_535))
     .option("--threads <number>", "how many threads to compute on", wholeNumber(1, MOST_THREADS))
     .option("--quiet", "show no progress")

@@ -1,4 +1,4 @@
-import { describe, invalidArgument, OssicleError } from "./errors.js";
+import { checkInteger, describe, invalidArgument, OssicleError } from "./errors.js";
 
 /** The length of each axis. */
 export type Shape = readonly number[];
@@ -71,5 +71,21 @@ export function broadcastShapes(operation: string, a: Shape, b: Shape): Shape {
     if (size === other || other === 1) return size;
     if (size === 1) return other;
     throw shapeError(operation, `shapes ${formatShape(a)} and ${formatShape(b)} cannot be broadcast together`);
+  });
+}
+
+/** Checks an option that gives each item of a batch its valid part of an axis of `size`. The default is all of it. */
+export function checkLengths(
+  operation: string,
+  option: string,
+  given: readonly number[] | undefined,
+  batch: number,
+  size: number,
+): number[] {
+  const lengths = given ?? new Array(batch).fill(size);
+  if (lengths.length !== batch) throw invalidArgument(`${operation}: ${option}`, `${batch} numbers`, lengths);
+  return Array.from(lengths, (length, item) => {
+    checkInteger(`${operation}: the length of item ${item} in ${option}`, length, 0, size);
+    return length;
   });
 }

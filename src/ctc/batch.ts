@@ -1,8 +1,8 @@
-import { type TypedArray, workingFloat } from "../core/dtype.js";
+import type { TypedArray } from "../core/dtype.js";
 import { checkInteger, counted, invalidArgument, OssicleError } from "../core/errors.js";
-import { formatShape, shapeError } from "../core/shape.js";
-import { checkTensors } from "../tensor/handle.js";
+import { checkLengths } from "../core/shape.js";
 import { isList } from "../tensor/nested.js";
+import { checkRank, inWorkingFloat } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 
@@ -19,17 +19,11 @@ const FRAMES_PER_BLOCK = 1024;
 
 /** Checks logits of `[batch, frames, classes]` against the options, and fills in the defaults. */
 export function checkBatch(operation: string, logits: Tensor, options: CtcOptions): Required<CtcOptions> {
-  checkTensors(operation, [logits]);
-  if (logits.ndim !== 3) {
-    throw shapeError(operation, `expected shape [batch, frames, classes], but got ${formatShape(logits.shape)}`);
-  }
+  checkRank(operation, logits, ["batch", "frames", "classes"]);
   const [batch, frames, classes] = logits.shape;
-  const { blank = 0, lengths = new Array(batch).fill(frames) } = options;
+  const { blank = 0 } = options;
   checkInteger(`${operation}: the blank`, blank, 0, classes - 1);
-  if (lengths.length !== batch) throw invalidArgument(`${operation}: lengths`, `${batch} numbers`, lengths);
-  for (const [item, length] of lengths.entries())
-    checkInteger(`${operation}: the length of item ${item}`, length, 0, frames);
-  return { blank, lengths };
+  return { blank, lengths: checkLengths(operation, "lengths", options.lengths, batch, frames) };
 }
 
 /** Throws unless there is a list of labels for each item, and each label is a class other than the blank. */
@@ -95,8 +89,6 @@ export function eachFrameOfProbabilities(
     }
   }
 }
-
-const inWorkingFloat = (logits: Tensor): Tensor => logits.detach().cast(workingFloat(logits.dtype));
 
 const brokenFrame = (frame: number): OssicleError =>
   new OssicleError("INVALID_ARGUMENT", `The logits of frame ${frame} hold NaN, or have no finite maximum.`);

@@ -15,6 +15,7 @@ export type { Logits, LogitsOptions } from "../tasks/logits.js";
 export { type LoadOptions, loadModel, type Model, type ModelSource } from "../tasks/model.js";
 export type { ListenOptions } from "../tasks/recording.js";
 export { type TranscribeOptions, transcribe } from "../tasks/transcribe.js";
+export type { WhisperOptions } from "../tasks/whisper/options.js";
 export { type Format, type FormatOptions, formatTranscript } from "../text/formats.js";
 export { loadNgram } from "../text/load-ngram.js";
 export type { CueSource, Segment, Transcript, Warning, Word } from "../text/transcript.js";

@@ -61,8 +61,25 @@ export class Boundaries {
   /** `pause` holds the levels outward from the word. */
   private reach({ least, usual, most }: Reach, word: number[] = [], pause: number[] = []): number {
     if (!this.loudness || pause.length === 0) return usual;
-    const threshold = Math.max(Math.max(...word) - FADE, Math.min(...pause) + NOISE_MARGIN);
+    const threshold = fadedLevel(word, pause);
     const sounding = pause.findIndex((level) => level <= threshold) * this.loudness.stepSeconds;
     return Math.min(Math.max(sounding, least), most);
   }
 }
+
+/** For a word whose times come from attention, and so take in the pauses beside it. */
+export function withoutPauses({ start, end }: Extent, loudness: Loudness): Extent {
+  const [levels, around] = [
+    loudness.between(start, end),
+    loudness.between(start - CONTEXT_SECONDS, end + CONTEXT_SECONDS),
+  ];
+  const threshold = fadedLevel(levels, around);
+  const [before, after] = [levels, levels.toReversed()].map((inward) => {
+    const seconds = inward.findIndex((level) => level > threshold) * loudness.stepSeconds;
+    return seconds >= SHORTEST_PAUSE_SECONDS ? seconds : 0;
+  });
+  return { start: start + before, end: end - after };
+}
+
+const fadedLevel = (word: readonly number[], pause: readonly number[]): number =>
+  Math.max(Math.max(...word) - FADE, Math.min(...pause) + NOISE_MARGIN);

@@ -1,13 +1,10 @@
 import { readDataset } from "#host/tasks/dataset";
 import { invalidArgument } from "../core/errors.js";
 import type { Progress } from "../core/supervision.js";
-import { BEAM_OPTIONS } from "../ctc/beam/options.js";
 import { type ErrorRates, normalisedWords, ratesOf } from "../text/error-rate.js";
 import { datasetError } from "../text/table.js";
 import { callEngine } from "./engine/client.js";
-import { checkTaskOptions, useModel } from "./model.js";
-import { openRecording } from "./recording.js";
-import { decodingOf, type TranscribeOptions } from "./transcribe.js";
+import { type TranscribeOptions, Transcriber } from "./transcribe.js";
 
 /** The options of `evaluate`. */
 export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
@@ -25,19 +22,17 @@ export interface Evaluation extends ErrorRates {
 }
 
 /**
- * Transcribes a dataset and compares the result with its transcripts, ignoring case and punctuation.
+ * Transcribes a dataset and compares the result with its transcripts, ignoring case, punctuation and how numbers are written.
  *
  * @example
  * const { wer } = await evaluate("recordings/");
  */
 export async function evaluate(dataset: string | URL, options: EvaluateOptions = {}): Promise<Evaluation> {
   if (typeof dataset !== "string" && !(dataset instanceof URL)) throw invalidArgument("The dataset", "a path", dataset);
-  checkTaskOptions("evaluate", options, ["model", "channel", ...BEAM_OPTIONS]);
-  using model = useModel(options.model);
+  using transcriber = new Transcriber("evaluate", options);
   const { examples } = await readDataset(dataset);
   if (examples.every(({ text }) => normalisedWords(text).length === 0))
     throw datasetError(String(dataset), "its transcripts hold no words");
-  const decoding = await decodingOf("evaluate", options);
   const files: EvaluatedFile[] = [];
   const report = (): unknown => options.onProgress?.({ stage: "evaluate", done: files.length, total: examples.length });
   const onProgress = (progress: Progress): unknown =>
@@ -46,11 +41,8 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
       : files.length === 0 && progress.done === 0 && report();
 
   for (const { path, text: reference } of examples) {
-    using recording = await openRecording(path, { ...options, onProgress });
-    const { text: hypothesis } = await recording.run((engine, ticket, input) =>
-      engine.transcribe(ticket, model.key, input, decoding),
-    );
-    const counts = await callEngine((engine) => engine.countErrors(reference, hypothesis));
+    const { text: hypothesis, language } = await transcriber.transcribe(path, { onProgress });
+    const counts = await callEngine((engine) => engine.countErrors(reference, hypothesis, language));
     files.push({ file: path, reference, hypothesis, ...ratesOf([counts]) });
     await report();
   }

@@ -1,12 +1,12 @@
-import { checkChoice, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
-import { openFeed } from "../media/open-feed.js";
 import { tensor } from "../tensor/create.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { DEFAULT_MODEL } from "./default-model.js";
+import { DEFAULT_MODELS, needsCtc } from "./default-model.js";
 import { callEngine, runInEngine } from "./engine/client.js";
 import type { ModelInfo, ModelKey } from "./engine/protocol.js";
+import { openRecording } from "./recording.js";
 
 /** A loaded model, a name on the Hugging Face hub, or a folder. */
 export type ModelSource = Model | string | URL;
@@ -24,11 +24,13 @@ export interface LoadOptions extends Supervision {
  * (await loadModel()).frameSeconds; // 0.02
  */
 export class Model implements Disposable {
-  readonly vocabulary: Vocabulary;
+  /** Only a CTC model has `logits` and a `vocabulary`, and can align. */
+  readonly kind: "ctc" | "whisper";
   /** The rate that `logits` takes. */
   readonly sampleRate: number;
   /** The time from one frame of logits to the next. */
   readonly frameSeconds: number;
+  private readonly classes: Vocabulary | undefined;
   private key: number | undefined;
   /** Tasks that have been given this model and have not ended. */
   private users = 0;
@@ -37,12 +39,26 @@ export class Model implements Disposable {
   /** @internal */
   constructor(
     readonly name: string,
-    { key, sampleRate, frameSeconds, tokens, vocabulary }: ModelInfo,
+    { key, sampleRate, frameSeconds, vocabulary }: ModelInfo,
   ) {
     this.key = key;
     this.sampleRate = sampleRate;
     this.frameSeconds = frameSeconds;
-    this.vocabulary = Vocabulary.from(tokens, vocabulary);
+    this.kind = vocabulary ? "ctc" : "whisper";
+    if (!vocabulary) return;
+    const { tokens, ...options } = vocabulary;
+    this.classes = Vocabulary.from(tokens, options);
+  }
+
+  /**
+   * What a CTC model's classes mean.
+   *
+   * @example
+   * (await loadModel()).vocabulary.size; // 32
+   */
+  get vocabulary(): Vocabulary {
+    if (this.classes) return this.classes;
+    throw needsCtc("vocabulary");
   }
 
   /**
@@ -53,15 +69,21 @@ export class Model implements Disposable {
    * const model = await loadModel();
    * (await model.logits(new Float32Array(16_000))).shape; // [1, 49, 32]
    */
-  async logits(samples: Float32Array, { signal }: Pick<Supervision, "signal"> = {}): Promise<Tensor> {
-    if (!(samples instanceof Float32Array)) throw invalidArgument("logits: the samples", "a Float32Array", samples);
-    checkSupervision({ signal });
-    using model = this.borrow();
-    using feed = await openFeed({ samples, sampleRate: this.sampleRate });
-    const values = await runInEngine({ feed, signal }, (engine, ticket) =>
-      engine.logits(ticket, model.key, { info: feed.info }),
-    );
-    return tensor(values, { shape: [1, values.length / this.vocabulary.size, this.vocabulary.size] });
+  logits(samples: Float32Array, { signal }: Pick<Supervision, "signal"> = {}): Promise<Tensor> {
+    return this.frames(samples, undefined, signal);
+  }
+
+  /**
+   * As `logits`, but the hidden states `[1, frames, width]` after `layer` of the transformer's layers.
+   *
+   * @example
+   * const model = await loadModel();
+   * (await model.features(new Float32Array(16_000), { layer: 6 })).shape; // [1, 49, 768]
+   */
+  async features(samples: Float32Array, options: { layer: number; signal?: AbortSignal }): Promise<Tensor> {
+    checkOptions("features", options, ["layer", "signal"]);
+    checkInteger("features: the layer", options.layer, 0);
+    return await this.frames(samples, options.layer, options.signal);
   }
 
   /**
@@ -84,6 +106,20 @@ export class Model implements Disposable {
     this.dispose();
   }
 
+  private async frames(
+    samples: Float32Array,
+    layer: number | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<Tensor> {
+    checkSupervision({ signal });
+    using model = this.borrow();
+    using recording = await openRecording({ samples, sampleRate: this.sampleRate }, { signal });
+    const { values, width } = await recording.run((engine, ticket, input) =>
+      engine.frames(ticket, model.key, input, layer),
+    );
+    return tensor(values, { shape: [1, values.length / width, width] });
+  }
+
   /** @internal */
   borrow(): ModelUse {
     if (this.isDisposed) throw new OssicleError("DISPOSED", `The model ${this.name} was disposed. Load it again.`);
@@ -101,19 +137,19 @@ export interface ModelUse extends Disposable {
   readonly key: ModelKey;
 }
 
-export function useModel(source: ModelSource = DEFAULT_MODEL): ModelUse {
+export function useModel(source: ModelSource): ModelUse {
   return source instanceof Model ? source.borrow() : { key: nameOf(source), [Symbol.dispose]() {} };
 }
 
 /**
- * Loads a model from the Hugging Face hub, through its cache, or from a folder.
+ * Loads a model from the Hugging Face hub, through its cache, or from a folder. The default is facebook/wav2vec2-base-960h.
  *
  * @example
  * const model = await loadModel("facebook/wav2vec2-base-960h");
  * const transcript = await transcribe("talk.mp3", { model });
  * model.dispose();
  */
-export async function loadModel(source: string | URL = DEFAULT_MODEL, options: LoadOptions = {}): Promise<Model> {
+export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, options: LoadOptions = {}): Promise<Model> {
   checkTaskOptions("loadModel", options, []);
   const { signal, onProgress } = options;
   const name = nameOf(source);

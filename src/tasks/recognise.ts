@@ -1,12 +1,14 @@
 /** The work of the tasks, as the engine does it. */
+
 import { Loudness } from "../audio/loudness.js";
 import { joinArrays } from "../core/arrays.js";
-import { OssicleError } from "../core/errors.js";
+import { checkInteger } from "../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../core/supervision.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
 import { audibleMixer } from "../media/mixer.js";
 import { monoPieces } from "../media/mono.js";
 import type { Track } from "../media/track.js";
+import { notFinite } from "../models/config.js";
 import type { CtcModel } from "../models/ctc-model.js";
 import { scope } from "../tensor/scope.js";
 import type { Script } from "../text/script.js";
@@ -15,6 +17,7 @@ import { alignScript } from "./align/aligner.js";
 import { Evidence } from "./align/evidence.js";
 import { LogitsDecoder } from "./decode-logits.js";
 import { rowsOf } from "./logits.js";
+import { isSilent } from "./silence.js";
 import { inTurn, inTurns } from "./turns.js";
 import { WindowJoiner, windowsOf } from "./windows.js";
 
@@ -23,10 +26,6 @@ export interface Recognition extends Supervision {
   onSegment?: (segment: Segment) => void;
 }
 
-/** No word is shorter than this. */
-const SHORTEST_SPEECH_SECONDS = 0.1;
-/** The swing of dither on 16-bit silence. The model turns its input up to unit variance, and would read that aloud. */
-const SILENT_SWING = 4 / 32768;
 const IMPOSSIBLE_LOGIT = -1e4;
 /** The longest that the search of an alignment keeps other tasks waiting. */
 const TURN_MS = 50;
@@ -76,34 +75,33 @@ export async function alignTrack(
   return transcript;
 }
 
+export function reportProgress({ onProgress }: Supervision, { duration }: Track, done: number): void {
+  onProgress?.({ stage: "transcribe", done, total: duration === undefined ? undefined : Math.max(duration, done) });
+}
+
 /** Gives a track's logits to `take` a window at a time, after `loudness` has had their sound. Returns its duration. */
 async function hear(
   model: CtcModel,
   track: Track,
   loudness: Loudness,
-  { channel, onProgress, signal }: Recognition,
+  options: Recognition,
   take: (logits: Float32Array) => void,
 ): Promise<number> {
   let [sampleCount, frameCount] = [0, 0];
 
   async function* measured(): AsyncGenerator<Float32Array> {
-    for await (const piece of monoPieces(track, model.sampleRate, channel, audibleMixer())) {
+    for await (const piece of monoPieces(track, model.sampleRate, options.channel, audibleMixer())) {
       sampleCount += piece.length;
       loudness.push(piece);
       yield piece;
     }
   }
 
-  function report(): void {
-    const done = (frameCount * model.hop) / model.sampleRate;
-    const total = track.duration === undefined ? undefined : Math.max(track.duration, done);
-    onProgress?.({ stage: "transcribe", done, total });
-  }
-
+  const report = (): void => reportProgress(options, track, (frameCount * model.hop) / model.sampleRate);
   report();
   const score = (samples: Float32Array): Float32Array =>
-    isSilent(model, samples) ? blanks(model, samples) : run(model, samples);
-  for await (const logits of joinedLogits(model, measured(), score, signal)) {
+    isSilent(samples, model.sampleRate) ? blanks(model, samples) : run(model, samples);
+  for await (const logits of joinedFrames(model, model.vocabulary.size, measured(), score, options.signal)) {
     take(logits);
     frameCount += logits.length / model.vocabulary.size;
     report();
@@ -111,21 +109,29 @@ async function hear(
   return sampleCount / model.sampleRate;
 }
 
-/** The model's logits for a whole track, `[frames, classes]` in row-major order. */
-export async function logitsOfTrack(model: CtcModel, track: Track, signal?: AbortSignal): Promise<Float32Array> {
-  const parts: Float32Array[] = [];
-  const pieces = monoPieces(track, model.sampleRate);
-  for await (const logits of joinedLogits(model, pieces, (samples) => run(model, samples), signal)) parts.push(logits);
-  return joinArrays(Float32Array, parts);
+/** For a whole track in row-major order: the model's logits, or with a `layer` its features there. */
+export async function framesOfTrack(
+  model: CtcModel,
+  track: Track,
+  layer?: number,
+  signal?: AbortSignal,
+): Promise<{ values: Float32Array; width: number }> {
+  if (layer !== undefined) checkInteger("features: the layer", layer, 0, model.layerCount);
+  const [width, parts]: [number, Float32Array[]] = [layer === undefined ? model.vocabulary.size : model.width, []];
+  const compute = (samples: Float32Array): Float32Array => run(model, samples, layer);
+  for await (const frames of joinedFrames(model, width, monoPieces(track, model.sampleRate), compute, signal))
+    parts.push(frames);
+  return { values: joinArrays(Float32Array, parts), width };
 }
 
-async function* joinedLogits(
+async function* joinedFrames(
   model: CtcModel,
+  width: number,
   pieces: AsyncIterable<Float32Array>,
   score: (samples: Float32Array) => Float32Array,
   signal?: AbortSignal,
 ): AsyncGenerator<Float32Array> {
-  const joiner = new WindowJoiner(model.vocabulary.size);
+  const joiner = new WindowJoiner(width);
   for await (const window of windowsOf(pieces, model)) {
     yield await inTurn(() => {
       throwIfCancelled(signal);
@@ -134,20 +140,10 @@ async function* joinedLogits(
   }
 }
 
-function run(model: CtcModel, samples: Float32Array): Float32Array {
-  const logits = scope(() => model.logits(samples).data()) as Float32Array;
-  if (logits.every(Number.isFinite)) return logits;
-  throw new OssicleError(
-    "BAD_CHECKPOINT",
-    "The model gave NaN or infinite scores, so its weights are damaged. Get them again.",
-  );
-}
-
-function isSilent({ sampleRate }: CtcModel, samples: Float32Array): boolean {
-  return (
-    samples.length < SHORTEST_SPEECH_SECONDS * sampleRate ||
-    samples.every((sample) => Math.abs(sample - samples[0]) <= SILENT_SWING)
-  );
+function run(model: CtcModel, samples: Float32Array, layer?: number): Float32Array {
+  const values = scope(() => (layer === undefined ? model.logits(samples) : model.features(samples, layer)).data());
+  if (values.every(Number.isFinite)) return values as Float32Array;
+  throw notFinite();
 }
 
 function blanks({ hop, span, vocabulary }: CtcModel, samples: Float32Array): Float32Array {

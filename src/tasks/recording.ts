@@ -8,7 +8,7 @@ import type { LoadOptions, ModelSource } from "./model.js";
 
 /** What `transcribe` and `align` both take. */
 export interface ListenOptions extends LoadOptions {
-  /** A name is loaded once and then kept. The default is facebook/wav2vec2-base-960h. */
+  /** A name is loaded once and then kept. The default is openai/whisper-base, or for `align` facebook/wav2vec2-base-960h. */
   model?: ModelSource;
   /** The channel to use, counted from 0. The default is a mix of all. */
   channel?: number;

@@ -3,7 +3,7 @@ import { throwIfCancelled } from "../core/supervision.js";
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Concurrent tasks take turns, and the engine reads its messages, a cancellation among them, before each turn. */
-export function inTurn<Result>(work: () => Result): Promise<Result> {
+export function inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
   const result = queue.then(() => new Promise((resolve) => setTimeout(resolve))).then(work);
   queue = result.catch(() => {});
   return result;
@@ -23,6 +23,13 @@ export async function inTurns<Result>(
       while (!step.done && performance.now() < deadline) step = steps.next();
       return step;
     });
+    if (done) return value;
+  }
+}
+
+export function runToEnd<Result>(steps: Generator<void, Result>): Result {
+  for (;;) {
+    const { done, value } = steps.next();
     if (done) return value;
   }
 }

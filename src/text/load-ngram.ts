@@ -15,7 +15,7 @@ const LONGEST_LINE = 2 ** 16;
  *
  * @example
  * const lm = await loadNgram("words.arpa");
- * await transcribe("talk.mp3", { lm });
+ * await transcribe("talk.mp3", { model: "facebook/wav2vec2-base-960h", lm });
  */
 export async function loadNgram(source: FileSource, options: Pick<Supervision, "signal"> = {}): Promise<NgramModel> {
   checkOptions("loadNgram", options, ["signal"]);

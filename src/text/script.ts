@@ -4,10 +4,8 @@ import { sentencesOf, type Token } from "./sentences.js";
 import { readSubtitles } from "./subtitles/read.js";
 import type { CueSource } from "./transcript.js";
 
-export interface ScriptWord {
+export interface ScriptWord extends Token {
   readonly text: string;
-  /** Without a note that is attached to it, as in "word[1]". */
-  readonly said: string;
   /** Whether it stands in brackets, as a note such as "[music]" does. */
   readonly isAside: boolean;
 }
@@ -45,22 +43,28 @@ export function checkText(source: string): void {
 export function parseScript(source: string, language = "en"): Script {
   checkText(source);
   const content = source.replace(/^\ufeff/, "").replaceAll(/\r\n?/g, "\n");
-  const segmenter = new Intl.Segmenter(language, { granularity: "word" });
   const cues = readSubtitles(content);
+  const segmenter = new Intl.Segmenter(language, { granularity: "word" });
   const passages =
     cues?.map(({ text, cue }) => ({ text, cue, words: tokensOf(text, ASIDES.cue, segmenter) })) ??
-    sentencesOf(content, tokensOf(content, ASIDES.prose, segmenter), language).map((words) => ({
-      text: collapsed(content.slice(words[0].start, words[words.length - 1].end)),
-      words,
-    }));
+    proseOf(content, language);
   if (passages.every(({ words }) => words.length === 0)) throw textError("it has no words");
   return { text: collapsed(cues?.map(({ text }) => text).join(" ") ?? content), passages };
+}
+
+/** The sentences of a text that is known to be prose. */
+export function proseOf(text: string, language: string): Passage[] {
+  const tokens = tokensOf(text, ASIDES.prose, new Intl.Segmenter(language, { granularity: "word" }));
+  return sentencesOf(text, tokens, language).map((words) => ({
+    text: collapsed(text.slice(words[0].start, words[words.length - 1].end)),
+    words,
+  }));
 }
 
 const textError = (problem: string): OssicleError => new OssicleError("BAD_TEXT", `Cannot align the text: ${problem}.`);
 const collapsed = (text: string): string => text.trim().replaceAll(/[^\S\u00a0\u2009\u202f]+/g, " ");
 
-function tokensOf(text: string, asides: RegExp, segmenter: Intl.Segmenter): (ScriptWord & Token)[] {
+function tokensOf(text: string, asides: RegExp, segmenter: Intl.Segmenter): ScriptWord[] {
   const masked = text.replaceAll(asides, (aside) => " ".repeat(aside.length));
   return Array.from(text.matchAll(RUN)).flatMap(({ 0: run, index }) => {
     let end = index;

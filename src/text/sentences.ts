@@ -2,8 +2,9 @@
 import { ABBREVIATIONS } from "./reading/english.js";
 
 export interface Token {
-  /** Without any note in brackets. */
+  /** Without any note in brackets, as in "word[1]". */
   readonly said: string;
+  /** Where it lies in the text. */
   readonly start: number;
   readonly end: number;
 }

@@ -10,7 +10,7 @@ export interface Word {
   spoken?: string;
 }
 
-/** In a transcript, the words between two pauses. In an alignment, a sentence or a cue of the text. */
+/** A sentence or a cue. From a CTC model, which writes no punctuation, the words between two pauses. */
 export interface Segment {
   text: string;
   start: number;
@@ -44,7 +44,7 @@ export interface Warning {
 /** What is said in a recording, and when. */
 export interface Transcript {
   text: string;
-  /** The language that an alignment was told of. */
+  /** The language that was given, or that Whisper heard. */
   language?: string;
   duration: number;
   segments: Segment[];
@@ -62,6 +62,11 @@ export function segmentOf(text: string, words: Word[], scored: readonly Word[] =
   return { text, start: words[0].start, end: words[words.length - 1].end, score, words };
 }
 
-export function transcriptOf(segments: Segment[], duration: number): Transcript {
-  return { text: segments.map(({ text }) => text).join(" "), duration: rounded(duration), segments, warnings: [] };
+export function transcriptOf(segments: Segment[], duration: number, language?: string): Transcript {
+  // Chinese and Japanese put no space after their own full stops.
+  const text = segments
+    .map((segment) => segment.text + (/[。！？]$/.test(segment.text) ? "" : " "))
+    .join("")
+    .trimEnd();
+  return { text, ...(language && { language }), duration: rounded(duration), segments, warnings: [] };
 }

@@ -153,3 +153,12 @@ test.each([
 ])("a model with %s is refused by name", async (_, changes, code, message) => {
   await expect(load(alteredModel(changes))).rejects.toEqual(failure(code, message));
 });
+
+test.each(["wav2vec2-group", "wav2vec2-stable"])("the features of %s are transformers' hidden states", async (name) => {
+  using model = await loadModel(fixture(name));
+  for (const [layer, block] of ["layerInput", "layer0", "transformer"].entries()) {
+    using features = await model.features(clip, { layer });
+    expectClose(features, readTensors(`${name}/blocks.safetensors`).values(block), 1e-4);
+  }
+  await expect(model.features(clip, { layer: 3 })).rejects.toEqual(failure("INVALID_ARGUMENT", /from 0 to 2/));
+});

@@ -59,3 +59,24 @@ export function boundaryErrors(words, reference) {
 }
 
 export const mean = (values) => values.reduce((total, value) => total + value) / values.length;
+
+/** The longest run of words, in order, that both lists have, as two lists. Case and punctuation do not count. */
+export function recognised(words, reference) {
+  const [ours, theirs] = [words, reference].map((list) =>
+    list.map(({ word }) => word.toUpperCase().replaceAll(/[^A-Z']/g, "")),
+  );
+  const longest = Array.from({ length: ours.length + 1 }, () => new Int32Array(theirs.length + 1));
+  for (let i = ours.length - 1; i >= 0; i--) {
+    for (let j = theirs.length - 1; j >= 0; j--) {
+      longest[i][j] =
+        ours[i] === theirs[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
+    }
+  }
+  const pairs = [[], []];
+  for (let [i, j] = [0, 0]; i < ours.length && j < theirs.length; ) {
+    if (ours[i] === theirs[j]) [words[i++], reference[j++]].map((word, side) => pairs[side].push(word));
+    else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
+    else j++;
+  }
+  return pairs;
+}

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { Vocabulary } from "ossicle";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { logitsOfTrack, transcribeTrack } from "../../dist/tasks/recognise.js";
+import { framesOfTrack, transcribeTrack } from "../../dist/tasks/recognise.js";
 import { expectClose } from "../support/check.ts";
 
 const [RATE, HOP, SPAN] = [16_000, 320, 400];
@@ -47,7 +47,7 @@ test("joined windows give every frame of the recording once, in its place", asyn
   const check = async ([seconds, extra], pieceLength) => {
     const length = Math.max(seconds * RATE + extra, 0);
     const model = modelThat((samples, frame) => [samples[frame * HOP], samples[frame * HOP + SPAN - 1], 0, 0]);
-    const logits = await logitsOfTrack(
+    const { values: logits } = await framesOfTrack(
       model,
       trackOf(
         new Float32Array(length).map((_, index) => index),

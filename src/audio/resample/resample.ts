@@ -8,6 +8,7 @@ import { tensor } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
+import { filterInBands, isBanded } from "./banded.js";
 import { designFilter, type Filter } from "./filter.js";
 import { polyphaseInto } from "./resample.cpu.js";
 
@@ -21,12 +22,14 @@ interface PolyphaseAttrs {
 /** Output `n` reads `taps` samples of the last axis, from `(firstPhase + n * down) / up` on. */
 const polyphase: Op<PolyphaseAttrs> = {
   name: "resample",
-  infer: ([x], { count }) => [{ shape: x.shape.with(-1, count), dtype: sharedFloatType("resample", [x]) }],
+  infer: ([x], { count }) => [{ shape: x.shape.with(-1, count), dtype: x.dtype }],
   cpu: ([x, table], [output], { filter, firstPhase }) => polyphaseInto(output, x, table, filter, firstPhase),
 };
 
 function applyFilter(padded: Tensor, attrs: PolyphaseAttrs): Tensor {
-  const { table, taps } = attrs.filter;
+  const { filter, firstPhase, count } = attrs;
+  if (isBanded(filter)) return filterInBands(padded, filter, firstPhase, count);
+  const { table, taps } = filter;
   const rows = tensor(table, { shape: [-1, taps], dtype: DTYPES[padded.dtype].computesIn });
   return apply(polyphase, [padded, rows], attrs)[0];
 }
@@ -40,6 +43,7 @@ function applyFilter(padded: Tensor, attrs: PolyphaseAttrs): Tensor {
  */
 export function resample(x: Tensor, fromRate: number, toRate: number): Tensor {
   checkTensors("resample", [x]);
+  sharedFloatType("resample", [x]);
   const filter = designFilter(fromRate, toRate);
   const count = ceilDiv(x.size(-1) * filter.up, filter.down);
   return scope(() => applyFilter(pad(x, [filter.lead, filter.taps]), { filter, firstPhase: 0, count }));

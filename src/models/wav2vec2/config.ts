@@ -1,9 +1,7 @@
 import * as v from "valibot";
 import { findJson, type Repository } from "../../checkpoint/repository.js";
-import { describe, OssicleError } from "../../core/errors.js";
 import type { Generator } from "../../tensor/random.js";
-
-const Size = v.pipe(v.number(), v.integer(), v.minValue(1));
+import { type Implemented, readConfigAs, Size } from "../config.js";
 
 const Share = v.pipe(v.number(), v.minValue(0), v.maxValue(1));
 
@@ -49,8 +47,7 @@ const ConfigSchema = v.pipe(
 
 export type Config = v.InferOutput<typeof ConfigSchema>;
 
-/** Keys that change the network, with the values that are implemented. */
-const IMPLEMENTED: Readonly<Record<string, readonly unknown[]>> = {
+const IMPLEMENTED: Implemented = {
   model_type: ["wav2vec2", "hubert"],
   hidden_act: ["gelu", undefined],
   feat_extract_activation: ["gelu", undefined],
@@ -72,22 +69,8 @@ export interface Blueprint extends Config {
   readonly generator?: Generator;
 }
 
-export async function readConfig(repository: Repository): Promise<Config> {
-  const refuseUnimplemented = (config: Record<string, unknown>): Record<string, unknown> => {
-    for (const [key, values] of Object.entries(IMPLEMENTED)) {
-      if (values.includes(config[key])) continue;
-      const implemented = values
-        .filter((value) => value !== undefined)
-        .map(describe)
-        .join(" or ");
-      throw unsupported(repository, `its ${key} is ${describe(config[key])}, and only ${implemented} is implemented`);
-    }
-    return config;
-  };
-  const schema = v.pipe(v.record(v.string(), v.unknown()), v.transform(refuseUnimplemented), ConfigSchema);
-  const config = await findJson(repository, "config.json", schema);
-  if (!config) throw repository.lacks("config.json");
-  return config;
+export function readConfig(repository: Repository): Promise<Config> {
+  return readConfigAs(repository, ConfigSchema, IMPLEMENTED);
 }
 
 /** Since version 5, transformers may save these settings inside the processor's file. */
@@ -98,10 +81,6 @@ export async function readPreprocessing(repository: Repository): Promise<Preproc
     (await findJson(repository, "processor_config.json", Processor))?.feature_extractor ??
     v.parse(Preprocessing, {})
   );
-}
-
-export function unsupported(repository: Repository, reason: string): OssicleError {
-  return new OssicleError("UNSUPPORTED_MODEL", `Cannot run ${repository.name}: ${reason}.`);
 }
 
 /** How many frames the convolutions make of a clip. */

@@ -4,8 +4,9 @@ import type { Weights } from "../../nn/weights.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import { unsupported } from "../config.js";
 import type { CtcModel } from "../ctc-model.js";
-import { type Preprocessing, readConfig, readPreprocessing, unsupported } from "./config.js";
+import { type Preprocessing, readConfig, readPreprocessing } from "./config.js";
 import { readVocabulary } from "./tokenizer.js";
 import { Wav2Vec2 } from "./wav2vec2.js";
 
@@ -31,12 +32,16 @@ export async function loadWav2Vec2(
   const network = await loadWeights(repository, build, signal);
 
   return {
+    kind: "ctc",
     network,
     vocabulary,
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
     span: network.features.span,
     logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing))),
+    width: config.hidden_size,
+    layerCount: config.num_hidden_layers,
+    features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing)], layers)),
     dispose: () => network.dispose(),
   };
 }

@@ -2,7 +2,8 @@ import * as v from "valibot";
 import { findJson, type Repository } from "../../checkpoint/repository.js";
 import { OssicleError } from "../../core/errors.js";
 import { Vocabulary } from "../../ctc/vocabulary.js";
-import { type Config, unsupported } from "./config.js";
+import { unsupported } from "../config.js";
+import type { Config } from "./config.js";
 
 const Labels = v.record(v.string(), v.pipe(v.number(), v.integer(), v.minValue(0)));
 

@@ -165,9 +165,14 @@ export class Transformer extends Module {
     this.normsLast = config.do_stable_layer_norm;
   }
 
-  forward(x: Tensor, lengths?: Lengths): Tensor {
-    const body = [this.dropout, ...this.layers.map((layer) => (each: Tensor) => layer.call(each, lengths))];
-    const stages = this.normsLast ? [...body, this.layerNorm] : [this.layerNorm, ...body];
+  forward(x: Tensor, lengths?: Lengths, depth = this.layers.length): Tensor {
+    const body = [
+      this.dropout,
+      ...this.layers.slice(0, depth).map((layer) => (each: Tensor) => layer.call(each, lengths)),
+    ];
+    const stages = this.normsLast
+      ? [...body, ...(depth === this.layers.length ? [this.layerNorm] : [])]
+      : [this.layerNorm, ...body];
     return inSequence(stages, this.positions.call(x, lengths));
   }
 

@@ -61,10 +61,15 @@ export class Wav2Vec2 extends Module {
    * group norm runs over time, so padding would change a clip's result.
    */
   forward(...clips: Tensor[]): Tensor {
+    return this.head.call(this.dropout.call(this.hidden(clips)));
+  }
+
+  /** `[1, frames, width]` after `depth` of the transformer's layers, or after all. It is for the caller's scope. */
+  hidden(clips: readonly Tensor[], depth?: number): Tensor {
     const features = clips.map((clip) => this.features.call(clip));
     const lengths = features.map((each) => each.size(1));
     const masked = this.timeMask.call(this.projection.call(concat(features, 1)), lengths);
-    return this.head.call(this.dropout.call(this.transformer.call(masked, lengths)));
+    return this.transformer.call(masked, lengths, depth);
   }
 
   /** What trains when the lowest transformer layers do not. Freezing any of them freezes all that lies below. */

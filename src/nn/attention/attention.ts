@@ -34,6 +34,9 @@ export function attention(query: Tensor, key: Tensor, value: Tensor, options: At
   const [queries, keys] = [query.size(-2), key.size(-2)];
 
   return scope(() => {
+    // One query, as in a step of decoding, would fill only one lane of the fused kernel.
+    if (queries === 1 && !mask && query.dtype === "float32")
+      return query.matmul(key.transpose(-1, -2)).mul(scale).softmax(-1).matmul(value);
     const masks = mask ? [additive(mask, [...leading, queries, keys])] : [];
     if (causal && queries > 1) masks.push(causalMask(queries, keys));
     const batchAndHeads = [1, 1, ...leading].slice(-2);

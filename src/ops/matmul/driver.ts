@@ -1,8 +1,9 @@
 /** The one matrix product on the CPU: blocking, packing, threads and the final step around the panel. */
+
 import { DTYPES, type FloatType, workingFloat } from "../../core/dtype.js";
-import { type Formula, IDENTITY } from "../../core/formula.js";
+import { IDENTITY } from "../../core/formula.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
-import { transposed, type View } from "../../core/view.js";
+import { transposed } from "../../core/view.js";
 import { type Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
@@ -11,20 +12,9 @@ import { threadCount } from "../../cpu/pool.js";
 import { temporary } from "../../cpu/storage.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { fill, mapBlock, mapInto, temporaryCopy } from "../map/map.cpu.js";
+import { launchDots, MOST_DOT_COLUMNS } from "./dot.cpu.js";
+import type { Product } from "./product.js";
 import { pack, packWindows, unpack } from "./strips.js";
-
-/** `output[row][column] = finish(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */
-export interface Product {
-  /** `[...batch, rows, depth]`. Read in place if its depth is dense, so this is where weights go. */
-  readonly rows: View;
-  /** `[...batch, columns, depth]`, or `[...batch, columns, channels, taps]` for the windows of a convolution. */
-  readonly columns: View;
-  /** `[...batch, rows, columns]`. */
-  readonly output: View;
-  readonly finish?: Formula;
-  /** Each of the output's shape. */
-  readonly extras: readonly View[];
-}
 
 // A task's strips and sums should stay in the second-level cache, and a few rows of one block in the first.
 const STRIPS_PER_TASK = 4;
@@ -97,7 +87,8 @@ export function multiply(job: Product): void {
     mapInto(output, [sums, ...extras], finish ?? IDENTITY);
   } else {
     const isDense = depth === 1 || rows.layout.strides[shape.length - 1] === 1;
-    launch(type, isDense ? job : { ...job, rows: temporaryCopy(rows) });
+    const isNarrow = shape[shape.length - 1] <= MOST_DOT_COLUMNS && columns.layout.shape.length === shape.length;
+    (isNarrow ? launchDots : launch)(type, isDense ? job : { ...job, rows: temporaryCopy(rows) });
   }
 }
 

@@ -3,6 +3,7 @@ import { scope } from "../../tensor/scope.js";
 import { parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
 import { checkLogitsOptions, type Logits, type LogitsOptions, rowsOf } from "../logits.js";
+import { runToEnd } from "../turns.js";
 import { alignScript } from "./aligner.js";
 import { Evidence } from "./evidence.js";
 
@@ -28,8 +29,5 @@ export function alignLogits(logits: Logits, text: string, options: AlignLogitsOp
   const evidence = new Evidence(vocabulary);
   scope(() => evidence.push(rowsOf("alignLogits", logits, vocabulary.size)));
   const steps = alignScript(script, evidence, { frameSeconds, language, duration: evidence.frameCount * frameSeconds });
-  for (;;) {
-    const { done, value } = steps.next();
-    if (done) return value;
-  }
+  return runToEnd(steps);
 }

@@ -2,6 +2,7 @@ import { checkLanguage } from "../../ctc/spelling.js";
 import type { AudioSource } from "../../media/open-feed.js";
 import { checkText } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
+import { DEFAULT_MODELS } from "../default-model.js";
 import { checkTaskOptions, useModel } from "../model.js";
 import { type ListenOptions, openRecording } from "../recording.js";
 import type { AlignLogitsOptions } from "./align-logits.js";
@@ -22,7 +23,7 @@ export async function align(audio: AudioSource, text: string, options: AlignOpti
   const { language } = options;
   checkLanguage("align", language);
   checkText(text);
-  using model = useModel(options.model);
+  using model = useModel(options.model ?? DEFAULT_MODELS.ctc);
   using recording = await openRecording(audio, options);
   return await recording.run((engine, ticket, input) => engine.align(ticket, model.key, input, text, language));
 }

@@ -11,6 +11,7 @@ import type { FeedInfo } from "../../media/feed.js";
 import type { ErrorCounts } from "../../text/error-rate.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 import type { EpochResult, FinetuneJob, Finetuning, TrainingPlan } from "../finetune/types.js";
+import type { WhisperOptions } from "../whisper/options.js";
 
 /** One call that takes time. Its events and its cancellation go by `id`. */
 export interface Ticket {
@@ -26,8 +27,8 @@ export interface ModelInfo {
   readonly key: number;
   readonly sampleRate: number;
   readonly frameSeconds: number;
-  readonly tokens: readonly string[];
-  readonly vocabulary: VocabularyOptions;
+  /** Only a CTC model has one. */
+  readonly vocabulary?: VocabularyOptions & { readonly tokens: readonly string[] };
 }
 
 export interface AudioInput {
@@ -35,14 +36,21 @@ export interface AudioInput {
   readonly channel?: number;
 }
 
-export interface Decoding extends Omit<BeamOptions, "lm"> {
+export interface Decoding extends Omit<BeamOptions, "lm">, WhisperOptions {
   readonly lm?: NgramData;
+  readonly alignModel?: ModelKey;
 }
 
 export interface EngineCalls {
   load(ticket: Ticket, name: string): Promise<ModelInfo>;
   unload(key: number): void;
-  logits(ticket: Ticket, model: ModelKey, audio: AudioInput): Promise<Float32Array>;
+  /** Logits, or with a `layer` the features there. */
+  frames(
+    ticket: Ticket,
+    model: ModelKey,
+    audio: AudioInput,
+    layer: number | undefined,
+  ): Promise<{ values: Float32Array; width: number }>;
   transcribe(ticket: Ticket, model: ModelKey, audio: AudioInput, decoding: Decoding): Promise<Transcript>;
   align(
     ticket: Ticket,
@@ -52,7 +60,7 @@ export interface EngineCalls {
     language: string | undefined,
   ): Promise<Transcript>;
   finetune(ticket: Ticket, job: FinetuneJob): Promise<Finetuning>;
-  countErrors(reference: string, hypothesis: string): ErrorCounts;
+  countErrors(reference: string, hypothesis: string, language: string | undefined): ErrorCounts;
   cancel(id: number): void;
   memory(): MemoryUse;
 }

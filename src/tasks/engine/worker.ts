@@ -4,12 +4,15 @@ import { memory } from "../../core/storage.js";
 import { setThreads } from "../../cpu/pool.js";
 import { openTrack } from "../../media/open-track.js";
 import type { Track } from "../../media/track.js";
-import type { CtcModel } from "../../models/ctc-model.js";
+import type { SpeechModel } from "../../models/load.js";
+import { FRAME_SECONDS } from "../../models/whisper/hearing.js";
 import { countErrors } from "../../text/error-rate.js";
+import { writtenOut } from "../../text/reading/written-out.js";
 import { parseScript } from "../../text/script.js";
 import { runFinetuning } from "../finetune/run.js";
-import { alignTrack, logitsOfTrack, type Recognition, transcribeTrack } from "../recognise.js";
-import { ModelShelf } from "./model-shelf.js";
+import { alignTrack, framesOfTrack, type Recognition } from "../recognise.js";
+import { transcribeAny } from "./dispatch.js";
+import { asCtc, ModelShelf } from "./model-shelf.js";
 import {
   type AudioInput,
   type Callbacks,
@@ -30,29 +33,33 @@ const running = new Map<number, AbortController>();
 const calls: EngineCalls = {
   load: (ticket, name) =>
     supervised(ticket, async (supervision) => {
-      const { sampleRate, hop, vocabulary } = await shelf.load(ticket.id, name, supervision);
-      const { tokens, blank, delimiter, special } = vocabulary;
+      const model = await shelf.load(ticket.id, name, supervision);
+      const { sampleRate } = model;
+      if (model.kind === "whisper") return { key: ticket.id, sampleRate, frameSeconds: FRAME_SECONDS };
+      const { tokens, blank, delimiter, special } = model.vocabulary;
       return {
         key: ticket.id,
         sampleRate,
-        frameSeconds: hop / sampleRate,
-        tokens,
-        vocabulary: { blank, delimiter, special },
+        frameSeconds: model.hop / sampleRate,
+        vocabulary: { tokens, blank, delimiter, special },
       };
     }),
   unload: (key) => shelf.unload(key),
-  logits: (ticket, key, audio) =>
-    listen(ticket, key, audio, (model, track, { signal }) => logitsOfTrack(model, track, signal)),
-  transcribe: (ticket, key, audio, { lm, ...decoding }) =>
-    listen(ticket, key, audio, (model, track, options) =>
-      transcribeTrack(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) }),
+  frames: (ticket, key, audio, layer) =>
+    listen(ticket, key, audio, (model, track, { signal }) =>
+      framesOfTrack(asCtc(model, "Scoring frames"), track, layer, signal),
     ),
+  transcribe: (ticket, key, audio, decoding) =>
+    listen(ticket, key, audio, (model, track, options) => transcribeAny(model, track, decoding, options, shelf)),
   async align(ticket, key, audio, text, language) {
     const script = parseScript(text, language);
-    return listen(ticket, key, audio, (model, track, options) => alignTrack(model, track, script, language, options));
+    return listen(ticket, key, audio, (model, track, options) =>
+      alignTrack(asCtc(model, "Aligning"), track, script, language, options),
+    );
   },
   finetune: (ticket, job) => supervised(ticket, (supervision) => runFinetuning(job, supervision)),
-  countErrors,
+  countErrors: (reference, hypothesis, language) =>
+    countErrors(writtenOut(reference, language), writtenOut(hypothesis, language)),
   cancel: (id) => running.get(id)?.abort(),
   memory,
 };
@@ -85,7 +92,7 @@ function listen<Result>(
   ticket: Ticket,
   key: ModelKey,
   { info, channel }: AudioInput,
-  work: (model: CtcModel, track: Track, options: Recognition) => Promise<Result>,
+  work: (model: SpeechModel, track: Track, options: Recognition) => Promise<Result>,
 ): Promise<Result> {
   return supervised(ticket, async (options) => {
     // The audio's header comes first, so that a wrong file is reported before a model is downloaded.

@@ -3,7 +3,7 @@ import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
 import { Generator } from "../../tensor/random.js";
-import { DEFAULT_MODEL } from "../default-model.js";
+import { DEFAULT_MODELS } from "../default-model.js";
 import type { Callbacks } from "../engine/protocol.js";
 import type { Run } from "./checkpoint.js";
 import { type Clip, readClip, readCorpus } from "./corpus.js";
@@ -15,7 +15,7 @@ import { type HeardClip, Trainer } from "./trainer.js";
 import type { FinetuneJob, Finetuning, TrainingSettings } from "./types.js";
 
 const DEFAULTS = {
-  model: DEFAULT_MODEL,
+  model: DEFAULT_MODELS.ctc,
   learningRate: 5e-5,
   batchSeconds: 16,
   trainConvolutions: false,

@@ -52,9 +52,9 @@ export class NumberReader {
     if (digits.length > MOST_DIGITS) return spelt;
     const quantity = this.cardinal(digits);
     const variants = this.language === "en" ? this.inEnglish(digits) : [];
-    return digits.startsWith("0")
-      ? [...spelt, quantity]
-      : [quantity, ...variants, ...this.asHundreds(digits), ...spelt];
+    if (digits.startsWith("0")) return [...spelt, quantity];
+    const isLikelyYear = variants.length > 0 && /^(1[1-9]\d|20[1-9])\d$/.test(digits);
+    return [...(isLikelyYear ? variants.slice(-1) : []), quantity, ...variants, ...this.asHundreds(digits), ...spelt];
   }
 
   /** "a hundred and five", and years such as "nineteen oh five". */

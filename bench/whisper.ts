@@ -1,0 +1,103 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { loadModel, transcribe } from "ossicle";
+import { encodeWav, readAudio } from "ossicle/audio";
+import { percent } from "../dist/cli/progress-bar.js";
+import { readDataset } from "../dist/tasks/dataset.node.js";
+import { countErrors, ratesOf } from "../dist/text/error-rate.js";
+import { writtenOut } from "../dist/text/reading/written-out.js";
+import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../test/support/aligned.ts";
+import { dataPath, projectPath, workPath } from "./files.ts";
+import { race } from "./race.ts";
+import { FASTER_WHISPER, OSSICLE, PYTHON, TRANSFORMERS } from "./runtimes/index.ts";
+
+const CHAPTER = "1089-134686-";
+
+const wordErrorRate = (references: readonly string[], texts: readonly string[]): string =>
+  percent(ratesOf(references.map((text, index) => countErrors(writtenOut(text), writtenOut(texts[index])))).wer);
+
+async function librispeech(): Promise<{
+  clips: { path: string; text: string }[];
+  chapter: { path: string; text: string };
+}> {
+  const { examples: clips } = await readDataset(dataPath("librispeech"));
+  const parts = clips.filter(({ path }) => path.includes(CHAPTER));
+  const whole = joined(
+    await Promise.all(parts.map(async ({ path, text }) => ({ ...(await readAudio(path)), text, words: [] }))),
+  );
+  writeFileSync(workPath("chapter.wav"), encodeWav(whole));
+  return { clips, chapter: { path: workPath("chapter.wav"), text: whole.text } };
+}
+
+/** The first 30 s of a chapter, greedily and in English. Ossicle's time includes word times, and the peers' does not. */
+export async function raceWhisper(): Promise<void> {
+  const input = workPath("samples.f32");
+  writeFileSync(input, (await readAudio((await librispeech()).chapter.path)).samples.subarray(0, 30 * 16_000));
+  const judge = ({ length }: Float32Array): string => `${length} characters`;
+  await race({
+    task: "whisper",
+    settings: { input },
+    runtimes: [OSSICLE, TRANSFORMERS, FASTER_WHISPER],
+    judge,
+    rounds: 9,
+  });
+}
+
+export async function compareWhisper(size: string): Promise<void> {
+  const [name, stored] = [`openai/whisper-${size}`, workPath(`whisper-${size}.json`)];
+  const { clips, chapter } = await librispeech();
+  const all = [...clips, chapter];
+  if (!existsSync(stored))
+    writeFileSync(
+      stored,
+      execFileSync(PYTHON, [projectPath("reference/whisper.py"), name, ...all.map(({ path }) => path)]),
+    );
+  const theirs: string[] = JSON.parse(readFileSync(stored, "utf8"));
+
+  using model = await loadModel(name);
+  const ours: string[] = [];
+  let equal = 0;
+  for (const [index, { path }] of all.entries()) {
+    ours.push((await transcribe(path, { model })).text);
+    if (index === clips.length) break;
+    // The fallback starts from the greedy text, so where the defaults give transformers', greedy decoding does too.
+    const greedy =
+      ours[index] === theirs[index] ? ours[index] : (await transcribe(path, { model, fallback: false })).text;
+    if (greedy === theirs[index]) equal++;
+    else console.log(`  ${path}\n    ${greedy}\n    ${theirs[index]}`);
+  }
+  console.log(`  The greedy text is transformers' on ${equal} of ${clips.length} clips`);
+  for (const [who, texts] of Object.entries({ Ossicle: ours, transformers: theirs })) {
+    const byClip = wordErrorRate(
+      clips.map(({ text }) => text),
+      texts,
+    );
+    console.log(
+      `  ${who}: WER ${byClip} by clip, ${wordErrorRate([chapter.text], texts.slice(-1))} on the joined chapter`,
+    );
+  }
+}
+
+/** Word times from attention and from `align`, on the held-out speaker. */
+export async function compareWhisperTimes(): Promise<void> {
+  const clips = await clipsOf(dataPath(""), SPEAKERS.heldOut);
+  for (const [label, recordings] of Object.entries({ "by clip": clips, joined: [joined(clips)] })) {
+    for (const align of [false, true]) {
+      const errors: number[] = [];
+      for (const { samples, sampleRate, words } of recordings) {
+        const { segments } = await transcribe({ samples, sampleRate }, { align });
+        errors.push(
+          ...boundaryErrors(
+            ...recognised(
+              segments.flatMap((segment) => segment.words),
+              words,
+            ),
+          ),
+        );
+      }
+      console.log(
+        `  ${label}, ${align ? "with align" : "from attention"}: ${mean(errors).toFixed(1)} ms on ${errors.length / 2} words`,
+      );
+    }
+  }
+}

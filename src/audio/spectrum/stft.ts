@@ -1,0 +1,103 @@
+import { type FloatType, workingFloat } from "../../core/dtype.js";
+import { checkChoice, checkInteger, checkOptions } from "../../core/errors.js";
+import { formatShape, product, sameShape, shapeError } from "../../core/shape.js";
+import { sharedFloatType } from "../../ops/op.js";
+import { concat, pad } from "../../tensor/combine.js";
+import { ones, tensor } from "../../tensor/create.js";
+import { checkTensors } from "../../tensor/handle.js";
+import { scope } from "../../tensor/scope.js";
+import { Tensor } from "../../tensor/tensor.js";
+import { fourier } from "./fourier.js";
+
+/** How a signal is cut into frames. The names and defaults are those of `torch.stft`. */
+export interface FrameOptions {
+  /** The samples in a frame. */
+  nFft: number;
+  /** From the start of one frame to the next. The default is a quarter of `nFft`. */
+  hopLength?: number;
+  /** The window's length. A shorter one lies in the middle of the frame. The default is that of `window`, or `nFft`. */
+  winLength?: number;
+  /** A weight for each sample, or "hann" for the periodic Hann window. The default is even. */
+  window?: Tensor | Float32Array | Float64Array | number[] | "hann";
+  /** Whether frame `t` is centred on sample `t * hopLength`, by padding both ends. The default is true. */
+  center?: boolean;
+  /** What that padding holds: the signal mirrored, which is the default, or zeros. */
+  padMode?: "reflect" | "constant";
+}
+
+/** The options of `stft`. */
+export interface StftOptions extends FrameOptions {
+  /** Whether to divide by the root of `nFft`. */
+  normalized?: boolean;
+  /** Whether to leave out the bins above half the sample rate, which mirror those below. The default is true. */
+  onesided?: boolean;
+}
+
+export const FRAME_OPTIONS = ["nFft", "hopLength", "winLength", "window", "center", "padMode"];
+const LONGEST_FRAME = 2 ** 16;
+
+/**
+ * The short-time Fourier transform of `[..., samples]`, as `[..., bins, frames, 2]` with the real and imaginary parts last.
+ *
+ * @example
+ * stft(zeros([16_000]), { nFft: 400, hopLength: 160, window: "hann" }).shape; // [201, 101, 2]
+ */
+export function stft(x: Tensor, options: StftOptions): Tensor {
+  checkOptions("stft", options, [...FRAME_OPTIONS, "normalized", "onesided"]);
+  checkTensors("stft", [x]);
+  const {
+    nFft,
+    hopLength = Math.max(nFft >> 2, 1),
+    center = true,
+    padMode = "reflect",
+    normalized = false,
+    onesided = true,
+  } = options;
+  checkInteger("stft: nFft", nFft, 1, LONGEST_FRAME);
+  checkInteger("stft: hopLength", hopLength, 1);
+  checkChoice("stft: padMode", padMode, ["reflect", "constant"]);
+  for (const [name, value] of Object.entries({ center, normalized, onesided }))
+    checkChoice(`stft: ${name}`, value, [true, false]);
+  const dtype = workingFloat(sharedFloatType("stft", [x]));
+  const margin = center ? nFft >> 1 : 0;
+  const least = Math.max(nFft - 2 * margin, padMode === "reflect" ? margin + 1 : 1);
+  if (!((x.shape.at(-1) ?? 0) >= least)) {
+    throw shapeError(
+      "stft",
+      `these frames need at least ${least} samples on the last axis, but got shape ${formatShape(x.shape)}`,
+    );
+  }
+
+  return scope(() => {
+    const signal = x.cast(dtype);
+    const mirror = (start: number): Tensor => signal.narrow(-1, start, margin).flip(-1);
+    const padded =
+      padMode === "reflect" && margin > 0
+        ? concat([mirror(1), signal, mirror(x.size(-1) - 1 - margin)], -1)
+        : pad(signal, [margin, margin]);
+    const frames = padded.unfold(-1, nFft, hopLength).mul(windowOf(options, dtype).mul(normalized ? nFft ** -0.5 : 1));
+    const [leading, bins] = [frames.shape.slice(0, -1), onesided ? (nFft >> 1) + 1 : nFft];
+    return fourier(frames.reshape([product(leading), nFft]), bins)
+      .reshape([...leading, bins, 2])
+      .transpose(-3, -2);
+  });
+}
+
+function windowOf({ nFft, window, winLength }: FrameOptions, dtype: FloatType): Tensor {
+  if (typeof window === "string") checkChoice("stft: a window's name", window, ["hann"]);
+  const given =
+    window === "hann" || window === undefined
+      ? undefined
+      : window instanceof Tensor
+        ? window.cast(dtype)
+        : tensor(window, { dtype });
+  const length = winLength ?? given?.numel() ?? nFft;
+  checkInteger("stft: the window's length", length, 1, nFft);
+  if (given && !sameShape(given.shape, [length]))
+    throw shapeError("stft", `expected a window of ${length}, but got ${formatShape(given.shape)}`);
+  const weights = given ?? (window ? tensor(hann(length), { dtype }) : ones([length], { dtype }));
+  return pad(weights, [(nFft - length) >> 1, (nFft - length + 1) >> 1]);
+}
+
+const hann = (length: number): Float64Array =>
+  Float64Array.from({ length }, (_, index) => (length > 1 ? Math.sin((Math.PI * index) / length) ** 2 : 1));

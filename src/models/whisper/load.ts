@@ -1,0 +1,58 @@
+import * as v from "valibot";
+import type { Repository } from "../../checkpoint/repository.js";
+import { loadWeights } from "../../checkpoint/stored-weights.js";
+import { messageOf } from "../../core/errors.js";
+import { requireJson, unsupported } from "../config.js";
+import { type Generation, readConfig, readGeneration } from "./config.js";
+import { type Network, SAMPLE_RATE } from "./hearing.js";
+import { Decoder, Encoder } from "./network.js";
+
+export interface TextCodec {
+  encode(text: string): number[];
+  /** A character of which only some bytes are there comes out as U+FFFD. */
+  decode(tokens: readonly number[]): string;
+}
+
+export interface WhisperModel extends Network {
+  readonly kind: "whisper";
+  readonly sampleRate: number;
+  readonly generation: Generation;
+  readonly tokenizer: TextCodec;
+  dispose(): void;
+}
+
+export async function loadWhisper(repository: Repository, signal?: AbortSignal): Promise<WhisperModel> {
+  const config = await readConfig(repository);
+  const generation = await readGeneration(repository, config);
+  const tokenizer = await readTokenizer(repository, generation);
+  const { encoder, decoder } = await loadWeights(
+    repository,
+    (weights) => ({
+      encoder: new Encoder(config, weights.part("model.encoder")),
+      decoder: new Decoder(config, weights.part("model.decoder")),
+    }),
+    signal,
+  );
+  function dispose(): void {
+    encoder.dispose();
+    decoder.dispose();
+  }
+  return { kind: "whisper", sampleRate: SAMPLE_RATE, config, generation, tokenizer, encoder, decoder, dispose };
+}
+
+async function readTokenizer(repository: Repository, { end }: Generation): Promise<TextCodec> {
+  const description = await requireJson(repository, "tokenizer.json", v.record(v.string(), v.unknown()));
+  const { Tokenizer } = await import("@huggingface/tokenizers");
+  try {
+    const tokenizer = new Tokenizer(description, {});
+    return {
+      // A text that spells a control token must not become one.
+      encode: (text) =>
+        tokenizer.encode(text, { add_special_tokens: false }).ids.filter((token: number) => token < end),
+      decode: (tokens) =>
+        tokens.length > 0 ? tokenizer.decode([...tokens], { clean_up_tokenization_spaces: false }) : "",
+    };
+  } catch (error) {
+    throw unsupported(repository, `its tokenizer.json cannot be used (${messageOf(error)})`);
+  }
+}

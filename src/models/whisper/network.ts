@@ -1,0 +1,91 @@
+import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
+import { Conv1d } from "../../nn/conv/conv1d.js";
+import { Embedding } from "../../nn/embedding.js";
+import { linear } from "../../nn/linear.js";
+import { Module } from "../../nn/module.js";
+import { LayerNorm } from "../../nn/norm/layer-norm.js";
+import { inSequence } from "../../nn/sequential.js";
+import type { Weights } from "../../nn/weights.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import type { Config } from "./config.js";
+import { CrossAttention, FeedForward, type Memory, SelfAttention } from "./layers.js";
+
+export class Encoder extends Module {
+  readonly first: Conv1d;
+  readonly second: Conv1d;
+  readonly positions: Embedding;
+  readonly blocks: (SelfAttention | FeedForward)[];
+  readonly norm: LayerNorm;
+
+  constructor(config: Config, weights: Weights) {
+    super();
+    const width = config.d_model;
+    const sizes = { width, heads: config.encoder_attention_heads, inner: config.encoder_ffn_dim };
+    this.first = new Conv1d(config.num_mel_bins, width, 3, { padding: 1, weights: weights.part("conv1") });
+    this.second = new Conv1d(width, width, 3, { stride: 2, padding: 1, weights: weights.part("conv2") });
+    this.positions = new Embedding(config.max_source_positions, width, { weights: weights.part("embed_positions") });
+    this.blocks = layersOf(weights, config.encoder_layers).flatMap((layer) => [
+      new SelfAttention(sizes, layer, "self_attn"),
+      new FeedForward(sizes, layer),
+    ]);
+    this.norm = new LayerNorm(width, { weights: weights.part("layer_norm") });
+  }
+
+  /** `[1, mels, 2 * frames]` to `[1, frames, width]`. */
+  forward(features: Tensor): Tensor {
+    const residual = this.positions.weight.transpose(0, 1);
+    const frames = this.second.call(this.first.call(features, { activation: "gelu" }), {
+      activation: "gelu",
+      residual,
+    });
+    return inSequence([...this.blocks, this.norm], frames.transpose(1, 2));
+  }
+}
+
+/** What the decoder works from. The lists have an entry for each layer. */
+export interface DecoderState {
+  readonly memories: readonly Memory[];
+  readonly caches: readonly KeyValueCache[];
+  /** Is shown each layer's queries to the sound, `[1, heads, positions, width]`, while they exist. */
+  readonly watch?: (layer: number, query: Tensor) => void;
+}
+
+export class Decoder extends Module {
+  readonly tokens: Embedding;
+  readonly positions: Embedding;
+  readonly layers: { own: SelfAttention; cross: CrossAttention; feedForward: FeedForward }[];
+  readonly norm: LayerNorm;
+
+  constructor(config: Config, weights: Weights) {
+    super();
+    const width = config.d_model;
+    const sizes = { width, heads: config.decoder_attention_heads, inner: config.decoder_ffn_dim };
+    this.tokens = new Embedding(config.vocab_size, width, { weights: weights.part("embed_tokens") });
+    this.positions = new Embedding(config.max_target_positions, width, { weights: weights.part("embed_positions") });
+    this.layers = layersOf(weights, config.decoder_layers).map((layer) => ({
+      own: new SelfAttention(sizes, layer, "self_attn"),
+      cross: new CrossAttention(sizes, layer, "encoder_attn"),
+      feedForward: new FeedForward(sizes, layer),
+    }));
+    this.norm = new LayerNorm(width, { weights: weights.part("layer_norm") });
+  }
+
+  /** int32 `[rows, positions]`, which follow those in the caches, to `[rows, positions, width]`. */
+  forward(tokens: Tensor, { memories, caches, watch }: DecoderState): Tensor {
+    const placed = this.tokens.call(tokens).add(this.positions.weight.narrow(0, caches[0].length, tokens.size(1)));
+    const stages = this.layers.map(
+      ({ own, cross, feedForward }, layer) =>
+        (x: Tensor) =>
+          feedForward.call(cross.call(own.call(x, caches[layer]), memories[layer], (query) => watch?.(layer, query))),
+    );
+    return inSequence([...stages, this.norm], placed);
+  }
+
+  /** `[..., width]` to the logits of the next token. The output layer is the embedding. */
+  logits(hidden: Tensor): Tensor {
+    return linear(hidden, this.tokens.weight);
+  }
+}
+
+const layersOf = (weights: Weights, count: number): Weights[] =>
+  Array.from({ length: count }, (_, layer) => weights.part("layers").part(layer));

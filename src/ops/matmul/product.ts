@@ -1,0 +1,15 @@
+import type { Formula } from "../../core/formula.js";
+import type { View } from "../../core/view.js";
+
+/** `output[row][column] = finish(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */
+export interface Product {
+  /** `[...batch, rows, depth]`. Read in place if its depth is dense, so this is where weights go. */
+  readonly rows: View;
+  /** `[...batch, columns, depth]`, or `[...batch, columns, channels, taps]` for the windows of a convolution. */
+  readonly columns: View;
+  /** `[...batch, rows, columns]`. */
+  readonly output: View;
+  readonly finish?: Formula;
+  /** Each of the output's shape. */
+  readonly extras: readonly View[];
+}

@@ -1,0 +1,51 @@
+/** Gives a transcription to the code for its kind of model, which must be one that its options apply to. */
+
+import { OssicleError } from "../../core/errors.js";
+import type { Track } from "../../media/track.js";
+import type { SpeechModel } from "../../models/load.js";
+import type { Transcript } from "../../text/transcript.js";
+import { DEFAULT_MODELS } from "../default-model.js";
+import { type Recognition, transcribeTrack } from "../recognise.js";
+import { WHISPER_OPTIONS } from "../whisper/options.js";
+import { checkEnglish } from "../whisper/scribe.js";
+import { transcribeWithWhisper } from "../whisper/transcribe-track.js";
+import { asCtc, type ModelShelf } from "./model-shelf.js";
+import type { Decoding } from "./protocol.js";
+
+const ONLY_FOR: Readonly<Record<SpeechModel["kind"], readonly (keyof Decoding)[]>> = {
+  ctc: ["lm", "lmWeight", "wordBonus", "hotwordWeight"],
+  whisper: ["alignModel", ...WHISPER_OPTIONS],
+};
+
+export async function transcribeAny(
+  model: SpeechModel,
+  track: Track,
+  decoding: Decoding,
+  options: Recognition,
+  shelf: ModelShelf,
+): Promise<Transcript> {
+  const other = model.kind === "ctc" ? "whisper" : "ctc";
+  const misfit = ONLY_FOR[other].find((name) => decoding[name] !== undefined && decoding[name] !== false);
+  if (misfit) {
+    const flag = misfit.replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    const [is, needs] = model.kind === "ctc" ? ["a CTC model", "Whisper"] : ["Whisper", "a CTC model"];
+    throw new OssicleError(
+      "UNSUPPORTED_MODEL",
+      `The option ${misfit} (--${flag}) does not apply to ${is}. Leave it out, or choose ${needs} such as ${DEFAULT_MODELS[other]}.`,
+    );
+  }
+  const { lm, align, alignModel } = decoding;
+  if (model.kind === "ctc")
+    return transcribeTrack(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) });
+  if (!(align ?? alignModel !== undefined)) return transcribeWithWhisper(model, track, { ...options, ...decoding });
+
+  const isEnglishOnly = alignModel === undefined;
+  if (isEnglishOnly && decoding.language) checkEnglish(decoding.language);
+  const aligner = asCtc(await shelf.get(alignModel ?? DEFAULT_MODELS.ctc, options), "Aligning");
+  if (aligner.sampleRate !== model.sampleRate)
+    throw new OssicleError(
+      "UNSUPPORTED_MODEL",
+      `The model for aligning must take ${model.sampleRate} Hz, as Whisper does.`,
+    );
+  return transcribeWithWhisper(model, track, { ...options, ...decoding, aligner: { model: aligner, isEnglishOnly } });
+}

@@ -1,0 +1,46 @@
+import type { Loudness } from "../../audio/loudness.js";
+import { OssicleError } from "../../core/errors.js";
+import type { CtcModel } from "../../models/ctc-model.js";
+import { scope } from "../../tensor/scope.js";
+import type { Passage } from "../../text/script.js";
+import type { Word } from "../../text/transcript.js";
+import { alignScript } from "../align/aligner.js";
+import { Evidence } from "../align/evidence.js";
+import { runToEnd } from "../turns.js";
+
+/** Whisper's words with the times that a CTC model gives them. Where it hears something else altogether, they keep their own. */
+export function retimed(
+  { passages, words }: { passages: Passage[]; words: Word[] },
+  model: CtcModel,
+  samples: Float32Array,
+  language: string,
+  loudness: Loudness,
+): Word[] {
+  const [evidence, doubted] = [
+    new Evidence(model.vocabulary),
+    words.map((word): Word => ({ ...word, estimated: true })),
+  ];
+  scope(() => evidence.push(model.logits(samples).squeeze(0)));
+  const setting = {
+    frameSeconds: model.hop / model.sampleRate,
+    duration: samples.length / model.sampleRate,
+    language,
+    loudness,
+  };
+  try {
+    const { segments, warnings } = runToEnd(alignScript({ text: "", passages }, evidence, setting));
+    if (warnings[0]?.code === "TEXT_MISMATCH") return doubted;
+    return segments
+      .flatMap((segment) => segment.words)
+      .map(({ word, start, end, estimated }, index) => ({
+        word,
+        start,
+        end,
+        score: words[index].score,
+        ...(estimated && { estimated }),
+      }));
+  } catch (error) {
+    if (error instanceof OssicleError && error.code === "BAD_TEXT") return doubted;
+    throw error;
+  }
+}

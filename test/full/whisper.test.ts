@@ -1,0 +1,64 @@
+import { loadModel, transcribe } from "ossicle";
+import { readAudio } from "ossicle/audio";
+import { afterAll, expect, test } from "vitest";
+import { countErrors } from "../../dist/text/error-rate.js";
+import { writtenOut } from "../../dist/text/reading/written-out.js";
+import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../support/aligned.ts";
+import { expectClose } from "../support/check.ts";
+import { node, ossicle } from "../support/command.ts";
+import { dataPath, SAMPLE } from "../support/files.ts";
+import { wordsOf } from "../support/speech.ts";
+
+const TEXT =
+  "The smallest bones in the body carry every sound we hear. This sentence was turned into text on your own computer.";
+
+const model = await loadModel("openai/whisper-base");
+afterAll(() => model.dispose());
+
+test.each([{}, { OSSICLE_NATIVE: "0" }])("by default the sample comes out with punctuation (%j)", async (env) => {
+  const { text, language, segments } = JSON.parse(
+    (await ossicle(["transcribe", SAMPLE, "--format", "json"], { env })).stdout,
+  );
+  expect([text, language, segments.length]).toEqual([TEXT, "en", 2]);
+});
+
+test("over several windows, nothing is lost or repeated, and align gives exact times", async () => {
+  const { samples, sampleRate, text, words } = joined((await clipsOf(dataPath(""), SPEAKERS.heldOut)).slice(0, 7));
+  const [plain, aligned] = [
+    await transcribe({ samples, sampleRate }, { model }),
+    await transcribe({ samples, sampleRate }, { model, align: true }),
+  ];
+  expect([aligned.text, plain.duration > 75]).toEqual([plain.text, true]);
+  expect(Math.abs(wordsOf(plain).length - words.length)).toBeLessThan(0.02 * words.length);
+  expect(countErrors(text, writtenOut(plain.text)).wordErrors).toBeLessThan(0.1 * words.length);
+  expect(mean(boundaryErrors(...recognised(wordsOf(plain), words)))).toBeLessThan(70);
+  expect(mean(boundaryErrors(...recognised(wordsOf(aligned), words)))).toBeLessThan(30);
+});
+
+test("hiss before and after speech gives no words", async () => {
+  const speech = (await readAudio(SAMPLE)).samples;
+  const samples = Float32Array.from(
+    { length: 80 * 16_000 },
+    (_, index) => (speech[index - 35 * 16_000] ?? 0) + 0.002 * Math.sin(index * index),
+  );
+  const { segments } = await transcribe({ samples, sampleRate: 16_000 }, { model });
+  expect(segments.map(({ words }) => words.length)).toEqual([11, 10]);
+  expectClose([segments[0].start, segments[1].end], [35.15, 42.66], 0.2);
+});
+
+test("a hotword and a beam reach the text", async () => {
+  const { text } = await transcribe(dataPath("librispeech/1089-134686-0004.flac"), {
+    model,
+    hotwords: ["Nelly"],
+    beam: 3,
+  });
+  expect(text).toMatch(/Nelly/);
+});
+
+test.each([
+  ["speech-units", /^[\d ]{200,}\n/],
+  ["letter-durations", /^T +0\.\d\d s\n.*agree on (9\d|100)% /s],
+])("the example %s runs", async (name, output) => {
+  const { status, stdout, stderr } = await node(["--import", "tsx", `examples/${name}.ts`]);
+  expect([status, stdout], stderr).toEqual([0, expect.stringMatching(output)]);
+});
