@@ -1,4 +1,4 @@
-import { checkInteger, describe, invalidArgument, OssicleError } from "./errors.js";
+import { checkInteger, counted, describe, invalidArgument, OssicleError } from "./errors.js";
 
 /** The length of each axis. */
 export type Shape = readonly number[];
@@ -83,7 +83,8 @@ export function checkLengths(
   size: number,
 ): number[] {
   const lengths = given ?? new Array(batch).fill(size);
-  if (lengths.length !== batch) throw invalidArgument(`${operation}: ${option}`, `${batch} numbers`, lengths);
+  if (lengths.length !== batch)
+    throw invalidArgument(`${operation}: ${option}`, `an array of ${counted(batch, "number")}`, lengths);
   return Array.from(lengths, (length, item) => {
     checkInteger(`${operation}: the length of item ${item} in ${option}`, length, 0, size);
     return length;

@@ -1,7 +1,7 @@
-import { checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
-import { inWorkingFloat } from "../tensor/operands.js";
+import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
+import { checkedLogSoftmax } from "./log-softmax.js";
 import { checkStepping, type Sequence, STEP_OPTIONS, type Step, type StepOptions, takeStep } from "./stepping.js";
 
 /** The options of `beamSearch`. */
@@ -83,13 +83,11 @@ export async function beamSearch(step: Step, options: BeamSearchOptions): Promis
 function extensions(branches: readonly Branch[], logits: Tensor, firstRow: number, count: number): Branch[] {
   const width = Math.min(count, logits.size(1));
   const [scores, tokens] = scope(() => {
-    const { values, indices } = inWorkingFloat(logits.narrow(0, firstRow, branches.length))
-      .logSoftmax(-1)
-      .topk(width);
+    const { values, indices } = checkedLogSoftmax("beamSearch", logits.narrow(0, firstRow, branches.length)).topk(
+      width,
+    );
     return [values.data(), indices.data()];
   });
-  if (scores.some(Number.isNaN))
-    throw new OssicleError("INVALID_ARGUMENT", "beamSearch: a row of logits holds NaN, or has no finite maximum.");
   return Array.from(scores, (score, place) => {
     const row = Math.floor(place / width);
     return {

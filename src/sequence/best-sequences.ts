@@ -1,9 +1,10 @@
-import { checkInteger, OssicleError } from "../core/errors.js";
+import { checkInteger } from "../core/errors.js";
 import { stack } from "../tensor/combine.js";
 import { arange, zeros } from "../tensor/create.js";
-import { checkRank, inWorkingFloat } from "../tensor/operands.js";
+import { checkRank } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
+import { checkedLogSoftmax } from "./log-softmax.js";
 
 /**
  * The `count` sequences of `[batch, steps, classes]` with the highest sums of log-softmax, best first: int32 `tokens` of
@@ -19,9 +20,7 @@ export function bestSequences(logits: Tensor, count: number): { tokens: Tensor; 
   const width = Math.min(count, classes);
 
   return scope(() => {
-    const likeliest = inWorkingFloat(logits).logSoftmax(-1).topk(width);
-    if (likeliest.values.data().some(Number.isNaN))
-      throw new OssicleError("INVALID_ARGUMENT", "bestSequences: a step's logits hold NaN, or have no finite maximum.");
+    const likeliest = checkedLogSoftmax("bestSequences", logits).topk(width);
     let scores = zeros([batch, 1], { dtype: likeliest.values.dtype });
     // For each step and each sequence kept there: `width` times the sequence it continues, plus its token's rank.
     const choices = Array.from({ length: steps }, (_, step) => {

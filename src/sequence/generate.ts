@@ -1,8 +1,8 @@
 import { checkOptions } from "../core/errors.js";
 import { indicesFrom } from "../tensor/create.js";
-import { inWorkingFloat } from "../tensor/operands.js";
 import { Generator } from "../tensor/random.js";
 import { scope } from "../tensor/scope.js";
+import { checkedLogSoftmax } from "./log-softmax.js";
 import { checkSampling, SAMPLING_OPTIONS, type SamplingOptions, sample } from "./sample.js";
 import { checkStepping, type Sequence, STEP_OPTIONS, type Step, type StepOptions, takeStep } from "./stepping.js";
 
@@ -25,16 +25,18 @@ export async function generate(step: Step, options: GenerateOptions): Promise<Se
   const { maxTokens, endTokens = [], signal, temperature, topK, topP, seed } = options;
   const generator = seed === undefined ? options.generator : new Generator(seed);
   const results = starts.map((): Sequence => ({ tokens: [], logProbabilities: [], logProbability: 0 }));
-  const [parents, sequences] = [[...starts.keys()], results.map(({ tokens }) => tokens)];
+  const parents = [...starts.keys()];
 
   let open = parents;
   for (let index = 0; index < maxTokens && open.length > 0; index++) {
+    const sequences = results.map(({ tokens }) => [...tokens]);
     const last = sequences.map((tokens, row) => tokens.at(-1) ?? starts[row]);
     using logits = await takeStep("generate", step, last, { index, parents, sequences }, signal);
     const [tokens, scores] = scope(() => {
       const rows = logits.detach().indexSelect(0, indicesFrom("generate", open));
+      const scores = checkedLogSoftmax("generate", rows);
       const drawn = sample(rows, { temperature, topK, topP, generator });
-      return [drawn.data(), inWorkingFloat(rows).logSoftmax(-1).gather(1, drawn.unsqueeze(1)).data()];
+      return [drawn.data(), scores.gather(1, drawn.unsqueeze(1)).data()];
     });
     open.forEach((row, place) => {
       results[row].tokens.push(tokens[place]);

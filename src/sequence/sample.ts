@@ -40,10 +40,11 @@ export function sample(logits: Tensor, options: SampleOptions = {}): Tensor {
   const [rows, classes] = [logits.shape.slice(0, -1), logits.shape.at(-1)];
   if (!classes) throw shapeError("sample", `expected shape [..., classes], but got ${formatShape(logits.shape)}`);
   const { temperature = 1, topK = classes, topP = 1 } = options;
-  if (temperature === 0) return likeliest(logits);
+  const uniforms = temperature === 0 && options.uniforms === undefined ? [] : uniformsFor(product(rows), options);
+  if (temperature === 0 || topK === 1) return firstMaxima(logits);
 
   const weights = scope(() => probabilitiesOf(logits, temperature));
-  const drawn = Int32Array.from(uniformsFor(product(rows), options), (uniform, index) => {
+  const drawn = Int32Array.from(uniforms, (uniform, index) => {
     const row = weights.subarray(index * classes, (index + 1) * classes);
     if (Number.isNaN(row[0])) throw brokenRow(index);
     if (topK < classes) keepLikeliest(row, { count: topK });
@@ -64,7 +65,7 @@ export function checkSampling(operation: string, { temperature = 1, topK = 1, to
 const brokenRow = (row: number): OssicleError =>
   new OssicleError("INVALID_ARGUMENT", `sample: row ${row} holds NaN, or has no finite maximum.`);
 
-function likeliest(logits: Tensor): Tensor {
+function firstMaxima(logits: Tensor): Tensor {
   const broken = scope(() => logits.detach().max(-1).data()).findIndex((peak) => !Number.isFinite(peak));
   if (broken >= 0) throw brokenRow(broken);
   return logits.argmax(-1);
@@ -75,7 +76,8 @@ function probabilitiesOf(logits: Tensor, temperature: number): Float32Array {
   if (temperature === 1) return scores.softmax(-1).cast("float32").data() as Float32Array;
   // The peak comes off first, so that a small temperature cannot overflow.
   const below = scores.sub(scores.max(-1, { keepDims: true }));
-  const scaled = below.map((value) => value.lt(0).select(value.div(temperature), value));
+  // Kept within float32, where 0 / 0 and Infinity / Infinity would be NaN.
+  const scaled = below.div(Math.min(Math.max(temperature, 1e-37), 1e37));
   return scaled.softmax(-1).cast("float32").data() as Float32Array;
 }
 
@@ -84,7 +86,7 @@ function uniformsFor(count: number, { uniforms, seed, generator }: SampleOptions
   if (seed !== undefined || generator !== undefined)
     throw new OssicleError("INVALID_ARGUMENT", "sample takes uniforms or a seed, not both.");
   const values = uniforms instanceof Tensor ? uniforms.data() : typeof uniforms === "number" ? [uniforms] : uniforms;
-  if (values.length === count && Array.from(values).every((value) => value >= 0 && value < 1)) return values;
+  if (values?.length === count && Array.from(values).every((value) => value >= 0 && value < 1)) return values;
   throw invalidArgument("sample: uniforms", `one number from 0 up to 1 for each of ${count} rows`, uniforms);
 }
 

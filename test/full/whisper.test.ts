@@ -46,6 +46,18 @@ test("hiss before and after speech gives no words", async () => {
   expectClose([segments[0].start, segments[1].end], [35.15, 42.66], 0.2);
 });
 
+test.each([24, 27, 28.3])(
+  "speech that starts %f s in, and so crosses a window's edge, is there once",
+  async (seconds) => {
+    const speech = (await readAudio(SAMPLE)).samples;
+    const samples = new Float32Array(seconds * 16_000 + speech.length);
+    samples.set(speech, seconds * 16_000);
+    const { text } = await transcribe({ samples, sampleRate: 16_000 }, { model });
+    expect(countErrors(TEXT, text).wordErrors).toBeLessThanOrEqual(1);
+    expect(text.split(" ").length).toBe(21);
+  },
+);
+
 test("a hotword and a beam reach the text", async () => {
   const { text } = await transcribe(dataPath("librispeech/1089-134686-0004.flac"), {
     model,

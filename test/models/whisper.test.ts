@@ -6,7 +6,7 @@ import { Loudness } from "../../dist/audio/loudness.js";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { featuresOf, Hearing } from "../../dist/models/whisper/hearing.js";
 import { loadWhisper } from "../../dist/models/whisper/load.js";
-import { handoverOf } from "../../dist/tasks/whisper/cut.js";
+import { countBeforeEdge, cutAfter, handoverOf } from "../../dist/tasks/whisper/cut.js";
 import { decodeWindow } from "../../dist/tasks/whisper/decode.js";
 import { wordsOf as timedWords } from "../../dist/tasks/whisper/words.js";
 import { normalisedWords } from "../../dist/text/error-rate.js";
@@ -95,17 +95,25 @@ describe("windows and words", () => {
     );
     return loudness;
   }
+  const KINDS = { firstTimestamp: 1000, endsClause: (token) => token === 9, startsWord: (token) => token !== 3 };
   const at = (seconds) => 1000 + seconds * 50;
 
   test.each([
-    ["an unfinished passage goes to the next window", [at(0), 1, at(10), at(10), 2], false, 3, 10.2],
-    ["so does one that ends at the edge", [at(0), 1, at(10), at(10), 2, at(29.6)], false, 3, 10.2],
-    ["a last window that is complete is kept whole", [at(0), 1, at(10)], true, 3, 30],
-    ["a last window with more to come is not", [at(0), 1, at(10), at(10)], true, 3, 10.2],
-    ["without a timestamp to go by, all is kept", [at(0), 1, 2], false, 3, 30],
-  ])("%s", (_, tokens, isLast, tokenCount, seconds) => {
-    const handover = handoverOf(tokens, 1000, 30, isLast, loudnessWith([10.15, 10.25]));
-    expectClose([handover.tokenCount, handover.seconds], [tokenCount, seconds], 1e-9);
+    ["an unfinished passage goes to the next window", [at(0), 1, at(10), at(10), 2], false, [3, 11, "passage"]],
+    ["so does one that ends at the edge", [at(0), 1, at(10), at(10), 2, at(29.6)], false, [3, 11, "passage"]],
+    ["the end of a clause is preferred", [at(0), 9, at(20), at(20), 2, at(28)], false, [3, 21, "passage"]],
+    ["a last window that is complete is kept whole", [at(0), 1, at(10)], true, [3, 30, "recording"]],
+    ["a last window with more to come is not", [at(0), 1, at(10), at(10)], true, [3, 11, "passage"]],
+    ["a lone passage that ends at the edge is not trusted", [at(0), 1, 2, at(29.9)], false, [4, 30, "edge"]],
+  ])("%s", (_, tokens, isLast, expected) => {
+    expect(Object.values(handoverOf(tokens, KINDS, 30, isLast))).toEqual(expected);
+  });
+
+  test("speech that runs into the edge is kept in whole words, or heard again if it starts late", () => {
+    const kept = (tokens, edges) => countBeforeEdge(tokens, edges, KINDS, 30);
+    expect([kept([1, 1, 1, 3, 1], [1, 9, 28, 28.5, 29.5, 30]), kept([1, 9, 1, 1], [1, 9, 20, 28, 30])]).toEqual([2, 2]);
+    expect([kept([1, 1], [0, 28, 30]), kept([1, 1], [1, 9, 20])]).toEqual([0, 2]);
+    expectClose([cutAfter(10.1, loudnessWith([10.15, 10.2])), cutAfter(0.1, loudnessWith())], [10.15, 1], 1e-9);
   });
 
   test("words leave pauses and punctuation's time out, and a character may span tokens", () => {
@@ -128,6 +136,7 @@ describe("windows and words", () => {
   test.each([
     ["Mr. Bell paid $25 in 1984.", "mister bell paid twenty five dollars in nineteen eighty four"],
     ["105% of the 21st", "ONE HUNDRED AND FIVE PERCENT OF THE TWENTY FIRST"],
+    ["$5 million, 105 and the 201st", "five million dollars, a hundred and five and the two hundred and first"],
     ["I said no.", "I SAID NO"],
   ])("%s is evaluated as %s", (written, spoken) => {
     expect(normalisedWords(writtenOut(written))).toEqual(normalisedWords(writtenOut(spoken)));
@@ -168,10 +177,11 @@ describe("transcribe", () => {
     [{ lmWeight: 1 }, /lmWeight \(--lm-weight\) does not apply to Whisper/],
     [{ model: TINY_MODEL, prompt: "Hi" }, /--prompt\) does not apply to a CTC model/],
     [{ model: TINY_MODEL, align: true }, /--align\) does not apply/],
+    [{ model: TINY_MODEL, fallback: false }, /--no-fallback/],
     [{ language: "fr" }, /does not know the language "fr". It knows en, de/],
     [{ language: "de", align: true }, /"de".*--align-model/],
     [{ alignModel: WHISPER }, /Aligning needs a CTC model/],
-    [{ prompt: "a".repeat(30) }, /32 tokens, but this model takes 20/],
+    [{ prompt: "a".repeat(30) }, /31 tokens, but this model takes 19/],
   ])("%j is refused", async (options, message) => {
     await expect(transcribe(audioOf(1), { model: WHISPER, ...options })).rejects.toEqual(
       failure("UNSUPPORTED_MODEL", message),

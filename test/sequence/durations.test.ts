@@ -59,6 +59,7 @@ test(
       ).durations.toArray(),
     ).toEqual([[1, 2]]);
     expect(monotonicAlign(full([1, 3, 4], -Infinity)).durations.toArray()).toEqual([[1, 1, 2]]);
+    expect(() => monotonicAlign(full([1, 2, 4], Infinity))).toThrow(failure("INVALID_ARGUMENT", /Infinity/));
     expect(() => monotonicAlign(zeros([1, 3, 2]))).toThrow(failure("INVALID_ARGUMENT", /3 tokens and 2 frames/));
     expect(() =>
       monotonicAlign(

@@ -102,11 +102,11 @@ const logitsAfter = (tokens, classes) =>
   );
 
 /** A model that knows the past only through `parents`, as one with a cache does. */
-function cachingStep(classes) {
+function cachingStep(classes, seen) {
   let histories;
   return async (tokens, { parents, sequences }) => {
     histories = tokens.toArray().map((token, row) => [...(histories?.[parents[row]] ?? []), token]);
-    expect(sequences.length).toBe(histories.length);
+    seen?.push(sequences);
     return tensor(
       histories.map((history) => logitsAfter(history, classes)),
       { dtype: "float64" },
@@ -135,6 +135,12 @@ describe("generate", () => {
       expectClose([result.logProbability], [logProbabilityOf(start, tokens, 5)], 1e-9);
     });
     expect(new Set(results.map(({ tokens }) => tokens.length)).size).toBeGreaterThan(1);
+  });
+
+  test("each step gets the tokens so far, and may keep them", async () => {
+    const seen = [];
+    const [{ tokens }] = await generate(cachingStep(5, seen), { start: 0, maxTokens: 3, seed: 1 });
+    expect(seen).toEqual([0, 1, 2].map((count) => [tokens.slice(0, count)]));
   });
 
   test("a seed repeats a run, and each step draws anew", async () => {

@@ -16,17 +16,13 @@ const GROUP = 16;
 /** Whether every phase has a row of the table, and each group starts at least one input after the last. */
 export const isBanded = ({ up, down, phases }: Filter): boolean => up !== down && phases === up && GROUP * down >= up;
 
-/** `count` outputs from the last axis of `padded`, for the caller's scope. */
-export function filterInBands(
-  padded: Tensor,
+/** For each group of a period, `[GROUP, depth]`. Each group's inputs start `step` after those of the one before. */
+function bandsOf(
   { up, down, taps, table }: Filter,
   firstPhase: number,
-  count: number,
-): Tensor {
-  const repeats = ceilDiv(GROUP, up);
-  const [groups, periods] = [ceilDiv(repeats * up, GROUP), Math.max(ceilDiv(count, repeats * up), 1)];
+  groups: number,
+): { bands: Float64Array; step: number; depth: number } {
   const step = Math.floor((GROUP * down) / up);
-  // How far into its group's inputs an output starts to read.
   const offsetOf = (output: number): number =>
     Math.floor((firstPhase + output * down) / up) - Math.floor(output / GROUP) * step;
   const depth = offsetOf(groups * GROUP - 1) + taps;
@@ -35,7 +31,15 @@ export function filterInBands(
     const phase = (firstPhase + output * down) % up;
     bands.set(table.subarray(phase * taps, (phase + 1) * taps), output * depth + offsetOf(output));
   }
+  return { bands, step, depth };
+}
 
+/** `count` outputs from the last axis of `padded`, for the caller's scope. */
+export function filterInBands(padded: Tensor, filter: Filter, firstPhase: number, count: number): Tensor {
+  const { up, down } = filter;
+  const repeats = ceilDiv(GROUP, up);
+  const [groups, periods] = [ceilDiv(repeats * up, GROUP), Math.max(ceilDiv(count, repeats * up), 1)];
+  const { bands, step, depth } = bandsOf(filter, firstPhase, groups);
   const [leading, span] = [padded.shape.slice(0, -1), (groups - 1) * step + depth];
   const signal = padded.cast(workingFloat(padded.dtype)).reshape([product(leading), padded.size(-1)]);
   const whole = pad(signal, [0, Math.max((periods - 1) * repeats * down + span - signal.size(1), 0)]);

@@ -7,6 +7,7 @@ import { pad } from "../../tensor/combine.js";
 import { tensor } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
+import { isRecorded } from "../../tensor/tape.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
 import { filterInBands, isBanded } from "./banded.js";
 import { designFilter, type Filter } from "./filter.js";
@@ -28,7 +29,8 @@ const polyphase: Op<PolyphaseAttrs> = {
 
 function applyFilter(padded: Tensor, attrs: PolyphaseAttrs): Tensor {
   const { filter, firstPhase, count } = attrs;
-  if (isBanded(filter)) return filterInBands(padded, filter, firstPhase, count);
+  // The product would have a gradient, but then only some rates would.
+  if (isBanded(filter) && !isRecorded([padded])) return filterInBands(padded, filter, firstPhase, count);
   const { table, taps } = filter;
   const rows = tensor(table, { shape: [-1, taps], dtype: DTYPES[padded.dtype].computesIn });
   return apply(polyphase, [padded, rows], attrs)[0];

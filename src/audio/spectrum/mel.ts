@@ -64,7 +64,7 @@ export function logMel(x: Tensor, options: LogMelOptions = {}): Tensor {
   checkChoice("logMel: melScale", melScale, ["slaney", "htk"]);
   if (!(fMin >= 0 && fMin < fMax && fMax <= sampleRate / 2))
     throw invalidArgument("logMel: fMin and fMax", `in order from 0 to ${sampleRate / 2}`, [fMin, fMax]);
-  if (!(floor >= 0)) throw invalidArgument("logMel: floor", "at least 0", floor);
+  if (!(Number.isFinite(floor) && floor >= 0)) throw invalidArgument("logMel: floor", "at least 0", floor);
 
   const { toMel, toHertz } = SCALES[melScale];
   const edges = Array.from({ length: nMels + 2 }, (_, edge) =>

@@ -3,7 +3,7 @@ import { checkChoice, checkInteger, checkOptions } from "../../core/errors.js";
 import { formatShape, product, sameShape, shapeError } from "../../core/shape.js";
 import { sharedFloatType } from "../../ops/op.js";
 import { concat, pad } from "../../tensor/combine.js";
-import { ones, tensor } from "../../tensor/create.js";
+import { tensor } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { Tensor } from "../../tensor/tensor.js";
@@ -34,7 +34,8 @@ export interface StftOptions extends FrameOptions {
 }
 
 export const FRAME_OPTIONS = ["nFft", "hopLength", "winLength", "window", "center", "padMode"];
-const LONGEST_FRAME = 2 ** 16;
+/** The tables of the transform grow faster than its length. */
+const LONGEST_FRAME = 2 ** 14;
 
 /**
  * The short-time Fourier transform of `[..., samples]`, as `[..., bins, frames, 2]` with the real and imaginary parts last.
@@ -85,17 +86,13 @@ export function stft(x: Tensor, options: StftOptions): Tensor {
 
 function windowOf({ nFft, window, winLength }: FrameOptions, dtype: FloatType): Tensor {
   if (typeof window === "string") checkChoice("stft: a window's name", window, ["hann"]);
-  const given =
-    window === "hann" || window === undefined
-      ? undefined
-      : window instanceof Tensor
-        ? window.cast(dtype)
-        : tensor(window, { dtype });
-  const length = winLength ?? given?.numel() ?? nFft;
+  const isMadeHere = window === undefined || window === "hann";
+  const length = winLength ?? (isMadeHere ? nFft : window instanceof Tensor ? window.numel() : window.length);
   checkInteger("stft: the window's length", length, 1, nFft);
-  if (given && !sameShape(given.shape, [length]))
-    throw shapeError("stft", `expected a window of ${length}, but got ${formatShape(given.shape)}`);
-  const weights = given ?? (window ? tensor(hann(length), { dtype }) : ones([length], { dtype }));
+  const values = isMadeHere ? (window ? hann(length) : new Float64Array(length).fill(1)) : window;
+  const weights = values instanceof Tensor ? values.cast(dtype) : tensor(values, { dtype });
+  if (!sameShape(weights.shape, [length]))
+    throw shapeError("stft", `expected a window of ${length}, but got ${formatShape(weights.shape)}`);
   return pad(weights, [(nFft - length) >> 1, (nFft - length + 1) >> 1]);
 }
 

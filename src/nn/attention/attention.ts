@@ -35,8 +35,9 @@ export function attention(query: Tensor, key: Tensor, value: Tensor, options: At
 
   return scope(() => {
     // One query, as in a step of decoding, would fill only one lane of the fused kernel.
-    if (queries === 1 && !mask && query.dtype === "float32")
+    if (queries === 1 && !mask && inputs.every(({ dtype }) => dtype === "float32")) {
       return query.matmul(key.transpose(-1, -2)).mul(scale).softmax(-1).matmul(value);
+    }
     const masks = mask ? [additive(mask, [...leading, queries, keys])] : [];
     if (causal && queries > 1) masks.push(causalMask(queries, keys));
     const batchAndHeads = [1, 1, ...leading].slice(-2);

@@ -6,8 +6,8 @@ import { kernel } from "../../cpu/kernel.js";
 import { eachVector, type Int, type Pointer, repeat, Vector, variable, when } from "../../cpu/wasm/index.js";
 import { fill } from "../../ops/map/map.cpu.js";
 
-/** In place of an item's first duration. */
-export const HAS_NAN = -1;
+/** In place of the first duration of an item that has NaN or +Infinity. */
+export const IS_UNUSABLE = -1;
 
 const pathKernel = kernel<{
   /** `[batch, frames, tokens]`. */
@@ -26,13 +26,13 @@ const pathKernel = kernel<{
   eachVector(type, tokens, (lanes) => lanes.store(best.at(0, 1), impossible));
   best.at(0, 0).storeLane(zero);
 
-  const notNumbers = variable(zero);
+  const unusable = variable(zero);
   repeat(frames, (frame) => {
     const [before, after, row] = [best.at(frame), best.at(frame.add(1)), scores.row(item, frame)];
     after.storeLane(impossible);
     eachVector(type, tokens, (lanes) => {
       const own = lanes.padded(lanes.load(row), 0);
-      notNumbers.set(notNumbers.or(own.isNaN()));
+      unusable.set(unusable.or(own.lt(Infinity).not()));
       lanes.store(after.at(1), lanes.load(before.at(1)).atLeast(lanes.load(before)).add(own));
     });
   });
@@ -44,7 +44,7 @@ const pathKernel = kernel<{
     const cameFromEarlier = best.at(frame, token).splat().gt(best.at(frame, token).at(1).splat()).any();
     token.set(token.sub(cameFromEarlier.or(token.eq(frame))));
   });
-  when(notNumbers.any(), () => durations.at(item).storeInt(HAS_NAN));
+  when(unusable.any(), () => durations.at(item).storeInt(IS_UNUSABLE));
 });
 
 /** `scores` is `[batch, frames, tokens]`. */

@@ -6,7 +6,7 @@ import { arange, tensor, zeros } from "../../tensor/create.js";
 import { checkRank } from "../../tensor/operands.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
-import { durationsInto, HAS_NAN } from "./monotonic.cpu.js";
+import { durationsInto, IS_UNUSABLE } from "./monotonic.cpu.js";
 
 /** The options of `monotonicAlign`. */
 export interface MonotonicOptions {
@@ -54,8 +54,8 @@ export function monotonicAlign(scores: Tensor, options: MonotonicOptions = {}): 
   return scope(() => {
     const inputs = [scores.detach().transpose(1, 2), tensor(Int32Array.from(sizes), { shape: [batch, 2] })];
     const [durations] = apply(durationsOp, inputs, undefined);
-    if (durations.data().includes(HAS_NAN))
-      throw new OssicleError("INVALID_ARGUMENT", "monotonicAlign: the scores hold NaN.");
+    if (durations.data().includes(IS_UNUSABLE))
+      throw new OssicleError("INVALID_ARGUMENT", "monotonicAlign: the scores hold NaN or +Infinity.");
     const ends = durations.cumsum(1).unsqueeze(2).cast("float32");
     return { path: isWithin(arange(frames), ends.sub(durations.unsqueeze(2)), ends).cast(dtype), durations };
   });
@@ -63,7 +63,7 @@ export function monotonicAlign(scores: Tensor, options: MonotonicOptions = {}): 
 
 /**
  * The quick, greedy form of `monotonicAlign`: 1 at each token's best frame at or after the previous token's, and 0
- * elsewhere. Ties go to the earlier frame.
+ * elsewhere. Ties go to the earlier frame, and NaN is the largest value, as in `argmax`.
  *
  * @example
  * monotonicArgmax(tensor([[[0, 5, 0], [9, 0, 1]]])); // [[[0, 1, 0], [0, 0, 1]]]

@@ -17,6 +17,8 @@ const ONLY_FOR: Readonly<Record<SpeechModel["kind"], readonly (keyof Decoding)[]
   whisper: ["alignModel", ...WHISPER_OPTIONS],
 };
 
+const AS_IF_ABSENT: Decoding = { align: false, fallback: true };
+
 export async function transcribeAny(
   model: SpeechModel,
   track: Track,
@@ -25,9 +27,10 @@ export async function transcribeAny(
   shelf: ModelShelf,
 ): Promise<Transcript> {
   const other = model.kind === "ctc" ? "whisper" : "ctc";
-  const misfit = ONLY_FOR[other].find((name) => decoding[name] !== undefined && decoding[name] !== false);
+  const misfit = ONLY_FOR[other].find((name) => decoding[name] !== undefined && decoding[name] !== AS_IF_ABSENT[name]);
   if (misfit) {
-    const flag = misfit.replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    const flag =
+      misfit === "fallback" ? "no-fallback" : misfit.replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
     const [is, needs] = model.kind === "ctc" ? ["a CTC model", "Whisper"] : ["Whisper", "a CTC model"];
     throw new OssicleError(
       "UNSUPPORTED_MODEL",
@@ -37,7 +40,7 @@ export async function transcribeAny(
   const { lm, align, alignModel } = decoding;
   if (model.kind === "ctc")
     return transcribeTrack(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) });
-  if (!(align ?? alignModel !== undefined)) return transcribeWithWhisper(model, track, { ...options, ...decoding });
+  if (!align && alignModel === undefined) return transcribeWithWhisper(model, track, { ...options, ...decoding });
 
   const isEnglishOnly = alignModel === undefined;
   if (isEnglishOnly && decoding.language) checkEnglish(decoding.language);

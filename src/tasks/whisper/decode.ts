@@ -38,7 +38,8 @@ export async function decodeWindow(model: WhisperModel, hearing: Hearing, reques
   const drafts = [await draftAt(0, model, hearing, request)];
   for (const temperature of request.generator ? TEMPERATURES : []) {
     const { isUnlikely, isLooping } = drafts[drafts.length - 1];
-    if (isUnlikely ? request.isDoubted : !isLooping) return drafts[drafts.length - 1];
+    const isExplainedBySilence = isUnlikely && request.isDoubted;
+    if (isExplainedBySilence || !(isUnlikely || isLooping)) return drafts[drafts.length - 1];
     drafts.push(await draftAt(temperature, model, hearing, request));
   }
   return drafts.sort(

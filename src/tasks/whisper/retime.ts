@@ -2,24 +2,22 @@ import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { scope } from "../../tensor/scope.js";
-import type { Passage } from "../../text/script.js";
 import type { Word } from "../../text/transcript.js";
 import { alignScript } from "../align/aligner.js";
 import { Evidence } from "../align/evidence.js";
 import { runToEnd } from "../turns.js";
+import type { Written } from "./words.js";
 
 /** Whisper's words with the times that a CTC model gives them. Where it hears something else altogether, they keep their own. */
 export function retimed(
-  { passages, words }: { passages: Passage[]; words: Word[] },
+  { passages, words }: Written,
   model: CtcModel,
   samples: Float32Array,
   language: string,
   loudness: Loudness,
 ): Word[] {
-  const [evidence, doubted] = [
-    new Evidence(model.vocabulary),
-    words.map((word): Word => ({ ...word, estimated: true })),
-  ];
+  const doubted = words.map((word): Word => ({ ...word, estimated: true }));
+  const evidence = new Evidence(model.vocabulary);
   scope(() => evidence.push(model.logits(samples).squeeze(0)));
   const setting = {
     frameSeconds: model.hop / model.sampleRate,

@@ -3,17 +3,18 @@ import { checkInteger, OssicleError } from "../../core/errors.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
 import { notFinite } from "../../models/config.js";
 import type { CtcModel } from "../../models/ctc-model.js";
-import { FRAME_SAMPLES, Hearing, SAMPLE_RATE } from "../../models/whisper/hearing.js";
+import { FRAME_SECONDS, Hearing, SAMPLE_RATE } from "../../models/whisper/hearing.js";
 import type { WhisperModel } from "../../models/whisper/load.js";
 import { Generator } from "../../tensor/random.js";
 import { rounded, type Segment, segmentOf } from "../../text/transcript.js";
 import { isSilent } from "../silence.js";
-import { handoverOf } from "./cut.js";
-import { decodeWindow } from "./decode.js";
+import { countBeforeEdge, cutAfter, cutBefore, handoverOf, type TokenKinds } from "./cut.js";
+import { type Draft, decodeWindow } from "./decode.js";
+import { languageCodeOf, promptTokensOf } from "./opening.js";
 import type { WhisperOptions } from "./options.js";
 import { retimed } from "./retime.js";
 import { tokenEdges } from "./token-times.js";
-import { wordsOf } from "./words.js";
+import { type Written, wordsOf } from "./words.js";
 
 export interface Dictation extends Omit<WhisperOptions, "align">, Pick<BeamOptions, "beam" | "hotwords"> {
   /** `isEnglishOnly` is set for the default one. */
@@ -28,8 +29,17 @@ const NO_SPEECH = 0.6;
 const LEAST_DYNAMICS = 10;
 /** After a window without words, the next starts this long before its end, in case speech was just beginning. */
 const OVERLAP_SECONDS = 2;
-/** Whisper's codes where they differ from today's tags. */
-const CODES: Readonly<Record<string, string>> = { nb: "no", jv: "jw", fil: "tl" };
+
+/** A window's sound, and what has been worked out from it. */
+interface Window {
+  readonly samples: Float32Array;
+  readonly isLast: boolean;
+  readonly loudness: Loudness;
+  readonly hearing: Hearing;
+  readonly language: string;
+  /** The tokens for the start, the language and the task. */
+  readonly task: readonly number[];
+}
 
 /** Writes down one recording, a window at a time. */
 export class Scribe {
@@ -42,41 +52,21 @@ export class Scribe {
     private readonly model: WhisperModel,
     private readonly options: Dictation,
   ) {
-    const { generation, tokenizer, config } = model;
-    const { language, prompt = "", hotwords = [], beam = 1, fallback = true, seed = 0 } = options;
+    const { language, prompt, hotwords, beam = 1, fallback = true, seed = 0 } = options;
     checkInteger("For Whisper, the beam", beam, 1, WIDEST_BEAM);
-    const [code] = language?.toLowerCase().split("-") ?? [];
-    this.language = generation.languages.size === 0 ? (code ?? "en") : code && (CODES[code] ?? code);
-    if (
-      this.language &&
-      !(generation.languages.size === 0 ? this.language === "en" : generation.languages.has(this.language))
-    ) {
-      throw new OssicleError(
-        "UNSUPPORTED_MODEL",
-        `This model does not know the language "${language}". It knows ${[...generation.languages.keys()].join(", ") || "en"}.`,
-      );
-    }
-
-    const context = [prompt.trim(), hotwords.map((phrase) => phrase.trim()).join(", ")].filter(Boolean).join(" ");
-    this.prompt = context ? [generation.previous, ...tokenizer.encode(` ${context}`)] : [];
-    const most = config.max_target_positions >> 1;
-    if (this.prompt.length > most) {
-      throw new OssicleError(
-        "UNSUPPORTED_MODEL",
-        `The prompt and hotwords come to ${this.prompt.length} tokens, but this model takes ${most}. Shorten them.`,
-      );
-    }
+    this.language = languageCodeOf(model, language);
+    this.prompt = promptTokensOf(model, prompt, hotwords);
     this.generator = fallback ? new Generator(seed) : undefined;
   }
 
   /** The sentences of a window that starts `offset` seconds in, and how many of its samples are done with. */
   async write(samples: Float32Array, offset: number, isLast: boolean): Promise<{ segments: Segment[]; used: number }> {
-    const { model, options } = this;
+    const { model, generator } = this;
     const { generation } = model;
-    const nothing = {
-      segments: [],
-      used: isLast ? samples.length : Math.max(samples.length - OVERLAP_SECONDS * SAMPLE_RATE, samples.length >> 1),
-    };
+    const passedOver = isLast
+      ? samples.length
+      : Math.max(samples.length - OVERLAP_SECONDS * SAMPLE_RATE, samples.length >> 1);
+    const nothing = { segments: [], used: passedOver };
     if (isSilent(samples, SAMPLE_RATE)) return nothing;
     const loudness = new Loudness(SAMPLE_RATE);
     loudness.push(samples);
@@ -94,45 +84,69 @@ export class Scribe {
     );
     // A recording that fits one window needs no timestamps to cut it by, and Whisper is more exact without them.
     const withTimestamps = offset > 0 || !isLast;
-    const { beam = 1, signal } = options;
+    const { beam = 1, signal } = this.options;
     const draft = await decodeWindow(model, hearing, {
       opening: [...this.prompt, ...task],
       withTimestamps,
       beam,
-      generator: this.generator,
+      generator,
       isDoubted,
       signal,
     });
     if (isDoubted && draft.isUnlikely) return nothing;
 
-    const { tokenCount, seconds } = handoverOf(
-      draft.tokens,
-      generation.firstTimestamp,
-      samples.length / SAMPLE_RATE,
-      isLast,
+    const window = { samples, isLast, loudness, hearing, language, task };
+    const { written, cut } = this.settle(window, draft);
+    const used = cut === undefined ? passedOver : Math.min(Math.round(cut * SAMPLE_RATE), samples.length);
+    return { segments: this.segmentsOf(written, { ...window, samples: samples.subarray(0, used) }, offset), used };
+  }
+
+  /** The words to keep, and where the next window starts if they tell. */
+  private settle(
+    { samples, isLast, loudness, hearing, language, task }: Window,
+    draft: Draft,
+  ): { written: Written; cut: number | undefined } {
+    const { generation, tokenizer } = this.model;
+    const kinds: TokenKinds = {
+      firstTimestamp: generation.firstTimestamp,
+      endsClause: (token) => /\p{Terminal_Punctuation}\p{P}*$/u.test(tokenizer.decode([token])),
+      startsWord: (token) => tokenizer.decode([token]).startsWith(" "),
+    };
+    const { tokenCount, seconds, ending } = handoverOf(draft.tokens, kinds, samples.length / SAMPLE_RATE, isLast);
+    const isText = (_: number, index: number): boolean => index < tokenCount && draft.tokens[index] < generation.end;
+    const tokens = draft.tokens.filter(isText);
+    const edges = tokenEdges(this.model, hearing, task, tokens, Math.floor(seconds / FRAME_SECONDS));
+    const count = edges && ending === "edge" ? countBeforeEdge(tokens, edges, kinds, seconds) : tokens.length;
+    const kept = { tokens: tokens.slice(0, count), probabilities: draft.probabilities.filter(isText), edges };
+    const written = wordsOf(
+      kept,
+      tokenizer,
+      language,
+      count < tokens.length ? (edges?.[count] ?? 0) : seconds,
       loudness,
     );
-    const used = Math.min(Math.round(seconds * SAMPLE_RATE), samples.length);
-    const isText = (_: number, index: number): boolean => index < tokenCount && draft.tokens[index] < generation.end;
-    const [tokens, probabilities] = [draft.tokens.filter(isText), draft.probabilities.filter(isText)];
-    const edges = tokenEdges(model, hearing, task, tokens, Math.floor(used / FRAME_SAMPLES));
-    const written = wordsOf({ tokens, probabilities, edges }, model.tokenizer, language, used / SAMPLE_RATE, loudness);
-    if (written.words.length === 0) return { segments: [], used };
+    const last = written.words.at(-1);
+    if (ending === "recording") return { written, cut: seconds };
+    if (last) return { written, cut: cutAfter(last.end, loudness) };
+    return { written, cut: edges && count < tokens.length ? cutBefore(edges[1]) : undefined };
+  }
 
-    if (options.aligner?.isEnglishOnly) checkEnglish(language);
+  private segmentsOf(written: Written, { samples, language, loudness }: Window, offset: number): Segment[] {
+    if (written.words.length === 0) return [];
+    const { aligner } = this.options;
+    if (aligner?.isEnglishOnly) checkEnglish(language);
     this.language = language;
-    const timed = options.aligner
-      ? retimed(written, options.aligner.model, samples.subarray(0, used), language, loudness)
-      : written.words;
+    const timed = aligner ? retimed(written, aligner.model, samples, language, loudness) : written.words;
     const words = timed.map((word) => ({
       ...word,
       start: rounded(offset + word.start),
       end: rounded(offset + word.end),
     }));
-    return {
-      segments: written.passages.map(({ text, words: { length } }) => segmentOf(text, words.splice(0, length))),
-      used,
-    };
+    let next = 0;
+    return written.passages.map(({ text, words: { length } }) => {
+      next += length;
+      return segmentOf(text, words.slice(next - length, next));
+    });
   }
 }
 

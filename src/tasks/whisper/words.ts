@@ -8,8 +8,14 @@ import { Boundaries, withoutPauses } from "../boundaries.js";
 export interface TimedTokens {
   readonly tokens: readonly number[];
   readonly probabilities: readonly number[];
-  /** One more than there are tokens. Absent if they could not be timed. */
+  /** The start of each token, and then the end of the last. Absent if they could not be timed. */
   readonly edges: readonly number[] | undefined;
+}
+
+/** The sentences, and all their words in order. */
+export interface Written {
+  readonly passages: Passage[];
+  readonly words: Word[];
 }
 
 /** A UTF-16 unit of the text. Those of one token share its time evenly. */
@@ -22,14 +28,14 @@ interface Letter {
 /** A character has at most this many bytes, and so tokens. */
 const MOST_TOKENS_PER_CHARACTER = 4;
 
-/** The sentences, and all their words in order, within a stretch of `seconds`. */
+/** The words lie within `seconds`. */
 export function wordsOf(
   timed: TimedTokens,
   tokenizer: TextCodec,
   language: string,
   seconds: number,
   loudness: Loudness,
-): { passages: Passage[]; words: Word[] } {
+): Written {
   const edges =
     timed.edges ??
     [...timed.tokens.keys(), timed.tokens.length].map((index) => (seconds * index) / timed.tokens.length);

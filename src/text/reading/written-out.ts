@@ -1,7 +1,17 @@
 import { ABBREVIATIONS } from "./english.js";
 import { SpokenForms } from "./spoken-forms.js";
 
-const NUMBER_WORD = /^(one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+ty)\b/i;
+const BELOW_HUNDRED =
+  "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|first|second|third|fifth|eighth|ninth|twelfth|" +
+  "(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieth)";
+const SCALE = "hundred|thousand|million|billion";
+
+/** Where English has two ways to say one number, and the way that is kept. */
+const VARIANTS: readonly (readonly [RegExp, string])[] = [
+  [new RegExp(String.raw`\b(${SCALE}) and (?=(?:${BELOW_HUNDRED})(?:th)?\b(?! (?:${SCALE})))`, "gi"), "$1 "],
+  [new RegExp(String.raw`\ba (?=(?:${SCALE})\b)`, "gi"), "one "],
+  [/\b(dollars|pounds|euros) +(million|billion)\b/gi, "$2 $1"],
+];
 
 /** A text with its numbers, symbols and titles in words, each in its likeliest reading, so that two spellings compare equal. */
 export function writtenOut(text: string, language = "en"): string {
@@ -16,8 +26,5 @@ export function writtenOut(text: string, language = "en"): string {
           .join(" ")
       : word;
   });
-  // Some say "a hundred and five", and some leave the "and" out.
-  const isWithinNumber = (index: number): boolean =>
-    /(hundred|thousand)$/i.test(words[index - 1]) && NUMBER_WORD.test(words[index + 1]);
-  return words.filter((word, index) => !(/^and$/i.test(word) && isWithinNumber(index))).join(" ");
+  return VARIANTS.reduce((joined, [variant, kept]) => joined.replaceAll(variant, kept), words.join(" "));
 }
