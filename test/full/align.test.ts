@@ -34,10 +34,9 @@ test("word boundaries are within 30 ms, by clip and in a chapter that does not m
   const { segments, warnings } = await align({ samples, sampleRate }, text, { model });
   expect(segments.splice(unspokenSegment, 1)[0].score).toBe(0);
   expect(mean(boundaryErrors(wordsOf({ segments }), words))).toBeLessThan(30);
-  expect(warnings.map(({ code }) => code).filter((code) => code !== "LOW_SCORE")).toEqual([
-    "UNMATCHED_AUDIO",
-    "UNSPOKEN_TEXT",
-  ]);
+  // The second is a "the" that the model hears in "on the part of rowdies".
+  expect(warnings.map(({ code }) => code)).toEqual(["UNMATCHED_AUDIO", "UNMATCHED_AUDIO", "UNSPOKEN_TEXT"]);
+  expect(warnings[1].end - warnings[1].start).toBeLessThan(0.2);
   expect(warnings[0].end - warnings[0].start).toBeGreaterThan(55);
 });
 

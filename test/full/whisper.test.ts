@@ -68,7 +68,7 @@ test("a hotword and a beam reach the text", async () => {
 });
 
 test.each([
-  ["speech-units", /^[\d ]{200,}\n/],
+  ["speech-units", /^((1?\d|2[0-3])[ \n]){40,}$/],
   ["letter-durations", /^T +0\.\d\d s\n.*agree on (9\d|100)% /s],
 ])("the example %s runs", async (name, output) => {
   const { status, stdout, stderr } = await node(["--import", "tsx", `examples/${name}.ts`]);
