@@ -1,10 +1,9 @@
 /** How the commands that transcribe get from sound to text. */
-
 import { type Command, InvalidArgumentError } from "commander";
 import { statIfPresent } from "../core/files.node.js";
-import { type BeamOptions, MOST_WEIGHT, WIDEST_BEAM } from "../ctc/beam/options.js";
+import { BEAM_OPTIONS, type BeamOptions, MOST_WEIGHT, WIDEST_BEAM } from "../ctc/beam/options.js";
 import type { TranscribeOptions } from "../tasks/transcribe.js";
-import type { WhisperOptions } from "../tasks/whisper/options.js";
+import { WHISPER_OPTIONS, type WhisperOptions } from "../tasks/whisper/options.js";
 import { loadNgram } from "../text/load-ngram.js";
 import { languageTag, wholeNumber } from "./options.js";
 import { readTextFile } from "./text-file.js";
@@ -49,19 +48,7 @@ export async function readDecoding(
   flags: DecodingFlags,
   signal: AbortSignal,
 ): Promise<{ decoding: TranscribeOptions; sources: string[] }> {
-  const {
-    beam,
-    lm,
-    lmWeight,
-    wordBonus,
-    hotwords: lists = [],
-    hotwordWeight,
-    language,
-    prompt,
-    seed,
-    align,
-    alignModel,
-  } = flags;
+  const { lm, lmWeight, wordBonus, hotwords: lists = [], hotwordWeight } = flags;
   if (lm === undefined && (lmWeight ?? wordBonus) !== undefined)
     command.error("error: --lm-weight and --word-bonus need --lm");
   if (lists.length === 0 && hotwordWeight !== undefined) command.error("error: --hotword-weight needs --hotwords");
@@ -74,24 +61,11 @@ export async function readDecoding(
     phrases.push(isFile ? await readTextFile(list) : list);
   }
   const hotwords = phrases.flatMap((list) => list.split(/[,\r\n]/)).filter((phrase) => phrase.trim() !== "");
-  // Commander makes it true when the flag is absent.
-  const fallback = flags.fallback ? undefined : false;
-  const model = lm === undefined ? undefined : await loadNgram(lm, { signal });
+  const given = Object.fromEntries(
+    [...BEAM_OPTIONS, ...WHISPER_OPTIONS, "alignModel" as const].map((name) => [name, flags[name]]),
+  );
   return {
-    decoding: {
-      beam,
-      lm: model,
-      lmWeight,
-      wordBonus,
-      hotwords,
-      hotwordWeight,
-      language,
-      prompt,
-      fallback,
-      seed,
-      align,
-      alignModel,
-    },
+    decoding: { ...given, hotwords, lm: lm === undefined ? undefined : await loadNgram(lm, { signal }) },
     sources,
   };
 }
