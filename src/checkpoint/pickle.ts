@@ -1,15 +1,14 @@
 /** Reads Python's pickle format as data. It runs nothing: the caller says what each import stands for. */
+import { fieldsOf } from "../media/byte-reader.js";
 
-export interface PickleHost {
-  /** Throws for any import that it does not know. Only a function that it gives can be called. */
-  resolve(name: string): unknown;
-  /** For an object that is kept outside the pickle. */
-  load(reference: unknown): unknown;
-}
-
-/** Python's tuples and lists become arrays, and its dicts maps. Throws a plain error at anything malformed. */
-export function unpickle(bytes: Uint8Array, host: PickleHost): unknown {
-  const fields = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+/**
+ * Python's tuples and lists become arrays, and its dicts maps. An object that is kept outside the pickle stays its
+ * reference. Throws a plain error at anything malformed.
+ *
+ * `resolve` throws for any import that it does not know. Only a function that it gives can be called.
+ */
+export function unpickle(bytes: Uint8Array, resolve: (name: string) => unknown): unknown {
+  const fields = fieldsOf(bytes);
   const stack: unknown[] = [];
   const marks: number[] = [];
   const memo = new Map<number, unknown>();
@@ -77,14 +76,14 @@ export function unpickle(bytes: Uint8Array, host: PickleHost): unknown {
     "}": () => new Map(), // EMPTY_DICT
     h: () => memo.get(byte()), // BINGET
     j: () => memo.get(word()), // LONG_BINGET
-    c: () => host.resolve(`${line()}.${line()}`), // GLOBAL
+    c: () => resolve(`${line()}.${line()}`), // GLOBAL
     "\x93": () =>
-      host.resolve(
+      resolve(
         pop(2)
           .map((part) => (typeof part === "string" ? part : "?"))
           .join("."),
       ), // STACK_GLOBAL
-    Q: () => host.load(pop(1)[0]), // BINPERSID
+    Q: () => pop(1)[0], // BINPERSID
     R: () => call(pop(2)), // REDUCE
   };
   const actions: Readonly<Record<string, () => unknown>> = {

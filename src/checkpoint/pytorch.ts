@@ -48,10 +48,7 @@ export async function indexPytorch(file: StoredFile): Promise<Map<string, Stored
     const pickle = entries.get("data.pkl");
     if (!pickle || pickle.size > MOST_PICKLE_BYTES)
       throw new Error(`it has no data.pkl of up to ${MOST_PICKLE_BYTES} bytes`);
-    const state = unpickle(new Uint8Array(await pickle.arrayBuffer()), {
-      resolve: (name) => resolve(file, name),
-      load: (reference) => reference,
-    });
+    const state = unpickle(new Uint8Array(await pickle.arrayBuffer()), (name) => resolve(file, name));
     if (!(state instanceof Map)) throw new Error("it holds no dict of tensors");
     return new Map(
       [...state].flatMap(([name, layout]) =>

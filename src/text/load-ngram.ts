@@ -1,7 +1,7 @@
 import { checkOptions, messageOf, OssicleError } from "../core/errors.js";
 import { checkSupervision, type Supervision, throwIfCancelled } from "../core/supervision.js";
 import { NgramModel } from "../ctc/beam/ngram.js";
-import { ByteReader } from "../media/byte-reader.js";
+import { ascii, ByteReader } from "../media/byte-reader.js";
 import { type FileSource, openFileFeed } from "../media/open-feed.js";
 import { ArpaParser, languageModelError } from "./arpa.js";
 
@@ -43,7 +43,7 @@ export async function loadNgram(source: FileSource, options: Pick<Supervision, "
 }
 
 async function textOf(reader: ByteReader, name: string): Promise<ReadableStream<string>> {
-  const magic = String.fromCharCode(...(await reader.peek(KENLM_MAGIC.length)));
+  const magic = ascii(await reader.peek(KENLM_MAGIC.length), 0, KENLM_MAGIC.length);
   if (magic === KENLM_MAGIC)
     throw languageModelError(name, "it is a KenLM binary. Give the ARPA file that it was built from");
   const bytes = new ReadableStream<BufferSource>({

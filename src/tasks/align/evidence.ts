@@ -16,7 +16,6 @@ export class Evidence {
   /** The letters of the greedy decoding, and the frame at which each starts. */
   readonly heard = { labels: [] as number[], frames: [] as number[] };
   private readonly blocks: { classes: Int32Array; logProbabilities: Float32Array }[] = [];
-  private lastBest = -1;
 
   constructor(readonly vocabulary: Vocabulary) {
     this.width = Math.min(vocabulary.size, MOST_CLASSES_KEPT);
@@ -70,11 +69,11 @@ export class Evidence {
     this.frameCount += logProbabilities.size(0);
     for (let frame = first; frame < this.frameCount; frame++) {
       const best = this.classAt(frame, 0);
-      if (best !== this.lastBest && this.isLetter(best)) {
+      const isRepeat = frame > 0 && best === this.classAt(frame - 1, 0);
+      if (!isRepeat && this.isLetter(best)) {
         this.heard.labels.push(best);
         this.heard.frames.push(frame);
       }
-      this.lastBest = best;
     }
   }
 }

@@ -5,11 +5,13 @@ import { dirname } from "node:path";
 import type { Numerals } from "./numbers.js";
 
 const require = createRequire(import.meta.url);
+let files: readonly string[] | undefined;
 
 /** `undefined` for a language that n2words lacks. */
 export function numeralsOf(locale: Intl.Locale): Numerals | undefined {
   const { language, script, region } = locale.maximize();
-  const names = readdirSync(dirname(require.resolve("n2words/en-US")))
+  files ??= readdirSync(dirname(require.resolve("n2words/en-US")));
+  const names = files
     .filter((file) => file.startsWith(`${language === "no" ? "nb" : language}-`) && file.endsWith(".js"))
     .map((file) => file.slice(0, -".js".length));
   const having = (subtag?: string): string | undefined => names.find((name) => name.includes(`-${subtag}`));

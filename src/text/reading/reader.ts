@@ -44,24 +44,23 @@ export class Reader {
 
   private readingsOf({ written, spoken }: Part): Reading[] {
     const forms = [...new Set([written, ...spoken.map((form) => form.trim().replaceAll(/ +/g, " "))])];
-    const all = forms.map((form) => ({
-      text: this.speller.withStandIns(form),
-      labels: this.labelsOf(form),
-      isGuess: false,
-    }));
+    const all = forms
+      .map((form) => this.speller.withStandIns(form))
+      .map((text) => ({ text, labels: this.labelsOf(text), isGuess: false }));
     const spelt = all.filter(({ labels }) => !labels.includes(WILDCARD));
     const { labels } = all[0];
     if (spelt[0] === all[0]) return spelt;
     if (spelt.length > 0) return [...spelt, guess(written, [WILDCARD])];
     // Letters of another script sound roughly like their transliteration. A symbol may well be silent.
-    const transliterated = this.labelsOf(written.replaceAll(/[\p{L}\p{M}]+/gu, anyAscii));
+    const transliterated = this.labelsOf(this.speller.withStandIns(written.replaceAll(/[\p{L}\p{M}]+/gu, anyAscii)));
     const without = (transliterated.includes(WILDCARD) ? labels : transliterated).filter((label) => label !== WILDCARD);
     return [guess(written, without), guess(written, labels)];
   }
 
+  /** The text must have its stand-ins already. */
   private labelsOf(text: string): number[] {
     const labels = this.speller
-      .spell(this.speller.withStandIns(text))
+      .spell(text)
       .split(" ")
       .flatMap((word) => [SPACE, ...this.vocabulary.tokenise(word)])
       .map((token) => (typeof token === "number" ? token : WILDCARD));
