@@ -65,8 +65,8 @@ export function overlapAdd(chunks: Tensor, options: OverlapAddOptions): Tensor {
   checkInteger("overlapAdd: length", frames, 0);
 
   return scope(() => {
-    const { dtype } = chunks;
-    const weights = window instanceof Tensor ? window : window ? tensor(window, { dtype }) : ones([size], { dtype });
+    const like = { dtype: chunks.dtype, device: chunks.device };
+    const weights = window instanceof Tensor ? window : window ? tensor(window, like) : ones([size], like);
     if (!sameShape(weights.shape, [size])) {
       throw shapeError(
         "overlapAdd",

@@ -29,16 +29,17 @@ export function interpolate(x: Tensor, length: number): Tensor {
   const places = Float64Array.from({ length }, (_, index) =>
     Math.min(Math.max(((index + 0.5) * count) / length - 0.5, 0), count - 1),
   );
+  const { device } = x;
   return scope(() => {
     const [before, after] = [Math.floor, Math.ceil].map((round) =>
-      x.indexSelect(-1, tensor(Int32Array.from(places, round))),
+      x.indexSelect(-1, tensor(Int32Array.from(places, round), { device })),
     );
     return blend(
       before,
       after,
       tensor(
         places.map((place) => place % 1),
-        { dtype: workingFloat(dtype) },
+        { dtype: workingFloat(dtype), device },
       ),
     ).cast(dtype);
   });

@@ -25,7 +25,7 @@ export async function openLocalFile(location: string | URL): Promise<StoredFile>
   throw new OssicleError("FILE_NOT_FOUND", `Cannot read ${path}: no such file or directory.`);
 }
 
-export function writeLocalFile(location: string | URL, content: string | Iterable<Uint8Array>): Promise<void> {
+export function writeLocalFile(location: string | URL, content: string | AsyncIterable<Uint8Array>): Promise<void> {
   return writeWhole(pathOf(location), (partial) => writeFile(partial, content, { flush: true }));
 }
 

@@ -2,11 +2,13 @@ import * as v from "valibot";
 import { type DType, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
+import type { Device } from "../core/storage.js";
 import { throwIfCancelled } from "../core/supervision.js";
 import { relaid } from "../core/view.js";
 import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
+import { allocateOnGpu, upload } from "../gpu/storage.js";
 import type { Weights } from "../nn/weights.js";
-import { copyInto } from "../ops/map/map.cpu.js";
+import { copyInto } from "../ops/map/write.js";
 import { Tensor } from "../tensor/tensor.js";
 import { findJson, type Repository, type StoredFile } from "./repository.js";
 import { indexSafetensors, type StoredTensor, storedLength } from "./safetensors.js";
@@ -30,6 +32,12 @@ const ShardName = v.pipe(
 );
 const ShardIndex = v.object({ weight_map: v.record(v.string(), ShardName) });
 
+export interface Loading {
+  readonly signal?: AbortSignal;
+  /** The GPU must be open. */
+  readonly device?: Device;
+}
+
 /**
  * Builds a model on a repository's weights, as float32. `build` gets empty tensors, which are then filled straight from
  * the file. So every name and shape is checked before any is read, and weights that the model does not use never are.
@@ -37,7 +45,7 @@ const ShardIndex = v.object({ weight_map: v.record(v.string(), ShardName) });
 export async function loadWeights<Model>(
   repository: Repository,
   build: (weights: Weights) => Model,
-  signal?: AbortSignal,
+  { signal, device = "cpu" }: Loading = {},
 ): Promise<Model> {
   const index = await indexWeights(repository);
   const taken = new Map<Tensor, StoredTensor>();
@@ -49,7 +57,7 @@ export async function loadWeights<Model>(
       throw misfit(repository, `${name} has shape ${formatShape(stored.shape)}, not ${formatShape(shape)}`);
     }
     if (!stored.dtype || !isFloat(stored.dtype)) throw misfit(repository, `${name} is ${stored.typeName}, not a float`);
-    const parameter = new Tensor(allocateOnCpu({ shape, dtype: "float32" }));
+    const parameter = new Tensor((device === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
     taken.set(parameter, stored);
     return parameter;
   }
@@ -92,7 +100,7 @@ async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSign
   const readers = Array.from({ length: CONCURRENT_READS }, async () => {
     for (const [parameter, stored] of queue) {
       throwIfCancelled(signal);
-      await fill(parameter, stored);
+      await readInto(parameter, stored);
     }
   });
   // Every read must end before a failure frees the memory that it writes to.
@@ -100,10 +108,14 @@ async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSign
   await Promise.all(readers);
 }
 
-async function fill(
-  parameter: Tensor,
-  { file, position, shape, dtype, strides = parameter.strides }: StoredTensor,
-): Promise<void> {
+/** Fills a tensor that is the whole of its storage. */
+export async function readInto(parameter: Tensor, stored: StoredTensor): Promise<void> {
+  if (parameter.device === "gpu") {
+    using staged = new Tensor(allocateOnCpu(parameter));
+    await readInto(staged, stored);
+    return upload(parameter, bytesOf(staged));
+  }
+  const { file, position, shape, dtype, strides = parameter.strides } = stored;
   if (dtype === parameter.dtype && sameShape(strides, parameter.strides))
     return file.read(bytesOf(parameter), position);
   using asStored = new Tensor(allocateOnCpu({ shape: [storedLength(shape, strides)], dtype: dtype as DType }));

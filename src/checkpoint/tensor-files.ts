@@ -41,7 +41,7 @@ export async function loadSafetensors(source: string | URL | Uint8Array): Promis
 }
 
 /**
- * Writes CPU tensors as a safetensors file, whole or not at all. They must not be changed in place until it is done.
+ * Writes tensors from either device as a safetensors file, whole or not at all. They must not be changed in place until it is done.
  *
  * @example
  * await saveSafetensors(new Linear(4, 2).stateDict(), "layer.safetensors", { metadata: { epoch: "3" } });
@@ -54,18 +54,15 @@ export async function saveSafetensors(
   checkOptions("saveSafetensors", options, ["metadata"]);
   if (!isPlainObject(tensors)) throw invalidArgument("saveSafetensors: the tensors", "an object of tensors", tensors);
   checkTensors("saveSafetensors", Object.values(tensors));
-  if (Object.values(tensors).some(({ device }) => device !== "cpu")) {
-    throw new OssicleError("DEVICE_MISMATCH", "saveSafetensors takes CPU tensors. Move them with toCpu().");
-  }
   const { header, order } = encodeHeader(tensors, options.metadata ?? {});
   // Handles of its own, so that the caller's scope may end while the file is written.
   const held = keep(scope(() => order.map((name) => tensors[name].detach().contiguous())));
   const versions = held.map(({ storage }) => storage.version);
 
-  function* pieces(): Generator<Uint8Array> {
+  async function* pieces(): AsyncGenerator<Uint8Array> {
     yield header;
     for (const [index, tensor] of held.entries()) {
-      yield bytesOf(tensor);
+      yield await tensor.readBytes();
       if (tensor.storage.version === versions[index]) continue;
       throw new OssicleError("INVALID_ARGUMENT", `saveSafetensors: ${order[index]} changed meanwhile. Await the call.`);
     }

@@ -51,7 +51,7 @@ async function run(
   options: AlignFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { model, channel, language, plot, maxLineChars } = options;
+  const { model, device, channel, language, plot, maxLineChars } = options;
   const work = text === undefined ? await datasetWork(command, first, plot) : await singleWork(command, first, text);
   const plan = await planRun(command, work, options, "json");
   const files = await OutputFiles.protecting(work.sources, options.overwrite);
@@ -69,6 +69,7 @@ async function run(
     const source = audio === STANDARD_INPUT ? process.stdin : audio;
     const transcript = await align(source, work.texts[index], {
       model,
+      device,
       channel,
       language,
       signal,

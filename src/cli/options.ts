@@ -1,5 +1,6 @@
 import { extname } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { DEVICES, type Device } from "../core/storage.js";
 import { MOST_THREADS, setThreads } from "../cpu/pool.js";
 import { isLanguageTag } from "../ctc/spelling.js";
 import { DEFAULT_MODELS } from "../tasks/default-model.js";
@@ -13,6 +14,7 @@ export interface CommonOptions {
   maxLineChars?: number;
   channel?: number;
   threads?: number;
+  device?: Device;
   quiet?: boolean;
 }
 
@@ -41,6 +43,7 @@ export function withTaskOptions(command: Command): Command {
     .option("--model <name>", `a Hugging Face model name, or a folder (default: ${usual})`)
     .option("--channel <number>", "the channel to use, from 0 (default: a mix of all)", wholeNumber(0, 65_535))
     .option("--threads <number>", "how many threads to compute on", wholeNumber(1, MOST_THREADS))
+    .addOption(new Option("--device <name>", "where the model runs (default: cpu)").choices(DEVICES))
     .option("--quiet", "show no progress")
     .hook("preAction", () => {
       const { threads } = command.opts<CommonOptions>();

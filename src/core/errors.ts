@@ -67,6 +67,10 @@ export function invalidArgument(subject: string, expected: string, actual: unkno
   return new OssicleError("INVALID_ARGUMENT", `${subject} must be ${expected}, but got ${describe(actual)}.`);
 }
 
+export function indexOutside(operation: string, index: number, length: number): OssicleError {
+  return new OssicleError("INVALID_ARGUMENT", `${operation}: index ${index} is outside an axis of length ${length}.`);
+}
+
 /** Throws unless `value` is a whole number from `least` to `most`. */
 export function checkInteger(subject: string, value: number, least: number, most = Infinity): void {
   if (Number.isInteger(value) && value >= least && value <= most) return;

@@ -2,6 +2,7 @@ import { DTYPES, type DType, type TypedArray } from "../core/dtype.js";
 import { rowMajor } from "../core/layout.js";
 import { product, type Shape } from "../core/shape.js";
 import { byteLengthOf, type Spec, Storage } from "../core/storage.js";
+import { untilOperationEnds } from "../core/temporaries.js";
 import type { View } from "../core/view.js";
 import { type Address, heap } from "./heap.js";
 
@@ -53,15 +54,7 @@ export function elementsOf(view: View): TypedArray {
   return new TYPED_ARRAYS[view.dtype as ArrayDType](buffer, addressOf(view), product(view.layout.shape));
 }
 
-const temporaries: Storage[] = [];
-
 /** Working memory that lasts until the current operation ends. */
 export function temporary(dtype: DType, shape: Shape): View {
-  const view = allocateOnCpu({ dtype, shape });
-  temporaries.push(view.storage);
-  return view;
-}
-
-export function releaseTemporaries(): void {
-  while (temporaries.length > 0) temporaries.pop()?.release();
+  return untilOperationEnds(allocateOnCpu({ dtype, shape }));
 }

@@ -1,5 +1,6 @@
 import { checkOptions } from "../core/errors.js";
 import { fuse } from "../tensor/combine.js";
+import { checkOnCpu } from "../tensor/dispatch.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch, checkFrames } from "./batch.js";
@@ -28,6 +29,7 @@ const oddsAgainstBest = fuse((logit, best) => logit.sub(best).exp());
 export function greedyDecode(logits: Tensor, options: CtcOptions = {}): Decoded[] {
   checkOptions("greedyDecode", options, CTC_OPTIONS);
   const { blank, lengths } = checkBatch("greedyDecode", logits, options);
+  checkOnCpu("greedyDecode", logits);
   return Array.from(lengths, (length, item) => {
     const { classes } = scope(() => bestPath(logits.slice(item, [0, length])));
     const frames = [...classes.keys()].filter(

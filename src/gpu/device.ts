@@ -1,40 +1,71 @@
 import { requestAdapter } from "#host/gpu/adapter";
-import { OssicleError } from "../core/errors.js";
+import { messageOf, OssicleError } from "../core/errors.js";
+import { Faults } from "./faults.js";
+import { IndexCheck } from "./index-check.js";
+import { BufferPool } from "./pool.js";
+import { Queue } from "./queue.js";
 
-let opening: Promise<string> | undefined;
-let device: GPUDevice | undefined;
-/** WebGPU reports a fault some time after the call that caused it. Results read after that cannot be trusted. */
-let fault: string | undefined;
+/** An open device, with all that is lost when it fails. @internal */
+export class Gpu {
+  readonly faults: Faults;
+  readonly queue: Queue;
+  readonly pool: BufferPool;
+  readonly indexCheck: IndexCheck;
+  readonly pipelines = new Map<string, GPUComputePipeline>();
+
+  constructor(
+    readonly device: GPUDevice,
+    readonly name: string,
+  ) {
+    this.faults = new Faults(device);
+    this.queue = new Queue(device);
+    this.pool = new BufferPool(device, this.queue);
+    this.indexCheck = new IndexCheck(this.pool.take(IndexCheck.BYTES), this.queue);
+  }
+}
+
+let current: Gpu | undefined;
+let opening: Promise<Gpu> | undefined;
 
 /**
- * Opens the GPU, once, and gives its name. After this, `toGpu` and operations on the GPU are synchronous.
+ * Opens the GPU and gives its name. After this, `toGpu` and operations on the GPU are synchronous. It opens it anew only
+ * if it has failed.
  *
  * @example
  * await initGpu();
  * await ones([2], { device: "gpu" }).read(); // [1, 1]
  */
-export function initGpu(): Promise<string> {
-  opening ??= open();
-  return opening;
+export async function initGpu(): Promise<string> {
+  if (!current || current.faults.hasFailed) {
+    opening ??= open().finally(() => {
+      opening = undefined;
+    });
+    current = await opening;
+  }
+  return current.name;
 }
 
 /** @internal Its type would require WebGPU's of every user. */
-export function gpu(): GPUDevice {
-  if (fault) throw new OssicleError("GPU_UNAVAILABLE", `The GPU failed: ${fault}`);
-  if (!device) throw new OssicleError("GPU_UNAVAILABLE", "The GPU is not open yet. Call `await initGpu()` first.");
-  return device;
+export function gpu(): Gpu {
+  if (!current) throw new OssicleError("GPU_UNAVAILABLE", "The GPU is not open yet. Call `await initGpu()` first.");
+  current.faults.check();
+  return current;
 }
 
-async function open(): Promise<string> {
+async function open(): Promise<Gpu> {
   const adapter = await requestAdapter();
-  if (!adapter) throw new OssicleError("GPU_UNAVAILABLE", "No WebGPU adapter was found. Check the graphics driver.");
-  const { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = adapter.limits;
-  device = await adapter.requestDevice({
-    requiredLimits: { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage },
-  });
-  device.addEventListener("uncapturederror", ({ error }) => {
-    fault ??= error.message;
-  });
+  if (!adapter) {
+    throw new OssicleError(
+      "GPU_UNAVAILABLE",
+      "No WebGPU adapter was found. Check the graphics driver, or use the CPU.",
+    );
+  }
+  const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
   const { vendor, device: model, description } = adapter.info;
-  return [vendor, model, description].filter(Boolean).join(" ");
+  try {
+    const device = await adapter.requestDevice({ requiredLimits: { maxBufferSize, maxStorageBufferBindingSize } });
+    return new Gpu(device, [vendor, model, description].filter(Boolean).join(" "));
+  } catch (cause) {
+    throw new OssicleError("GPU_UNAVAILABLE", `The GPU would not open: ${messageOf(cause)}`, { cause });
+  }
 }

@@ -1,9 +1,12 @@
+import type { Device } from "../core/storage.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
 
 /** What tasks need of a model that scores each frame of a waveform. */
 export interface CtcModel {
   readonly kind: "ctc";
+  /** Where its weights are, and the tensors that it gives. */
+  readonly device: Device;
   readonly vocabulary: Vocabulary;
   readonly sampleRate: number;
   /** Frame `t` is made from the `span` samples that start at `t * hop`. */

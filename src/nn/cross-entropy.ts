@@ -37,8 +37,8 @@ export function crossEntropy(
   }
 
   return scope(() => {
-    const wanted = indicesFrom("crossEntropy: the targets", targets);
     checkTensors("crossEntropy", [logits]);
+    const wanted = indicesFrom("crossEntropy: the targets", targets, logits.device);
     const axis = logits.ndim > 1 ? 1 : 0;
     const isSoft = isFloat(wanted.dtype) && sameShape(wanted.shape, logits.shape);
     if (!isSoft && !sameShape(wanted.shape, logits.shape.toSpliced(axis, 1))) {

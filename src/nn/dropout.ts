@@ -34,7 +34,7 @@ export class Dropout extends Module {
     checkTensors("Dropout", [x]);
     if (!this.training || this.share === 0) return x.expand(x.shape);
     sharedFloatType("Dropout", [x]);
-    const isKept = randomMask(x.shape, 1 - this.share, this.generator);
+    const isKept = randomMask(x, 1 - this.share, this.generator);
     return keepAndScale(x, isKept, this.share < 1 ? 1 / (1 - this.share) : 0);
   }
 }

@@ -67,6 +67,27 @@ export abstract class Module implements Disposable {
   }
 
   /**
+   * Moves its tensors to the GPU. They stay the same objects, and lose their gradients. Do it before training starts.
+   *
+   * @example
+   * await initGpu();
+   * new Linear(4, 2).toGpu().weight.device; // "gpu"
+   */
+  toGpu(): this {
+    const own = [...new Set(Object.values(this.stateDict()))].filter(({ device }) => device === "cpu");
+    scope(() => {
+      // All are copied first, so after an error nothing has moved.
+      const copies = own.map((tensor) => tensor.detach().toGpu());
+      for (const [index, tensor] of own.entries()) {
+        copies[index].requiresGrad = tensor.requiresGrad;
+        tensor.references.copy(copies[index].references);
+        tensor.layout = copies[index].layout;
+      }
+    });
+    return this;
+  }
+
+  /**
    * Sets `training` on this module and its parts.
    *
    * @example

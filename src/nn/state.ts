@@ -1,7 +1,9 @@
 import { checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { isPlainObject } from "../core/plain-object.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
+import { checkDevices } from "../tensor/dispatch.js";
 import { checkTensors } from "../tensor/handle.js";
+import { scope } from "../tensor/scope.js";
 import { noGrad } from "../tensor/tape.js";
 import type { Tensor } from "../tensor/tensor.js";
 
@@ -31,12 +33,13 @@ export function loadState(own: StateDict, given: StateDict, options: { strict?: 
   const shared = Object.keys(own).filter((name) => Object.hasOwn(given, name));
   for (const name of shared) {
     checkTensors("loadStateDict", [given[name]]);
-    if (given[name].device === own[name].device && sameShape(given[name].shape, own[name].shape)) continue;
-    const [found, wanted] = [given[name], own[name]].map((x) => `${formatShape(x.shape)} on the ${x.device}`);
+    if (own[name].device === "cpu") checkDevices("loadStateDict", [given[name]], "cpu");
+    if (sameShape(given[name].shape, own[name].shape)) continue;
+    const [found, wanted] = [given[name], own[name]].map(({ shape }) => formatShape(shape));
     throw shapeError("loadStateDict", `${name} is ${found}, not ${wanted}`);
   }
   noGrad(() => {
-    for (const name of shared) own[name].copy_(given[name]);
+    for (const name of shared) scope(() => void own[name].copy_(given[name].on(own[name].device)));
   });
   return mismatch;
 }

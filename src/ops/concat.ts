@@ -2,8 +2,8 @@ import { promote } from "../core/dtype.js";
 import { narrow } from "../core/layout.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { relaid } from "../core/view.js";
-import { copyInto } from "./map/map.cpu.js";
-import type { Op } from "./op.js";
+import { copyInto } from "./map/write.js";
+import { type Op, onBothDevices } from "./op.js";
 
 export const concat: Op<{ axis: number }> = {
   name: "concat",
@@ -22,14 +22,14 @@ export const concat: Op<{ axis: number }> = {
     return [{ shape: shape.with(axis, length), dtype: inputs.map((input) => input.dtype).reduce(promote) }];
   },
 
-  cpu(inputs, [output], { axis }) {
+  ...onBothDevices((inputs, [output], { axis }) => {
     let start = 0;
     for (const input of inputs) {
       const length = input.layout.shape[axis];
       copyInto(relaid(output, narrow(output.layout, axis, start, length)), input);
       start += length;
     }
-  },
+  }),
 
   gradient: {
     backward({ upstream: [g], inputs, attrs: { axis } }) {

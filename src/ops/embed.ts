@@ -1,8 +1,8 @@
 import { type AxisSlice, slice } from "../core/layout.js";
 import type { Shape } from "../core/shape.js";
 import { relaid } from "../core/view.js";
-import { copyInto, fill } from "./map/map.cpu.js";
-import type { Op } from "./op.js";
+import { copyInto, fill } from "./map/write.js";
+import { type Op, onBothDevices } from "./op.js";
 
 interface EmbedAttrs {
   readonly shape: Shape;
@@ -15,9 +15,9 @@ interface EmbedAttrs {
 export const embed: Op<EmbedAttrs> = {
   name: "embed",
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
-  cpu([input], [output], { region, background }) {
+  ...onBothDevices(([input], [output], { region, background }) => {
     fill(output, background);
     copyInto(relaid(output, slice(output.layout, region)), input);
-  },
+  }),
   gradient: { backward: ({ upstream: [g], attrs }) => [g.slice(...attrs.region)] },
 };

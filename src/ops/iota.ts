@@ -1,12 +1,13 @@
-import type { Layout } from "../core/layout.js";
+import { isRowMajor, type Layout } from "../core/layout.js";
 import { ceilDiv, product } from "../core/shape.js";
 import { relaid, type View } from "../core/view.js";
 import { pointer } from "../cpu/arguments.js";
 import { kernel } from "../cpu/kernel.js";
-import { temporary } from "../cpu/storage.js";
 import { eachVector, type Int, type Lanes, laneNumbers, type Pointer, Vector } from "../cpu/wasm/index.js";
-import { copyInto } from "./map/map.cpu.js";
-import type { Op } from "./op.js";
+import { FLAT, target } from "../gpu/arrays.js";
+import { kernel as gpuKernel } from "../gpu/kernel.js";
+import { copyInto, temporaryBeside } from "./map/write.js";
+import { type Op, onBothDevices } from "./op.js";
 
 const BLOCK = 8192;
 
@@ -14,12 +15,13 @@ const BLOCK = 8192;
 export const iota: Op<Layout> = {
   name: "iota",
   infer: (_, { shape }) => [{ shape, dtype: "int32" }],
-  cpu(_, [output], layout) {
+  ...onBothDevices((_, [output], layout) => {
+    if (layout.offset === 0 && isRowMajor(layout)) return countInto(output);
     const reaches = layout.shape.map((size, axis) => Math.max((size - 1) * layout.strides[axis], 0));
-    const numbers = temporary("int32", [reaches.reduce((a, b) => a + b, layout.offset + 1)]);
+    const numbers = temporaryBeside(output, "int32", [reaches.reduce((a, b) => a + b, layout.offset + 1)]);
     countInto(numbers);
     copyInto(output, relaid(numbers, layout));
-  },
+  }),
 };
 
 const countKernel = kernel<{ output: Pointer; count: Int }>(({ output, count }, task) => {
@@ -28,7 +30,10 @@ const countKernel = kernel<{ output: Pointer; count: Int }>(({ output, count }, 
   eachVector("int32", count.min(start.add(BLOCK)), write, start);
 });
 
+const countOnGpu = gpuKernel(() => /* wgsl */ "fn each(index: i32) { setOutput(index, index); }");
+
 function countInto(output: View): void {
   const count = product(output.layout.shape);
-  countKernel({ output: pointer(output), count }, { tasks: ceilDiv(count, BLOCK), work: count });
+  if (output.storage.device === "gpu") countOnGpu({ output: target(output, FLAT) }, count);
+  else countKernel({ output: pointer(output), count }, { tasks: ceilDiv(count, BLOCK), work: count });
 }

@@ -1,7 +1,7 @@
 import { type DType, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Layout } from "../core/layout.js";
-import type { Spec } from "../core/storage.js";
+import type { Device, Spec } from "../core/storage.js";
 import type { View } from "../core/view.js";
 import type { Tensor } from "../tensor/tensor.js";
 
@@ -42,7 +42,13 @@ export interface GradientContext<Attrs> {
   readonly apply: Apply;
 }
 
-export type Apply = <Attrs>(op: Op<Attrs>, inputs: readonly Tensor[], attrs: Attrs) => Tensor[];
+/** `device` is for an operation without inputs. */
+export type Apply = <Attrs>(op: Op<Attrs>, inputs: readonly Tensor[], attrs: Attrs, device?: Device) => Tensor[];
+
+/** The kernels of an operation that is made of steps which run on either device. */
+export function onBothDevices<Attrs>(run: Op<Attrs>["cpu"]): Required<Pick<Op<Attrs>, "cpu" | "gpu">> {
+  return { cpu: run, gpu: run };
+}
 
 /** The float dtype that all inputs share. */
 export function sharedFloatType(operation: string, inputs: readonly Spec[]): DType {

@@ -1,11 +1,13 @@
 /** Sliding windows along an axis, and their sum back onto it. Each is the other's gradient. */
+
 import { ADD } from "../core/formula.js";
 import { narrow, spanOf, unfold as unfoldLayout, type Windows } from "../core/layout.js";
 import { ceilDiv } from "../core/shape.js";
 import { relaid } from "../core/view.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { fill, mapInto } from "./map/map.cpu.js";
+import { fill, mapInto } from "./map/write.js";
 import type { Op, ViewOp } from "./op.js";
+import { overlapSumOnGpu } from "./unfold.gpu.js";
 
 export const unfold: ViewOp<Windows> = {
   name: "unfold",
@@ -36,6 +38,8 @@ export const overlapSum: Op<Windows & { readonly length: number }> = {
       mapInto(totals, [totals, relaid(input, narrow(input.layout, splitAxis, start, count))], ADD);
     }
   },
+
+  gpu: ([input], [output], attrs) => overlapSumOnGpu(output, input, attrs),
 
   gradient: { backward: ({ upstream: [g], attrs }) => [windowsOf(g, attrs)] },
 };

@@ -1,6 +1,7 @@
 import { checkInteger } from "../core/errors.js";
 import { stack } from "../tensor/combine.js";
 import { arange, zeros } from "../tensor/create.js";
+import { checkOnCpu } from "../tensor/dispatch.js";
 import { checkRank } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -15,6 +16,7 @@ import { checkedLogSoftmax } from "./log-softmax.js";
  */
 export function bestSequences(logits: Tensor, count: number): { tokens: Tensor; scores: Tensor } {
   checkRank("bestSequences", logits, ["batch", "steps", "classes"]);
+  checkOnCpu("bestSequences", logits);
   const [batch, steps, classes] = logits.shape;
   checkInteger(`bestSequences: the count for ${steps} steps of ${classes} classes`, count, 1, classes ** steps);
   const width = Math.min(count, classes);

@@ -4,6 +4,7 @@ import { formatShape, shapeError } from "../core/shape.js";
 import { linear } from "../nn/linear.js";
 import { sharedFloatType } from "../ops/op.js";
 import { tensor } from "../tensor/create.js";
+import { checkOnCpu } from "../tensor/dispatch.js";
 import { checkTensors } from "../tensor/handle.js";
 import { inWorkingFloat } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
@@ -23,6 +24,7 @@ const ROUNDING = { float32: 2 ** -24, float64: 2 ** -53 };
  */
 export function quantize(x: Tensor, codebook: Tensor): { values: Tensor; indices: Tensor } {
   checkTensors("quantize", [x, codebook]);
+  checkOnCpu("quantize", x, codebook);
   if (codebook.ndim !== 2 || codebook.numel() === 0 || x.shape.at(-1) !== codebook.size(1)) {
     const shapes = `${formatShape(x.shape)} and ${formatShape(codebook.shape)}`;
     throw shapeError("quantize", `expected shapes [..., width] and [codes, width], but got ${shapes}`);

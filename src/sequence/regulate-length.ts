@@ -2,6 +2,7 @@ import { checkInteger, checkOptions } from "../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { pad } from "../tensor/combine.js";
 import { tensor } from "../tensor/create.js";
+import { checkOnCpu } from "../tensor/dispatch.js";
 import { checkRank } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
@@ -25,8 +26,11 @@ export function regulateLength(
   checkRank("regulateLength", x, ["batch", "steps", "width"]);
   const [batch, steps, width] = x.shape;
 
+  const { device } = x;
+
   return scope(() => {
     const given = durations instanceof Tensor ? durations : tensor(durations, { dtype: "float64" });
+    checkOnCpu("regulateLength: reading the durations", given);
     if (!sameShape(given.shape, [batch, steps])) {
       throw shapeError(
         "regulateLength",
@@ -53,9 +57,12 @@ export function regulateLength(
     return {
       values: pad(x, [0, 0, 0, 1]).gather(
         1,
-        tensor(sources, { shape: [batch, frames, 1] }).expand([batch, frames, width]),
+        tensor(sources, { shape: [batch, frames, 1], device }).expand([batch, frames, width]),
       ),
-      lengths: tensor(Int32Array.from(totals, (total) => Math.min(total, frames))),
+      lengths: tensor(
+        Int32Array.from(totals, (total) => Math.min(total, frames)),
+        { device },
+      ),
     };
   });
 }

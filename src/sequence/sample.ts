@@ -1,6 +1,7 @@
 import { checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { formatShape, product, shapeError } from "../core/shape.js";
 import { tensor } from "../tensor/create.js";
+import { checkOnCpu } from "../tensor/dispatch.js";
 import { checkTensors } from "../tensor/handle.js";
 import { inWorkingFloat } from "../tensor/operands.js";
 import { type RandomOptions, rand } from "../tensor/random.js";
@@ -36,6 +37,7 @@ export const SAMPLING_OPTIONS = ["temperature", "topK", "topP", "seed", "generat
 export function sample(logits: Tensor, options: SampleOptions = {}): Tensor {
   checkOptions("sample", options, [...SAMPLING_OPTIONS, "uniforms"]);
   checkTensors("sample", [logits]);
+  checkOnCpu("sample", logits);
   checkSampling("sample", options);
   const [rows, classes] = [logits.shape.slice(0, -1), logits.shape.at(-1)];
   if (!classes) throw shapeError("sample", `expected shape [..., classes], but got ${formatShape(logits.shape)}`);

@@ -16,7 +16,7 @@ export interface StepContext {
   readonly sequences: readonly (readonly number[])[];
 }
 
-/** From each row's last token, as int32 `[rows]`, to the logits of its next, as `[rows, classes]`. They are then freed. */
+/** From each row's last token, as int32 `[rows]`, to the logits of its next, as `[rows, classes]`. They may be on either device, and are then freed. */
 export type Step = (tokens: Tensor, context: StepContext) => Tensor | Promise<Tensor>;
 
 /** When decoding starts and stops. */
@@ -59,7 +59,7 @@ export function checkStepping(
   return starts;
 }
 
-/** The caller owns the logits. */
+/** The logits come to the CPU, where tokens are chosen. The caller owns them. */
 export async function takeStep(
   operation: string,
   step: Step,
@@ -69,10 +69,10 @@ export async function takeStep(
 ): Promise<Tensor> {
   throwIfCancelled(signal);
   using tokens = tensor(Int32Array.from(last));
-  const logits = await step(tokens, context);
-  checkTensors(`${operation}: the step's result`, [logits]);
+  const result = await step(tokens, context);
+  checkTensors(`${operation}: the step's result`, [result]);
+  using logits = result;
   const { shape } = logits;
-  if (shape.length === 2 && shape[0] === last.length && shape[1] > 0) return logits;
-  logits.dispose();
+  if (shape.length === 2 && shape[0] === last.length && shape[1] > 0) return await logits.toCpu();
   throw shapeError(operation, `the step must give shape [${last.length}, classes], but gave ${formatShape(shape)}`);
 }

@@ -5,6 +5,7 @@ import { isPlainObject } from "../core/plain-object.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { checkVocabulary, type Vocabulary } from "../ctc/vocabulary.js";
 import { tensor } from "../tensor/create.js";
+import { checkOnCpu } from "../tensor/dispatch.js";
 import { Tensor } from "../tensor/tensor.js";
 
 /** One clip's logits, raw or log-normalised: `[frames, classes]`, `[1, frames, classes]`, or flat in that order. */
@@ -29,6 +30,7 @@ export function checkLogitsOptions(task: string, options: LogitsOptions, own: re
 /** As `[frames, classes]`, in the caller's scope. */
 export function rowsOf(task: string, given: Logits, classCount: number): Tensor {
   const logits = given instanceof Tensor ? given : tensor(given);
+  checkOnCpu(task, logits);
   const { shape, ndim } = logits;
   const isOneClip = ndim === 2 || (ndim === 3 && shape[0] === 1);
   if (ndim === 1 ? shape[0] % classCount === 0 : isOneClip && shape[ndim - 1] === classCount) {

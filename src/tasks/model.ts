@@ -1,11 +1,12 @@
 import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
+import { DEVICES, type Device } from "../core/storage.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import { tensor } from "../tensor/create.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { DEFAULT_MODELS, needsCtc } from "./default-model.js";
 import { callEngine, runInEngine } from "./engine/client.js";
-import type { ModelInfo, ModelKey } from "./engine/protocol.js";
+import type { ModelInfo, ModelKey, NamedModel } from "./engine/protocol.js";
 import { openRecording } from "./recording.js";
 
 /** A loaded model, a name on the Hugging Face hub, or a folder. */
@@ -13,7 +14,8 @@ export type ModelSource = Model | string | URL;
 
 /** How a model is loaded. */
 export interface LoadOptions extends Supervision {
-  device?: "cpu";
+  /** Where the model runs. The default is the CPU, or the device that a loaded model is on. */
+  device?: Device;
   precision?: "float32";
 }
 
@@ -30,6 +32,10 @@ export class Model implements Disposable {
   readonly sampleRate: number;
   /** The time from one frame of logits to the next. */
   readonly frameSeconds: number;
+  /** Where it runs. What it gives is on the CPU either way. */
+  readonly device: Device;
+  /** The hub name or folder that it was loaded from. */
+  readonly name: string;
   private readonly classes: Vocabulary | undefined;
   private key: number | undefined;
   /** Tasks that have been given this model and have not ended. */
@@ -37,10 +43,9 @@ export class Model implements Disposable {
   private isDisposed = false;
 
   /** @internal */
-  constructor(
-    readonly name: string,
-    { key, sampleRate, frameSeconds, vocabulary }: ModelInfo,
-  ) {
+  constructor({ name, device }: NamedModel, { key, sampleRate, frameSeconds, vocabulary }: ModelInfo) {
+    this.name = name;
+    this.device = device;
     this.key = key;
     this.sampleRate = sampleRate;
     this.frameSeconds = frameSeconds;
@@ -137,8 +142,17 @@ export interface ModelUse extends Disposable {
   readonly key: ModelKey;
 }
 
-export function useModel(source: ModelSource): ModelUse {
-  return source instanceof Model ? source.borrow() : { key: nameOf(source), [Symbol.dispose]() {} };
+export function useModel(source: ModelSource, device: Device | undefined): ModelUse {
+  if (!(source instanceof Model))
+    return { key: { name: nameOf(source), device: device ?? "cpu" }, [Symbol.dispose]() {} };
+  if (device === undefined || device === source.device) return source.borrow();
+  const problem = `The model ${source.name} was loaded on the ${source.device.toUpperCase()}`;
+  throw new OssicleError("DEVICE_MISMATCH", `${problem}. Give loadModel the option { device: "${device}" }.`);
+}
+
+/** The device that a task runs on. */
+export function deviceOf({ device, model }: { device?: Device; model?: ModelSource }): Device {
+  return device ?? (model instanceof Model ? model.device : "cpu");
 }
 
 /**
@@ -151,13 +165,13 @@ export function useModel(source: ModelSource): ModelUse {
  */
 export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, options: LoadOptions = {}): Promise<Model> {
   checkTaskOptions("loadModel", options, []);
-  const { signal, onProgress } = options;
-  const name = nameOf(source);
+  const { signal, onProgress, device = "cpu" } = options;
+  const named = { name: nameOf(source), device };
 
   let loading: Promise<Model> | undefined;
   try {
     return await runInEngine({ signal, onProgress }, (engine, ticket) => {
-      loading = engine.load(ticket, name).then((info) => new Model(name, info));
+      loading = engine.load(ticket, named).then((info) => new Model(named, info));
       return loading;
     });
   } catch (error) {
@@ -174,7 +188,7 @@ export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, optio
 export function checkTaskOptions(task: string, options: LoadOptions, own: readonly string[]): void {
   checkOptions(task, options, [...own, "signal", "onProgress", "device", "precision"]);
   checkSupervision(options);
-  checkChoice(`${task}: the device`, options.device ?? "cpu", ["cpu"]);
+  checkChoice(`${task}: the device`, options.device ?? "cpu", DEVICES);
   checkChoice(`${task}: the precision`, options.precision ?? "float32", ["float32"]);
 }
 

@@ -99,7 +99,7 @@ async function hear(
 
   const report = (): void => reportProgress(options, track, (frameCount * model.hop) / model.sampleRate);
   report();
-  const score = (samples: Float32Array): Float32Array =>
+  const score = async (samples: Float32Array): Promise<Float32Array> =>
     isSilent(samples, model.sampleRate) ? blanks(model, samples) : run(model, samples);
   for await (const logits of joinedFrames(model, model.vocabulary.size, measured(), score, options.signal)) {
     take(logits);
@@ -118,7 +118,7 @@ export async function framesOfTrack(
 ): Promise<{ values: Float32Array; width: number }> {
   if (layer !== undefined) checkInteger("features: the layer", layer, 0, model.layerCount);
   const [width, parts]: [number, Float32Array[]] = [layer === undefined ? model.vocabulary.size : model.width, []];
-  const compute = (samples: Float32Array): Float32Array => run(model, samples, layer);
+  const compute = (samples: Float32Array): Promise<Float32Array> => run(model, samples, layer);
   for await (const frames of joinedFrames(model, width, monoPieces(track, model.sampleRate), compute, signal))
     parts.push(frames);
   return { values: joinArrays(Float32Array, parts), width };
@@ -128,20 +128,21 @@ async function* joinedFrames(
   model: CtcModel,
   width: number,
   pieces: AsyncIterable<Float32Array>,
-  score: (samples: Float32Array) => Float32Array,
+  score: (samples: Float32Array) => Promise<Float32Array>,
   signal?: AbortSignal,
 ): AsyncGenerator<Float32Array> {
   const joiner = new WindowJoiner(width);
   for await (const window of windowsOf(pieces, model)) {
-    yield await inTurn(() => {
+    yield await inTurn(async () => {
       throwIfCancelled(signal);
-      return joiner.push(window, score(window.samples));
+      return joiner.push(window, await score(window.samples));
     });
   }
 }
 
-function run(model: CtcModel, samples: Float32Array, layer?: number): Float32Array {
-  const values = scope(() => (layer === undefined ? model.logits(samples) : model.features(samples, layer)).data());
+async function run(model: CtcModel, samples: Float32Array, layer?: number): Promise<Float32Array> {
+  using frames = layer === undefined ? model.logits(samples) : model.features(samples, layer);
+  const values = await frames.read();
   if (values.every(Number.isFinite)) return values as Float32Array;
   throw notFinite();
 }

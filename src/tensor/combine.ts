@@ -102,7 +102,7 @@ function triangle(operation: string, x: Tensor, isKept: (offsets: Tensor) => Ten
   checkTensors(operation, [x]);
   if (x.ndim < 2) throw shapeError(operation, `needs matrices, but got shape ${formatShape(x.shape)}`);
   return scope(() =>
-    isKept(offsetsFromDiagonal(x.size(-2), x.size(-1)))
+    isKept(offsetsFromDiagonal(x.size(-2), x.size(-1), x.device))
       .select(x, 0)
       .cast(x.dtype),
   );

@@ -3,7 +3,7 @@ import { checkChoice, checkInteger, checkOptions, invalidArgument } from "../cor
 import { Formula } from "../core/formula.js";
 import { rowMajor } from "../core/layout.js";
 import { ceilDiv, checkShape, type Shape } from "../core/shape.js";
-import type { Device } from "../core/storage.js";
+import { DEVICES, type Device } from "../core/storage.js";
 import { allocateOnCpu, elementsOf, TYPED_ARRAYS } from "../cpu/storage.js";
 import { iota } from "../ops/iota.js";
 import { map } from "../ops/map/map.js";
@@ -48,11 +48,14 @@ export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
     ? { values: data as TypedArray, shape: [(data as TypedArray).length], isBool: false }
     : unnest(data);
   const dtype = options.dtype ?? ownType ?? (isBool ? "bool" : "float32");
-  return created("tensor", { ...options, dtype }, () => {
+  return created("tensor", { ...options, dtype }, (_, device) => {
     const exactType = dtype === "bool" || DTYPES[dtype].bytes === 2 ? "float64" : dtype;
     const source = new Tensor(allocateOnCpu({ shape, dtype: ownType ?? exactType }));
     elementsOf(source).set(values);
-    return source.cast(dtype).reshape(options.shape ?? shape);
+    return source
+      .cast(dtype)
+      .reshape(options.shape ?? shape)
+      .on(device);
   });
 }
 
@@ -104,9 +107,10 @@ export function arange(...parameters: [...range: Range, options?: CreateOptions]
     throw invalidArgument("arange: the range", "[end] or [start, end, step] in finite numbers, step not 0", range);
   }
   const formula = Formula.trace(1, (index) => index.mul(step).add(start));
-  return created("arange", options as CreateOptions, (dtype) => {
+  return created("arange", options as CreateOptions, (dtype, device) => {
+    // In float64, so that every value is the nearest that its dtype has.
     const indices = apply(iota, [], rowMajor([Math.max(ceilDiv(end - start, step), 0)]));
-    return apply(map, indices, { formula, dtype: "float64" })[0].cast(dtype);
+    return apply(map, indices, { formula, dtype: "float64" })[0].cast(dtype).on(device);
   });
 }
 
@@ -121,14 +125,14 @@ export function eye(rows: number, columns?: number | CreateOptions, options: Cre
   if (typeof columns !== "number") return eye(rows, rows, columns);
   checkShape("eye", [rows, columns]);
   checkOptions("eye", options, CREATE_OPTIONS);
-  return created("eye", options, (dtype) => offsetsFromDiagonal(rows, columns).eq(0).cast(dtype));
+  return created("eye", options, (dtype, device) => offsetsFromDiagonal(rows, columns, device).eq(0).cast(dtype));
 }
 
 /** Each column number less its row number, as an int32 matrix that takes the room of one row and one column. */
-export function offsetsFromDiagonal(rows: number, columns: number): Tensor {
-  if (rows * columns === 0) return zeros([rows, columns], { dtype: "int32" });
+export function offsetsFromDiagonal(rows: number, columns: number, device: Device): Tensor {
+  if (rows * columns === 0) return zeros([rows, columns], { dtype: "int32", device });
   return scope(() =>
-    arange(1 - rows, columns, { dtype: "int32" })
+    arange(1 - rows, columns, { dtype: "int32", device })
       .unfold(0, columns, 1)
       .flip(0),
   );
@@ -138,28 +142,32 @@ function filled(operation: string, shape: Shape, value: number, options: CreateO
   checkShape(operation, shape);
   checkOptions(operation, options, CREATE_OPTIONS);
   const formula = Formula.constant(value);
-  return created(operation, options, (dtype) => apply(map, [], { formula, shape: [...shape], dtype })[0]);
+  return created(
+    operation,
+    options,
+    (dtype, device) => apply(map, [], { formula, shape: [...shape], dtype }, device)[0],
+  );
 }
 
-/** Checks the options that every new tensor takes, and applies them to what `make` gives on the CPU. */
+/** Checks the options that every new tensor takes, and applies them to what `make` gives. */
 export function created(
   operation: string,
   { dtype = "float32", device = "cpu", requiresGrad = false }: CreateOptions,
-  make: (dtype: DType) => Tensor,
+  make: (dtype: DType, device: Device) => Tensor,
 ): Tensor {
   checkChoice(`${operation}: the dtype`, dtype, ALL_DTYPES);
-  checkChoice(`${operation}: the device`, device, ["cpu", "gpu"]);
+  checkChoice(`${operation}: the device`, device, DEVICES);
   return scope(() => {
-    const result = device === "gpu" ? make(dtype).toGpu() : make(dtype);
+    const result = make(dtype, device);
     result.requiresGrad = requiresGrad;
     return result;
   });
 }
 
 /** Indices that a user gave as a list, which must not be rounded unseen. A tensor stays as it is. */
-export function indicesFrom(subject: string, indices: Tensor | readonly number[]): Tensor {
+export function indicesFrom(subject: string, indices: Tensor | readonly number[], device?: Device): Tensor {
   if (indices instanceof Tensor) return indices;
   if (!Array.isArray(indices)) throw invalidArgument(subject, "a tensor or a list", indices);
   for (const index of indices.flat(Infinity)) checkInteger(`${subject}: each`, index, -(2 ** 31), 2 ** 31 - 1);
-  return tensor([...indices], { dtype: "int32" });
+  return tensor([...indices], { dtype: "int32", device });
 }

@@ -7,8 +7,8 @@ import { type Layout, rowMajor } from "../core/layout.js";
 import { relaid, type View } from "../core/view.js";
 import { scatterIntoZeros } from "../ops/gather/gather.js";
 import { iota } from "../ops/iota.js";
-import { copyInto, fill, temporaryCopy } from "../ops/map/map.cpu.js";
-import type { Op } from "../ops/op.js";
+import { copyInto, fill, temporaryCopy } from "../ops/map/write.js";
+import { type Op, onBothDevices } from "../ops/op.js";
 import { type Differentiable, Leaf, type Operand, type Origin, Step } from "./tape.js";
 
 /** From the whole storage to one view of it. */
@@ -16,7 +16,7 @@ const read: Differentiable<Layout> = {
   name: "view",
   gradient: {
     backward: ({ upstream: [g], inputs: [whole], attrs: layout, apply }) => [
-      scatterIntoZeros(whole.shape, 0, apply(iota, [], layout)[0].flatten(), g.flatten(), apply),
+      scatterIntoZeros(whole.shape, 0, apply(iota, [], layout, g.device)[0].flatten(), g.flatten(), apply),
     ],
   },
 };
@@ -30,12 +30,12 @@ interface Write {
 const splitGradient: Op<Write> = {
   name: "write",
   infer: ([{ dtype }], { earlier, written }) => [earlier, written].map(({ shape }) => ({ shape, dtype })),
-  cpu([g], [ofEarlier, ofWritten], { earlier, written }) {
+  ...onBothDevices(([g], [ofEarlier, ofWritten], { earlier, written }) => {
     const whole = temporaryCopy(g);
     copyInto(ofWritten, relaid(whole, written));
     fill(relaid(whole, written), 0);
     copyInto(ofEarlier, relaid(whole, earlier));
-  },
+  }),
 };
 
 /** From the earlier values and the written ones, each in its layout, to the whole storage. */

@@ -3,10 +3,11 @@ import { OssicleError } from "../core/errors.js";
 import { type Formula, IDENTITY } from "../core/formula.js";
 import { broadcastTo, repeatsElements } from "../core/layout.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
-import { releaseTemporaries } from "../cpu/storage.js";
-import { temporaryCopy } from "../ops/map/map.cpu.js";
-import { map } from "../ops/map/map.js";
+import { releaseTemporaries } from "../core/temporaries.js";
+import { evaluateInto, map } from "../ops/map/map.js";
+import { temporaryCopy } from "../ops/map/write.js";
 import type { Apply } from "../ops/op.js";
+import { checkDevices } from "./dispatch.js";
 import { scope } from "./scope.js";
 import { isRecorded, isRecording, Leaf } from "./tape.js";
 import type { Tensor } from "./tensor.js";
@@ -33,7 +34,12 @@ export function overwrite(operation: string, target: Tensor, traced: Traced, app
   scope(() => {
     // The gradient may need the values that are about to go.
     const inputs = traced.inputs.map((input) => (input.storage === target.storage ? input.clone() : input));
-    const [result] = apply(map, inputs, { formula: traced.formula, shape: target.shape, dtype: target.dtype });
+    const [result] = apply(
+      map,
+      inputs,
+      { formula: traced.formula, shape: target.shape, dtype: target.dtype },
+      target.device,
+    );
     write(target, { inputs: [result], formula: IDENTITY });
     if (family) family.change(target, result);
     else target.origin = result.origin;
@@ -41,9 +47,7 @@ export function overwrite(operation: string, target: Tensor, traced: Traced, app
 }
 
 export function checkWritable(operation: string, target: Tensor, inputs: readonly Tensor[]): void {
-  if ([target, ...inputs].some(({ device }) => device !== "cpu")) {
-    throw new OssicleError("DEVICE_MISMATCH", `${operation} has no GPU kernel. Use the form that gives a new tensor.`);
-  }
+  checkDevices(operation, inputs, target.device);
   if (repeatsElements(target.layout)) {
     throw new OssicleError("INVALID_ARGUMENT", `${operation}: this view holds some elements twice. Use clone() first.`);
   }
@@ -70,7 +74,7 @@ function checkFits(operation: string, target: Tensor, { inputs, formula }: Trace
 function write(target: Tensor, { inputs, formula }: Traced): void {
   try {
     const sources = inputs.map((input) => (interferes(input, target) ? temporaryCopy(input) : input));
-    map.cpu(sources, [target], { formula });
+    evaluateInto(target, sources, formula);
     target.storage.version++;
   } finally {
     releaseTemporaries();

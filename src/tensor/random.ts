@@ -1,8 +1,8 @@
 import { DTYPES, type DType, isFloat } from "../core/dtype.js";
 import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
 import { checkShape, type Shape } from "../core/shape.js";
-import type { RandomStream } from "../ops/random/random.cpu.js";
 import { chance, uniform } from "../ops/random/random.js";
+import type { RandomStream } from "../ops/random/threefry.js";
 import { fuse } from "./combine.js";
 import { CREATE_OPTIONS, type CreateOptions, created } from "./create.js";
 import { apply, type Tensor } from "./tensor.js";
@@ -61,7 +61,7 @@ export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
     "rand",
     shape,
     options,
-    (dtype, stream) => apply(uniform, [], { shape: [...shape], dtype, ...stream })[0],
+    (dtype, stream) => apply(uniform, [], { shape: [...shape], dtype, ...stream }, options.device)[0],
   );
 }
 
@@ -84,14 +84,19 @@ const toNormal = fuse((a, b) =>
  */
 export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
   return drawn("randn", shape, options, (dtype, stream) => {
-    const [pairs] = apply(uniform, [], { shape: [2, ...shape], dtype: DTYPES[dtype].computesIn, ...stream });
+    const [pairs] = apply(
+      uniform,
+      [],
+      { shape: [2, ...shape], dtype: DTYPES[dtype].computesIn, ...stream },
+      options.device,
+    );
     return toNormal(pairs.slice(0), pairs.slice(1)).cast(dtype);
   });
 }
 
-/** A bool tensor, each element of which is true with a probability. */
-export function randomMask(shape: Shape, probability: number, generator = ambient): Tensor {
-  return apply(chance, [], { shape, probability, ...generator.next() })[0];
+/** A bool tensor of the same shape and device, each element of which is true with a probability. */
+export function randomMask({ shape, device }: Tensor, probability: number, generator = ambient): Tensor {
+  return apply(chance, [], { shape, probability, ...generator.next() }, device)[0];
 }
 
 function drawn(

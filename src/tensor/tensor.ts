@@ -4,9 +4,9 @@ import { Expr } from "../core/expr.js";
 import { Formula, IDENTITY } from "../core/formula.js";
 import { FUNCTIONS, type FunctionName } from "../core/functions.js";
 import type { Layout } from "../core/layout.js";
-import { elementCount } from "../core/storage.js";
+import { type Device, elementCount } from "../core/storage.js";
 import { relaid } from "../core/view.js";
-import { allocateOnCpu, bytesOf, elementsOf } from "../cpu/storage.js";
+import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
 import { allocateOnGpu, upload } from "../gpu/storage.js";
 import { map } from "../ops/map/map.js";
 import type { Apply, Op, ViewOp } from "../ops/op.js";
@@ -92,10 +92,16 @@ export class Tensor extends GradientMethods {
    */
   async toCpu(): Promise<Tensor> {
     if (this.device === "cpu") return this.detach();
-    const values = await this.read();
-    const copy = new Tensor(allocateOnCpu(this));
-    elementsOf(copy).set(values);
+    const spec = { shape: this.shape, dtype: this.dtype };
+    const bytes = await this.readBytes();
+    const copy = new Tensor(allocateOnCpu(spec));
+    bytesOf(copy).set(bytes);
     return copy;
+  }
+
+  /** A view, or a copy if it must go to the GPU. Coming back cannot be synchronous. @internal */
+  on(device: Device): Tensor {
+    return device === "gpu" ? this.toGpu() : this.expand(this.shape);
   }
 
   /**
@@ -137,7 +143,7 @@ export class Tensor extends GradientMethods {
     }
     if (typeof others[0] === "number" && DTYPES[this.dtype].bytes === 2 && FUNCTIONS[name].result === "bool") {
       // A 16-bit 0.1 equals the number 0.1 only once that is rounded in the same way.
-      using rounded = apply(map, [], { formula: Formula.constant(others[0]), dtype: this.dtype })[0];
+      using rounded = apply(map, [], { formula: Formula.constant(others[0]), dtype: this.dtype }, this.device)[0];
       return this.compute(name, rounded);
     }
     return applyElementwise(operands, (...values) => Expr.of(name, values), name);
@@ -150,9 +156,9 @@ export class Tensor extends GradientMethods {
 }
 
 /** Runs an operation on its inputs' device, and records it if they require gradients. */
-export function apply<Attrs>(op: Op<Attrs>, inputs: readonly Tensor[], attrs: Attrs): Tensor[] {
+export function apply<Attrs>(op: Op<Attrs>, inputs: readonly Tensor[], attrs: Attrs, device?: Device): Tensor[] {
   checkTensors(op.name, inputs);
-  const outputs = dispatch(op, inputs, attrs).map((view) => new Tensor(view));
+  const outputs = dispatch(op, inputs, attrs, device).map((view) => new Tensor(view));
   return record(op, attrs, inputs, outputs);
 }
 

@@ -5,6 +5,7 @@ import { ceilDiv } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { pad } from "../../tensor/combine.js";
 import { tensor } from "../../tensor/create.js";
+import { checkOnCpu } from "../../tensor/dispatch.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { isRecorded } from "../../tensor/tape.js";
@@ -45,6 +46,7 @@ function applyFilter(padded: Tensor, attrs: PolyphaseAttrs): Tensor {
  */
 export function resample(x: Tensor, fromRate: number, toRate: number): Tensor {
   checkTensors("resample", [x]);
+  checkOnCpu("resample", x);
   sharedFloatType("resample", [x]);
   const filter = designFilter(fromRate, toRate);
   const count = ceilDiv(x.size(-1) * filter.up, filter.down);

@@ -3,7 +3,6 @@
  * `rows * columns` is transformed down its rows, and then across its columns with the twiddle factors folded in.
  */
 
-import type { FloatType } from "../../core/dtype.js";
 import { invalidArgument } from "../../core/errors.js";
 import { product } from "../../core/shape.js";
 import { tensor } from "../../tensor/create.js";
@@ -14,7 +13,7 @@ const MOST_ROWS = 4096;
 
 /** The first `bins` of the transform of real `[frames, length]`, as `[frames, bins, 2]`. It is for the caller's scope. */
 export function fourier(frames: Tensor, bins: number): Tensor {
-  const [[count, length], dtype] = [frames.shape, frames.dtype as FloatType];
+  const [count, length] = frames.shape;
   let columns = Math.floor(Math.sqrt(length));
   while (length % columns !== 0) columns--;
   const rows = length / columns;
@@ -27,8 +26,8 @@ export function fourier(frames: Tensor, bins: number): Tensor {
   // Part `to` (real or imaginary) of 1 or i, as `from` says, turned back by `turn / length` of a circle.
   const turned = (turn: number, from: number, to: number): number =>
     from === to ? cosines[turn % length] : (from - to) * sines[turn % length];
-  const down = tabulate([rows, 2, rows], dtype, ([bin, to, row]) => turned(bin * row * columns, 0, to));
-  const across = tabulate([rows, wanted, 2, 2, columns], dtype, ([low, high, to, from, column]) =>
+  const down = tabulate([rows, 2, rows], frames, ([bin, to, row]) => turned(bin * row * columns, 0, to));
+  const across = tabulate([rows, wanted, 2, 2, columns], frames, ([low, high, to, from, column]) =>
     turned((low + rows * high) * column, from, to),
   );
 
@@ -40,7 +39,7 @@ export function fourier(frames: Tensor, bins: number): Tensor {
 
 function tabulate(
   shape: readonly number[],
-  dtype: FloatType,
+  { dtype, device }: Tensor,
   valueAt: (position: readonly number[]) => number,
 ): Tensor {
   const position = shape.map(() => 0);
@@ -49,5 +48,5 @@ function tabulate(
     for (let axis = shape.length - 1; axis >= 0 && ++position[axis] === shape[axis]; axis--) position[axis] = 0;
     return value;
   });
-  return tensor(values, { shape, dtype });
+  return tensor(values, { shape, dtype, device });
 }

@@ -80,7 +80,9 @@ export function logMel(x: Tensor, options: LogMelOptions = {}): Tensor {
       return melScale === "slaney" ? (2 * height) / (high - low) : height;
     });
     const [real, imaginary] = [0, 1].map((part) => spectrum.narrow(-1, part, 1).squeeze(-1));
-    const filtered = tensor(filters, { shape: [nMels, bins], dtype: spectrum.dtype }).matmul(power(real, imaginary));
+    const filtered = tensor(filters, { shape: [nMels, bins], dtype: spectrum.dtype, device: x.device }).matmul(
+      power(real, imaginary),
+    );
     return filtered.map((value) => value.maximum(floor).log());
   });
 }

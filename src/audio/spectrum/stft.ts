@@ -1,4 +1,4 @@
-import { type FloatType, workingFloat } from "../../core/dtype.js";
+import { workingFloat } from "../../core/dtype.js";
 import { checkChoice, checkInteger, checkOptions } from "../../core/errors.js";
 import { formatShape, product, sameShape, shapeError } from "../../core/shape.js";
 import { sharedFloatType } from "../../ops/op.js";
@@ -76,7 +76,7 @@ export function stft(x: Tensor, options: StftOptions): Tensor {
       padMode === "reflect" && margin > 0
         ? concat([mirror(1), signal, mirror(x.size(-1) - 1 - margin)], -1)
         : pad(signal, [margin, margin]);
-    const frames = padded.unfold(-1, nFft, hopLength).mul(windowOf(options, dtype).mul(normalized ? nFft ** -0.5 : 1));
+    const frames = padded.unfold(-1, nFft, hopLength).mul(windowOf(options, signal).mul(normalized ? nFft ** -0.5 : 1));
     const [leading, bins] = [frames.shape.slice(0, -1), onesided ? (nFft >> 1) + 1 : nFft];
     return fourier(frames.reshape([product(leading), nFft]), bins)
       .reshape([...leading, bins, 2])
@@ -84,13 +84,13 @@ export function stft(x: Tensor, options: StftOptions): Tensor {
   });
 }
 
-function windowOf({ nFft, window, winLength }: FrameOptions, dtype: FloatType): Tensor {
+function windowOf({ nFft, window, winLength }: FrameOptions, { dtype, device }: Tensor): Tensor {
   if (typeof window === "string") checkChoice("stft: a window's name", window, ["hann"]);
   const isMadeHere = window === undefined || window === "hann";
   const length = winLength ?? (isMadeHere ? nFft : window instanceof Tensor ? window.numel() : window.length);
   checkInteger("stft: the window's length", length, 1, nFft);
   const values = isMadeHere ? (window ? hann(length) : new Float64Array(length).fill(1)) : window;
-  const weights = values instanceof Tensor ? values.cast(dtype) : tensor(values, { dtype });
+  const weights = values instanceof Tensor ? values.cast(dtype) : tensor(values, { dtype, device });
   if (!sameShape(weights.shape, [length]))
     throw shapeError("stft", `expected a window of ${length}, but got ${formatShape(weights.shape)}`);
   return pad(weights, [(nFft - length) >> 1, (nFft - length + 1) >> 1]);

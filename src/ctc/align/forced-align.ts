@@ -1,5 +1,6 @@
 import { checkOptions, counted, OssicleError } from "../../core/errors.js";
 import { tensor } from "../../tensor/create.js";
+import { checkOnCpu } from "../../tensor/dispatch.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch, checkTargets, framesNeeded, logProbabilitiesOf } from "../batch.js";
@@ -37,6 +38,7 @@ export function forcedAlign(
 ): Alignment[] {
   checkOptions("forcedAlign", options, CTC_OPTIONS);
   const { blank, lengths } = checkBatch("forcedAlign", logits, options);
+  checkOnCpu("forcedAlign", logits);
   checkTargets("forcedAlign", logits, targets, blank);
   const unfit = (item: number, problem: string): OssicleError =>
     new OssicleError(

@@ -1,5 +1,6 @@
 import { checkInteger, checkOptions, invalidArgument } from "../../core/errors.js";
 import { shapeError } from "../../core/shape.js";
+import { checkOnCpu } from "../../tensor/dispatch.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch, eachFrameOfProbabilities } from "../batch.js";
@@ -42,6 +43,7 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
     ...options,
     blank: options.blank ?? vocabulary?.blank,
   });
+  checkOnCpu("beamDecode", logits);
   if (vocabulary && vocabulary.size !== logits.size(2))
     throw shapeError(
       "beamDecode",

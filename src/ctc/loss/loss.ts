@@ -7,6 +7,7 @@ import { isRecorded } from "../../tensor/tape.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch, checkTargets } from "../batch.js";
 import { ctcLossInto, placesFor } from "./loss.cpu.js";
+import { ctcLossOnGpu } from "./loss.gpu.js";
 
 /** The options of `ctcLoss`. */
 export interface CtcLossOptions extends CtcOptions {
@@ -16,7 +17,7 @@ export interface CtcLossOptions extends CtcOptions {
   zeroInfinity?: boolean;
 }
 
-/** Past this, as when a label's logits are masked by -1e9, float32 cannot hold the exponents exactly. */
+/** Past this, as when a label's logits are masked by -1e9, the CPU's float32 cannot hold exponents exactly. */
 const LARGEST_IN_FLOAT32 = 2 ** 21;
 
 /**
@@ -30,6 +31,7 @@ const ctcLossOp: Op<{ blank: number; withGradient: boolean }> = {
     return withGradient ? [losses, { shape, dtype }] : [losses];
   },
   cpu: (inputs, outputs, { blank }) => ctcLossInto(outputs, inputs, blank),
+  gpu: (inputs, outputs, { blank }) => ctcLossOnGpu(outputs, inputs, blank),
   gradient: {
     saves: () => [4],
     backward: ({ upstream: [g], saved }) => [saved[4].mul(g.reshape([g.numel(), 1, 1]))],
@@ -52,6 +54,7 @@ export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], o
   checkTargets("ctcLoss", logits, targets, blank);
   const dtype = sharedFloatType("ctcLoss", [logits]);
 
+  const { device } = logits;
   const places = placesFor(targets.reduce((most, { length }) => Math.max(most, length), 0));
   const classes = new Int32Array(targets.length * places).fill(blank);
   for (const [item, labels] of targets.entries()) classes.set(labels, item * places + 1);
@@ -59,14 +62,14 @@ export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], o
 
   return scope(() => {
     const tables = [
-      tensor(classes, { shape: [targets.length, places] }),
-      tensor(sizes, { shape: [targets.length, 2] }),
+      tensor(classes, { shape: [targets.length, places], device }),
+      tensor(sizes, { shape: [targets.length, 2], device }),
     ];
     const attrs = { blank, withGradient: isRecorded([logits]) };
     const lossesIn = (type: FloatType): Tensor => apply(ctcLossOp, [logits.cast(type), ...tables], attrs)[0];
     let raw = lossesIn(workingFloat(dtype));
-    if (raw.dtype === "float32" && raw.data().some((loss) => loss > LARGEST_IN_FLOAT32 && loss < Infinity))
-      raw = lossesIn("float64");
+    const isInexact = (loss: number): boolean => loss > LARGEST_IN_FLOAT32 && loss < Infinity;
+    if (device === "cpu" && raw.dtype === "float32" && raw.data().some(isInexact)) raw = lossesIn("float64");
     const losses = zeroInfinity ? raw.map((loss) => loss.eq(Infinity).select(0, loss)) : raw;
     if (reduction === "mean") return losses.div(tables[1].slice(null, 1).maximum(1)).mean().cast(dtype);
     return (reduction === "sum" ? losses.sum() : losses).cast(dtype);

@@ -1,4 +1,5 @@
 import { ceilDiv } from "../../core/shape.js";
+import { widestFloatOn } from "../../core/storage.js";
 import { Conv1d, conv1d } from "../../nn/conv/conv1d.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
@@ -49,8 +50,9 @@ class NormOverTime extends Module {
    * and variance follow from those of the windows that it sees, and the output need never be held whole.
    */
   forward(samples: Tensor, filters: Tensor, stride: number): { filters: Tensor; bias: Tensor } {
-    const rows = filters.squeeze(1).cast("float64"); // [channels, taps]
-    const windows = samples.unfold(0, rows.size(1), stride).transpose(0, 1).cast("float64"); // [taps, frames]
+    const wide = widestFloatOn(samples.device);
+    const rows = filters.squeeze(1).cast(wide); // [channels, taps]
+    const windows = samples.unfold(0, rows.size(1), stride).transpose(0, 1).cast(wide); // [taps, frames]
     const mean = windows.mean(1);
     const centred = windows.sub(mean.unsqueeze(1));
     const covariance = centred.matmul(centred.transpose(0, 1)).div(windows.size(1));

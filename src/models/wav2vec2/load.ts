@@ -1,5 +1,6 @@
 import type { Repository } from "../../checkpoint/repository.js";
-import { loadWeights } from "../../checkpoint/stored-weights.js";
+import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
+import type { Device } from "../../core/storage.js";
 import type { Weights } from "../../nn/weights.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
@@ -15,7 +16,7 @@ const NORMALISE_EPS = 1e-7;
 /** `network` is for code that looks inside the model, block by block. */
 export async function loadWav2Vec2(
   repository: Repository,
-  signal?: AbortSignal,
+  { signal, device = "cpu" }: Loading = {},
 ): Promise<CtcModel & { network: Wav2Vec2 }> {
   // The small files come first, so that a model that cannot run is refused before its weights are downloaded.
   const config = await readConfig(repository);
@@ -29,26 +30,27 @@ export async function loadWav2Vec2(
       "it has no CTC head (lm_head.weight). Choose a model fine-tuned for speech recognition, or fine-tune this one",
     );
   }
-  const network = await loadWeights(repository, build, signal);
+  const network = await loadWeights(repository, build, { signal, device });
 
   return {
     kind: "ctc",
+    device,
     network,
     vocabulary,
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
     span: network.features.span,
-    logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing))),
+    logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing, device))),
     width: config.hidden_size,
     layerCount: config.num_hidden_layers,
-    features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing)], layers)),
+    features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing, device)], layers)),
     dispose: () => network.dispose(),
   };
 }
 
 /** A clip as the network takes it. The steps are left to the caller's scope. */
-export function inputOf(samples: Float32Array, { do_normalize }: Preprocessing): Tensor {
-  const raw = tensor(samples);
+export function inputOf(samples: Float32Array, { do_normalize }: Preprocessing, device: Device): Tensor {
+  const raw = tensor(samples, { device });
   if (!do_normalize) return raw;
   const centred = raw.sub(raw.mean());
   return centred.div(centred.mul(centred).mean().add(NORMALISE_EPS).sqrt());

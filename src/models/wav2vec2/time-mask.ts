@@ -27,7 +27,10 @@ export class TimeMask extends Module {
   /** `[1, frames, width]` to the same shape. */
   forward(x: Tensor, lengths: readonly number[]): Tensor {
     if (!this.training || !this.embedding || !masksTime(this.config)) return x;
-    const isHidden = tensor(lengths.flatMap((length) => this.maskOf(length)));
+    const isHidden = tensor(
+      lengths.flatMap((length) => this.maskOf(length)),
+      { device: x.device },
+    );
     return isHidden.unsqueeze(1).select(this.embedding, x);
   }
 

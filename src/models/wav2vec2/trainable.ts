@@ -80,7 +80,7 @@ export async function loadTrainable(
   }
 
   try {
-    const network = await loadWeights(repository, build, signal);
+    const network = await loadWeights(repository, build, { signal });
     for (const parameter of Object.values(weights)) parameter.requiresGrad = false;
     for (const [part, old] of oldHead.entries())
       carryOver(old, oldVocabulary as Vocabulary, weights[HEAD[part]], vocabulary);

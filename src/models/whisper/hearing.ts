@@ -1,4 +1,5 @@
 import { logMel } from "../../audio/spectrum/mel.js";
+import type { Device } from "../../core/storage.js";
 import { KeyValueCache } from "../../nn/attention/key-value-cache.js";
 import type { Step } from "../../sequence/stepping.js";
 import { pad, stack } from "../../tensor/combine.js";
@@ -16,6 +17,7 @@ export const FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE;
 
 export interface Network {
   readonly config: Config;
+  readonly device: Device;
   readonly encoder: Encoder;
   readonly decoder: Decoder;
 }
@@ -24,8 +26,9 @@ export interface Network {
 export function featuresOf(
   samples: Float32Array,
   { max_source_positions: frames, num_mel_bins: nMels }: Config,
+  device?: Device,
 ): Tensor {
-  const padded = pad(tensor(samples), [0, frames * FRAME_SAMPLES - samples.length]);
+  const padded = pad(tensor(samples, { device }), [0, frames * FRAME_SAMPLES - samples.length]);
   const decades = logMel(padded, { nMels })
     .narrow(1, 0, 2 * frames)
     .div(Math.LN10);
@@ -44,32 +47,27 @@ export class Hearing implements Disposable {
     private readonly network: Network,
     samples: Float32Array,
   ) {
-    const { config, encoder, decoder } = network;
-    using sound = scope(() => encoder.call(featuresOf(samples, config)));
+    const { config, device, encoder, decoder } = network;
+    using sound = scope(() => encoder.call(featuresOf(samples, config, device)));
     this.memories = scope(() => decoder.layers.map(({ cross }) => scope(() => cross.remember(sound))));
   }
 
   /** The probability of each token after one that stands alone. */
-  after(token: number): Float32Array {
-    return scope(
-      () =>
-        this.network.decoder
-          .logits(this.begin([token], 1, 1))
-          .softmax(-1)
-          .data() as Float32Array,
-    );
+  async after(token: number): Promise<Float32Array> {
+    using probabilities = scope(() => this.network.decoder.logits(this.begin([token], 1, 1)).softmax(-1));
+    return (await probabilities.read()) as Float32Array;
   }
 
   /** A step for `generate` or `beamSearch` that goes on from `opening`, in place of their start token. */
   stepFrom(opening: readonly number[]): (...parameters: Parameters<Step>) => Tensor {
-    const { config, decoder } = this.network;
+    const { config, device, decoder } = this.network;
     return (tokens, { index, parents }) =>
       scope(() => {
         if (index === 0)
           return decoder.logits(this.begin(opening, parents.length, config.max_target_positions).slice(null, -1));
         if (parents.some((parent, row) => parent !== row)) for (const cache of this.caches) cache.reorder(parents);
         return decoder.logits(
-          decoder.call(tokens.unsqueeze(1), { memories: this.memories, caches: this.caches }).squeeze(1),
+          decoder.call(tokens.on(device).unsqueeze(1), { memories: this.memories, caches: this.caches }).squeeze(1),
         );
       });
   }
@@ -77,7 +75,9 @@ export class Hearing implements Disposable {
   /** Where some heads look while each of `tokens` is the input: scores of `[heads, tokens, frames]`, before the softmax. */
   attentionOver(tokens: readonly number[], heads: readonly (readonly [number, number])[], frames: number): Tensor {
     return scope(() => {
-      const queries = this.memories.map(({ key }) => zeros([1, key.size(1), tokens.length, key.size(3)]));
+      const queries = this.memories.map(({ key }) =>
+        zeros([1, key.size(1), tokens.length, key.size(3)], { device: key.device }),
+      );
       this.begin(tokens, 1, tokens.length, (layer, query) => queries[layer].copy_(query));
       const scores = heads.map(([layer, head]) =>
         queries[layer].slice(0, head).matmul(this.memories[layer].key.slice(0, head, [0, frames]).transpose(0, 1)),
@@ -92,11 +92,11 @@ export class Hearing implements Disposable {
 
   /** Starts anew, with the same tokens in every row. */
   private begin(tokens: readonly number[], rows: number, capacity: number, watch?: DecoderState["watch"]): Tensor {
-    const { memories } = this;
+    const [{ memories }, { device }] = [this, this.network];
     for (const cache of this.caches.splice(0)) cache.dispose();
     for (const { key } of memories)
-      this.caches.push(new KeyValueCache({ batch: rows, heads: key.size(1), capacity, width: key.size(3) }));
-    return this.network.decoder.call(tensor(Int32Array.from(tokens)).expand([rows, tokens.length]), {
+      this.caches.push(new KeyValueCache({ batch: rows, heads: key.size(1), capacity, width: key.size(3), device }));
+    return this.network.decoder.call(tensor(Int32Array.from(tokens), { device }).expand([rows, tokens.length]), {
       memories,
       caches: this.caches,
       watch,

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Repository } from "../../checkpoint/repository.js";
-import { loadWeights } from "../../checkpoint/stored-weights.js";
+import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
 import { messageOf } from "../../core/errors.js";
 import { requireJson, unsupported } from "../config.js";
 import { type Generation, readConfig, readGeneration } from "./config.js";
@@ -21,7 +21,10 @@ export interface WhisperModel extends Network {
   dispose(): void;
 }
 
-export async function loadWhisper(repository: Repository, signal?: AbortSignal): Promise<WhisperModel> {
+export async function loadWhisper(
+  repository: Repository,
+  { signal, device = "cpu" }: Loading = {},
+): Promise<WhisperModel> {
   const config = await readConfig(repository);
   const generation = await readGeneration(repository, config);
   const tokenizer = await readTokenizer(repository, generation);
@@ -31,13 +34,13 @@ export async function loadWhisper(repository: Repository, signal?: AbortSignal):
       encoder: new Encoder(config, weights.part("model.encoder")),
       decoder: new Decoder(config, weights.part("model.decoder")),
     }),
-    signal,
+    { signal, device },
   );
   function dispose(): void {
     encoder.dispose();
     decoder.dispose();
   }
-  return { kind: "whisper", sampleRate: SAMPLE_RATE, config, generation, tokenizer, encoder, decoder, dispose };
+  return { kind: "whisper", device, sampleRate: SAMPLE_RATE, config, generation, tokenizer, encoder, decoder, dispose };
 }
 
 async function readTokenizer(repository: Repository, { end }: Generation): Promise<TextCodec> {

@@ -7,6 +7,7 @@ import { concat } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { attendInto } from "./attention.cpu.js";
+import { attendOnGpu } from "./attention.gpu.js";
 
 /** The gradient takes the queries in blocks with about this many scores. */
 const SCORES_PER_BLOCK = 2 ** 22;
@@ -33,6 +34,7 @@ export const attentionOp: Op<{ scale: number }> = {
   },
 
   cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs, scale),
+  gpu: (inputs, outputs, { scale }) => attendOnGpu(outputs, inputs, scale),
 
   gradient: { saves: (needed) => [...needed.keys(), needed.length, needed.length + 1], backward },
 };

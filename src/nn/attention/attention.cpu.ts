@@ -24,7 +24,7 @@ import {
   Vector,
   variable,
 } from "../../cpu/wasm/index.js";
-import { copyInto, temporaryCopy } from "../../ops/map/map.cpu.js";
+import { copyInto, temporaryCopy } from "../../ops/map/write.js";
 import { eachStrip, pack, unpack } from "../../ops/matmul/strips.js";
 
 const MOST_QUERIES_PER_TASK = 128;

@@ -1,6 +1,7 @@
 import { isFloat } from "../../core/dtype.js";
 import { checkOptions, OssicleError } from "../../core/errors.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../../core/shape.js";
+import type { Device } from "../../core/storage.js";
 import { arange } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
@@ -39,7 +40,7 @@ export function attention(query: Tensor, key: Tensor, value: Tensor, options: At
       return query.matmul(key.transpose(-1, -2)).mul(scale).softmax(-1).matmul(value);
     }
     const masks = mask ? [additive(mask, [...leading, queries, keys])] : [];
-    if (causal && queries > 1) masks.push(causalMask(queries, keys));
+    if (causal && queries > 1) masks.push(causalMask(queries, keys, query.device));
     const batchAndHeads = [1, 1, ...leading].slice(-2);
     const operands = inputs.map((input) => input.expand([...batchAndHeads, ...input.shape.slice(-2)]));
     if (masks.length > 0) operands.push(masks.reduce((a, b) => a.add(b)));
@@ -76,7 +77,7 @@ function additive(mask: Tensor, scores: Shape): Tensor {
 }
 
 /** It depends only on how far a query lies after a key, so it is a view of one line. */
-function causalMask(queries: number, keys: number): Tensor {
-  const byDistance = arange(1 - queries, keys).map((distance) => distance.lt(0).select(-Infinity, 0));
+function causalMask(queries: number, keys: number, device: Device): Tensor {
+  const byDistance = arange(1 - queries, keys, { device }).map((distance) => distance.lt(0).select(-Infinity, 0));
   return byDistance.unfold(0, keys, 1).flip(1);
 }

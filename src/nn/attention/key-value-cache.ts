@@ -1,6 +1,7 @@
 import type { DType } from "../../core/dtype.js";
 import { checkInteger, checkOptions, OssicleError } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
+import type { Device } from "../../core/storage.js";
 import { indicesFrom, zeros } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { keep, scope } from "../../tensor/scope.js";
@@ -18,6 +19,8 @@ export interface KeyValueCacheOptions {
   width: number;
   /** The default is float32. */
   dtype?: DType;
+  /** The default is the CPU. */
+  device?: Device;
 }
 
 /**
@@ -36,16 +39,16 @@ export class KeyValueCache implements Disposable {
   private filled = 0;
 
   constructor(options: KeyValueCacheOptions) {
-    checkOptions("KeyValueCache", options, ["batch", "heads", "capacity", "width", "dtype"]);
-    const { batch, heads, capacity, width, dtype } = options;
+    checkOptions("KeyValueCache", options, ["batch", "heads", "capacity", "width", "dtype", "device"]);
+    const { batch, heads, capacity, width, dtype, device } = options;
     for (const [name, size] of Object.entries({ batch, heads, capacity, width })) {
       checkInteger(`KeyValueCache: ${name}`, size, 1);
     }
     // Attention reads values with their positions adjacent, and would otherwise copy them at every step.
     this.stores = keep(
       scope(() => [
-        zeros([batch, heads, capacity, width], { dtype }),
-        zeros([batch, heads, width, capacity], { dtype }).transpose(2, 3),
+        zeros([batch, heads, capacity, width], { dtype, device }),
+        zeros([batch, heads, width, capacity], { dtype, device }).transpose(2, 3),
       ]),
     );
   }
@@ -104,7 +107,7 @@ export class KeyValueCache implements Disposable {
    */
   reorder(parents: Tensor | readonly number[]): void {
     scope(() => {
-      const indices = indicesFrom("reorder: the parents", parents);
+      const indices = indicesFrom("reorder: the parents", parents, this.stores[0].device);
       const batch = this.stores[0].size(0);
       if (indices.numel() !== batch) throw shapeError("reorder", `needs ${batch} parents, but got ${indices.numel()}`);
       const [keys, values] = this.held();

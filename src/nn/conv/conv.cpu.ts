@@ -1,6 +1,6 @@
 import { rowMajor, unfold } from "../../core/layout.js";
 import { permuted, relaid, repeated, splitAxis, stretched, type View } from "../../core/view.js";
-import { rowMajorView } from "../../ops/map/map.cpu.js";
+import { rowMajorView } from "../../ops/map/write.js";
 import { multiply } from "../../ops/matmul/driver.js";
 import type { ProductAttrs } from "../../ops/matmul/matmul.js";
 

@@ -5,6 +5,7 @@ import { overlapSum, windowsOf } from "../../ops/unfold.js";
 import { pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { type ConvAttrs, convolveInto } from "./conv.cpu.js";
+import { convolveOnGpu } from "./conv.gpu.js";
 
 /** `[batch, channels, samples]` by `[outputs, channels / groups, taps]` to `[batch, frames, outputs]`, unpadded. */
 export const convolution: Op<ConvAttrs> = {
@@ -17,6 +18,7 @@ export const convolution: Op<ConvAttrs> = {
   },
 
   cpu: ([x, weight, ...extras], [output], attrs) => convolveInto(output, x, weight, extras, attrs),
+  gpu: ([x, weight, ...extras], [output], attrs) => convolveOnGpu(output, x, weight, extras, attrs),
 
   gradient: {
     saves: otherFactors,

@@ -9,6 +9,7 @@ import { apply, type Tensor } from "../../tensor/tensor.js";
 import { Module } from "../module.js";
 import { type LayerOptions, weightsFor } from "../weights.js";
 import { layerNormGradientInto, layerNormInto, ROWS_PER_PARTIAL } from "./layer-norm.cpu.js";
+import { layerNormGradientOnGpu, layerNormOnGpu } from "./layer-norm.gpu.js";
 
 /** What every norm takes. */
 export interface NormOptions {
@@ -27,6 +28,7 @@ const gradientOp: Op<{ eps: number }> = {
     return [{ shape, dtype }, partial, partial];
   },
   cpu: ([g, x, weight], outputs, { eps }) => layerNormGradientInto(outputs, g, x, weight, eps),
+  gpu: ([g, x, weight], outputs, { eps }) => layerNormGradientOnGpu(outputs, g, x, weight, eps),
 };
 
 const layerNormOp: Op<{ eps: number }> = {
@@ -42,6 +44,7 @@ const layerNormOp: Op<{ eps: number }> = {
   },
 
   cpu: ([x, weight, bias], [output], { eps }) => layerNormInto(output, x, weight, bias, eps),
+  gpu: ([x, weight, bias], [output], { eps }) => layerNormOnGpu(output, x, weight, bias, eps),
 
   gradient: {
     saves: () => [0, 1],

@@ -7,14 +7,9 @@ import { kernel } from "../../cpu/kernel.js";
 import { eachVector, type Int, repeat, type Vector } from "../../cpu/wasm/index.js";
 import { tile } from "../../ops/map/tiling.js";
 
-export interface AdamWStep {
-  readonly betas: readonly number[];
-  readonly eps: number;
-  readonly learningRate: number;
-  readonly weightDecay: number;
-  /** How often the parameter has been updated, this time included. */
-  readonly count: number;
-}
+/** The numbers of one step. The kernel takes them in this order. */
+const FACTORS = ["beta1", "oneLessBeta1", "beta2", "oneLessBeta2", "rootScale", "eps", "decay", "rate"] as const;
+export type AdamWFactors = Record<(typeof FACTORS)[number], number>;
 
 /** The step is bound by memory, so it goes through the four arrays once. */
 const adamWKernel = kernel<{ arrays: Grid[]; factors: Vector[]; tasks: Int[]; plane: Int[]; block: Int[] }>(
@@ -37,18 +32,10 @@ const adamWKernel = kernel<{ arrays: Grid[]; factors: Vector[]; tasks: Int[]; pl
 );
 
 /** `arrays` are the parameter, its gradient, and the running means of that and of its square. */
-export function adamWInto(arrays: readonly View[], { betas, eps, learningRate, weightDecay, count }: AdamWStep): void {
+export function adamWOnCpu(arrays: readonly View[], given: AdamWFactors): void {
   const size = product(arrays[0].layout.shape);
   if (size === 0) return;
-  // The means start at 0, so early on they hold only this share of their true size.
-  const shares = betas.map((beta) => 1 - beta ** count);
-  const factors = [
-    ...betas.flatMap((beta) => [beta, 1 - beta]),
-    1 / Math.sqrt(shares[1]),
-    eps,
-    1 - learningRate * weightDecay,
-    learningRate / shares[0],
-  ].map((factor) => scalar(arrays[2].dtype as ComputeType, factor));
+  const factors = FACTORS.map((name) => scalar(arrays[2].dtype as ComputeType, given[name]));
   const { views, tasks, plane, block } = tile(arrays);
   adamWKernel(
     { arrays: views.map((view) => grid(view)), factors, tasks, plane, block },

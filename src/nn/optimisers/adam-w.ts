@@ -1,7 +1,8 @@
 import { checkOptions } from "../../core/errors.js";
 import { checkWritable } from "../../tensor/overwrite.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { adamWInto } from "./adam-w.cpu.js";
+import { adamWOnCpu } from "./adam-w.cpu.js";
+import { adamWOnGpu } from "./adam-w.gpu.js";
 import { checkRate, Optimiser, type OptimiserOptions, type Update } from "./optimiser.js";
 
 /** The options of `AdamW`. */
@@ -37,9 +38,23 @@ export class AdamW extends Optimiser {
 
   /** @internal */
   protected update({ parameter, grad, averages, count, learningRate }: Update): void {
-    const { betas, eps, weightDecay } = this;
-    checkWritable("AdamW", parameter, [grad]);
-    adamWInto([parameter, grad, ...averages], { betas, eps, weightDecay, count, learningRate });
+    const {
+      betas: [beta1, beta2],
+      eps,
+      weightDecay,
+    } = this;
+    checkWritable("AdamW", parameter, [grad, ...averages]);
+    (parameter.device === "cpu" ? adamWOnCpu : adamWOnGpu)([parameter, grad, ...averages], {
+      beta1,
+      oneLessBeta1: 1 - beta1,
+      beta2,
+      oneLessBeta2: 1 - beta2,
+      eps,
+      decay: 1 - learningRate * weightDecay,
+      // The means start at 0, so early on they hold only a share of their true size.
+      rootScale: 1 / Math.sqrt(1 - beta2 ** count),
+      rate: learningRate / (1 - beta1 ** count),
+    });
     for (const changed of [parameter, ...averages]) changed.storage.version++;
   }
 }

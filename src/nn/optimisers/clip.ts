@@ -1,12 +1,15 @@
 import { invalidArgument } from "../../core/errors.js";
+import { widestFloatOn } from "../../core/storage.js";
 import { sumOfSquares } from "../../ops/reduce/reduce.js";
+import { stack } from "../../tensor/combine.js";
+import { zeros } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
 
 /**
  * Scales the parameters' gradients down, if needed, so that together their norm is at most `maxNorm`. Gives the norm
- * from before.
+ * from before, as a tensor, so that the GPU is not waited for.
  *
  * @example
  * const x = zeros([2], { requiresGrad: true });
@@ -14,17 +17,22 @@ import { apply, type Tensor } from "../../tensor/tensor.js";
  * clipGradNorm([x], 1); // 5
  * x.grad; // [0.6, 0.8]
  */
-export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): number {
+export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): Tensor {
   if (!(maxNorm >= 0)) throw invalidArgument("clipGradNorm: the largest norm", "at least 0", maxNorm);
   const distinct = [...new Set(parameters)];
   checkTensors("clipGradNorm", distinct);
   const grads = distinct.flatMap(({ grad }) => grad ?? []);
-  const norm = Math.sqrt(grads.reduce((total, grad) => total + sumOfSquaresOf(grad), 0));
-  const scale = maxNorm / (norm + 1e-6);
-  if (scale < 1) for (const grad of grads) grad.mul_(scale);
-  return norm;
-}
-
-function sumOfSquaresOf(x: Tensor): number {
-  return scope(() => apply(sumOfSquares, [x], undefined)[0].item());
+  if (grads.length === 0) return zeros([], { device: distinct[0]?.device });
+  const { device } = grads[0];
+  return scope(() => {
+    const squares = grads.map((grad) => apply(sumOfSquares, [grad], undefined)[0]);
+    const norm = stack(squares).cast(widestFloatOn(device)).sum().sqrt();
+    const scale = norm
+      .map((value) => value.add(1e-6).reciprocal().mul(maxNorm))
+      .map((ratio) => ratio.lt(1).select(ratio, 1));
+    // The CPU can tell at once that there is nothing to do.
+    const factor = device === "cpu" ? scale.item() : scale;
+    if (factor !== 1) for (const grad of grads) grad.mul_(factor);
+    return norm.cast(squares[0].dtype);
+  });
 }

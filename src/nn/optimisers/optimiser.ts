@@ -153,7 +153,8 @@ export abstract class Optimiser implements Disposable {
 
   private averagesOf(parameter: Tensor): Tensor[] {
     // A squared gradient would vanish in a 16-bit float.
-    const create = (): Tensor => zeros(parameter.shape, { dtype: workingFloat(parameter.dtype) });
+    const create = (): Tensor =>
+      zeros(parameter.shape, { dtype: workingFloat(parameter.dtype), device: parameter.device });
     const averages = this.averages.get(parameter) ?? keep(scope(() => this.averageNames.map(create)));
     this.averages.set(parameter, averages);
     return averages;

@@ -1,5 +1,5 @@
 import { DTYPES } from "../../core/dtype.js";
-import { OssicleError } from "../../core/errors.js";
+import { indexOutside } from "../../core/errors.js";
 import { ceilDiv, product, type Shape } from "../../core/shape.js";
 import { acrossAxis, merged, relaid, type View } from "../../core/view.js";
 import { Grid, grid } from "../../cpu/arguments.js";
@@ -8,8 +8,9 @@ import { kernel } from "../../cpu/kernel.js";
 import { elementsOf, temporary } from "../../cpu/storage.js";
 import { eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
-import { copyInto, rowMajorView } from "../map/map.cpu.js";
 import { inBlocks } from "../map/tiling.js";
+import { copyInto, rowMajorView } from "../map/write.js";
+import { cornerOf, distinct } from "./indexed.js";
 
 const COLUMNS_PER_SCATTER_TASK = 256;
 
@@ -84,7 +85,7 @@ export function scatterAddInto(output: View, base: View, indices: View, values: 
   const totals = output.dtype === type ? output : temporary(type, output.layout.shape);
   copyInto(totals, base);
 
-  const operands = [atIndexZero(totals, shape, axis), relaid(values, { ...values.layout, shape }), indices];
+  const operands = [atIndexZero(totals, shape, axis), cornerOf(values, shape), indices];
   const views = acrossAxis(operands, axis);
   const [length, width] = views[0].layout.shape.slice(-2);
   const columnsPerTask = axis === shape.length - 1 ? 1 : COLUMNS_PER_SCATTER_TASK;
@@ -106,13 +107,9 @@ export function scatterAddInto(output: View, base: View, indices: View, values: 
 
 /** Kernels trust indices, and one that is out of range would reach another tensor's memory. */
 export function checkIndices(operation: string, indices: View, length: number): void {
-  const { shape, strides } = indices.layout;
-  const distinct = shape.map((size, axis) => (strides[axis] === 0 ? Math.min(size, 1) : size));
-  const values = elementsOf(rowMajorView(relaid(indices, { ...indices.layout, shape: distinct })));
+  const values = elementsOf(rowMajorView(distinct(indices)));
   for (let place = 0; place < values.length; place++) {
-    if (values[place] >>> 0 < length) continue;
-    const problem = `index ${values[place]} is outside an axis of length ${length}`;
-    throw new OssicleError("INVALID_ARGUMENT", `${operation}: ${problem}.`);
+    if (values[place] >>> 0 >= length) throw indexOutside(operation, values[place], length);
   }
 }
 

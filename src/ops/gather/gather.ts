@@ -1,4 +1,5 @@
 /** Reading elements by index, and adding to them by index. Each is the other's gradient. */
+
 import { OssicleError } from "../../core/errors.js";
 import { Formula } from "../../core/formula.js";
 import { formatShape, type Shape, shapeError } from "../../core/shape.js";
@@ -8,6 +9,7 @@ import { embed } from "../embed.js";
 import { map } from "../map/map.js";
 import type { Apply, Op } from "../op.js";
 import { checkIndices, gatherInto, scatterAddInto } from "./gather.cpu.js";
+import { gatherOnGpu, scatterAddOnGpu } from "./gather.gpu.js";
 
 interface IndexAttrs {
   /** The method that the user called, for messages. */
@@ -30,6 +32,8 @@ export const gather: Op<IndexAttrs> = {
     checkIndices(name, indices, source.layout.shape[axis]);
     gatherInto(output, source, indices, axis);
   },
+
+  gpu: ([source, indices], [output], { name, axis }) => gatherOnGpu(name, output, source, indices, axis),
 
   gradient: {
     saves: () => [1],
@@ -60,6 +64,8 @@ export const scatterAdd: Op<IndexAttrs> = {
     scatterAddInto(output, base, indices, values, axis);
   },
 
+  gpu: (inputs, [output], { name, axis }) => scatterAddOnGpu(name, output, inputs, axis),
+
   gradient: {
     saves: (needed) => (needed[2] ? [1] : []),
     backward({ upstream: [g], saved: [, indices], inputs: [, , { shape }], needed, attrs, apply }) {
@@ -71,7 +77,7 @@ export const scatterAdd: Op<IndexAttrs> = {
 };
 
 export function scatterIntoZeros(shape: Shape, axis: number, indices: Tensor, values: Tensor, apply: Apply): Tensor {
-  const [zero] = apply(map, [], { formula: ZERO, dtype: values.dtype });
+  const [zero] = apply(map, [], { formula: ZERO, dtype: values.dtype }, values.device);
   return zero.expand(shape).scatterAdd(axis, indices, values);
 }
 

@@ -1,12 +1,11 @@
-import { type ComputeType, DTYPES, type DType } from "../../core/dtype.js";
-import { Formula, IDENTITY } from "../../core/formula.js";
+import type { ComputeType } from "../../core/dtype.js";
+import type { Formula } from "../../core/formula.js";
 import { isRowMajor } from "../../core/layout.js";
 import { ceilDiv, product, sameShape } from "../../core/shape.js";
 import { stretched, type View } from "../../core/view.js";
 import { Grid, grid, pointer, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
-import { temporary } from "../../cpu/storage.js";
 import { type Int, mapRow, type Pointer, repeat } from "../../cpu/wasm/index.js";
 import { copyMatrix, isTurned } from "./copy-matrix.js";
 import { tile } from "./tiling.js";
@@ -66,13 +65,7 @@ const tiledKernel = kernel<{
   else copyMatrix(blockOf(output), sources[0], extent, 1);
 });
 
-/** Writes `formula` of the broadcast `inputs` into any view. An input may be `output` itself, but not overlap it. */
-export function mapInto(
-  output: View,
-  inputs: readonly View[],
-  formula: Formula,
-  type: ComputeType = DTYPES[output.dtype].computesIn,
-): void {
+export function mapOnCpu(output: View, inputs: readonly View[], formula: Formula, type: ComputeType): void {
   const { shape } = output.layout;
   const count = product(shape);
   if (count === 0) return;
@@ -104,24 +97,4 @@ export function mapInto(
     },
     { tasks: product(tasks), work },
   );
-}
-
-export function copyInto(output: View, input: View): void {
-  mapInto(output, [input], IDENTITY, output.dtype === "float64" ? "float64" : DTYPES[input.dtype].computesIn);
-}
-
-export function fill(output: View, value: number): void {
-  mapInto(output, [], Formula.constant(output.dtype === "bool" ? Number(value !== 0) : value));
-}
-
-/** A row-major copy that lasts until the current operation ends. */
-export function temporaryCopy(view: View, dtype: DType = view.dtype): View {
-  const copy = temporary(dtype, view.layout.shape);
-  copyInto(copy, view);
-  return copy;
-}
-
-/** The view itself if it is row-major, and otherwise a temporary copy. */
-export function rowMajorView(view: View): View {
-  return isRowMajor(view.layout) ? view : temporaryCopy(view);
 }

@@ -1,65 +1,128 @@
-import { OssicleError } from "../../core/errors.js";
-import type { Formula } from "../../core/formula.js";
-import { product } from "../../core/shape.js";
-import { merged, stretched, type View } from "../../core/view.js";
-import { gpu } from "../../gpu/device.js";
-import { printFormula, WGSL_LIBRARY } from "../../gpu/dialect.js";
-import { dispatch, ELEMENT_INDEX, WORKGROUP_SIZE } from "../../gpu/dispatch.js";
+import type { ComputeType } from "../../core/dtype.js";
+import { type Formula, IDENTITY } from "../../core/formula.js";
+import { rowMajor } from "../../core/layout.js";
+import { allAxes, ceilDiv, product } from "../../core/shape.js";
+import { merged, relaid, stretched, type View } from "../../core/view.js";
+import { type Argument, alias, constant, wgslType } from "../../gpu/argument.js";
+import { FLAT, type Indexing, source, targetInRuns } from "../../gpu/arrays.js";
+import { LIMITS, WORD_BYTES } from "../../gpu/constants.js";
+import { kernel, workgroupKernel } from "../../gpu/kernel.js";
+import { temporaryOnGpu } from "../../gpu/storage.js";
+import { printed } from "../../gpu/wgsl/formula.js";
+import { densestAxis, inOrderOfStrides } from "./tiling.js";
 
-/** One invocation for each element of the row-major `output`. Sizes, strides and constants are data, not code. */
-export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula): void {
-  const mostInputs = gpu().limits.maxStorageBuffersPerShaderStage - 2;
-  if (formula.inputs.length > mostInputs) {
-    throw new OssicleError("INVALID_ARGUMENT", `This GPU fuses at most ${mostInputs} tensors. Split the function.`);
+const TILE = 32;
+/** A tile's rows are one longer than they need be, so that a column's elements lie in different banks of memory. */
+const MOST_TILES = Math.floor(LIMITS.workgroupBytes / (TILE * (TILE + 1) * WORD_BYTES));
+/** Narrower planes would leave most of a tile empty, and their lines are close enough together for the cache. */
+const NARROWEST_PLANE = 8;
+
+type Mapping = { Value: Argument; compute: Argument; output: Argument; RUN: Argument; inputs: Argument[] };
+
+/** An invocation writes one word. */
+const directKernel = kernel<Mapping>(
+  ({ inputs }) => /* wgsl */ `
+    fn each(index: i32) {
+      var values: array<Value, RUN>;
+      for (var part = 0; part < RUN; part++) {
+        let element = index * RUN + part;
+        values[part] = compute(${inputs.map((_, input) => `inputs${input}(element)`)});
+      }
+      setOutput(index * RUN, values);
+    }`,
+);
+
+/**
+ * The `turned` inputs lie across the output. A workgroup reads a tile of each down its columns and writes along the rows,
+ * so that on both sides neighbouring lanes touch neighbouring memory.
+ */
+const tiledKernel = workgroupKernel<Mapping & { turned: Argument[]; height: number; width: number }>(
+  ({ inputs, turned }) => /* wgsl */ `
+    const TILE = ${TILE};
+    var<workgroup> tiles: array<array<array<Value, TILE + 1>, TILE>, ${turned.length}>;
+
+    fn run(group: i32, lane: i32) {
+      let extent = vec2(given.height, given.width);
+      let counts = (extent + TILE - 1) / TILE;
+      let plane = group / (counts.x * counts.y);
+      let corner = vec2(group / counts.y % counts.x, group % counts.y) * TILE;
+
+      for (var place = lane; place < TILE * TILE; place += LANES) {
+        let within = vec2(place % TILE, place / TILE);
+        let at = corner + within;
+        if (any(at >= extent)) { continue; }
+        ${turned.map((_, input) => `tiles[${input}][within.x][within.y] = turned${input}(plane, at.x, at.y);`).join("\n")}
+      }
+      workgroupBarrier();
+
+      for (var place = lane * RUN; place < TILE * TILE; place += LANES * RUN) {
+        let within = vec2(place / TILE, place % TILE);
+        let at = corner + within;
+        if (any(at >= extent)) { continue; }
+        var values: array<Value, RUN>;
+        for (var part = 0; part < RUN; part++) {
+          values[part] = compute(${[
+            ...turned.map((_, input) => `tiles[${input}][within.x][within.y + part]`),
+            ...inputs.map((_, input) => `inputs${input}(plane, at.x, at.y + part)`),
+          ]});
+        }
+        setOutput(plane, at.x, at.y, values);
+      }
+    }`,
+);
+
+export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula, computeType: ComputeType): void {
+  const count = product(output.layout.shape);
+  if (count === 0) return;
+  const used = withinBindings(
+    formula.inputs.map((index) => inputs[index]),
+    computeType,
+  );
+  const all = [output, ...used.map((input) => stretched(input, output.layout.shape))];
+  const [result, ...operands] = merged(inOrderOfStrides(all), 2);
+  const { shape } = result.layout;
+  const [type, last] = [wgslType(computeType), shape.length - 1];
+
+  const sourcesAt = (slots: number[], indexing: Indexing): Argument[] =>
+    slots.map((slot) => source(operands[slot], indexing, type));
+  function mapping(indexing: Indexing, order: number[]): [Omit<Mapping, "inputs">, runLength: number] {
+    const { runs, length } = targetInRuns(result, indexing, type);
+    const parameters = order.map((slot) => formula.inputs[slot]);
+    return [
+      { Value: alias(type), compute: printed(formula, type, parameters), output: runs, RUN: constant(length) },
+      length,
+    ];
   }
 
-  const used = formula.inputs.map((index) => stretched(inputs[index], output.layout.shape));
-  const [{ layout }, ...sources] = merged([output, ...used], 1);
-  const count = product(layout.shape);
-  const constants = new Int32Array(Float32Array.from(formula.constants).buffer);
-  const placements = sources.flatMap((source) => [source.layout.offset, ...source.layout.strides]);
-  const parameters = Int32Array.of(count, ...layout.shape, ...placements, ...constants);
-  const rank = layout.shape.length;
-  dispatch(`map ${rank} ${formula.key}`, () => shader(formula, rank), parameters, [output, ...sources], count);
+  const slots = allAxes(operands.length);
+  const across = operands.map(densestAxis).find((axis) => axis !== last);
+  if (across === undefined || Math.min(shape[across], shape[last]) < NARROWEST_PLANE) {
+    const [common, runLength] = mapping(FLAT, slots);
+    directKernel({ ...common, inputs: sourcesAt(slots, FLAT) }, count / runLength);
+    return;
+  }
+  const planes: Indexing = () => [allAxes(last).toSpliced(across, 1), [across], [last]];
+  const turned = slots.filter((slot) => densestAxis(operands[slot]) === across).slice(0, MOST_TILES);
+  const others = slots.filter((slot) => !turned.includes(slot));
+  const [[common], height, width] = [mapping(planes, [...turned, ...others]), shape[across], shape[last]];
+  tiledKernel(
+    { ...common, turned: sourcesAt(turned, planes), inputs: sourcesAt(others, planes), height, width },
+    (count / (height * width)) * ceilDiv(height, TILE) * ceilDiv(width, TILE),
+  );
 }
 
-function shader(formula: Formula, rank: number): string {
-  const each = (line: (slot: number) => string): string => formula.inputs.map((_, slot) => line(slot)).join("\n");
-  const { statements, result } = printFormula(
-    formula,
-    (index) => `input${formula.inputs.indexOf(index)}[at${formula.inputs.indexOf(index)}]`,
-    (index) => `parameters.constants[${index}]`,
-  );
-  return /* wgsl */ `
-    struct Placement { offset: i32, strides: array<i32, ${rank}> }
-    struct Parameters {
-      count: u32,
-      shape: array<u32, ${rank}>,
-      ${each((slot) => `input${slot}: Placement,`)}
-      ${formula.constants.length > 0 ? `constants: array<f32, ${formula.constants.length}>,` : ""}
-    }
-
-    @group(0) @binding(0) var<storage, read> parameters: Parameters;
-    @group(0) @binding(1) var<storage, read_write> output: array<f32>;
-    ${each((slot) => `@group(0) @binding(${slot + 2}) var<storage, read> input${slot}: array<f32>;`)}
-
-    ${WGSL_LIBRARY}
-
-    @compute @workgroup_size(${WORKGROUP_SIZE})
-    fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-      let element = ${ELEMENT_INDEX};
-      if (element >= parameters.count) { return; }
-      ${each((slot) => `var at${slot} = parameters.input${slot}.offset;`)}
-      var rest = element;
-      for (var axis = ${rank - 1}; axis >= 0; axis--) {
-        var index = rest;
-        if (axis > 0) {
-          index = rest % parameters.shape[axis];
-          rest /= parameters.shape[axis];
-        }
-        ${each((slot) => `at${slot} += i32(index) * parameters.input${slot}.strides[axis];`)}
-      }
-      ${statements}
-      output[element] = ${result};
-    }`;
+/** A kernel can bind only a few buffers, so the inputs that find no binding are copied into one that they share. */
+function withinBindings(inputs: readonly View[], type: ComputeType): readonly View[] {
+  if (new Set(inputs.map(({ storage }) => storage)).size < LIMITS.bindings) return inputs;
+  const surplus = inputs.slice(LIMITS.bindings - 2);
+  const sizes = surplus.map(({ layout }) => product(layout.shape));
+  const pooled = temporaryOnGpu(type, [sizes.reduce((a, b) => a + b)]);
+  let offset = 0;
+  const copies = surplus.map((input, index) => {
+    const copy = relaid(pooled, { ...rowMajor(input.layout.shape), offset });
+    mapOnGpu(copy, [input], IDENTITY, type);
+    offset += sizes[index];
+    return copy;
+  });
+  return [...inputs.slice(0, -copies.length), ...copies];
 }

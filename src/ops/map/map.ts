@@ -3,9 +3,8 @@ import type { Formula } from "../../core/formula.js";
 import { broadcastShapes, type Shape } from "../../core/shape.js";
 import type { Spec } from "../../core/storage.js";
 import type { View } from "../../core/view.js";
-import type { Op } from "../op.js";
-import { mapInto } from "./map.cpu.js";
-import { mapOnGpu } from "./map.gpu.js";
+import { type Op, onBothDevices } from "../op.js";
+import { mapInto } from "./write.js";
 
 export interface MapAttrs {
   readonly formula: Formula;
@@ -24,9 +23,7 @@ export const map: Op<MapAttrs> = {
     return [{ shape, dtype: dtype ?? (formula.givesBool ? "bool" : operandType(inputs, formula)) }];
   },
 
-  cpu: (inputs, [output], { formula }) => mapInto(output, inputs, formula, computeType(inputs, output, formula)),
-
-  gpu: (inputs, [output], { formula }) => mapOnGpu(output, inputs, formula),
+  ...onBothDevices((inputs, [output], { formula }) => evaluateInto(output, inputs, formula)),
 
   gradient: {
     // The last input of a gradient's formula is the upstream gradient, which is not one to save.
@@ -45,6 +42,11 @@ export const map: Op<MapAttrs> = {
     },
   },
 };
+
+/** Into any view, in the type that the operands call for. */
+export function evaluateInto(output: View, inputs: readonly View[], formula: Formula): void {
+  mapInto(output, inputs, formula, computeType(inputs, output, formula));
+}
 
 /** PyTorch's rule: a tensor of rank 0, like a number, widens the result only if it is of a higher kind. */
 function operandType(inputs: readonly Spec[], formula: Formula): DType {

@@ -56,14 +56,14 @@ function stridedBlock([height, width]: readonly number[], bytes: number): number
 }
 
 /** With the axes in the order that the first view has them in memory. */
-function inOrderOfStrides(views: readonly View[]): View[] {
+export function inOrderOfStrides(views: readonly View[]): View[] {
   const { strides } = views[0].layout;
   const axes = allAxes(strides.length).sort((a, b) => Math.abs(strides[b]) - Math.abs(strides[a]));
   return views.map((view) => permuted(view, axes));
 }
 
 /** The axis along which neighbours lie closest in memory. A repeated last axis counts as that. */
-function densestAxis({ layout: { shape, strides } }: View): number {
+export function densestAxis({ layout: { shape, strides } }: View): number {
   let densest = strides.length - 1;
   for (let axis = densest - 1; axis >= 0; axis--) {
     if (shape[axis] > 1 && strides[axis] !== 0 && Math.abs(strides[axis]) < Math.abs(strides[densest])) densest = axis;

@@ -2,6 +2,7 @@ import type { Formula } from "../../core/formula.js";
 import { broadcastShapes, formatShape, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../op.js";
 import { matmulInto } from "./matmul.cpu.js";
+import { matmulOnGpu } from "./matmul.gpu.js";
 
 export interface ProductAttrs {
   /**
@@ -29,6 +30,7 @@ export const matmul: Op<ProductAttrs> = {
   },
 
   cpu: ([a, b, ...extras], [output], { finish }) => matmulInto(output, a, b, extras, finish),
+  gpu: ([a, b, ...extras], [output], { finish }) => matmulOnGpu(output, a, b, extras, finish),
 
   gradient: {
     saves: otherFactors,

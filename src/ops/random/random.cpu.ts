@@ -14,26 +14,14 @@ import {
   VECTOR_BYTES,
   Vector,
 } from "../../cpu/wasm/index.js";
-
-/** Names one endless sequence of random numbers. */
-export interface RandomStream {
-  /** A whole number below 2^53. */
-  readonly seed: number;
-  /** Which of the seed's sequences. */
-  readonly index: number;
-}
+import { KEY_PARITY, keyOf, PRECISION, type RandomStream, ROTATIONS, ROUNDS, thresholdOf } from "./threefry.js";
 
 const BLOCK = 4096;
-const ROTATIONS = [13, 15, 26, 6, 17, 29, 16, 24];
-const KEY_PARITY = 0x1bd11bda;
-/** As many random bits as the dtype holds exactly, so that rounding never gives 1. */
-const PRECISION: Partial<Record<DType, number>> = { float32: 24, float16: 11, bfloat16: 8 };
 
-/** Threefry-2x32 with 20 rounds (Salmon et al., 2011). It needs no multiplication, so it suits wasm and WGSL alike. */
 function threefry([key0, key1]: readonly Vector[], counter: readonly Vector[]): Vector[] {
   const keys = [key0, key1, key0.xor(key1).xor(KEY_PARITY)];
   let [a, b] = [counter[0].add(key0), counter[1].add(key1)];
-  for (let round = 0; round < 20; round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     const rotation = ROTATIONS[round % 8];
     a = a.add(b);
     b = b
@@ -91,11 +79,11 @@ export function uniformInto(output: View, stream: RandomStream): void {
 
 export function chanceInto(output: View, stream: RandomStream, probability: number): void {
   const draw = drawOf(output, stream);
-  const threshold = scalar("int32", Math.round(probability * 2 ** 16));
+  const threshold = scalar("int32", thresholdOf(probability));
   chanceKernel({ ...draw, threshold }, { tasks: ceilDiv(draw.count, BLOCK), work: draw.count * 4 });
 }
 
-function drawOf(output: View, { seed, index }: RandomStream): Parameters<typeof uniformKernel>[0] {
-  const key = [seed % 2 ** 32, Math.floor(seed / 2 ** 32)].map((word) => scalar("int32", word));
-  return { output: pointer(output), count: product(output.layout.shape), key, stream: scalar("int32", index) };
+function drawOf(output: View, stream: RandomStream): Parameters<typeof uniformKernel>[0] {
+  const key = keyOf(stream).map((word) => scalar("int32", word));
+  return { output: pointer(output), count: product(output.layout.shape), key, stream: scalar("int32", stream.index) };
 }

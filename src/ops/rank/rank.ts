@@ -2,10 +2,11 @@ import { isRowMajor, rowMajor } from "../../core/layout.js";
 import { product } from "../../core/shape.js";
 import { axisLast, relaid, type View } from "../../core/view.js";
 import { temporary } from "../../cpu/storage.js";
-import { copyInto, rowMajorView } from "../map/map.cpu.js";
+import { copyInto, rowMajorView } from "../map/write.js";
 import type { Op } from "../op.js";
 import { rankByHeap } from "./heap.cpu.js";
 import { rankByRadix } from "./radix.cpu.js";
+import { rankOnGpu } from "./rank.gpu.js";
 
 /** A heap's cost grows with k, and that of a radix sort with the row's length, from a floor for its tables. */
 const suitsHeap = (k: number, length: number): boolean => k <= 32 || k * 128 <= length;
@@ -23,6 +24,8 @@ export const rank: Op<{ axis: number; k: number; largest: boolean }> = {
     select(asRows(indices), asRows(rowMajorView(source)), largest);
     if (indices !== target) copyInto(target, indices);
   },
+
+  gpu: ([input], [output], attrs) => rankOnGpu(output, input, attrs),
 };
 
 /** A row-major view as `[rows, length]`. */

@@ -2,6 +2,7 @@
  * An axis is reduced in blocks of a fixed length, and the blocks' results again, until one is left. That keeps long
  * sums accurate, and makes the result the same on any number of threads.
  */
+
 import { type ComputeType, DTYPES } from "../../core/dtype.js";
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { mergeAxes, pickAxes, rowMajor } from "../../core/layout.js";
@@ -20,7 +21,8 @@ import {
   unravel,
   type Vector,
 } from "../../cpu/wasm/index.js";
-import { fill } from "../map/map.cpu.js";
+import { fill } from "../map/write.js";
+import type { Rule } from "./rule.js";
 
 const ROW_BLOCK = 4096;
 const COLUMN_BLOCK = 128;
@@ -87,19 +89,7 @@ const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
   },
 );
 
-export interface Rule {
-  /** It must be associative. */
-  readonly combine: Formula;
-  /**
-   * A value that leaves others unchanged. It says that `combine` is also commutative, so that elements may be taken in
-   * the order that is quickest. Without one, the input must not be empty.
-   */
-  readonly identity?: number;
-  /** Applied to each element first. It needs an identity. */
-  readonly term?: Formula;
-}
-
-export function reduceInto(output: View, input: View, axes: readonly number[], rule: Rule): void {
+export function reduceOnCpu(output: View, input: View, axes: readonly number[], rule: Rule): void {
   const { combine, identity } = rule;
   let { term = IDENTITY } = rule;
   const { shape, strides } = input.layout;

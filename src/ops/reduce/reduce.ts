@@ -1,12 +1,15 @@
 import { DTYPES, type DType, isFloat, promote, workingFloat } from "../../core/dtype.js";
 import { ADD, Formula } from "../../core/formula.js";
 import { allAxes, formatShape, product, type Shape, shapeError } from "../../core/shape.js";
-import { temporary } from "../../cpu/storage.js";
-import { fill } from "../map/map.cpu.js";
-import { map } from "../map/map.js";
-import type { Op } from "../op.js";
+import { repeated, type View } from "../../core/view.js";
+import { evaluateInto, map } from "../map/map.js";
+import { fill, temporaryBeside } from "../map/write.js";
+import { type Op, onBothDevices } from "../op.js";
+import { rankOnGpu } from "../rank/rank.gpu.js";
 import { findExtremeInto } from "./find-extreme.cpu.js";
-import { reduceInto } from "./reduce.cpu.js";
+import { reduceOnCpu } from "./reduce.cpu.js";
+import { reduceOnGpu } from "./reduce.gpu.js";
+import type { Rule } from "./rule.js";
 
 export interface ReduceAttrs {
   /** Distinct, and none negative. */
@@ -26,7 +29,7 @@ const MULTIPLY = Formula.trace(2, (a, b) => a.mul(b));
 export const sum: Op<ReduceAttrs> = {
   name: "sum",
   infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(shape, attrs), dtype: isFloat(dtype) ? dtype : "int32" }],
-  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, { combine: ADD, identity: 0 }),
+  ...onBothDevices(([input], [output], { axes }) => reduceInto(output, input, axes, { combine: ADD, identity: 0 })),
   gradient: {
     backward: ({ upstream: [g], inputs: [{ shape }], attrs }) => [g.reshape(withOnes(shape, attrs)).expand(shape)],
   },
@@ -36,14 +39,17 @@ export const sum: Op<ReduceAttrs> = {
 export const sumOfSquares: Op<undefined> = {
   name: "sumOfSquares",
   infer: ([{ dtype }]) => [{ shape: [], dtype: workingFloat(dtype) }],
-  cpu: ([input], [output]) =>
+  ...onBothDevices(([input], [output]) =>
     reduceInto(output, input, allAxes(input.layout.shape.length), { combine: ADD, identity: 0, term: SQUARE }),
+  ),
 };
 
 export const prod: Op<ReduceAttrs> = {
   name: "prod",
   infer: sum.infer,
-  cpu: ([input], [output], { axes }) => reduceInto(output, input, axes, { combine: MULTIPLY, identity: 1 }),
+  ...onBothDevices(([input], [output], { axes }) =>
+    reduceInto(output, input, axes, { combine: MULTIPLY, identity: 1 }),
+  ),
   gradient: {
     saves: () => [0],
     backward({ upstream: [g], saved: [x], attrs }) {
@@ -64,12 +70,12 @@ export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finis
     const [{ dtype }] = map.infer([input], { formula: attrs.finish });
     return [{ shape: reduced(input.shape, attrs), dtype }];
   },
-  cpu([input], [output], { axes, combine, initial, finish }) {
+  ...onBothDevices(([input], [output], { axes, combine, initial, finish }) => {
     if (product(input.layout.shape) === 0) return fill(output, initial);
-    const totals = temporary(DTYPES[promote(input.dtype, output.dtype)].computesIn, output.layout.shape);
+    const totals = temporaryBeside(output, DTYPES[promote(input.dtype, output.dtype)].computesIn, output.layout.shape);
     reduceInto(totals, input, axes, { combine });
-    map.cpu([totals], [output], { formula: finish });
-  },
+    evaluateInto(output, [totals], finish);
+  }),
 };
 
 export const [max, min] = [extreme("max"), extreme("min")];
@@ -81,8 +87,9 @@ function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
   return {
     name,
     infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype }],
-    cpu: ([input], [output], { axes }) =>
+    ...onBothDevices(([input], [output], { axes }) =>
       reduceInto(output, input, axes, { combine, identity: farthestFrom(sign, input.dtype) }),
+    ),
     gradient: {
       saves: () => [0, 1],
       backward({ upstream: [g], saved: [x, result], attrs }) {
@@ -102,7 +109,15 @@ function placeOfExtreme(kind: keyof typeof EXTREMES): Op<ReduceAttrs> {
     infer: ([{ shape }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype: "int32" }],
     cpu: ([input], [output], { axes: [axis] }) =>
       findExtremeInto(output, input, axis, kind, farthestFrom(EXTREMES[kind].sign, input.dtype)),
+    gpu([input], [output], { axes: [axis], keepDims }) {
+      const best = keepDims ? output : repeated(output, axis);
+      rankOnGpu(best, input, { axis, k: 1, largest: kind === "max", nanIsBest: true });
+    },
   };
+}
+
+function reduceInto(output: View, input: View, axes: readonly number[], rule: Rule): void {
+  (output.storage.device === "cpu" ? reduceOnCpu : reduceOnGpu)(output, input, axes, rule);
 }
 
 /** The value that every other one beats. */

@@ -1,5 +1,6 @@
 import { type Op, sharedFloatType } from "../op.js";
 import { softmaxGradientInto, softmaxInto } from "./softmax.cpu.js";
+import { softmaxGradientOnGpu, softmaxOnGpu } from "./softmax.gpu.js";
 
 export const softmax = softmaxOp("softmax");
 export const logSoftmax = softmaxOp("logSoftmax");
@@ -11,11 +12,13 @@ function softmaxOp(name: "softmax" | "logSoftmax"): Op<{ axis: number }> {
     name,
     infer,
     cpu: ([g, y], [output], { axis }) => softmaxGradientInto(output, g, y, axis, logarithm),
+    gpu: ([g, y], [output], { axis }) => softmaxGradientOnGpu(output, g, y, axis, logarithm),
   };
   return {
     name,
     infer,
     cpu: ([input], [output], { axis }) => softmaxInto(output, input, axis, logarithm),
+    gpu: ([input], [output], { axis }) => softmaxOnGpu(output, input, axis, logarithm),
     gradient: {
       saves: () => [1],
       backward: ({ upstream: [g], saved: [, y], attrs, apply }) => apply(inputGradient, [g, y], attrs),

@@ -18,7 +18,7 @@ import {
   variable,
   when,
 } from "../../cpu/wasm/index.js";
-import { copyInto, fill } from "../map/map.cpu.js";
+import { copyInto, fill } from "../map/write.js";
 
 const TYPE = "float64";
 

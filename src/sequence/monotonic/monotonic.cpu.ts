@@ -4,7 +4,7 @@ import type { View } from "../../core/view.js";
 import { Grid, grid, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { eachVector, type Int, type Pointer, repeat, Vector, variable, when } from "../../cpu/wasm/index.js";
-import { fill } from "../../ops/map/map.cpu.js";
+import { fill } from "../../ops/map/write.js";
 
 /** In place of the first duration of an item that has NaN or +Infinity. */
 export const IS_UNUSABLE = -1;

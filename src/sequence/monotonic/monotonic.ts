@@ -3,6 +3,7 @@ import { checkLengths } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { fuse, stack } from "../../tensor/combine.js";
 import { arange, tensor, zeros } from "../../tensor/create.js";
+import { checkOnCpu } from "../../tensor/dispatch.js";
 import { checkRank } from "../../tensor/operands.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
@@ -37,6 +38,7 @@ const isWithin = fuse((frame, start, end) => frame.lt(start).select(0, frame.lt(
 export function monotonicAlign(scores: Tensor, options: MonotonicOptions = {}): { path: Tensor; durations: Tensor } {
   checkOptions("monotonicAlign", options, ["tokenLengths", "frameLengths"]);
   checkRank("monotonicAlign", scores, AXES);
+  checkOnCpu("monotonicAlign", scores);
   const dtype = sharedFloatType("monotonicAlign", [scores]);
   const [batch, tokens, frames] = scores.shape;
   const tokenLengths = checkLengths("monotonicAlign", "tokenLengths", options.tokenLengths, batch, tokens);
@@ -70,6 +72,7 @@ export function monotonicAlign(scores: Tensor, options: MonotonicOptions = {}): 
  */
 export function monotonicArgmax(scores: Tensor): Tensor {
   checkRank("monotonicArgmax", scores, AXES);
+  checkOnCpu("monotonicArgmax", scores);
   const dtype = sharedFloatType("monotonicArgmax", [scores]);
   if (scores.numel() === 0) return zeros(scores.shape, { dtype });
   const [batch, tokens, frames] = scores.shape;

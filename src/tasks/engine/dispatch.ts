@@ -44,7 +44,10 @@ export async function transcribeAny(
 
   const isEnglishOnly = alignModel === undefined;
   if (isEnglishOnly && decoding.language) checkEnglish(decoding.language);
-  const aligner = asCtc(await shelf.get(alignModel ?? DEFAULT_MODELS.ctc, options), "Aligning");
+  const aligner = asCtc(
+    await shelf.get(alignModel ?? { name: DEFAULT_MODELS.ctc, device: model.device }, options),
+    "Aligning",
+  );
   if (aligner.sampleRate !== model.sampleRate)
     throw new OssicleError(
       "UNSUPPORTED_MODEL",

@@ -2,7 +2,7 @@
 
 import { type BirpcReturn, createBirpc } from "birpc";
 import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
-import type { MemoryUse } from "../../core/storage.js";
+import type { Device, MemoryUse } from "../../core/storage.js";
 import type { Progress } from "../../core/supervision.js";
 import type { NgramData } from "../../ctc/beam/ngram.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
@@ -19,8 +19,14 @@ export interface Ticket {
   readonly threads: number;
 }
 
+/** A model by its name, on a device. */
+export interface NamedModel {
+  readonly name: string;
+  readonly device: Device;
+}
+
 /** A name, which the engine loads once and keeps, or the number of a model that `load` gave. */
-export type ModelKey = string | number;
+export type ModelKey = NamedModel | number;
 
 export interface ModelInfo {
   /** The id of the call that loaded it. */
@@ -42,7 +48,7 @@ export interface Decoding extends Omit<BeamOptions, "lm">, WhisperOptions {
 }
 
 export interface EngineCalls {
-  load(ticket: Ticket, name: string): Promise<ModelInfo>;
+  load(ticket: Ticket, model: NamedModel): Promise<ModelInfo>;
   unload(key: number): void;
   /** Logits, or with a `layer` the features there. */
   frames(

@@ -31,9 +31,9 @@ const shelf = new ModelShelf();
 const running = new Map<number, AbortController>();
 
 const calls: EngineCalls = {
-  load: (ticket, name) =>
+  load: (ticket, named) =>
     supervised(ticket, async (supervision) => {
-      const model = await shelf.load(ticket.id, name, supervision);
+      const model = await shelf.load(ticket.id, named, supervision);
       const { sampleRate } = model;
       if (model.kind === "whisper") return { key: ticket.id, sampleRate, frameSeconds: FRAME_SECONDS };
       const { tokens, blank, delimiter, special } = model.vocabulary;

@@ -6,10 +6,10 @@ import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
 import { damaged, type StoredFile } from "../../checkpoint/repository.js";
 import { Count, indexSafetensors } from "../../checkpoint/safetensors.js";
+import { readInto } from "../../checkpoint/stored-weights.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { OssicleError } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
-import { bytesOf } from "../../cpu/storage.js";
 import type { StateDict } from "../../nn/state.js";
 import type { EpochResult } from "./types.js";
 
@@ -70,7 +70,7 @@ export async function findCheckpoint(path: string): Promise<Checkpoint | undefin
       const stored = tensors.get(name);
       if (stored?.dtype !== target.dtype || !sameShape(stored.shape, target.shape))
         throw damaged(file, `its ${name} does not fit the model`);
-      await file.read(bytesOf(target), stored.position);
+      await readInto(target, stored);
     }
   }
   return { run: runOf(file, metadata), fill };

@@ -2,7 +2,7 @@ import { pathOf } from "#host/core/files";
 import { checkChoice, checkInteger, invalidArgument } from "../../core/errors.js";
 import { checkLanguage } from "../../ctc/spelling.js";
 import { runInEngine } from "../engine/client.js";
-import { checkTaskOptions, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
+import { checkTaskOptions, deviceOf, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
 import type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "./types.js";
 
 /** The options of `finetune`. */
@@ -51,6 +51,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
     dataset: pathOf(dataset),
     heldOut: heldOut === undefined ? undefined : pathOf(heldOut),
     output: pathOf(output),
+    device: deviceOf(options),
     resume,
     overwrite,
     settings: {

@@ -1,6 +1,6 @@
 /** Decides what a run does: its defaults, its held-out clips, its batches, and what must be frozen to fit. */
 import { checkInteger, invalidArgument, OssicleError } from "../../core/errors.js";
-import { memory } from "../../core/storage.js";
+import { type Device, memory } from "../../core/storage.js";
 import { heap, megabytes } from "../../cpu/heap.js";
 import type { Config } from "../../models/wav2vec2/config.js";
 import { trainingBytes } from "../../models/wav2vec2/footprint.js";
@@ -49,11 +49,14 @@ export function layersToFreeze(
   config: Config,
   clips: readonly Clip[],
   settings: Pick<TrainingSettings, "batchSeconds" | "trainConvolutions"> & { freezeLayers?: number },
+  device: Device,
 ): number {
   const { batchSeconds, trainConvolutions, freezeLayers: asked } = settings;
   const layers = config.num_hidden_layers;
   checkInteger("The number of layers to freeze", asked ?? 0, 0, layers);
   if (trainConvolutions && asked) throw invalidArgument("To train the convolutions, the layers to freeze", "0", asked);
+  // WebGPU does not tell how much memory a device has.
+  if (device === "gpu") return asked ?? 0;
 
   const longest = clips.reduce((a, b) => (b.frames > a.frames ? b : a));
   const seconds = Math.max(longest.seconds, Math.min(batchSeconds, SECONDS_PER_PASS, secondsOf(clips)));

@@ -1,6 +1,8 @@
 /** A fine-tuning job from its files to its plan, as the engine does it. */
+
 import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
+import { initGpu } from "../../gpu/device.js";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
 import { Generator } from "../../tensor/random.js";
 import { DEFAULT_MODELS } from "../default-model.js";
@@ -32,6 +34,7 @@ export async function runFinetuning(
   const checkpoint = await folder.open(job);
   const asked = { ...DEFAULTS, ...withStored(job.settings, checkpoint?.run) };
   await folder.checkIsNot(asked.model);
+  if (job.device === "gpu") await initGpu();
   const pretrained = await openPretrained(await openRepository(asked.model, supervision));
   const { config, preprocessing } = pretrained;
 
@@ -42,7 +45,7 @@ export async function runFinetuning(
   const settings: TrainingSettings = {
     ...asked,
     epochs: asked.epochs ?? defaultEpochs(batchesOf(training, 1, asked).length, isNewHead),
-    freezeLayers: layersToFreeze({ ...config, vocab_size: vocabulary.size }, training, asked),
+    freezeLayers: layersToFreeze({ ...config, vocab_size: vocabulary.size }, training, asked, job.device),
   };
 
   const generator = new Generator(settings.seed);
@@ -55,6 +58,8 @@ export async function runFinetuning(
   };
   const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, settings, digests };
   if (checkpoint) checkSameStart(checkpoint.run, run);
+  // New weights and digests are made on the CPU, so a run can be resumed on either device.
+  if (job.device === "gpu") model.network.toGpu();
   if (checkpoint && run.losses.length > 0) {
     await trainer.restore(checkpoint.fill);
     generator.draws = run.draws;

@@ -11,7 +11,7 @@ import { inTurn } from "../turns.js";
 import type { Run } from "./checkpoint.js";
 import type { Clip } from "./corpus.js";
 import { type Batch, batchesOf } from "./plan.js";
-import type { HeardClip, Trainer } from "./trainer.js";
+import type { HeardClip, Score, Trainer } from "./trainer.js";
 import type { EpochResult } from "./types.js";
 
 interface Parts {
@@ -110,7 +110,7 @@ export class Session {
 
   private async evaluate(): Promise<Pick<EpochResult, "loss" | "wer" | "cer">> {
     const { trainer, heldOut, hear } = this.parts;
-    const scores: ReturnType<Trainer["score"]>[] = [];
+    const scores: Score[] = [];
     for (const clip of heldOut) {
       this.supervision.onProgress?.({ stage: "evaluate", done: scores.length, total: heldOut.length });
       const heard = await hear(clip);
@@ -125,7 +125,7 @@ export class Session {
     return epoch === 0 ? [] : batchesOf(this.parts.training, epoch, this.parts.run.settings);
   }
 
-  private inTurn<Result>(work: () => Result): Promise<Result> {
+  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     return inTurn(() => {
       throwIfCancelled(this.supervision.signal);
       return work();

@@ -9,6 +9,7 @@ import type { Freezing } from "../../models/wav2vec2/wav2vec2.js";
 import { AdamW } from "../../nn/optimisers/adam-w.js";
 import { clipGradNorm } from "../../nn/optimisers/clip.js";
 import type { StateDict } from "../../nn/state.js";
+import { stack } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import { noGrad } from "../../tensor/tape.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -17,6 +18,10 @@ import type { Clip } from "./corpus.js";
 
 export interface HeardClip extends Pick<Clip, "labels" | "frames"> {
   readonly samples: Float32Array;
+}
+
+export interface Score extends ErrorCounts {
+  readonly loss: number;
 }
 
 const LARGEST_GRADIENT_NORM = 1;
@@ -42,21 +47,25 @@ export class Trainer implements Disposable {
   }
 
   /** One update, from clips in the groups that go through the network together. Gives the loss for each label. */
-  step(batch: readonly (readonly HeardClip[])[], learningRate: number, headAlone = false): number {
+  async step(batch: readonly (readonly HeardClip[])[], learningRate: number, headAlone = false): Promise<number> {
     const { network } = this.model;
     const head = network.head.parameters();
     for (const parameter of this.trained) parameter.requiresGrad = !headAlone || head.includes(parameter);
     const labelCount = batch.flat().reduce((total, { labels }) => total + labels.length, 0);
-    let loss = 0;
     network.train();
-    for (const clips of batch) {
-      scope(() => {
-        const share = this.run(clips).loss.div(labelCount);
-        share.backward();
-        loss += share.item();
-      });
-    }
-    if (!Number.isFinite(loss + clipGradNorm(this.trained, LARGEST_GRADIENT_NORM))) {
+    using figures = scope(() => {
+      const shares = batch.map((clips) =>
+        scope(() => {
+          const share = this.run(clips).loss.div(labelCount);
+          share.backward();
+          return share.detach();
+        }),
+      );
+      return stack([clipGradNorm(this.trained, LARGEST_GRADIENT_NORM), ...shares]);
+    });
+    const [norm, ...shares] = await figures.read();
+    const loss = shares.reduce((a, b) => a + b);
+    if (!Number.isFinite(loss + norm)) {
       throw new OssicleError(
         "DIVERGED",
         "Training gave a loss or gradient that is not finite. Start again with --overwrite and a lower learning rate.",
@@ -69,19 +78,22 @@ export class Trainer implements Disposable {
   }
 
   /** One clip's whole loss and its errors, without dropout. */
-  score(clip: HeardClip): ErrorCounts & { loss: number } {
+  async score(clip: HeardClip): Promise<Score> {
     const { vocabulary } = this;
     this.model.network.eval();
-    return scope(() => {
-      const { logits, loss } = noGrad(() => this.run([clip]));
-      if (Number.isNaN(loss.item()))
-        throw new OssicleError(
-          "DIVERGED",
-          "The model's scores are not finite. Start again with --overwrite and a lower learning rate.",
-        );
-      const [{ tokens }] = greedyDecode(logits, { blank: vocabulary.blank });
-      return { ...countErrors(vocabulary.decode(clip.labels), vocabulary.decode(tokens)), loss: loss.item() };
-    });
+    const results = scope(() => noGrad(() => this.run([clip])));
+    using logits = results.logits;
+    using losses = results.loss;
+    const [loss] = await losses.read();
+    if (Number.isNaN(loss)) {
+      throw new OssicleError(
+        "DIVERGED",
+        "The model's scores are not finite. Start again with --overwrite and a lower learning rate.",
+      );
+    }
+    using onCpu = await logits.toCpu();
+    const [{ tokens }] = greedyDecode(onCpu, { blank: vocabulary.blank });
+    return { ...countErrors(vocabulary.decode(clip.labels), vocabulary.decode(tokens)), loss };
   }
 
   /** All that training changes. The tensors are its own. */
@@ -105,7 +117,8 @@ export class Trainer implements Disposable {
   }
 
   private run(clips: readonly HeardClip[]): { logits: Tensor; loss: Tensor } {
-    const logits = this.model.network.call(...clips.map(({ samples }) => inputOf(samples, this.preprocessing)));
+    const { device } = this.model.network.head.weight;
+    const logits = this.model.network.call(...clips.map(({ samples }) => inputOf(samples, this.preprocessing, device)));
     const options = { blank: this.vocabulary.blank, reduction: "sum" } as const;
     const losses = logits
       .split(

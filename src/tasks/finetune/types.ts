@@ -1,4 +1,5 @@
 /** The plain data that goes into and comes out of fine-tuning. */
+import type { Device } from "../../core/storage.js";
 
 /** What decides a run's result. A resumed run takes any that are left out from its checkpoint. */
 export interface TrainingSettings {
@@ -33,6 +34,7 @@ export interface FinetuneJob {
   readonly dataset: string;
   readonly heldOut: string | undefined;
   readonly output: string;
+  readonly device: Device;
   readonly resume: boolean;
   readonly overwrite: boolean;
   readonly settings: Partial<TrainingSettings>;

@@ -52,9 +52,9 @@ async function draftAt(temperature: number, model: WhisperModel, hearing: Hearin
   const { withTimestamps, beam, generator, signal } = request;
   const opening = withTimestamps ? request.opening : [...request.opening, generation.noTimestamps];
   const next = hearing.stepFrom(opening);
-  const step: Step = (last, context) => {
+  const step: Step = async (last, context) => {
     using logits = next(last, context);
-    const [values, classes] = [logits.data() as Float32Array, logits.size(1)];
+    const [values, classes] = [(await logits.read()) as Float32Array, logits.size(1)];
     for (const [row, written] of context.sequences.entries())
       forbid(values.subarray(row * classes, (row + 1) * classes), written, generation, withTimestamps);
     return tensor(values, { shape: logits.shape });

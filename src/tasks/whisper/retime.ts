@@ -9,16 +9,18 @@ import { runToEnd } from "../turns.js";
 import type { Written } from "./words.js";
 
 /** Whisper's words with the times that a CTC model gives them. Where it hears something else altogether, they keep their own. */
-export function retimed(
+export async function retimed(
   { passages, words }: Written,
   model: CtcModel,
   samples: Float32Array,
   language: string,
   loudness: Loudness,
-): Word[] {
+): Promise<Word[]> {
   const doubted = words.map((word): Word => ({ ...word, estimated: true }));
   const evidence = new Evidence(model.vocabulary);
-  scope(() => evidence.push(model.logits(samples).squeeze(0)));
+  using logits = model.logits(samples);
+  using onCpu = await logits.toCpu();
+  scope(() => evidence.push(onCpu.squeeze(0)));
   const setting = {
     frameSeconds: model.hop / model.sampleRate,
     duration: samples.length / model.sampleRate,

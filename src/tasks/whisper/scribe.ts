@@ -71,7 +71,7 @@ export class Scribe {
     const loudness = new Loudness(SAMPLE_RATE);
     loudness.push(samples);
     using hearing = new Hearing(model, samples);
-    const first = hearing.after(generation.start);
+    const first = await hearing.after(generation.start);
     if (Number.isNaN(first[0])) throw notFinite();
     const isDoubted = first[generation.noSpeech] > NO_SPEECH;
     if (isDoubted && loudness.dynamics < LEAST_DYNAMICS) return nothing;
@@ -96,16 +96,19 @@ export class Scribe {
     if (isDoubted && draft.isUnlikely) return nothing;
 
     const window = { samples, isLast, loudness, hearing, language, task };
-    const { written, cut } = this.settle(window, draft);
+    const { written, cut } = await this.settle(window, draft);
     const used = cut === undefined ? passedOver : Math.min(Math.round(cut * SAMPLE_RATE), samples.length);
-    return { segments: this.segmentsOf(written, { ...window, samples: samples.subarray(0, used) }, offset), used };
+    return {
+      segments: await this.segmentsOf(written, { ...window, samples: samples.subarray(0, used) }, offset),
+      used,
+    };
   }
 
   /** The words to keep, and where the next window starts if they tell. */
-  private settle(
+  private async settle(
     { samples, isLast, loudness, hearing, language, task }: Window,
     draft: Draft,
-  ): { written: Written; cut: number | undefined } {
+  ): Promise<{ written: Written; cut: number | undefined }> {
     const { generation, tokenizer } = this.model;
     const kinds: TokenKinds = {
       firstTimestamp: generation.firstTimestamp,
@@ -115,7 +118,7 @@ export class Scribe {
     const { tokenCount, seconds, ending } = handoverOf(draft.tokens, kinds, samples.length / SAMPLE_RATE, isLast);
     const isText = (_: number, index: number): boolean => index < tokenCount && draft.tokens[index] < generation.end;
     const tokens = draft.tokens.filter(isText);
-    const edges = tokenEdges(this.model, hearing, task, tokens, Math.floor(seconds / FRAME_SECONDS));
+    const edges = await tokenEdges(this.model, hearing, task, tokens, Math.floor(seconds / FRAME_SECONDS));
     const count = edges && ending === "edge" ? countBeforeEdge(tokens, edges, kinds, seconds) : tokens.length;
     const kept = { tokens: tokens.slice(0, count), probabilities: draft.probabilities.filter(isText), edges };
     const written = wordsOf(
@@ -131,12 +134,16 @@ export class Scribe {
     return { written, cut: edges && count < tokens.length ? cutBefore(edges[1]) : undefined };
   }
 
-  private segmentsOf(written: Written, { samples, language, loudness }: Window, offset: number): Segment[] {
+  private async segmentsOf(
+    written: Written,
+    { samples, language, loudness }: Window,
+    offset: number,
+  ): Promise<Segment[]> {
     if (written.words.length === 0) return [];
     const { aligner } = this.options;
     if (aligner?.isEnglishOnly) checkEnglish(language);
     this.language = language;
-    const timed = aligner ? retimed(written, aligner.model, samples, language, loudness) : written.words;
+    const timed = aligner ? await retimed(written, aligner.model, samples, language, loudness) : written.words;
     const words = timed.map((word) => ({
       ...word,
       start: rounded(offset + word.start),

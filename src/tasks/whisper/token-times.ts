@@ -15,17 +15,17 @@ const standardised = fuse((weight, mean, variance) => weight.sub(mean).div(varia
  * The start of each of `text`'s tokens in seconds, and then the end of the last. `undefined` if there are too few frames
  * to give each its own. `task` is the tokens for the start, the language and the task.
  */
-export function tokenEdges(
+export async function tokenEdges(
   { generation }: WhisperModel,
   hearing: Hearing,
   task: readonly number[],
   text: readonly number[],
   frames: number,
-): number[] | undefined {
+): Promise<number[] | undefined> {
   // The row of an input is that of the token after it. Those of the two that bracket the text take the silence at its ends.
   const rows = text.length + 2;
   if (rows > frames) return undefined;
-  const durations = scope(() => {
+  using affinities = scope(() => {
     const scores = hearing.attentionOver(
       [...task, generation.noTimestamps, ...text],
       generation.alignmentHeads,
@@ -38,9 +38,9 @@ export function tokenEdges(
       weights.mean(1, { keepDims: true }),
       weights.variance(1, { keepDims: true }),
     );
-    return monotonicAlign(relative.mean(0, { keepDims: true }))
-      .durations.cumsum(1)
-      .data();
+    return relative.mean(0, { keepDims: true });
   });
+  using onCpu = await affinities.toCpu();
+  const durations = scope(() => monotonicAlign(onCpu).durations.cumsum(1).data());
   return Array.from(durations.subarray(0, -1), (frame) => Math.min(frame + EARLY_FRAMES, frames) * FRAME_SECONDS);
 }

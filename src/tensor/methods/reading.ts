@@ -2,9 +2,10 @@ import { DTYPES, type TypedArray } from "../../core/dtype.js";
 import { checkOptions, OssicleError } from "../../core/errors.js";
 import { Formula } from "../../core/formula.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
-import { elementsOf } from "../../cpu/storage.js";
+import { type ArrayDType, bytesOf, elementsOf, TYPED_ARRAYS } from "../../cpu/storage.js";
 import { download } from "../../gpu/storage.js";
 import { map } from "../../ops/map/map.js";
+import { checkOnCpu } from "../dispatch.js";
 import { checkTensors } from "../handle.js";
 import { type Nested, nest } from "../nested.js";
 import { printTensor } from "../print.js";
@@ -46,8 +47,16 @@ export abstract class ReadingMethods extends ViewMethods {
    */
   async read(this: Tensor): Promise<TypedArray> {
     if (this.device === "cpu") return this.data();
-    using dense = this.contiguous();
-    return new Float32Array((await download(dense)).buffer);
+    const dtype = DTYPES[this.dtype].bytes === 2 ? "float32" : (this.dtype as ArrayDType);
+    using values = scope(() => this.detach().cast(dtype));
+    return new TYPED_ARRAYS[dtype]((await values.readBytes()).buffer as ArrayBuffer);
+  }
+
+  /** The elements as they are stored, in row-major order. On the CPU these may be the heap's own bytes. @internal */
+  async readBytes(this: Tensor): Promise<Uint8Array> {
+    using dense = scope(() => this.detach().contiguous());
+    if (this.device === "gpu") return download(dense);
+    return this.isContiguous() ? bytesOf(dense) : bytesOf(dense).slice();
   }
 
   /**
@@ -91,6 +100,7 @@ export abstract class ReadingMethods extends ViewMethods {
    */
   equal(this: Tensor, other: Tensor): boolean {
     checkTensors("equal", [other]);
+    checkOnCpu("equal", this, other);
     return sameShape(this.shape, other.shape) && scope(() => this.eq(other).all().item() === 1);
   }
 
@@ -102,6 +112,7 @@ export abstract class ReadingMethods extends ViewMethods {
    */
   allClose(this: Tensor, other: Tensor, tolerance: Tolerance = {}): boolean {
     checkTensors("allClose", [other]);
+    checkOnCpu("allClose", this, other);
     checkOptions("allClose", tolerance, ["rtol", "atol", "equalNan"]);
     const { rtol = 1e-5, atol = 1e-8, equalNan = false } = tolerance;
     const formula = Formula.trace(2, (a, b) => {

@@ -1,0 +1,67 @@
+import { OssicleError } from "../core/errors.js";
+import { roundUp } from "../core/shape.js";
+import { USAGE } from "./constants.js";
+import type { Queue } from "./queue.js";
+
+const SMALLEST_BYTES = 256;
+/** Every clip has another length, so sizes are rounded up to one of this many in each doubling. */
+const SIZES_PER_DOUBLING = 8;
+/** Idle buffers may take as much room as those in use, and this much more. */
+const SPARE_BYTES = 2 ** 28;
+
+/** Keeps freed buffers for the next tensor of their size. Work is ordered, so one can be reused while work on it waits. */
+export class BufferPool {
+  /** The most bytes that one buffer can show to a kernel. */
+  readonly largest: number;
+  private readonly idleBySize = new Map<number, GPUBuffer[]>();
+  /** Oldest first. */
+  private readonly idle = new Set<GPUBuffer>();
+  private idleBytes = 0;
+  private usedBytes = 0;
+
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly queue: Queue,
+  ) {
+    const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
+    this.largest = Math.floor(Math.min(maxBufferSize, maxStorageBufferBindingSize) / SMALLEST_BYTES) * SMALLEST_BYTES;
+  }
+
+  take(byteLength: number): GPUBuffer {
+    if (byteLength > this.largest) {
+      const problem = `This GPU holds tensors of at most ${this.largest} bytes, but one needs ${byteLength}`;
+      throw new OssicleError("OUT_OF_MEMORY", `${problem}. Work in pieces, or use the CPU.`);
+    }
+    const size = Math.min(roundedSize(byteLength), this.largest);
+    this.usedBytes += size;
+    const buffer = this.idleBySize.get(size)?.pop();
+    if (!buffer) return this.device.createBuffer({ size, usage: USAGE.storage | USAGE.copyFrom | USAGE.copyTo });
+    this.forget(buffer);
+    return buffer;
+  }
+
+  giveBack(buffer: GPUBuffer): void {
+    const { size } = buffer;
+    if (!this.idleBySize.get(size)?.push(buffer)) this.idleBySize.set(size, [buffer]);
+    this.idle.add(buffer);
+    this.idleBytes += size;
+    this.usedBytes -= size;
+    for (const oldest of this.idle) {
+      if (this.idleBytes <= this.usedBytes + SPARE_BYTES) break;
+      this.idleBySize.get(oldest.size)?.shift();
+      this.forget(oldest);
+      this.queue.submitUsesOf(oldest);
+      oldest.destroy();
+    }
+  }
+
+  private forget(buffer: GPUBuffer): void {
+    this.idle.delete(buffer);
+    this.idleBytes -= buffer.size;
+  }
+}
+
+function roundedSize(byteLength: number): number {
+  const step = 2 ** Math.floor(Math.log2(byteLength)) / SIZES_PER_DOUBLING;
+  return roundUp(Math.max(byteLength, 1), Math.max(step, SMALLEST_BYTES));
+}

@@ -1,0 +1,32 @@
+import { product } from "../../core/shape.js";
+import type { View } from "../../core/view.js";
+import { real } from "../../gpu/argument.js";
+import { FLAT, source, target } from "../../gpu/arrays.js";
+import { kernel } from "../../gpu/kernel.js";
+import type { AdamWFactors } from "./adam-w.cpu.js";
+
+const adamWKernel = kernel(
+  () => /* wgsl */ `
+    fn each(index: i32) {
+      let g = grad(index);
+      let first = mean(index) * beta1() + g * oneLessBeta1();
+      let second = meanSquare(index) * beta2() + g * g * oneLessBeta2();
+      let direction = first / (sqrt(second) * rootScale() + eps());
+      setParameter(index, parameter(index) * decay() - direction * rate());
+      setMean(index, first);
+      setMeanSquare(index, second);
+    }`,
+);
+
+export function adamWOnGpu([parameter, grad, mean, meanSquare]: readonly View[], factors: AdamWFactors): void {
+  adamWKernel(
+    {
+      ...Object.fromEntries(Object.entries(factors).map(([name, factor]) => [name, real(factor)])),
+      parameter: target(parameter, FLAT),
+      grad: source(grad, FLAT),
+      mean: target(mean, FLAT),
+      meanSquare: target(meanSquare, FLAT),
+    },
+    product(parameter.layout.shape),
+  );
+}

@@ -1,0 +1,58 @@
+/**
+ * An invocation adds up a run of places, from the total of the runs before it. Those totals are a running sum too, so the
+ * rounding grows with the logarithm of the length.
+ */
+import { DTYPES } from "../../core/dtype.js";
+import { ceilDiv } from "../../core/shape.js";
+import type { View } from "../../core/view.js";
+import { type Argument, alias } from "../../gpu/argument.js";
+import { along, source, target, typeOf } from "../../gpu/arrays.js";
+import { kernel } from "../../gpu/kernel.js";
+import { temporaryOnGpu } from "../../gpu/storage.js";
+import { rowsOf } from "../../gpu/teams.js";
+
+const RUN = 16;
+
+type Runs = { Value: Argument; input: Argument; rows: number; length: number };
+
+const totalsKernel = kernel<Runs & { totals: Argument }>(
+  () => /* wgsl */ `
+    fn each(index: i32) {
+      let row = index % given.rows;
+      let part = index / given.rows;
+      var total = Value();
+      for (var place = part * ${RUN}; place < (part + 1) * ${RUN}; place++) { total += input(row, place); }
+      setTotals(row, part, total);
+    }`,
+);
+
+const sumKernel = kernel<Runs & { output: Argument; before: Argument | undefined }>(
+  ({ before }) => /* wgsl */ `
+    fn each(index: i32) {
+      let row = index % given.rows;
+      let part = index / given.rows;
+      var start = Value();
+      ${before ? "if (part > 0) { start = before(row, part - 1); }" : ""}
+      var total = Value();
+      for (var place = part * ${RUN}; place < min((part + 1) * ${RUN}, given.length); place++) {
+        total += input(row, place);
+        setOutput(row, place, start + total);
+      }
+    }`,
+);
+
+/** `output` may be `input`. */
+export function cumsumOnGpu(output: View, input: View, axis: number): void {
+  const [{ count: rows, width: length }, type] = [rowsOf(input, [axis]), typeOf(output)];
+  const runs = ceilDiv(length, RUN);
+  const common = { Value: alias(type), input: source(input, along(axis), type), rows, length };
+  const totals = runs > 1 ? temporaryOnGpu(DTYPES[output.dtype].computesIn, [runs - 1, rows]) : undefined;
+  if (totals) {
+    totalsKernel({ ...common, totals: target(totals, along(0)) }, rows * (runs - 1));
+    cumsumOnGpu(totals, totals, 0);
+  }
+  sumKernel(
+    { ...common, output: target(output, along(axis)), before: totals && source(totals, along(0)) },
+    rows * runs,
+  );
+}

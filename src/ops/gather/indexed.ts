@@ -1,0 +1,14 @@
+import type { Shape } from "../../core/shape.js";
+import { relaid, type View } from "../../core/view.js";
+
+/** The part of a view that starts at its first element and has `shape`. */
+export const cornerOf = (view: View, shape: Shape): View => relaid(view, { ...view.layout, shape });
+
+/** Without the repeats that `expand` made. */
+export function distinct(view: View): View {
+  const { shape, strides } = view.layout;
+  return cornerOf(
+    view,
+    shape.map((size, axis) => (strides[axis] === 0 ? Math.min(size, 1) : size)),
+  );
+}
