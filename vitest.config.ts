@@ -3,6 +3,8 @@ import { defineConfig } from "vitest/config";
 // Tests run on the compiled package, as users do; its worker threads could not load TypeScript.
 const shared = { setupFiles: ["test/support/setup.ts"], server: { deps: { external: [/\/dist\//] } } };
 
+const ON_BOTH_DEVICES = ["test/tensor/operations.test.ts", "test/tensor/rank.test.ts", "test/ctc/loss.test.ts"];
+
 export default defineConfig({
   test: {
     projects: [
@@ -11,7 +13,7 @@ export default defineConfig({
           ...shared,
           name: "quick",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/full/**"],
+          exclude: ["test/full/**", "test/gpu/**"],
           testTimeout: 60_000,
         },
       },
@@ -23,6 +25,15 @@ export default defineConfig({
           testTimeout: 900_000,
           hookTimeout: 900_000,
           fileParallelism: false,
+        },
+      },
+      {
+        test: {
+          ...shared,
+          name: "gpu",
+          include: ["test/gpu/*.test.ts", ...ON_BOTH_DEVICES],
+          env: { TEST_DEVICE: "gpu" },
+          testTimeout: 300_000,
         },
       },
     ],

@@ -1,5 +1,6 @@
 import { scope, Tensor } from "ossicle/tensor";
 import { expect } from "vitest";
+import { Snapshot } from "./device.ts";
 
 /** A test body whose tensors are freed when it ends. */
 export const scoped =
@@ -7,11 +8,11 @@ export const scoped =
   (...row) =>
     scope(() => void body(...row));
 
-const valuesOf = (x) => (x instanceof Tensor ? x.data() : x);
+const valuesOf = (x) => (x instanceof Tensor ? x.data() : x instanceof Snapshot ? x.values : x);
 
 /** Every value is within `absolute + relative * |expected|`. NaN and infinities must match exactly. */
 export function expectClose(actual, expected, absolute, relative = 0) {
-  if (actual instanceof Tensor && expected instanceof Tensor) expect(actual.shape).toEqual(expected.shape);
+  if (actual.shape && expected.shape) expect(actual.shape).toEqual(expected.shape);
   const [got, wanted] = [valuesOf(actual), valuesOf(expected)];
   expect(got.length).toBe(wanted.length);
   const isClose = (value, index) =>

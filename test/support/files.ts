@@ -54,6 +54,7 @@ export function readTensors(name) {
     names: Object.keys(header).filter((key) => key !== "__metadata__"),
     has: (key) => key in header,
     values,
+    shape: (key) => header[key].shape,
     tensor: (key, options) => tensor(values(key), { shape: header[key].shape, ...options }),
   };
 }

@@ -11,17 +11,22 @@ import {
   maxPool2d,
 } from "ossicle/nn";
 import { concat, eye, fuse, pad, stack, tensor, tril, triu, where } from "ossicle/tensor";
+import { device } from "./device.ts";
 
-function indices(shape, limit) {
-  const length = shape.reduce((a, b) => a * b);
-  return tensor(
-    Int32Array.from({ length }, (_, index) => Math.floor(index ** 2 / 3) % limit),
-    { shape },
+const classes = (length, limit) => Int32Array.from({ length }, (_, index) => Math.floor(index ** 2 / 3) % limit);
+const indices = (shape, limit) =>
+  tensor(
+    classes(
+      shape.reduce((a, b) => a * b),
+      limit,
+    ),
+    { shape, device },
   );
-}
 
 /** The options of a layer that takes these parameters. */
 const given = (parameters) => ({ weights: { take: (name) => parameters[name] } });
+
+export const CPU_ONLY = ["inverse", "solve"];
 
 // These tables are the twins of those in reference/operations.py.
 
@@ -68,7 +73,7 @@ export const OPERATIONS = {
   maxPool2dOdd: (x) => maxPool2d(x, [3, 5], { stride: [2, 1], padding: 1, dilation: [1, 2] }),
   groupNorm: (x, weight, bias) => new GroupNorm(2, 6, given({ weight, bias })).call(x),
   embedding: (weight) => new Embedding(7, 13, given({ weight })).call(indices([3, 5], 7)),
-  crossEntropy: (x) => crossEntropy(x.mul(3), indices([13], 7).toArray(), { ignoreIndex: 3 }),
+  crossEntropy: (x) => crossEntropy(x.mul(3), [...classes(13, 7)], { ignoreIndex: 3 }),
   crossEntropySmoothed: (x) => crossEntropy(x, indices([3, 5], 7), { reduction: "none", labelSmoothing: 0.1 }),
   crossEntropySoft: (x, p) => crossEntropy(x, p.softmax(1)),
   arithmetic: (a, b) => a.sub(b).div(b.abs().add(1)).add(a.minimum(b).neg()),
@@ -85,8 +90,8 @@ export const OPERATIONS = {
   scatterAdd: (x, values) => x.scatterAdd(0, indices([9, 6], 5), values),
   triangles: (x) => tril(x, -1).add(triu(x, 2).mul(2)).flip(0).maskedFill(x.slice(0).gt(0), 3),
   split: (x) => x.split(3, 1)[0].mul(x.split([6, 1], 1)[1]),
-  inverse: (a) => a.add(eye(7, { dtype: a.dtype }).flip(0).mul(5)).inverse(),
-  solve: (a, b) => a.add(eye(5, { dtype: a.dtype }).mul(5)).solve(b),
+  inverse: (a) => a.add(eye(7, { dtype: a.dtype, device }).flip(0).mul(5)).inverse(),
+  solve: (a, b) => a.add(eye(5, { dtype: a.dtype, device }).mul(5)).solve(b),
   inPlace(a, b) {
     const result = a.mul(2);
     const row = result.slice(1);

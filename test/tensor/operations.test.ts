@@ -1,15 +1,16 @@
 import { ones, tensor } from "ossicle/tensor";
 import { describe, expect, test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
+import { computed, device, withDtypes } from "../support/device.ts";
 import { fixture, readJson, readTensors } from "../support/files.ts";
-import { INTEGER_OPERATIONS, OPERATIONS } from "../support/operations.ts";
+import { CPU_ONLY, INTEGER_OPERATIONS, OPERATIONS } from "../support/operations.ts";
 
 const pytorch = readTensors("operations.safetensors");
 const TOLERANCES = { float32: 5e-6, float64: 1e-13 };
 const LAST_PLACES = { float16: 2 ** -11, bfloat16: 2 ** -8 };
 const HALF_ERRORS = readJson(fixture("half-errors.json"));
 const { cases, sums } = readJson(fixture("integer-operations.json"));
-const NAMES = Object.keys(OPERATIONS);
+const NAMES = Object.keys(OPERATIONS).filter((name) => device === "cpu" || !CPU_ONLY.includes(name));
 
 /** The same values, with the axes in reverse order in memory. */
 function scrambled(x) {
@@ -20,7 +21,7 @@ function scrambled(x) {
 function inputsOf(name, dtype, arrange) {
   return [0, 1, 2, 3]
     .filter((index) => pytorch.has(`${name}.input${index}`))
-    .map((index) => arrange(pytorch.tensor(`${name}.input${index}`, { dtype })));
+    .map((index) => arrange(pytorch.tensor(`${name}.input${index}`, { dtype, device })));
 }
 
 /**
@@ -33,43 +34,45 @@ function toleranceFor(dtype, key) {
 }
 
 describe.each(
-  ["float32", "float64", "float16", "bfloat16"].flatMap((dtype) => [
+  withDtypes(["float32", "float64", "float16", "bfloat16"]).flatMap((dtype) => [
     [dtype, "dense", (x) => x],
     [dtype, "strided", scrambled],
   ]),
 )("in %s on %s inputs", (dtype, _, arrange) => {
   function expectAsPyTorch(actual, key) {
-    expect(actual.dtype).toBe(dtype);
-    expectClose(actual, pytorch.tensor(key), ...toleranceFor(dtype, key));
+    expect([actual.dtype, actual.shape]).toEqual([dtype, pytorch.shape(key)]);
+    expectClose(actual, pytorch.values(key), ...toleranceFor(dtype, key));
   }
 
-  test.each(NAMES)(
-    "%s gives PyTorch's values",
-    scoped((name) => expectAsPyTorch(OPERATIONS[name](...inputsOf(name, dtype, arrange)), `${name}.output`)),
-  );
+  test.each(NAMES)("%s gives PyTorch's values", async (name) => {
+    expectAsPyTorch(await computed(() => OPERATIONS[name](...inputsOf(name, dtype, arrange))), `${name}.output`);
+  });
 
-  test.each(NAMES)(
-    "%s gives PyTorch's gradients",
-    scoped((name) => {
+  test.each(NAMES)("%s gives PyTorch's gradients", async (name) => {
+    const [output, ...gradients] = await computed(() => {
       const inputs = inputsOf(name, dtype, arrange);
       for (const input of inputs) input.requiresGrad = true;
-      const output = OPERATIONS[name](...inputs);
-      expectAsPyTorch(output, `${name}.output`);
-      output.backward(arrange(pytorch.tensor(`${name}.upstream`, { dtype })));
-      for (const [index, input] of inputs.entries()) expectAsPyTorch(input.grad, `${name}.gradient${index}`);
-    }),
-  );
+      const result = OPERATIONS[name](...inputs);
+      result.backward(arrange(pytorch.tensor(`${name}.upstream`, { dtype, device })));
+      return [result, ...inputs.map((input) => input.grad)].map((each) => each.detach());
+    });
+    expectAsPyTorch(output, `${name}.output`);
+    for (const [index, gradient] of gradients.entries()) expectAsPyTorch(gradient, `${name}.gradient${index}`);
+  });
 });
 
 test.each(cases)(
   "in $dtype, $name gives PyTorch's values and dtype",
-  scoped(({ dtype, name, inputs, result, values }) => {
+  async ({ dtype, name, inputs, result, values }) => {
+    const expected = await computed(() => tensor(values, { dtype: "float64" }), "cpu");
     for (const arrange of [(x) => x, scrambled]) {
-      const output = INTEGER_OPERATIONS[name](...inputs.map((input) => arrange(tensor(input, { dtype }))));
+      const output = await computed(() =>
+        INTEGER_OPERATIONS[name](...inputs.map((input) => arrange(tensor(input, { dtype, device })))),
+      );
       expect(output.dtype).toBe(result);
-      expectClose(output, tensor(values, { dtype: "float64" }), 0, result === "float32" ? 2 ** -23 : 0);
+      expectClose(output, expected, 0, result === "float32" ? 2 ** -23 : 0);
     }
-  }),
+  },
 );
 
 test(

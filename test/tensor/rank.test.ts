@@ -1,7 +1,8 @@
 import fc from "fast-check";
-import { arange, randn, tensor, zeros } from "ossicle/tensor";
+import { arange, randn, scope, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { expectClose, failure, scoped } from "../support/check.ts";
+import { expectClose, failure } from "../support/check.ts";
+import { computed, device, withDtypes } from "../support/device.ts";
 import { chainsOf, count, expand, follow, fromElements, linesOf, permute, slice } from "../support/naive.ts";
 
 /** JavaScript's sort is stable. */
@@ -10,9 +11,8 @@ function ranking(line, largest) {
   return [...line.keys()].sort((i, j) => (largest ? compare(line[j], line[i]) : compare(line[i], line[j])));
 }
 
-function expectRanked(x, k, axis, largest) {
-  const linesIn = (each) => linesOf(fromElements(each.shape, each.data()), axis);
-  const { values, indices } = x.topk(k, { axis, largest });
+function expectRanked({ x, values, indices }, k, axis, largest) {
+  const linesIn = (each) => linesOf(fromElements(each.shape, each.values), axis);
   const lines = linesIn(x);
   const expected = lines.map((line) => ranking(line, largest).slice(0, k));
   expect([values.dtype, indices.dtype, indices.shape]).toEqual([x.dtype, "int32", x.shape.with(axis, k)]);
@@ -40,7 +40,7 @@ const SPECIAL = [
   -(2 ** 31),
 ];
 
-test("top-k along any axis of any view, in any dtype, equals a stable sort", () => {
+test("top-k along any axis of any view, in any dtype, equals a stable sort", async () => {
   const shapes = fc.tuple(
     fc.integer({ min: 1, max: 3 }),
     fc.integer({ min: 1, max: 300 }),
@@ -51,48 +51,59 @@ test("top-k along any axis of any view, in any dtype, equals a stable sort", () 
     maxLength: 200,
     size: "max",
   });
-  const dtypes = fc.constantFrom("float32", "float64", "float16", "bfloat16", "int32", "uint8", "bool");
-  const check = (shape, palette, dtype, chain, pick, largest) => {
+  const dtypes = fc.constantFrom(
+    ...withDtypes(["float32", "float64", "float16", "bfloat16", "int32", "uint8", "bool"]),
+  );
+  const check = async (shape, palette, dtype, chain, pick, largest) => {
     const values = Array.from({ length: count(shape) }, (_, index) => palette[(index * index + pick) % palette.length]);
-    const [x] = follow(chain, tensor(values, { shape, dtype }), fromElements(shape, values));
-    for (const axis of x.shape.keys()) expectRanked(x, 1 + (pick % x.size(axis)), axis, largest);
+    using x = scope(() => follow(chain, tensor(values, { shape, dtype, device }), fromElements(shape, values))[0]);
+    for (const [axis, size] of x.shape.entries()) {
+      const k = 1 + (pick % size);
+      expectRanked(await computed(() => ({ x: x.detach(), ...x.topk(k, { axis, largest }) })), k, axis, largest);
+    }
   };
   const chains = chainsOf([permute, slice, expand], 2);
-  fc.assert(fc.property(shapes, palettes, dtypes, chains, fc.nat(1000), fc.boolean(), scoped(check)), { numRuns: 200 });
+  await fc.assert(fc.asyncProperty(shapes, palettes, dtypes, chains, fc.nat(1000), fc.boolean(), check), {
+    numRuns: 200,
+  });
 });
 
 const LENGTH = 50_257;
 const ORDERS = {
-  random: (dtype) => randn([LENGTH], { seed: 1, dtype }),
-  ascending: (dtype) => arange(LENGTH, { dtype }),
-  equal: (dtype) => zeros([LENGTH], { dtype }),
-  sawtooth: (dtype) => arange(LENGTH, { dtype }).map((index) => index.sub(index.div(1000).floor().mul(1000))),
+  random: (dtype) => randn([LENGTH], { seed: 1, dtype, device }),
+  ascending: (dtype) => arange(LENGTH, { dtype, device }),
+  equal: (dtype) => zeros([LENGTH], { dtype, device }),
+  sawtooth: (dtype) => arange(LENGTH, { dtype, device }).map((index) => index.sub(index.div(1000).floor().mul(1000))),
 };
 
-test.each(
-  Object.keys(ORDERS).flatMap((order) => [
-    [order, "float32"],
-    [order, "float64"],
-  ]),
-)(
-  "a long %s row in %s is ranked for any k",
-  scoped((order, dtype) => {
-    const x = ORDERS[order](dtype);
+test.each(withDtypes(Object.keys(ORDERS).flatMap((order) => ["float32", "float64"].map((dtype) => [dtype, order]))))(
+  "in %s, a long %s row is ranked for any k",
+  async (dtype, order) => {
+    using x = scope(() => ORDERS[order](dtype));
     for (const largest of [true, false]) {
-      const expected = ranking([...x.data()], largest);
-      for (const k of [1, 50, 390, 400, 25_000]) expectClose(x.topk(k, { largest }).indices, expected.slice(0, k), 0);
-      expectClose(x.sort({ descending: largest }).indices, expected, 0);
+      const expected = ranking([...(await x.read())], largest);
+      for (const k of [1, 50, 64, 390, 400, 25_000])
+        expectClose(await computed(() => x.topk(k, { largest }).indices), expected.slice(0, k), 0);
+      expectClose(await computed(() => x.sort({ descending: largest }).indices), expected, 0);
     }
-  }),
+  },
 );
 
-test(
-  "ties go to the lower index, NaN is the largest, k may be 0 and may not exceed the axis",
-  scoped(() => {
-    expect(tensor([5, 5, 5]).topk(2).indices.toArray()).toEqual([0, 1]);
-    expect(tensor([9, NaN, 1]).topk(2).indices.toArray()).toEqual([1, 0]);
-    expect(zeros([2, 3]).topk(0).values.shape).toEqual([2, 0]);
-    expect([zeros([2, 0]).sort().indices.shape, tensor(4).sort().values.toArray()]).toEqual([[2, 0], 4]);
-    expect(() => zeros([2, 3]).topk(4)).toThrow(failure("INVALID_ARGUMENT", /from 0 to 3/));
-  }),
-);
+test("ties go to the lower index, NaN is the largest, and the first NaN is both extremes", async () => {
+  const [ties, broken, largest, smallest] = await computed(() => {
+    const x = tensor([9, NaN, 1, NaN], { device });
+    return [tensor([5, 5, 5], { device }).topk(2).indices, x.topk(3).indices, x.argmax(), x.argmin()];
+  });
+  expect([ties, broken, largest, smallest].map(({ values }) => [...values])).toEqual([[0, 1], [1, 3, 0], [1], [1]]);
+});
+
+test("k may be 0 and may not exceed the axis", async () => {
+  using x = zeros([2, 3], { device });
+  const [none, empty, single] = await computed(() => [
+    x.topk(0).values,
+    zeros([2, 0], { device }).sort().indices,
+    tensor(4, { device }).sort().values,
+  ]);
+  expect([none.shape, empty.shape, single.shape, single.values[0]]).toEqual([[2, 0], [2, 0], [], 4]);
+  expect(() => x.topk(4)).toThrow(failure("INVALID_ARGUMENT", /from 0 to 3/));
+});
