@@ -1,4 +1,4 @@
-import { DTYPES, type DType, type FloatType } from "./dtype.js";
+import { DTYPES, type DType } from "./dtype.js";
 import { OssicleError } from "./errors.js";
 import { formatShape, product, type Shape } from "./shape.js";
 
@@ -6,8 +6,6 @@ import { formatShape, product, type Shape } from "./shape.js";
 export type Device = "cpu" | "gpu";
 
 export const DEVICES: readonly Device[] = ["cpu", "gpu"];
-
-export const widestFloatOn = (device: Device): FloatType => (device === "cpu" ? "float64" : "float32");
 
 /** A tensor's type, without its values. */
 export interface Spec {

@@ -1,17 +1,19 @@
 import { ceilDiv } from "../../core/shape.js";
-import { widestFloatOn } from "../../core/storage.js";
 import { Conv1d, conv1d } from "../../nn/conv/conv1d.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence, type Stage } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
-import { concat } from "../../tensor/combine.js";
+import { concat, fuse, pad, stack } from "../../tensor/combine.js";
+import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
 
 /** Keeps the widest activation near 16 MB, where a whole 30 s window would take 197 MB. */
 const FRAMES_PER_TILE = 128;
 const GROUP_NORM_EPS = 1e-5;
+/** Silence has no direction. */
+const SHORTEST_VECTOR = 1e-15;
 
 /** Convolution, a layer norm in the models that have one, and GELU. */
 class ConvLayer extends Module {
@@ -50,19 +52,42 @@ class NormOverTime extends Module {
    * and variance follow from those of the windows that it sees, and the output need never be held whole.
    */
   forward(samples: Tensor, filters: Tensor, stride: number): { filters: Tensor; bias: Tensor } {
-    const wide = widestFloatOn(samples.device);
-    const rows = filters.squeeze(1).cast(wide); // [channels, taps]
-    const windows = samples.unfold(0, rows.size(1), stride).transpose(0, 1).cast(wide); // [taps, frames]
+    const rows = filters.squeeze(1); // [channels, taps]
+    const windows = samples.unfold(0, rows.size(1), stride).transpose(0, 1).clone(); // [taps, frames]
     const mean = windows.mean(1);
-    const centred = windows.sub(mean.unsqueeze(1));
-    const covariance = centred.matmul(centred.transpose(0, 1)).div(windows.size(1));
-    const variance = rows.matmul(covariance).mul(rows).sum(1);
+    const spread = rows.matmul(coordinatesOf(windows.sub(mean.unsqueeze(1))));
+    const variance = spread.mul(spread).sum(1).div(windows.size(1));
     const scale = this.weight.div(variance.add(GROUP_NORM_EPS).sqrt());
     return {
-      filters: rows.mul(scale.unsqueeze(1)).unsqueeze(1).cast(filters.dtype),
-      bias: this.bias.sub(rows.matmul(mean).mul(scale)).cast(filters.dtype),
+      filters: rows.mul(scale.unsqueeze(1)).unsqueeze(1),
+      bias: this.bias.sub(rows.matmul(mean).mul(scale)),
     };
   }
+}
+
+const withoutPart = fuse((vector, share, direction) => vector.sub(share.mul(direction)));
+
+/**
+ * `[count, length]` to `[count, count]`: the same vectors in an orthonormal basis, by Gram and Schmidt. It frees them. Their covariance
+ * would be simpler, but in float32 it puts the variance of a filter that removes a loud hum out by a hundredth.
+ */
+function coordinatesOf(vectors: Tensor): Tensor {
+  let rest = vectors;
+  const columns = Array.from({ length: vectors.size(0) }, (_, index) => {
+    using before = rest;
+    const step = scope(() => {
+      const own = before.slice(0);
+      const direction = own.div(own.mul(own).sum().sqrt().maximum(SHORTEST_VECTOR));
+      const shares = before.mul(direction).sum(1);
+      return {
+        shares: pad(shares, [index, 0]),
+        rest: withoutPart(before.slice([1]), shares.slice([1]).unsqueeze(1), direction),
+      };
+    });
+    rest = step.rest;
+    return step.shares;
+  });
+  return stack(columns, 1);
 }
 
 /** The convolutions that turn a waveform into frames. */

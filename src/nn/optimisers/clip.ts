@@ -1,5 +1,4 @@
 import { invalidArgument } from "../../core/errors.js";
-import { widestFloatOn } from "../../core/storage.js";
 import { sumOfSquares } from "../../ops/reduce/reduce.js";
 import { stack } from "../../tensor/combine.js";
 import { zeros } from "../../tensor/create.js";
@@ -26,13 +25,13 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): Ten
   const { device } = grads[0];
   return scope(() => {
     const squares = grads.map((grad) => apply(sumOfSquares, [grad], undefined)[0]);
-    const norm = stack(squares).cast(widestFloatOn(device)).sum().sqrt();
+    const norm = stack(squares).sum().sqrt();
     const scale = norm
       .map((value) => value.add(1e-6).reciprocal().mul(maxNorm))
       .map((ratio) => ratio.lt(1).select(ratio, 1));
     // The CPU can tell at once that there is nothing to do.
     const factor = device === "cpu" ? scale.item() : scale;
     if (factor !== 1) for (const grad of grads) grad.mul_(factor);
-    return norm.cast(squares[0].dtype);
+    return norm;
   });
 }
