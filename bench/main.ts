@@ -1,6 +1,11 @@
-/** `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races. */
+/**
+ * `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races.
+ * `--device gpu` chooses among those for a GPU.
+ */
 
 import { availableParallelism, cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { GPU_RACES } from "./gpu.ts";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
 import { SEQUENCE_RACES } from "./sequence.ts";
@@ -40,10 +45,15 @@ const STUDIES: Benchmarks = {
   digits: async () => (await import("./finetuning.ts")).recogniseDigits(),
 };
 
-const names = process.argv.slice(2);
-const all = Object.entries({ ...RACES, ...STUDIES });
+const { values, positionals: names } = parseArgs({
+  options: { device: { type: "string", default: "cpu" } },
+  allowPositionals: true,
+});
+if (!["cpu", "gpu"].includes(values.device)) throw new Error("The devices are cpu and gpu.");
+const [races, studies] = values.device === "gpu" ? [GPU_RACES, {}] : [RACES, STUDIES];
+const all = Object.entries<Benchmarks[string]>({ ...races, ...studies });
 const chosen =
-  names.length > 0 ? all.filter(([name]) => names.some((start) => name.startsWith(start))) : Object.entries(RACES);
+  names.length > 0 ? all.filter(([name]) => names.some((start) => name.startsWith(start))) : Object.entries(races);
 if (chosen.length === 0) throw new Error(`The benchmarks are: ${all.map(([name]) => name).join("; ")}.`);
 
 const gibibytes = Math.round(totalmem() / 2 ** 30);

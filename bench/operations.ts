@@ -4,7 +4,7 @@ import { arange, randn, scope } from "ossicle/tensor";
 import type { Runtime } from "./contender.ts";
 import { workPath } from "./files.ts";
 import { race } from "./race.ts";
-import { JAX, OSSICLE, PYTORCH, PYTORCH_POOLED, TENSORFLOW } from "./runtimes/index.ts";
+import { JAX, ON_CPU, ON_GPU, TENSORFLOW } from "./runtimes/index.ts";
 
 export interface OperationSettings {
   readonly name: string;
@@ -54,10 +54,22 @@ const CASES: Record<string, Case> = {
 };
 
 export const OPERATION_RACES = Object.fromEntries(
-  Object.entries(CASES).map(([title, each]) => [title, () => raceOperation(each)]),
+  Object.entries(CASES).map(([title, each]) => [
+    title,
+    () => raceOperation(each, [...ON_CPU, ...(each.dtype ? [] : [TENSORFLOW, JAX])]),
+  ]),
 );
 
-async function raceOperation({ name, shapes, dtype = "float32", parameters = [], ascending, tolerance = 0 }: Case) {
+export const GPU_OPERATION_RACES = Object.fromEntries(
+  Object.entries(CASES)
+    .filter(([, { dtype }]) => dtype !== "float64")
+    .map(([title, each]) => [title, () => raceOperation(each, ON_GPU)]),
+);
+
+async function raceOperation(
+  { name, shapes, dtype = "float32", parameters = [], ascending, tolerance = 0 }: Case,
+  runtimes: readonly Runtime[],
+) {
   const inputs = shapes.map((shape, seed) => {
     const path = workPath(`input${seed}.f32`);
     const count = shape.reduce((a, b) => a * b);
@@ -68,8 +80,6 @@ async function raceOperation({ name, shapes, dtype = "float32", parameters = [],
     return { path, shape };
   });
   const settings = { name, inputs, dtype, parameters } satisfies OperationSettings;
-  const inJavaScript: Runtime[] = dtype === "float32" ? [TENSORFLOW, JAX] : [];
   const baseline = name === "permute" ? { label: "a plain copy", settings: { ...settings, name: "copy" } } : undefined;
-  const runtimes = [OSSICLE, PYTORCH, PYTORCH_POOLED, ...inJavaScript];
   await race({ task: "operation", settings, runtimes, baseline, tolerance, rounds: ROUNDS });
 }

@@ -1,7 +1,14 @@
 #!/usr/bin/env bash
 # Installs the peers, Python and an ONNX copy of the model into .peers/, which git ignores. Needs micromamba.
+# With "--device gpu", it installs only PyTorch for CUDA.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+if [ "$*" = "--device gpu" ]; then
+  [ -x .peers/cuda/bin/python ] ||
+    micromamba create --yes --quiet --prefix "$PWD/.peers/cuda" --channel conda-forge python=3.13 pip
+  exec .peers/cuda/bin/python -m pip install --quiet "torch==2.14.*" --requirement reference/requirements.txt
+fi
 
 npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.31.1 onnxruntime-web@1.31.1 \
   @tensorflow/tfjs-core@4.22.0 @tensorflow/tfjs-backend-wasm@4.22.0 @jax-js/jax@0.1.25

@@ -4,16 +4,22 @@ import { rand, randn, scope } from "ossicle/tensor";
 import type { Runtime, Settings } from "./contender.ts";
 import { projectPath, workPath } from "./files.ts";
 import { race } from "./race.ts";
-import { OSSICLE, PYTORCH, PYTORCH_POOLED, TORCHAUDIO } from "./runtimes/index.ts";
+import { ON_CPU, OSSICLE, TORCHAUDIO } from "./runtimes/index.ts";
 
 export async function raceWav2vec2(seconds: number, runtimes: readonly Runtime[], rounds: number): Promise<void> {
   await race({ task: "wav2vec2", settings: { input: await writeSpeech(seconds) }, runtimes, tolerance: 1e-2, rounds });
 }
 
 /** The loss and its gradient. PyTorch's own float32 gradient is off by several thousandths at 1,000 frames. */
-export async function raceCtcLoss(frames: number, labels: number, classes: number, batch: number): Promise<void> {
+export async function raceCtcLoss(
+  frames: number,
+  labels: number,
+  classes: number,
+  batch: number,
+  runtimes = ON_CPU,
+): Promise<void> {
   const settings = randomCtcProblem(frames, labels, classes, batch);
-  await race({ task: "ctcLoss", settings, runtimes: [OSSICLE, PYTORCH, PYTORCH_POOLED], tolerance: 2e-2, rounds: 11 });
+  await race({ task: "ctcLoss", settings, runtimes, tolerance: 2e-2, rounds: 11 });
 }
 
 /** Ten minutes. The answer is the path's score. torchaudio's sums are plain float32, so it finds a worse path. */
@@ -24,12 +30,12 @@ export async function raceForcedAlign(): Promise<void> {
 }
 
 /** Forward, backward, clipping and AdamW, on two clips of five seconds. */
-export async function raceTrainingStep(): Promise<void> {
+export async function raceTrainingStep(runtimes = ON_CPU): Promise<void> {
   const settings = { input: await writeSpeech(10), targets: randomTargets(2, 70, 32) };
   await race({
     task: "trainingStep",
     settings,
-    runtimes: [OSSICLE, PYTORCH, PYTORCH_POOLED],
+    runtimes,
     tolerance: 1e-2,
     rounds: 9,
   });

@@ -1,6 +1,7 @@
 """PyTorch, or the package that is named, as a contender in the benchmark. bench/contender.ts describes the protocol."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -12,16 +13,24 @@ import torch
 
 Work = Callable[[], torch.Tensor]
 
+DEVICE = os.environ.get("BENCH_DEVICE", "cpu")
+# Convolutions on CUDA would otherwise round their operands to ten bits, which is other work.
+torch.backends.cudnn.allow_tf32 = False
+
+
+def floats(path: str) -> torch.Tensor:
+    return torch.from_numpy(np.fromfile(path, np.float32)).to(DEVICE)
+
 
 def wav2vec2(input: str) -> Work:
     from real_model import RealModel
 
-    model, samples = RealModel(), torch.from_numpy(np.fromfile(input, np.float32))[None]
-    return torch.inference_mode()(lambda: model(samples))
+    model, samples = RealModel().to(DEVICE), floats(input).cpu()[None]
+    return torch.inference_mode()(lambda: model(samples.to(DEVICE)).cpu())
 
 
 def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) -> Work:
-    tensors = [torch.from_numpy(np.fromfile(each["path"], np.float32)).view(each["shape"]) for each in inputs]
+    tensors = [floats(each["path"]).view(each["shape"]) for each in inputs]
     x, y, z = [each.to(getattr(torch, dtype), copy=True) for each in tensors] + [None] * (3 - len(tensors))
     torch.set_grad_enabled(False)
     if prepare := {"monotonicAlign": monotonic_search, "resample": resampler}.get(name):
@@ -91,8 +100,8 @@ def whisper(input: str) -> Work:
 
 def ctc_loss(input: str, shape: list[int], targets: list[list[int]]) -> Work:
     batch, frames, _ = shape
-    logits = torch.from_numpy(np.fromfile(input, np.float32)).view(shape).transpose(0, 1).contiguous().requires_grad_()
-    labels, sizes = torch.tensor(targets), ([frames] * batch, [len(each) for each in targets])
+    logits = floats(input).view(shape).transpose(0, 1).contiguous().requires_grad_()
+    labels, sizes = torch.tensor(targets, device=DEVICE), ([frames] * batch, [len(each) for each in targets])
 
     def work() -> torch.Tensor:
         logits.grad = None
@@ -106,9 +115,9 @@ def training_step(input: str, targets: list[list[int]]) -> Work:
     """The same work as ours: no dropout of attention weights or of whole layers. Its answer is the loss before."""
     from real_model import RealModel
 
-    model = RealModel(attention_dropout=0.0, layerdrop=0.0).network
+    model = RealModel(attention_dropout=0.0, layerdrop=0.0).network.to(DEVICE)
     model.freeze_feature_encoder()
-    clips, labels = torch.from_numpy(np.fromfile(input, np.float32)).view(len(targets), -1), torch.tensor(targets)
+    clips, labels = floats(input).view(len(targets), -1), torch.tensor(targets, device=DEVICE)
     inputs = (clips - clips.mean(1, keepdim=True)) / (clips.var(1, keepdim=True, correction=0) + 1e-7).sqrt()
     torch.nn.init.zeros_(model.wav2vec2.masked_spec_embed)
     optimiser = torch.optim.AdamW(model.parameters(), lr=1e-6, weight_decay=0, fused=True)
@@ -140,15 +149,19 @@ def serve(version: str, tasks: dict[str, Callable[..., Work]]) -> None:
         if request["do"] == "prepare":
             torch.set_num_threads(request["threads"])
             work = tasks[request["task"]](**request["settings"])
-            work().float().numpy().tofile(request["answer"])
+            work().float().cpu().numpy().tofile(request["answer"])
             reply = {"version": version}
         else:
             start = time.perf_counter()
             for _ in range(request["calls"]):
                 work()
+            if DEVICE == "cuda":
+                torch.cuda.synchronize()
             reply = {"milliseconds": (time.perf_counter() - start) * 1000 / request["calls"]}
         print(json.dumps(reply), flush=True)
 
 
 if __name__ == "__main__":
-    serve(f"{sys.argv[1]} {metadata.version(sys.argv[1])}" if sys.argv[1:] else f"PyTorch {torch.__version__}", TASKS)
+    card = f", {torch.cuda.get_device_name()}" if DEVICE == "cuda" else ""
+    pytorch = f"PyTorch {torch.__version__}{card}"
+    serve(f"{sys.argv[1]} {metadata.version(sys.argv[1])}" if sys.argv[1:] else pytorch, TASKS)

@@ -25,6 +25,16 @@ export const PYTORCH_POOLED: Runtime = {
   env: { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: String(2 ** 32) },
 };
 
+export const ON_CPU: readonly Runtime[] = [OSSICLE, PYTORCH, PYTORCH_POOLED];
+export const ON_GPU: readonly Runtime[] = [
+  { ...OSSICLE, env: { BENCH_DEVICE: "gpu" } },
+  {
+    name: "PyTorch on CUDA",
+    command: [process.env.CUDA_PYTHON ?? peerPath("cuda/bin/python"), projectPath("reference/peer.py")],
+    env: { BENCH_DEVICE: "cuda" },
+  },
+];
+
 const decoder = (name: string, ...flags: string[]): Runtime => ({
   name,
   command: [peerPath("decoders/bin/python"), projectPath("reference/decoders.py"), name, ...flags],

@@ -3,7 +3,7 @@ import { resample } from "ossicle/audio";
 import { beamDecode, ctcLoss, forcedAlign, loadNgram, Vocabulary } from "ossicle/ctc";
 import { layerNorm } from "ossicle/nn";
 import { monotonicAlign, quantize, sample } from "ossicle/sequence";
-import { fuse, Generator, scope, type Tensor, tensor } from "ossicle/tensor";
+import { fuse, Generator, initGpu, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { describePanel } from "../../dist/cpu/panel/imports.js";
 import { frameCount } from "../../dist/models/wav2vec2/config.js";
@@ -11,14 +11,17 @@ import { loadTrainable, openPretrained } from "../../dist/models/wav2vec2/traina
 import { Trainer } from "../../dist/tasks/finetune/trainer.js";
 import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
-import { serve } from "./serve.ts";
+import { serve, type Tasks } from "./serve.ts";
 
 const codesOf = (text: string): Float32Array => Float32Array.from(text, (character) => character.charCodeAt(0));
 
-await serve(`Ossicle, ${describePanel()}`, {
+const device = process.env.BENCH_DEVICE === "gpu" ? "gpu" : "cpu";
+const version = `Ossicle, ${device === "gpu" ? await initGpu() : describePanel()}`;
+
+const TASKS: Tasks = {
   async wav2vec2({ input }, threads) {
     setThreads(threads);
-    const [model, samples] = [await loadModel("facebook/wav2vec2-base-960h"), readFloats(input as string)];
+    const [model, samples] = [await loadModel("facebook/wav2vec2-base-960h", { device }), readFloats(input as string)];
     async function run(): Promise<Float32Array> {
       using logits = await model.logits(samples);
       return logits.data() as Float32Array;
@@ -39,13 +42,13 @@ await serve(`Ossicle, ${describePanel()}`, {
 
   ctcLoss({ input, shape, targets }, threads) {
     setThreads(threads);
-    const logits = tensor(readFloats(input as string), { shape: shape as number[], requiresGrad: true });
+    const logits = tensor(readFloats(input as string), { shape: shape as number[], device, requiresGrad: true });
     function run(): Tensor {
       logits.grad = undefined;
       scope(() => ctcLoss(logits, targets as number[][], { reduction: "sum" }).backward());
       return logits.grad as unknown as Tensor;
     }
-    return { run, answer: () => run().data() as Float32Array };
+    return { run, answer: () => run().read() as Promise<Float32Array> };
   },
 
   forcedAlign({ input, shape, targets }, threads) {
@@ -75,26 +78,23 @@ await serve(`Ossicle, ${describePanel()}`, {
     const pretrained = await openPretrained(await openRepository("facebook/wav2vec2-base-960h", {}));
     const { vocabulary, preprocessing, config } = pretrained;
     const settings = { freezeLayers: 0, trainConvolutions: false };
-    const trainer = new Trainer(
-      await loadTrainable(pretrained, vocabulary, new Generator(0)),
-      vocabulary,
-      preprocessing,
-      settings,
-    );
+    const model = await loadTrainable(pretrained, vocabulary, new Generator(0));
+    if (device === "gpu") model.network.toGpu();
+    const trainer = new Trainer(model, vocabulary, preprocessing, settings);
     const audio = readFloats(input as string);
     const clips = (targets as number[][]).map((labels, index, { length }) => {
       const samples = audio.subarray((index * audio.length) / length, ((index + 1) * audio.length) / length);
       return { samples, labels, frames: frameCount(config, samples.length) };
     });
-    const lossBefore =
-      clips.reduce((total, clip) => total + trainer.score(clip).loss / clip.labels.length, 0) / clips.length;
+    let lossBefore = 0;
+    for (const clip of clips) lossBefore += (await trainer.score(clip)).loss / clip.labels.length / clips.length;
     return { run: () => trainer.step([clips], 1e-6), answer: () => Float32Array.of(lossBefore) };
   },
 
   operation(settings, threads) {
     setThreads(threads);
     const { name, inputs, dtype, parameters } = settings as unknown as OperationSettings;
-    const [x, y, z] = inputs.map(({ path, shape }) => tensor(readFloats(path), { shape, dtype }));
+    const [x, y, z] = inputs.map(({ path, shape }) => tensor(readFloats(path), { shape, dtype, device }));
     const chain = fuse((a, b) => a.mul(b).add(0.5).sub(b).abs().sqrt());
     const compute: () => Tensor = {
       copy: () => x.clone(),
@@ -113,7 +113,14 @@ await serve(`Ossicle, ${describePanel()}`, {
     }[name];
     return {
       run: () => compute().dispose(),
-      answer: () => scope(() => compute().cast("float32").data() as Float32Array),
+      async answer() {
+        using result = compute();
+        return Float32Array.from(await result.read());
+      },
     };
   },
-});
+};
+
+/** Work is done in order, so all of it is done when anything has been read. */
+const marker = zeros([1], { device });
+await serve(version, TASKS, () => marker.read());

@@ -9,8 +9,8 @@ export interface Work {
 
 export type Tasks = Record<string, (settings: Settings, threads: number) => Work | Promise<Work>>;
 
-/** The contender's side of the protocol, for runtimes in Node. */
-export async function serve(version: string, tasks: Tasks): Promise<void> {
+/** The contender's side of the protocol, for runtimes in Node. `finish` waits for work that was only queued. */
+export async function serve(version: string, tasks: Tasks, finish?: () => Promise<unknown>): Promise<void> {
   let work: Work | undefined;
   for await (const line of createInterface(process.stdin)) {
     const request: Prepare | Time = JSON.parse(line);
@@ -25,6 +25,7 @@ export async function serve(version: string, tasks: Tasks): Promise<void> {
       const result = work?.run();
       if (result instanceof Promise) await result;
     }
+    await finish?.();
     console.log(JSON.stringify({ milliseconds: (performance.now() - start) / request.calls }));
   }
 }
