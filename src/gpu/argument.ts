@@ -50,8 +50,3 @@ export function real(value: number): Argument {
 export function alias(type: WgslType): Argument {
   return { key: type, words: [], declare: (name) => `alias ${name} = ${type};` };
 }
-
-/** In a kernel, `name` is a constant. Each value is a kernel of its own. */
-export function constant(value: number): Argument {
-  return { key: `=${value}`, words: [], declare: (name) => `const ${name} = ${value};` };
-}

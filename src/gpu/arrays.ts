@@ -39,7 +39,7 @@ export function target(view: View, indexing: Indexing, type = typeOf(view)): Arg
 }
 
 /**
- * As `source`, and `setName(...indices, values)` changes `length` neighbours along the last index. Narrow elements go a
+ * As `source`, and `setName(...indices, values)` changes a `Run` of `RUN` neighbours along the last index. Narrow elements go a
  * word at a time where they can, which needs no atomics.
  */
 export function targetInRuns(view: View, indexing: Indexing, type: WgslType): { runs: Argument; length: number } {
@@ -102,8 +102,9 @@ class GpuArray implements Argument {
         return ${decoded(`((${word} >> shift) & ${this.mask})`, this.dtype, this.type)};
       }`;
     if (this.use.access === "read") return getter;
-    const value = this.runLength ? `values: array<${this.type}, ${this.runLength}>` : `value: ${this.type}`;
+    const value = this.runLength ? "values: Run" : `value: ${this.type}`;
     return /* wgsl */ `${getter}
+      ${this.runLength ? `const RUN = ${this.runLength}; alias Run = array<${this.type}, RUN>;` : ""}
       fn set${name[0].toUpperCase()}${name.slice(1)}(${parameters}, ${value}) {
         ${locate}
         ${this.store(place)}

@@ -148,23 +148,23 @@ test("classes masked by -Infinity are avoided, and NaN is not hidden", async () 
   expectClose((await lossOf(() => tensor([[[0, 0, NaN]]]), [[1]], { zeroInfinity: true })).loss, [NaN], 0);
 });
 
-test.each([
-  [640, 1400],
-  device === "cpu" ? [4000, 9000] : [2100, 4300],
-])("%i labels in %i frames give the count of their paths, in bounded memory", async (count, frames) => {
-  const labels = Array.from({ length: count }, (_, place) => 1 + (place % 2));
-  const before = memory().peakBytes;
-  const { loss, gradient } = await lossOf(() => zeros([1, frames, 3]), [labels]);
-  // There are "frames + count choose 2 * count" paths, all equally likely.
-  let logPaths = 0;
-  for (let term = 1; term <= 2 * count; term++) logPaths += Math.log((frames - count + term) / term);
-  expectClose(loss, [frames * Math.log(3) - logPaths], 0, 1e-6);
-  // Of the spare frames, the labels take their share: `count` places out of `2 * count + 1`.
-  const onLabels = count + ((frames - count) * count) / (2 * count + 1);
-  const ofBlank = gradient.values.reduce((total, value, index) => (index % 3 === 0 ? total + value : total), 0);
-  expectClose([ofBlank], [frames / 3 - (frames - onLabels)], 0, 1e-4);
-  expect(memory().peakBytes - before).toBeLessThan({ cpu: 50e6, gpu: 150e6 }[device]);
-});
+test.each([[640, 1400], device === "cpu" ? [4000, 9000] : [2100, 4300]])(
+  "%i labels in %i frames give the count of their paths, in bounded memory",
+  async (count, frames) => {
+    const labels = Array.from({ length: count }, (_, place) => 1 + (place % 2));
+    const before = memory().peakBytes;
+    const { loss, gradient } = await lossOf(() => zeros([1, frames, 3]), [labels]);
+    // There are "frames + count choose 2 * count" paths, all equally likely.
+    let logPaths = 0;
+    for (let term = 1; term <= 2 * count; term++) logPaths += Math.log((frames - count + term) / term);
+    expectClose(loss, [frames * Math.log(3) - logPaths], 0, 1e-6);
+    // Of the spare frames, the labels take their share: `count` places out of `2 * count + 1`.
+    const onLabels = count + ((frames - count) * count) / (2 * count + 1);
+    const ofBlank = gradient.values.reduce((total, value, index) => (index % 3 === 0 ? total + value : total), 0);
+    expectClose([ofBlank], [frames / 3 - (frames - onLabels)], 0, 1e-4);
+    expect(memory().peakBytes - before).toBeLessThan({ cpu: 50e6, gpu: 150e6 }[device]);
+  },
+);
 
 test("16-bit logits compute in float32", async () => {
   const { loss, gradient } = await lossOf(() => full([1, 2, 2], 300, { dtype: "float16" }), [[1]]);

@@ -4,6 +4,7 @@ import { bestSequences, monotonicAlign, monotonicArgmax, quantize, sample } from
 import { initGpu, memory, ones, scope, tensor, zeros } from "ossicle/tensor";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { gpu } from "../../dist/gpu/device.js";
+import { ModelShelf } from "../../dist/tasks/engine/model-shelf.js";
 import { failure, scoped } from "../support/check.ts";
 import { ossicle, script } from "../support/command.ts";
 import { computed, device } from "../support/device.ts";
@@ -141,6 +142,19 @@ test.each([
   await initGpu();
   expect(() => x.add(1)).toThrow(failure(code, message));
   expect(await valuesOf(() => ones([2], { device }).add(1))).toEqual([2, 2]);
+});
+
+test("a model that was asked for by name is loaded again after the GPU is lost", async () => {
+  const [shelf, named] = [new ModelShelf(), { name: TINY_MODEL, device }];
+  const logitsOf = (model) =>
+    valuesOf(() => model.logits(Float32Array.from({ length: 400 }, (_, index) => Math.sin(index))));
+  const first = await shelf.get(named, {});
+  const before = await logitsOf(first);
+  gpu().device.destroy();
+  await expect(logitsOf(first)).rejects.toThrow(failure("GPU_UNAVAILABLE"));
+  const second = await shelf.get(named, {});
+  expect(await logitsOf(second)).toEqual(before);
+  second.dispose();
 });
 
 test("without an adapter, the command says so and writes nothing", async () => {

@@ -3,7 +3,7 @@ import { type Formula, IDENTITY } from "../../core/formula.js";
 import { rowMajor } from "../../core/layout.js";
 import { allAxes, ceilDiv, product } from "../../core/shape.js";
 import { merged, relaid, stretched, type View } from "../../core/view.js";
-import { type Argument, alias, constant, wgslType } from "../../gpu/argument.js";
+import { type Argument, alias, wgslType } from "../../gpu/argument.js";
 import { FLAT, type Indexing, source, targetInRuns } from "../../gpu/arrays.js";
 import { LIMITS, WORD_BYTES } from "../../gpu/constants.js";
 import { kernel, workgroupKernel } from "../../gpu/kernel.js";
@@ -17,13 +17,13 @@ const MOST_TILES = Math.floor(LIMITS.workgroupBytes / (TILE * (TILE + 1) * WORD_
 /** Narrower planes would leave most of a tile empty, and their lines are close enough together for the cache. */
 const NARROWEST_PLANE = 8;
 
-type Mapping = { Value: Argument; compute: Argument; output: Argument; RUN: Argument; inputs: Argument[] };
+type Mapping = { Value: Argument; compute: Argument; output: Argument; inputs: Argument[] };
 
 /** An invocation writes one word. */
 const directKernel = kernel<Mapping>(
   ({ inputs }) => /* wgsl */ `
     fn each(index: i32) {
-      var values: array<Value, RUN>;
+      var values: Run;
       for (var part = 0; part < RUN; part++) {
         let element = index * RUN + part;
         values[part] = compute(${inputs.map((_, input) => `inputs${input}(element)`)});
@@ -59,7 +59,7 @@ const tiledKernel = workgroupKernel<Mapping & { turned: Argument[]; height: numb
         let within = vec2(place / TILE, place % TILE);
         let at = corner + within;
         if (any(at >= extent)) { continue; }
-        var values: array<Value, RUN>;
+        var values: Run;
         for (var part = 0; part < RUN; part++) {
           values[part] = compute(${[
             ...turned.map((_, input) => `tiles[${input}][within.x][within.y + part]`),
@@ -88,10 +88,7 @@ export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula
   function mapping(indexing: Indexing, order: number[]): [Omit<Mapping, "inputs">, runLength: number] {
     const { runs, length } = targetInRuns(result, indexing, type);
     const parameters = order.map((slot) => formula.inputs[slot]);
-    return [
-      { Value: alias(type), compute: printed(formula, type, parameters), output: runs, RUN: constant(length) },
-      length,
-    ];
+    return [{ Value: alias(type), compute: printed(formula, type, parameters), output: runs }, length];
   }
 
   const slots = allAxes(operands.length);

@@ -3,6 +3,7 @@ import type { Expr } from "../../core/expr.js";
 import { checkShape, product, type Shape } from "../../core/shape.js";
 import { elementsOf } from "../../cpu/storage.js";
 import { embed } from "../../ops/embed.js";
+import { checkOnCpu } from "../dispatch.js";
 import { overwrite } from "../overwrite.js";
 import { scope } from "../scope.js";
 import { isRecorded, Leaf, withRecording } from "../tape.js";
@@ -139,6 +140,7 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
    * tensor([1, 2]).apply_((value) => (value % 2 === 0 ? 0 : value)); // [1, 0]
    */
   apply_(this: Tensor, transform: (value: number) => number): Tensor {
+    checkOnCpu("apply_", this);
     if (isRecorded([this])) throw new OssicleError("NO_GRADIENT", "apply_ has no gradient. Use map_, or noGrad().");
     const results = Float64Array.from(this.data(), (value) => {
       const result = transform(value);

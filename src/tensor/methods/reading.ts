@@ -87,6 +87,7 @@ export abstract class ReadingMethods extends ViewMethods {
    * tensor([1, 2, 3]).fold((text, value) => text + value, ""); // "123"
    */
   fold<Result>(this: Tensor, combine: (result: Result, value: number) => Result, initial: Result): Result {
+    checkOnCpu("fold", this);
     let result = initial;
     for (const value of this.data()) result = combine(result, value);
     return result;

@@ -175,7 +175,7 @@ export abstract class ReductionMethods extends IndexingMethods {
   }
 
   /**
-   * The running total along an axis. Floats add up in float64; integers and truth values give int32.
+   * The running total along an axis. On the CPU floats add up in float64; integers and truth values give int32.
    *
    * @example
    * tensor([1, 2, 3]).cumsum(0); // [1, 3, 6]
