@@ -1,5 +1,5 @@
 /**
- * Checks that imports in src/ point down the layers, and that only Node's own files import Node. Biome finds cycles.
+ * Checks that imports in src/ point down the layers, and that only a host's own files import that host. Biome finds cycles.
  */
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
@@ -28,6 +28,8 @@ const layerOf = (file: string): number => LAYERS.findIndex((layer) => layer.incl
 function problemWith(file: string, specifier: string, isTypeOnly: boolean): string | undefined {
   const mayUseNode = file.endsWith(".node.ts") || folderOf(file) === "cli";
   if (!mayUseNode && /^node:|\.node\.js$/.test(specifier)) return "only *.node.ts may import Node; go through #host/";
+  if (!file.endsWith(".browser.ts") && specifier.endsWith(".browser.js"))
+    return "only *.browser.ts may import its like; go through #host/";
   if (!/^[.#]/.test(specifier)) return undefined;
   const target = specifier.startsWith("#")
     ? specifier.replace("#host/", "")

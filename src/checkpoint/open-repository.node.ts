@@ -3,10 +3,9 @@ import { OssicleError } from "../core/errors.js";
 import { pathOf, statIfPresent } from "../core/files.node.js";
 import type { Supervision } from "../core/supervision.js";
 import { HubRepository } from "./hub/hub-repository.node.js";
+import { HUB_NAME } from "./hub/name.js";
 import { findLocalFile } from "./local-file.node.js";
 import type { Repository } from "./repository.js";
-
-const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
 
 /** A folder if `model` names one, and otherwise a repository on the hub. */
 export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {

@@ -9,6 +9,8 @@ export interface StoredFile {
   readonly remedy: string;
   /** Fills `target` with the bytes from `position` on. */
   read(target: Uint8Array, position: number): Promise<void>;
+  /** Told that the file is damaged, so that a cache which its user cannot reach drops it. */
+  forget?(): void;
 }
 
 /** The files of one model, in a folder or on a hub. */
@@ -24,6 +26,7 @@ export interface Repository {
 const MOST_JSON_BYTES = 100_000_000;
 
 export function damaged(file: StoredFile, problem: string): OssicleError {
+  file.forget?.();
   return new OssicleError("BAD_CHECKPOINT", `${file.name} is damaged: ${problem}. ${file.remedy}.`);
 }
 

@@ -1,3 +1,5 @@
+// Every module that disposes of something imports this one, so the symbol is there first however they are bundled.
+import "./dispose-symbol.js";
 import { isPlainObject } from "./plain-object.js";
 
 /** What went wrong, for programs to act on. `docs/errors.md` explains each code. */

@@ -1,3 +1,5 @@
+import { sharedBuffer } from "#host/core/shared-memory";
+import { MAY_WAIT } from "#host/cpu/threads";
 import type { Address } from "./heap.js";
 
 /** Where a kernel's wasm bytes lie in the heap. A waiting thread gets no messages, so that is how they reach it. */
@@ -52,7 +54,7 @@ export class JobBoard {
 
   /** `thread` is 0 for the caller. */
   constructor(
-    readonly buffer: SharedArrayBuffer,
+    readonly buffer: ArrayBufferLike,
     private readonly thread: number,
   ) {
     this.slots = new Int32Array(buffer);
@@ -60,7 +62,7 @@ export class JobBoard {
   }
 
   static open(threads: number): JobBoard {
-    return new JobBoard(new SharedArrayBuffer((Slot.Unclaimed + threads * LINE_SLOTS) * 4), 0);
+    return new JobBoard(sharedBuffer((Slot.Unclaimed + threads * LINE_SLOTS) * 4), 0);
   }
 
   /** Posts a job, takes part in it, and returns when it is done: with the message of a failure, if there was one. */
@@ -139,7 +141,7 @@ export class JobBoard {
       const current = Atomics.load(this.slots, slot);
       if (current !== value) return current;
     }
-    Atomics.wait(this.slots, slot, value);
+    if (MAY_WAIT) Atomics.wait(this.slots, slot, value);
     return Atomics.load(this.slots, slot);
   }
 }

@@ -1,24 +1,25 @@
-import { startupData } from "#host/cpu/threads";
+import { runPoolWorker } from "#host/cpu/threads";
 import type { Address } from "./heap.js";
 import { JobBoard } from "./job-board.js";
 import { createRunner } from "./runner.js";
 
 export interface PoolWorkerData {
   readonly memory: WebAssembly.Memory;
-  readonly board: SharedArrayBuffer;
+  readonly board: ArrayBufferLike;
   readonly argumentsAddress: Address;
   readonly thread: number;
 }
 
-const { memory, board, argumentsAddress, thread } = startupData<PoolWorkerData>();
-const run = createRunner(memory, argumentsAddress, thread);
-let knownBytes = 0;
+runPoolWorker(({ memory, board, argumentsAddress, thread }: PoolWorkerData) => {
+  const run = createRunner(memory, argumentsAddress, thread);
+  let knownBytes = 0;
 
-new JobBoard(board, thread).serve((code, first, end, heapBytes) => {
-  if (heapBytes > knownBytes) {
-    // V8 tells this thread of another's growth only when it gets round to it. Growing by nothing makes it look.
-    memory.grow(0);
-    knownBytes = heapBytes;
-  }
-  run(code, first, end);
+  new JobBoard(board, thread).serve((code, first, end, heapBytes) => {
+    if (heapBytes > knownBytes) {
+      // V8 tells this thread of another's growth only when it gets round to it. Growing by nothing makes it look.
+      memory.grow(0);
+      knownBytes = heapBytes;
+    }
+    run(code, first, end);
+  });
 });

@@ -1,3 +1,4 @@
+import { whyNoSharing } from "#host/core/shared-memory";
 import { coreCount, startPoolWorker } from "#host/cpu/threads";
 import { checkInteger, OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
@@ -27,22 +28,29 @@ let caller: { run: Runner; argumentsAddress: Address } | undefined;
 
 /** How many threads share each operation, the calling one included. */
 export function threadCount(): number {
-  threads ??= Math.min(coreCount(), MOST_DEFAULT_THREADS);
+  threads ??= whyNoSharing() ? 1 : Math.min(coreCount(), MOST_DEFAULT_THREADS);
   return threads;
 }
 
 /**
- * Sets how many threads share each operation, for tensors and for tasks. Results do not depend on it.
+ * Sets how many threads share each operation, for tensors and for tasks. Results do not depend on it. A page that
+ * is not cross-origin isolated stays on one, and `info` says so.
  *
  * @example
  * setThreads(2);
  */
 export function setThreads(count: number): void {
   checkInteger("The number of threads", count, 1, MOST_THREADS);
-  if (count === threadCount()) return;
+  if (count === threadCount() || whyNoSharing()) return;
   threads = count;
   board?.close();
   board = undefined;
+}
+
+/** A browser starts workers only while their creator yields, so they are asked for well before a long run of jobs. */
+export function startThreads(): JobBoard {
+  board ??= startWorkers();
+  return board;
 }
 
 /** Where the next job's arguments go. */
@@ -58,9 +66,8 @@ export function runJob(code: Code, { tasks, work }: Workload): void {
     run(code, 0, tasks);
     return;
   }
-  board ??= startWorkers();
   const job = { code, tasks, tasksPerClaim: Math.floor(tasks / claims), heapBytes: heap().buffer.byteLength };
-  const failure = board.complete(job, run);
+  const failure = startThreads().complete(job, run);
   if (failure) throw new OssicleError("INTERNAL", `A kernel failed (${failure}). Please report this as a bug.`);
 }
 

@@ -3,6 +3,9 @@ import { Worker, workerData } from "node:worker_threads";
 
 export const coreCount = availableParallelism;
 
+/** Whether this thread may block in `Atomics.wait`. */
+export const MAY_WAIT: boolean = true;
+
 /** Starts a pool worker. It never keeps the process alive, and if it cannot start, the other threads do its share. */
 export function startPoolWorker(data: unknown): void {
   // The caller's flags, such as --input-type or --inspect-brk, would break a worker.
@@ -11,6 +14,7 @@ export function startPoolWorker(data: unknown): void {
   worker.unref();
 }
 
-export function startupData<Data>(): Data {
-  return workerData;
+/** A pool worker's side: it ends when `serve` returns. */
+export function runPoolWorker<Data>(serve: (data: Data) => void): void {
+  serve(workerData);
 }

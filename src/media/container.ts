@@ -1,14 +1,17 @@
-/** FLAC and WebM: a library splits the file into packets, and a decoder turns those into samples. */
+/** FLAC, WebM and MP4: a library splits the file into packets, and a decoder turns those into samples. */
 import * as bunny from "mediabunny";
+import { decodeWithHost } from "#host/media/host-decoder";
 import { ascii, type ByteReader } from "./byte-reader.js";
 import { type Codec, DECODERS } from "./codecs.js";
 import type { Feed } from "./feed.js";
 import { audioError, cutShort, joinedRecordings, type Track } from "./track.js";
 
-/** Those that usually hold AAC are recognised so that the error can name the codec. */
+/** Those that usually hold AAC are for a browser's decoder, and let the error in Node name the codec. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
 /** A failed read ahead matters only if its bytes are needed, and then that read fails too. */
 const SOURCE_OPTIONS = { maxCacheSize: 2 ** 22, handleUnhandledError() {} };
+/** An MP4 file may end with its index, so a stream of one is kept until that comes: nine hours at 128 kbit/s. */
+const MP4_STREAM_OPTIONS = { ...SOURCE_OPTIONS, maxCacheSize: 2 ** 29 };
 const CONVERT = "convert it: ffmpeg -i INPUT audio.flac";
 const STREAM_PIECE_BYTES = 2 ** 14;
 const PACKETS_PER_BATCH = 32;
@@ -16,47 +19,52 @@ const PACKETS_PER_BATCH = 32;
 export async function openContainer(reader: ByteReader): Promise<Track> {
   const { info } = reader.feed;
   const { name } = info;
-  const flac = isFlac(await reader.peek(8)) ? oneFlacFile(reader) : undefined;
+  const start = await reader.peek(8);
+  const flac = isFlac(start) ? oneFlacFile(reader) : undefined;
   const canSeek = !flac && info.kind === "file";
   const source = canSeek
     ? seekableSource(reader.feed, info.size)
-    : sequentialSource(flac ?? reader.pieces(STREAM_PIECE_BYTES));
+    : sequentialSource(flac ?? reader.pieces(STREAM_PIECE_BYTES), ascii(start, 4) === "ftyp");
   const input = new bunny.Input({ formats: FORMATS, source });
   try {
-    const { track, codec } = await audioTrackOf(name, input);
-    const [sampleRate, channels] = [await track.getSampleRate(), await track.getNumberOfChannels()];
+    const track = await audioTrackOf(name, input);
+    const codec = (await track.getCodec()) ?? "unknown";
+    const hosted = codec in DECODERS ? undefined : await decodeWithHost(track);
+    if (!hosted && !(codec in DECODERS))
+      throw audioError(name, `its codec (${codec}) is not supported. To use it, ${CONVERT}`);
     const duration = (await track.getDurationFromMetadata()) ?? (canSeek ? await track.computeDuration() : undefined);
+    const common = { name, duration, [Symbol.dispose]: () => input.dispose() };
+    if (hosted) return { ...common, ...hosted };
+    const [sampleRate, channels] = [await track.getSampleRate(), await track.getNumberOfChannels()];
 
     async function* blocks(): AsyncGenerator<Float32Array[]> {
-      const samples = yield* decode(track, codec);
+      const samples = yield* decode(track, codec as Codec);
       if (!flac) return;
       for await (const _ of flac);
       // Only FLAC states its length exactly.
       if (duration && samples < Math.round(duration * sampleRate)) throw cutShort(name, samples / sampleRate, duration);
     }
 
-    return { name, sampleRate, channels, duration, blocks: blocks(), [Symbol.dispose]: () => input.dispose() };
+    return { ...common, sampleRate, channels, blocks: blocks() };
   } catch (error) {
     input.dispose();
     throw error;
   }
 }
 
-async function audioTrackOf(name: string, input: bunny.Input): Promise<{ track: bunny.InputAudioTrack; codec: Codec }> {
+async function audioTrackOf(name: string, input: bunny.Input): Promise<bunny.InputAudioTrack> {
   if (!(await input.canRead()))
     throw audioError(name, `it is not WAV, FLAC, MP3, Ogg or WebM. If it is audio, ${CONVERT}`);
   const track = await input.getPrimaryAudioTrack();
   if (!track) throw audioError(name, "it holds no audio");
-  const codec = (await track.getCodec()) ?? "unknown";
-  if (!(codec in DECODERS)) throw audioError(name, `its codec (${codec}) is not supported. To use it, ${CONVERT}`);
-  return { track, codec: codec as Codec };
+  return track;
 }
 
 function seekableSource({ read }: Feed, size: number): bunny.Source {
   return new bunny.CustomSource({ ...SOURCE_OPTIONS, getSize: () => size, read, prefetchProfile: "fileSystem" });
 }
 
-function sequentialSource(pieces: AsyncIterator<Uint8Array>): bunny.Source {
+function sequentialSource(pieces: AsyncIterator<Uint8Array>, isMp4: boolean): bunny.Source {
   const stream = new ReadableStream<Uint8Array>({
     async pull(controller) {
       const { done, value } = await pieces.next();
@@ -64,7 +72,7 @@ function sequentialSource(pieces: AsyncIterator<Uint8Array>): bunny.Source {
       else controller.enqueue(value);
     },
   });
-  return new bunny.ReadableStreamSource(stream, SOURCE_OPTIONS);
+  return new bunny.ReadableStreamSource(stream, isMp4 ? MP4_STREAM_OPTIONS : SOURCE_OPTIONS);
 }
 
 /** The library would stop where a second FLAC file starts, so the bytes are watched for one on their way to it. */

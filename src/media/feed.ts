@@ -1,10 +1,17 @@
 import { invalidArgument, messageOf, OssicleError } from "../core/errors.js";
+import type { Track } from "./track.js";
 
 /** Plain data, so it can cross to the engine. `name` is for messages. */
 export type FeedInfo =
   | { readonly kind: "file"; readonly name: string; readonly size: number }
   | { readonly kind: "stream"; readonly name: string }
-  | { readonly kind: "samples"; readonly name: string; readonly size: number; readonly sampleRate: number };
+  | { readonly kind: "samples"; readonly name: string; readonly size: number; readonly sampleRate: number }
+  | DecodedInfo;
+
+/** A track that is being decoded elsewhere. Each read gives its next block: the float32 channels, end to end. */
+export interface DecodedInfo extends Pick<Track, "name" | "sampleRate" | "channels" | "duration"> {
+  readonly kind: "decoded";
+}
 
 /** Every kind of audio source in one form, which is read a piece at a time: an encoded file, or raw float32 samples. */
 export interface Feed {

@@ -4,7 +4,7 @@ import { OssicleError } from "../core/errors.js";
 import { onFile, pathOf } from "../core/files.node.js";
 import { type OpenFeed, streamFeed } from "./feed.js";
 
-export function openFile(location: string | URL, content: string): Promise<OpenFeed> {
+export function openFile(location: string | URL, content: string, _signal?: AbortSignal): Promise<OpenFeed> {
   const name = pathOf(location);
   return onFile("read", name, async () => {
     const stats = await stat(name);

@@ -1,7 +1,7 @@
 import { Resampler } from "../audio/resample/resample.js";
 import { joinArrays } from "../core/arrays.js";
 import { meanOf } from "./mixer.js";
-import { audioError, rethrowAsDamage, type Track } from "./track.js";
+import { audioError, blocksOf, type Track } from "./track.js";
 
 /** Pieces of about this many samples keep the cost of each step's set-up small. */
 const PIECE_SAMPLES = 2 ** 16;
@@ -32,14 +32,6 @@ export async function* monoPieces(
     if (heldSamples >= PIECE_SAMPLES) yield release();
   }
   yield resampler ? joinArrays(Float32Array, [release(), resampler.flush()]) : release();
-}
-
-async function* blocksOf({ name, blocks }: Track): AsyncGenerator<Float32Array[]> {
-  try {
-    yield* blocks;
-  } catch (error) {
-    rethrowAsDamage(name, error);
-  }
 }
 
 function isSound(samples: Float32Array): boolean {

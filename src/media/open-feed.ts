@@ -1,7 +1,7 @@
 import { openFile } from "#host/media/file-feed";
-import { checkInteger, invalidArgument, messageOf, OssicleError } from "../core/errors.js";
-import { throwIfCancelled } from "../core/supervision.js";
+import { checkInteger, invalidArgument } from "../core/errors.js";
 import { type FeedInfo, type OpenFeed, reading, streamFeed } from "./feed.js";
+import { fetchFeed } from "./fetch-feed.js";
 
 /** Mono sound. */
 export interface Audio {
@@ -9,7 +9,10 @@ export interface Audio {
   sampleRate: number;
 }
 
-/** A path, a URL object, a Blob, the bytes of a file, or a stream of them, such as a request body. */
+/**
+ * A path, a URL object, a Blob, the bytes of a file, or a stream of them, such as a request body. In a
+ * browser, a string is a URL relative to the page.
+ */
 export type FileSource = string | URL | Blob | ArrayBuffer | Uint8Array | AsyncIterable<Uint8Array>;
 
 /** An audio file, or samples. */
@@ -24,12 +27,14 @@ export async function openFeed(source: AudioSource, signal?: AbortSignal): Promi
 /** `content` is what the file should hold, for messages. */
 export async function openFileFeed(source: FileSource, content: string, signal?: AbortSignal): Promise<OpenFeed> {
   const name = `the ${content}`;
-  if (typeof source === "string") return openFile(source, content);
+  if (typeof source === "string") return openFile(source, content, signal);
   if (source instanceof URL) return source.protocol === "file:" ? openFile(source, content) : fetchFeed(source, signal);
   if (source instanceof Blob) return blobFeed(source, name);
   if (source instanceof ArrayBuffer) return openFileFeed(new Uint8Array(source), content);
   if (source instanceof Uint8Array) return memoryFeed({ kind: "file", name, size: source.length }, source);
-  if (Symbol.asyncIterator in Object(source)) return streamFeed(`${name} stream`, source);
+  // Not every browser can iterate over its own streams.
+  if (source instanceof ReadableStream || Symbol.asyncIterator in Object(source))
+    return streamFeed(`${name} stream`, source);
   const samples = content === "audio" ? "{ samples: Float32Array, sampleRate }, " : "";
   throw invalidArgument(`The ${content}`, `${samples}a path, URL, Blob, Uint8Array or async iterable of bytes`, source);
 }
@@ -58,16 +63,4 @@ function blobFeed(blob: Blob & { name?: string }, fallbackName: string): OpenFee
     read: async (start, end) => new Uint8Array(await reading(name, () => blob.slice(start, end).arrayBuffer())),
     [Symbol.dispose]() {},
   };
-}
-
-async function fetchFeed(url: URL, signal?: AbortSignal): Promise<OpenFeed> {
-  // A query string can hold a secret, which must not reach a log through a message.
-  const name = url.host ? url.origin + url.pathname : `the ${url.protocol} URL`;
-  const response = await fetch(url, { signal }).catch((cause) => {
-    throwIfCancelled(signal);
-    throw new OssicleError("NETWORK", `Cannot fetch ${name}: ${messageOf(cause).replace(url.href, name)}.`, { cause });
-  });
-  if (response.ok && response.body) return streamFeed(name, response.body);
-  await response.body?.cancel();
-  throw new OssicleError("NETWORK", `Cannot fetch ${name}: the server answered ${response.status}.`);
 }

@@ -1,11 +1,10 @@
-import { checkInteger } from "../core/errors.js";
 import { ascii, ByteReader } from "./byte-reader.js";
 import type { Feed } from "./feed.js";
 import { openMp3 } from "./mp3.js";
 import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./mp3-frames.js";
 import { openOgg } from "./ogg.js";
 import { isOgg } from "./ogg-pages.js";
-import { audioError, rethrowAsDamage, type Track } from "./track.js";
+import { audioError, checkChannel, rethrowAsDamage, type Track } from "./track.js";
 import { isWav, openWav } from "./wav.js";
 
 /** FLAC, AVI, Matroska and MP4, in whose first bytes MP3 frames may lie. */
@@ -25,7 +24,7 @@ export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
     if (track.sampleRate < LOWEST_RATE || track.sampleRate > HIGHEST_RATE) {
       throw audioError(info.name, `its rate is ${track.sampleRate} Hz, outside ${LOWEST_RATE} to ${HIGHEST_RATE} Hz`);
     }
-    if (channel !== undefined) checkInteger(`The channel of ${info.name}`, channel, 0, track.channels - 1);
+    checkChannel(track, channel);
     return track;
   } catch (error) {
     track[Symbol.dispose]();

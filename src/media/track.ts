@@ -1,4 +1,4 @@
-import { messageOf, OssicleError } from "../core/errors.js";
+import { checkInteger, messageOf, OssicleError } from "../core/errors.js";
 
 /** A recording as it is stored, before mixing and resampling. */
 export interface Track extends Disposable {
@@ -9,6 +9,22 @@ export interface Track extends Disposable {
   readonly duration: number | undefined;
   /** The samples of each channel, a stretch at a time. It can be read once. */
   readonly blocks: AsyncIterable<Float32Array[]>;
+}
+
+/** What a decoder alone can tell of a track. */
+export type Sound = Pick<Track, "sampleRate" | "channels" | "blocks">;
+
+export function checkChannel({ name, channels }: Pick<Track, "name" | "channels">, channel: number | undefined): void {
+  if (channel !== undefined) checkInteger(`The channel of ${name}`, channel, 0, channels - 1);
+}
+
+/** A track's blocks, with any failure as an `OssicleError`. */
+export async function* blocksOf({ name, blocks }: Track): AsyncGenerator<Float32Array[]> {
+  try {
+    yield* blocks;
+  } catch (error) {
+    rethrowAsDamage(name, error);
+  }
 }
 
 export function audioError(name: string, problem: string): OssicleError {

@@ -4,7 +4,8 @@ import { readFile, stat } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { onFile, pathOf, statIfPresent } from "../core/files.node.js";
 import { findAudioFiles, hasAudioExtension } from "../media/find-audio.node.js";
-import { datasetError, parseJsonLines, parseTable } from "../text/table.js";
+import { datasetError } from "../text/dataset-error.js";
+import { parseJsonLines, parseTable } from "../text/table.js";
 import { decodeUtf8 } from "../text/utf8.js";
 import { type Problem, summarise } from "./dataset-problems.js";
 

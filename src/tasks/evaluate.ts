@@ -1,8 +1,8 @@
 import { readDataset } from "#host/tasks/dataset";
 import { invalidArgument } from "../core/errors.js";
 import type { Progress } from "../core/supervision.js";
+import { datasetError } from "../text/dataset-error.js";
 import { type ErrorRates, normalisedWords, ratesOf } from "../text/error-rate.js";
-import { datasetError } from "../text/table.js";
 import { callEngine } from "./engine/client.js";
 import { type TranscribeOptions, Transcriber } from "./transcribe.js";
 

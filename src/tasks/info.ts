@@ -1,4 +1,5 @@
 import { cacheFolder } from "#host/checkpoint/hub/settings";
+import { whyNoSharing } from "#host/core/shared-memory";
 import type { MemoryUse } from "../core/storage.js";
 import { describePanel } from "../cpu/panel/imports.js";
 import { threadCount } from "../cpu/pool.js";
@@ -10,9 +11,11 @@ export interface Info {
   /** Which matrix kernel runs, and why if it is not the native one. */
   kernels: string;
   threads: number;
+  /** On a page that cannot have more than one thread: why, and what to do. */
+  whyOneThread?: string;
   /** The adapter's name, or why there is none. */
   gpu: string;
-  /** Where downloaded models are kept. */
+  /** Where downloaded models are kept. In a browser, the name of their `Cache`. */
   cacheFolder: string;
 }
 
@@ -24,7 +27,14 @@ export interface Info {
  */
 export async function info(): Promise<Info> {
   const gpu = await initGpu().catch((error: Error) => `none. ${error.message}`);
-  return { kernels: describePanel(), threads: threadCount(), gpu, cacheFolder: cacheFolder() };
+  const whyOneThread = whyNoSharing();
+  return {
+    kernels: describePanel(),
+    threads: threadCount(),
+    ...(whyOneThread && { whyOneThread }),
+    gpu,
+    cacheFolder: cacheFolder(),
+  };
 }
 
 /**

@@ -1,3 +1,4 @@
+import { fullName } from "#host/checkpoint/model-name";
 import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
@@ -179,6 +180,6 @@ export function checkTaskOptions(task: string, options: LoadOptions, own: readon
 }
 
 export function nameOf(source: string | URL): string {
-  if (source instanceof URL || (typeof source === "string" && source !== "")) return String(source);
+  if (source instanceof URL || (typeof source === "string" && source !== "")) return fullName(String(source));
   throw invalidArgument("The model", "a hub name, a folder, or what loadModel gave", source);
 }

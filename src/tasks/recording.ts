@@ -1,7 +1,8 @@
 /** The caller's side of a task that applies a model to one recording. */
+import { openForEngine } from "#host/media/send";
 import { checkInteger } from "../core/errors.js";
 import { throwIfCancelled } from "../core/supervision.js";
-import { type AudioSource, openFeed } from "../media/open-feed.js";
+import type { AudioSource } from "../media/open-feed.js";
 import { type Engine, runInEngine } from "./engine/client.js";
 import type { AudioInput, Callbacks, Ticket } from "./engine/protocol.js";
 import type { LoadOptions, ModelSource } from "./model.js";
@@ -23,7 +24,7 @@ export async function openRecording(audio: AudioSource, options: ListenOptions &
   const { channel, signal, onProgress, onSegment } = options;
   if (channel !== undefined) checkInteger("The channel", channel, 0);
   throwIfCancelled(signal);
-  const feed = await openFeed(audio, signal);
+  const feed = await openForEngine(audio, signal);
   return {
     run: (call) =>
       runInEngine({ feed, signal, onProgress, onSegment }, (engine, ticket) =>

@@ -25,10 +25,12 @@ export async function loadNgram(source: FileSource, options: Pick<Supervision, "
   const parser = new ArpaParser(name);
   let rest = "";
   try {
-    for await (const text of await textOf(new ByteReader(feed), name)) {
+    // Not every browser can iterate over a stream.
+    const texts = (await textOf(new ByteReader(feed), name)).getReader();
+    for (let text = await texts.read(); !text.done; text = await texts.read()) {
       throwIfCancelled(options.signal);
       // A return at the end may be the first half of a line's end.
-      const lines = (rest + text).split(/\r\n|\n|\r(?!$)/);
+      const lines = (rest + text.value).split(/\r\n|\n|\r(?!$)/);
       rest = lines.pop() as string;
       if (rest.length > LONGEST_LINE)
         throw languageModelError(name, "its lines are too long for an ARPA language model");

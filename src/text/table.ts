@@ -1,6 +1,7 @@
 /** Reads the rows of a dataset's index: a delimited table, or JSON lines. */
 import { parse } from "csv-parse/sync";
-import { messageOf, OssicleError } from "../core/errors.js";
+import { messageOf } from "../core/errors.js";
+import { datasetError } from "./dataset-error.js";
 
 export interface Row {
   /** Counted from 1, as an editor shows it. */
@@ -17,10 +18,6 @@ const DELIMITERS = [",", ";", "\t"];
 const HEADER_SEARCH_LINES = 20;
 
 const EXPECTED_COLUMNS = `an audio column (${AUDIO_COLUMNS.join(", ")}) and a text column (${TEXT_COLUMNS.join(", ")})`;
-
-export function datasetError(file: string, problem: string): OssicleError {
-  return new OssicleError("BAD_DATASET", `${file}: ${problem}.`);
-}
 
 export function parseTable(file: string, content: string): Row[] {
   const lines = content.split(/\r\n|\r|\n/);

@@ -1,15 +1,8 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import type { FloatType } from "../../core/dtype.js";
 import { messageOf } from "../../core/errors.js";
-import type { PanelFunction } from "./contract.js";
-
-export interface Addon {
-  readonly instructionSet: string;
-  /** The panels for the heap whose first byte `heapStart` views. That byte never moves. */
-  bind(heapStart: Uint8Array): Record<FloatType, PanelFunction>;
-}
+import type { Addon } from "./contract.js";
 
 /** The native addon, or the reason why the wasm panel must run instead. */
 export function loadAddon(): Addon | { readonly whyNot: string } {

@@ -26,6 +26,12 @@ export type PanelFunction = (
   accumulate: number,
 ) => void;
 
+export interface Addon {
+  readonly instructionSet: string;
+  /** The panels for the heap whose first byte `heapStart` views. That byte never moves. */
+  bind(heapStart: Uint8Array): Record<FloatType, PanelFunction>;
+}
+
 interface PanelCall {
   readonly rows: Pointer;
   readonly rowStride: IntLike;

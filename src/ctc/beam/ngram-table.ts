@@ -3,6 +3,8 @@
  * walk back through a history meets every n-gram that ends in its last word. A word's number is its unigram's entry.
  */
 
+import { sharedBuffer } from "#host/core/shared-memory";
+
 /** Plain data in shared memory, so that it crosses to the engine without a copy. */
 export interface NgramTable {
   /** Two numbers for each entry: that of its later words, and its first word. */
@@ -86,7 +88,7 @@ export class NgramBuilder {
 }
 
 function emptyTable(entryCount: number, backoffCount: number): NgramTable {
-  const shared = (count: number): SharedArrayBuffer => new SharedArrayBuffer(4 * count);
+  const shared = (count: number): ArrayBufferLike => sharedBuffer(4 * count);
   return {
     keys: new Int32Array(shared(2 * entryCount)),
     logProbabilities: new Float32Array(shared(entryCount)),

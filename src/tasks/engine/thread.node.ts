@@ -1,11 +1,6 @@
 import { type MessagePort, parentPort, SHARE_ENV, Worker } from "node:worker_threads";
 import type { Port } from "./protocol.js";
-
-export interface EngineThread {
-  readonly port: Port;
-  /** Whether the thread keeps the process alive. */
-  setBusy(busy: boolean): void;
-}
+import type { EngineThread } from "./thread.js";
 
 export function startEngineThread(onStop: (reason: string) => void): EngineThread {
   // The caller's flags, such as --input-type, would break a worker. Its environment is shared so that changes show.

@@ -1,15 +1,15 @@
 /** The engine: the one thread that holds the models and runs the tasks, with a heap and a thread pool of its own. */
+import { receiveTrack } from "#host/media/receive";
 import { portToCaller } from "#host/tasks/engine/thread";
+import { runFinetuning } from "#host/tasks/finetune/runner";
 import { memory } from "../../core/storage.js";
-import { setThreads } from "../../cpu/pool.js";
-import { openTrack } from "../../media/open-track.js";
+import { setThreads, startThreads } from "../../cpu/pool.js";
 import type { Track } from "../../media/track.js";
 import type { SpeechModel } from "../../models/load.js";
 import { FRAME_SECONDS } from "../../models/whisper/hearing.js";
 import { countErrors } from "../../text/error-rate.js";
 import { writtenOut } from "../../text/reading/written-out.js";
 import { parseScript } from "../../text/script.js";
-import { runFinetuning } from "../finetune/run.js";
 import { alignTrack, framesOfTrack, type Recognition } from "../recognise.js";
 import { transcribeAny } from "./dispatch.js";
 import { asCtc, ModelShelf } from "./model-shelf.js";
@@ -75,6 +75,7 @@ async function supervised<Result>(
   running.set(id, controller);
   try {
     setThreads(threads);
+    startThreads();
     return await work({
       signal: controller.signal,
       onProgress: sending("onProgress"),
@@ -96,7 +97,7 @@ function listen<Result>(
 ): Promise<Result> {
   return supervised(ticket, async (options) => {
     // The audio's header comes first, so that a wrong file is reported before a model is downloaded.
-    using track = await openTrack({ info, read: (start, end) => caller.read(ticket.id, start, end) }, channel);
+    using track = await receiveTrack({ info, read: (start, end) => caller.read(ticket.id, start, end) }, channel);
     return await work(await shelf.get(key, options), track, { ...options, channel });
   });
 }

@@ -13,7 +13,7 @@ import { openTrack } from "../../media/open-track.js";
 import { frameCount } from "../../models/wav2vec2/config.js";
 import { vocabularyOf } from "../../models/wav2vec2/tokenizer.js";
 import type { Pretrained } from "../../models/wav2vec2/trainable.js";
-import { datasetError } from "../../text/table.js";
+import { datasetError } from "../../text/dataset-error.js";
 import { type Problem, summarise } from "../dataset-problems.js";
 import { digestOfClip } from "./digest.js";
 import type { TrainingSettings } from "./types.js";

@@ -6,7 +6,7 @@ import type { Config } from "../../models/wav2vec2/config.js";
 import { trainingBytes } from "../../models/wav2vec2/footprint.js";
 import { Generator, rand } from "../../tensor/random.js";
 import { scope } from "../../tensor/scope.js";
-import { datasetError } from "../../text/table.js";
+import { datasetError } from "../../text/dataset-error.js";
 import type { Clip } from "./corpus.js";
 import type { TrainingSettings } from "./types.js";
 

@@ -1,0 +1,2 @@
+/** "owner/model", or an old name without an owner. */
+export const HUB_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;

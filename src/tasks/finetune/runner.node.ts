@@ -1,0 +1,1 @@
+export { runFinetuning } from "./run.js";
