@@ -1,6 +1,7 @@
 /** `npm run bench -- NAME...` runs the benchmarks whose names start with one of the NAMEs. Without any, the races. */
 
 import { availableParallelism, cpus, totalmem } from "node:os";
+import { raceInChromium } from "./browser.ts";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
 import { SEQUENCE_RACES } from "./sequence.ts";
@@ -11,6 +12,7 @@ type Benchmarks = Record<string, () => Promise<void>>;
 const RACES: Benchmarks = {
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
+  "browser wav2vec2 10 s": raceInChromium,
   ...OPERATION_RACES,
   ...SEQUENCE_RACES,
   "ctc 150 frames, 40 labels, 28 classes, batch 64": () => raceCtcLoss(150, 40, 28, 64),

@@ -2,7 +2,6 @@ import { fullName } from "#host/checkpoint/model-name";
 import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
-import { tensor } from "../tensor/create.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { DEFAULT_MODELS, needsCtc } from "./default-model.js";
 import { callEngine, runInEngine } from "./engine/client.js";
@@ -118,6 +117,8 @@ export class Model implements Disposable {
     const { values, width } = await recording.run((engine, ticket, input) =>
       engine.frames(ticket, model.key, input, layer),
     );
+    // On demand, so that a page which only runs tasks does not download the tensor runtime a second time.
+    const { tensor } = await import("../tensor/create.js");
     return tensor(values, { shape: [1, values.length / width, width] });
   }
 

@@ -2,13 +2,20 @@
 import { escapeText } from "entities/escape";
 import { toPcm16, wavHeader } from "../media/encode-wav.js";
 import type { Audio } from "../media/open-feed.js";
-import { phrasesOf, spacedWords } from "../text/phrases.js";
 import type { Transcript } from "../text/transcript.js";
+import { rowsOf } from "./rows.js";
 import { VIEWER_STYLE } from "./style.js";
 import { mountViewer, type Viewing } from "./viewer.js";
 
-const ROW_SECONDS = 9.6;
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; media-src blob:";
+const PAGE_STYLE = `
+body { margin: 0 auto; padding: 0 1rem 3rem; max-width: 68rem; background: var(--page); color: var(--ink);
+  font: 1rem/1.5 system-ui, sans-serif; }
+header { position: sticky; top: 0; z-index: 1; display: flex; flex-wrap: wrap; gap: .5rem 1.5rem; align-items: center;
+  padding: .75rem 0; background: var(--page); border-bottom: 1px solid var(--rule); }
+h1 { margin: 0; font-size: 1.15rem; overflow-wrap: anywhere; }
+audio { flex: 1 1 18rem; height: 2.25rem; }
+`;
 
 interface PageData extends Pick<Viewing, "rows" | "warnings" | "sampleRate"> {
   readonly header: number[];
@@ -29,7 +36,7 @@ export async function* plotPage(
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <title>${escapeText(title)}</title>
-<style>${VIEWER_STYLE}</style>
+<style>${VIEWER_STYLE}${PAGE_STYLE}</style>
 <header><h1>${escapeText(title)}</h1><audio controls></audio></header>
 <main></main>
 `;
@@ -38,13 +45,8 @@ export async function* plotPage(
     [sampleCount, sampleRate] = [sampleCount + piece.samples.length, piece.sampleRate];
     yield `<script type="audio/L16">${Buffer.from(toPcm16(piece.samples)).toString("base64")}</script>\n`;
   }
-  const rows = transcript.segments
-    .filter(({ words }) => words.length > 0)
-    .flatMap((segment) =>
-      phrasesOf(spacedWords(segment), (run) => run[run.length - 1].end - run[0].start <= ROW_SECONDS),
-    );
   const data: PageData = {
-    rows,
+    rows: rowsOf(transcript),
     warnings: transcript.warnings,
     sampleRate,
     header: [...wavHeader(sampleCount, sampleRate)],
@@ -63,5 +65,5 @@ async function openPage(mount: typeof mountViewer, { header, ...data }: PageData
   const wav = new Blob([Uint8Array.from(header), ...pieces], { type: "audio/wav" });
   const audio = Object.assign(document.querySelector("audio") as HTMLAudioElement, { src: URL.createObjectURL(wav) });
   const samples = new Int16Array(await wav.arrayBuffer(), header.length);
-  mount(document.querySelector("main") as HTMLElement, { ...data, samples, audio });
+  mount(document.querySelector("main") as HTMLElement, { ...data, samples, audio, click: "hear" });
 }

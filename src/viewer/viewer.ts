@@ -3,21 +3,29 @@ import type { SpacedWord } from "../text/phrases.js";
 import type { Warning } from "../text/transcript.js";
 
 export interface Viewing {
-  /** Runs of words that are short enough for one line of waveform. */
+  /** From `rowsOf`. */
   readonly rows: readonly (readonly SpacedWord[])[];
   readonly warnings: readonly Warning[];
+  /** The sound, or its peaks at a lower rate. */
   readonly samples: Int16Array;
   readonly sampleRate: number;
   readonly audio: HTMLAudioElement;
+  /** Whether a click plays one word, or plays on from it. */
+  readonly click: "hear" | "seek";
 }
 
-/** A plot's page holds this function as text, so it may use nothing outside itself. */
-export function mountViewer(root: HTMLElement, { rows, warnings, samples, sampleRate, audio }: Viewing): void {
+/**
+ * Gives the function that removes it. A plot's page holds this function as text, so it may use nothing outside itself.
+ */
+export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
+  const { rows, warnings, samples, sampleRate, audio, click } = viewing;
   const [ROW_SECONDS, MARGIN_SECONDS, HEIGHT] = [10, 0.2, 56];
   const buttons = new Map<SpacedWord, HTMLElement>();
   const words = rows.flat();
-  let stopAt = Infinity;
+  const listening = new AbortController();
+  let [stopAt, frame] = [Infinity, 0];
   let lit: HTMLElement | undefined;
+  let tabStop: HTMLElement | undefined;
 
   function add<Tag extends keyof HTMLElementTagNameMap>(
     parent: Element,
@@ -38,14 +46,54 @@ export function mountViewer(root: HTMLElement, { rows, warnings, samples, sample
     audio.play().catch(() => {});
   }
 
+  const playWord = ({ start, end }: SpacedWord): void => play(start, click === "hear" ? end : Infinity);
+
   function follow(): void {
-    const time = audio.currentTime;
-    if (time >= stopAt) audio.pause();
-    const word = audio.paused ? undefined : words.find(({ end }) => end > time);
+    // After a seek, the player's clock can be a hair short of the word's start.
+    const time = audio.currentTime + 0.001;
+    if (audio.currentTime >= stopAt) audio.pause();
+    const word = audio.paused && click === "hear" ? undefined : words.find(({ end }) => end > time);
+    light(word && word.start <= time ? buttons.get(word) : undefined);
+    cancelAnimationFrame(frame);
+    if (!audio.paused) frame = requestAnimationFrame(follow);
+  }
+
+  /** The view follows the speech, unless the reader has scrolled away from it. */
+  let lastLit: HTMLElement | undefined;
+  function light(button: HTMLElement | undefined): void {
+    if (button === lit) return;
     lit?.classList.remove("playing");
-    lit = word && word.start <= time ? buttons.get(word) : undefined;
-    lit?.classList.add("playing");
-    if (!audio.paused) requestAnimationFrame(follow);
+    lit?.removeAttribute("aria-current");
+    lit = button;
+    if (!button) return;
+    button.classList.add("playing");
+    button.setAttribute("aria-current", "true");
+    const last = lastLit?.parentElement === button.parentElement ? undefined : lastLit?.getBoundingClientRect();
+    if (last && last.bottom > 0 && last.top < innerHeight) button.scrollIntoView({ block: "nearest" });
+    lastLit = button;
+  }
+
+  /** The words are one stop for the Tab key, since there can be thousands. */
+  function makeTabStop(button: HTMLElement): void {
+    if (tabStop) tabStop.tabIndex = -1;
+    tabStop = Object.assign(button, { tabIndex: 0 });
+  }
+
+  function moveFocus(event: KeyboardEvent, word: SpacedWord, rowIndex: number): void {
+    const forward = getComputedStyle(event.target as Element).direction === "rtl" ? -1 : 1;
+    const index = words.indexOf(word);
+    const targets: Record<string, SpacedWord | undefined> = {
+      ArrowLeft: words[index - forward],
+      ArrowRight: words[index + forward],
+      ArrowUp: rows[rowIndex - 1]?.[0],
+      ArrowDown: rows[rowIndex + 1]?.[0],
+      Home: words[0],
+      End: words.at(-1),
+    };
+    const target = targets[event.key];
+    if (!target || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    buttons.get(target)?.focus();
   }
 
   function draw(canvas: HTMLCanvasElement, row: readonly SpacedWord[], from: number, span: number): void {
@@ -72,17 +120,21 @@ export function mountViewer(root: HTMLElement, { rows, warnings, samples, sample
     for (const { target, isIntersecting } of entries) if (isIntersecting) drawings.get(target)?.();
   });
 
-  function addRow(row: readonly SpacedWord[]): void {
+  function addRow(row: readonly SpacedWord[], rowIndex: number): void {
     const from = Math.max(row[0].start - MARGIN_SECONDS, 0);
     const span = Math.max(row[row.length - 1].end + MARGIN_SECONDS - from, ROW_SECONDS);
     const section = add(root, "section", "row");
-    add(section, "button", "time", clock(row[0].start)).onclick = () => play(row[0].start, Infinity);
+    const rowTime = add(section, "button", "time", clock(row[0].start));
+    rowTime.onclick = () => play(row[0].start, Infinity);
+    // Where a word plays on, this button adds nothing for the keyboard.
+    if (click === "seek") rowTime.tabIndex = -1;
     const canvas = add(section, "canvas", "");
     canvas.ariaHidden = "true";
     canvas.onclick = ({ offsetX }) => {
       const time = from + (offsetX / canvas.clientWidth) * span;
       const word = row.find(({ start, end }) => start <= time && time < end);
-      play(word?.start ?? time, word?.end ?? Infinity);
+      if (word) playWord(word);
+      else play(time, Infinity);
     };
     drawings.set(canvas, () => draw(canvas, row, from, span));
     observer.observe(canvas);
@@ -91,12 +143,17 @@ export function mountViewer(root: HTMLElement, { rows, warnings, samples, sample
       line.append(word.space);
       const button = add(line, "button", `word ${gradeOf(word)}`, word.word);
       button.title = `${word.start} to ${word.end} s, score ${word.score}${word.estimated ? ", estimated" : ""}`;
-      button.onclick = () => play(word.start, word.end);
+      button.tabIndex = -1;
+      button.onclick = () => playWord(word);
+      button.onfocus = () => makeTabStop(button);
+      button.onkeydown = (event) => moveFocus(event, word, rowIndex);
+      if (!tabStop) makeTabStop(button);
       buttons.set(word, button);
     }
   }
 
-  const legend = add(root, "p", "legend", "Click a word to hear it, or a time to play on. Scores: ");
+  const hint = click === "hear" ? "Click a word to hear it, or a time to play on." : "Click a word to play from there.";
+  const legend = add(root, "p", "legend", `${hint} Arrow keys move between words. Scores: `);
   const grades = { sure: "0.8 and up", fair: "0.5 to 0.8", poor: "below 0.5", estimated: "estimated" };
   for (const [grade, meaning] of Object.entries(grades))
     legend.append(add(legend, "span", `word ${grade}`, meaning), " ");
@@ -107,8 +164,28 @@ export function mountViewer(root: HTMLElement, { rows, warnings, samples, sample
     item.append(message);
   }
   rows.forEach(addRow);
-  audio.addEventListener("play", follow);
-  audio.addEventListener("pause", () => {
+
+  const on = (target: EventTarget, event: string, listener: () => void): void =>
+    target.addEventListener(event, listener, { signal: listening.signal });
+  on(audio, "play", follow);
+  on(audio, "seeked", follow);
+  on(audio, "pause", () => {
     if (audio.paused) stopAt = Infinity;
   });
+
+  // Observing a canvas anew draws it again, if it is in view.
+  function redraw(): void {
+    observer.disconnect();
+    for (const canvas of drawings.keys()) observer.observe(canvas);
+  }
+  on(window, "resize", redraw);
+  on(matchMedia("(prefers-color-scheme: dark)"), "change", redraw);
+  follow();
+
+  return () => {
+    listening.abort();
+    observer.disconnect();
+    cancelAnimationFrame(frame);
+    root.replaceChildren();
+  };
 }

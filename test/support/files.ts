@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -82,3 +83,5 @@ export function wavOf(channels, sampleRate) {
 
 export const repeatedTo = (samples, length) =>
   Float32Array.from({ length }, (_, index) => samples[index % samples.length]);
+
+export const ffmpeg = (...options) => execFileSync("ffmpeg", ["-loglevel", "error", ...options]);

@@ -1,0 +1,14 @@
+import type { Runtime } from "./contender.ts";
+import { projectPath } from "./files.ts";
+import { raceWav2vec2 } from "./speed.ts";
+
+const inChromium = (name: string): Runtime => ({
+  name,
+  note: "Chromium",
+  command: [process.execPath, "--import", "tsx", projectPath("bench/runtimes/chromium.ts"), name],
+});
+
+/** Each runtime has a browser of its own and a cross-origin isolated page. The memory shown is the driver's alone. */
+export function raceInChromium(): Promise<void> {
+  return raceWav2vec2(10, [inChromium("ossicle"), inChromium("onnxruntime-web")], 9);
+}

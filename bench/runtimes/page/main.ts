@@ -1,0 +1,53 @@
+/** The page's side of `chromium.ts`. */
+import { info, loadModel, setThreads } from "ossicle";
+
+export type Name = "ossicle" | "onnxruntime-web";
+
+export interface Job {
+  readonly name: Name;
+  /** The URL of float32 samples. */
+  readonly samples: string;
+  readonly threads: number;
+}
+
+export interface PageCalls {
+  version(name: Name): Promise<string>;
+  prepare(job: Job): Promise<void>;
+  run(): Promise<Float32Array>;
+}
+
+/** Its build for the CPU, with SIMD and threads. */
+const ONNX_URL = "/onnxruntime/ort.wasm.min.mjs";
+const onnx = () => import(/* @vite-ignore */ ONNX_URL);
+
+const PREPARERS: Record<Name, (samples: Float32Array, threads: number) => Promise<PageCalls["run"]>> = {
+  async ossicle(samples, threads) {
+    setThreads(threads);
+    const model = await loadModel("/model/");
+    return async () => {
+      using logits = await model.logits(samples);
+      return logits.data() as Float32Array;
+    };
+  },
+
+  async "onnxruntime-web"(samples, threads) {
+    const ort = await onnx();
+    ort.env.wasm.numThreads = threads;
+    const options = { executionProviders: ["wasm"], graphOptimizationLevel: "all" };
+    const session = await ort.InferenceSession.create("/peers/wav2vec2-base-960h.onnx", options);
+    if (ort.env.wasm.numThreads !== threads) throw new Error("onnxruntime-web did not take its threads.");
+    return async () => (await session.run({ samples: new ort.Tensor(samples, [1, samples.length]) })).logits.data;
+  },
+};
+
+const bench: PageCalls = {
+  version: async (name) => (name === "ossicle" ? "Ossicle" : `${name} ${(await onnx()).env.versions.web}`),
+  async prepare({ name, samples, threads }) {
+    const { whyOneThread } = await info();
+    if (whyOneThread) throw new Error(whyOneThread);
+    bench.run = await PREPARERS[name](new Float32Array(await (await fetch(samples)).arrayBuffer()), threads);
+  },
+  run: () => Promise.reject(new Error("Nothing is prepared.")),
+};
+
+Object.assign(window, { bench });

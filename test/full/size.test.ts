@@ -1,0 +1,48 @@
+/** Our own code as Vite builds it for a browser: minified, each file gzipped by itself, other packages left out. */
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { build } from "vite";
+import { expect, test } from "vitest";
+import { projectPath, temporaryFolder } from "../support/files.ts";
+
+const MOST_BYTES = 150_000;
+const WORKERS = ["tasks/engine/worker.js", "cpu/pool-worker.js"];
+
+async function filesOf(input) {
+  const external = (specifier) => /^[@a-z][^:]*$/.test(specifier);
+  const { output } = await build({
+    configFile: false,
+    logLevel: "error",
+    worker: { format: "es", rolldownOptions: { external } },
+    build: { write: false, rolldownOptions: { input, preserveEntrySignatures: "strict", external } },
+  });
+  return output;
+}
+
+function gzipped(what, files) {
+  const bytes = files.reduce((total, file) => total + gzipSync(file.code ?? file.source).length, 0);
+  console.log(`${what}: ${bytes} bytes`);
+  return bytes;
+}
+
+test("all of it, with each module counted once, is under 150 KB", async () => {
+  const entries = readdirSync(projectPath("dist/entries")).filter((name) => name.endsWith(".js"));
+  const paths = [...entries.map((name) => `entries/${name}`), ...WORKERS];
+  // The assets are the workers over again, each with its own copy of what it uses.
+  const chunks = (await filesOf(paths.map((path) => projectPath(`dist/${path}`)))).filter(
+    ({ type }) => type === "chunk",
+  );
+  expect(chunks.filter(({ isEntry }) => isEntry)).toHaveLength(paths.length);
+  expect(gzipped("Every entry point and both workers", chunks)).toBeLessThan(MOST_BYTES);
+});
+
+test("what a page downloads to transcribe and align, its workers included, is under 150 KB", async () => {
+  const path = join(temporaryFolder(), "page.js");
+  const index = JSON.stringify(projectPath("dist/entries/index.js"));
+  writeFileSync(path, `export { align, formatTranscript, loadModel, transcribe } from ${index};`);
+  // On demand come only the reader of containers, and the tensors that `model.logits` gives.
+  const files = (await filesOf(path)).filter(({ isDynamicEntry }) => !isDynamicEntry);
+  expect(files.filter(({ fileName }) => fileName.includes("worker-"))).toHaveLength(WORKERS.length);
+  expect(gzipped("A page that runs tasks", files)).toBeLessThan(MOST_BYTES);
+});

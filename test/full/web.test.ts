@@ -1,0 +1,187 @@
+/** The page in web/, in Chromium, with real weights. */
+import { readFileSync } from "node:fs";
+import { align, formatTranscript } from "ossicle";
+import { build, preview } from "vite";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { expectClose } from "../support/check.ts";
+import { launchChromium, openPage } from "../support/chromium.ts";
+import { ffmpeg, projectPath, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { wordsOf } from "../support/speech.ts";
+import { cachedModel, serveFolders } from "../support/static-site.ts";
+
+const [WHISPER, CTC] = ["openai/whisper-tiny", "facebook/wav2vec2-base-960h"];
+const SPOKEN =
+  "THE SMALLEST BONES IN THE BODY CARRY EVERY SOUND WE HEAR THIS SENTENCE WAS TURNED INTO TEXT ON YOUR OWN COMPUTER";
+const TEXT =
+  "The smallest bones in the body carry every sound we hear. " +
+  "This sentence was turned into <img/src=x/onerror=alert(1)> text on your own computer.";
+
+const config = { root: projectPath("web"), logLevel: "error" };
+await build(config);
+const isolated = await preview({ ...config, preview: { host: "127.0.0.1", port: 0 } });
+const plain = await serveFolders({ "/tiny/": TINY_MODEL, "/": projectPath("web/dist") });
+const hub = await serveFolders({
+  [`/${WHISPER}/resolve/main/`]: await cachedModel(WHISPER),
+  [`/${CTC}/resolve/main/`]: await cachedModel(CTC),
+});
+const browser = await launchChromium("--use-fake-device-for-media-stream");
+afterAll(() => Promise.all([browser.close(), isolated.close(), plain.close(), hub.close()]));
+
+async function open(url, options) {
+  const { page, context, errors } = await openPage(browser, url, { hub, ...options });
+  onTestFinished(async () => {
+    hub.intercept = undefined;
+    await context.close();
+    expect(errors).toEqual([]);
+  });
+  return page;
+}
+
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const shownWords = (page) => page.locator(".row .word").allTextContents();
+
+/** Presses the main button, and gives the status or the error that the task ends with. */
+async function run(page, name) {
+  await button(page, name).click();
+  return outcome(page, name);
+}
+
+async function outcome(page, name) {
+  await button(page, name).waitFor();
+  return (await page.locator("#status, #error").allTextContents()).join("");
+}
+
+async function downloaded(page, format) {
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, `Download ${format}`).click()]);
+  return { name: download.suggestedFilename(), content: readFileSync(await download.path(), "utf8") };
+}
+
+async function useTinyModel(page) {
+  await page.getByLabel("Model", { exact: true }).selectOption("Another model");
+  await page.getByLabel("Hub name or folder URL").fill("./tiny");
+}
+
+describe.each([
+  ["with", isolated.resolvedUrls.local[0], /runs on \d+ threads?\. $/],
+  ["without", plain.url, /runs on 1 thread\. The page is not cross-origin isolated/],
+])("%s isolation", (_, url, threads) => {
+  test("a file is transcribed and aligned, played from a word, and downloaded as subtitles", async () => {
+    const page = await open(url);
+    await expect.poll(() => page.locator("footer").textContent(), { timeout: 60_000 }).toMatch(threads);
+    await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+    await page.getByLabel("Model", { exact: true }).selectOption(CTC);
+    expect(await run(page, "Transcribe")).toBe("Done: 21 words.");
+    expect((await shownWords(page)).join(" ")).toBe(SPOKEN);
+
+    await page.getByLabel("Align a text").check();
+    await page.getByLabel("Text or subtitles").fill(TEXT);
+    expect(await run(page, "Align")).toBe("Done: 22 words.");
+    expect(await shownWords(page)).toEqual(TEXT.split(" "));
+    expect(await page.locator("main img").count()).toBe(0);
+
+    const [here, inNode] = [JSON.parse((await downloaded(page, "JSON")).content), await align(SAMPLE, TEXT)];
+    const times = (transcript) => wordsOf(transcript).flatMap(({ start, end }) => [start, end]);
+    expectClose(times(here), times(inNode), 0.001);
+    expect(await downloaded(page, "SRT")).toEqual({ name: "welcome.srt", content: formatTranscript(inNode, "srt") });
+
+    await page.evaluate(() => {
+      window.lit = [];
+      const note = () => window.lit.push(document.querySelector("[aria-current]")?.textContent);
+      new MutationObserver(note).observe(document.body, { subtree: true, attributeFilter: ["aria-current"] });
+      // Slowly, so that a busy machine still shows every word.
+      document.querySelector("audio").playbackRate = 0.5;
+    });
+    await button(page, "your").click();
+    await page.waitForFunction(() => document.querySelector("audio").ended);
+    expect(await page.evaluate(() => window.lit.filter(Boolean))).toEqual(["your", "own", "computer."]);
+    const playedFrom = () => page.$eval("audio", ({ played }) => played.start(0));
+    expectClose([await playedFrom()], [wordsOf(here)[19].start], 0.005);
+
+    for (const key of ["Home", "ArrowRight", "ArrowRight", "Enter"]) await page.keyboard.press(key);
+    await page.waitForFunction(() => window.lit.includes("carry"));
+    expectClose([await playedFrom()], [wordsOf(here)[2].start], 0.005);
+  });
+});
+
+test("a cancelled download is not kept, and Whisper then loads, and loads again with no request", async () => {
+  const page = await open(isolated.resolvedUrls.local[0]);
+  const choose = async () => {
+    await button(page, "Use the sample").click();
+    await page.getByText(/0:0\d long/).waitFor();
+    await page.getByLabel("Model", { exact: true }).selectOption(WHISPER);
+    await page.getByLabel("Language").selectOption("English");
+  };
+  hub.intercept = ({ url }, response) => {
+    if (url.endsWith(".safetensors")) response.writeHead(200, { "content-length": 9e6 }).write(Buffer.alloc(3e6));
+    return response.headersSent;
+  };
+  await choose();
+  await button(page, "Transcribe").click();
+  await page.getByText(/MB of 9 MB/).waitFor();
+  await button(page, "Cancel").click();
+  expect(await outcome(page, "Transcribe")).toBe("Cancelled.");
+
+  hub.intercept = undefined;
+  expect(await run(page, "Transcribe")).toBe("Done: 21 words.");
+  const words = await shownWords(page);
+  expect(words.join(" ")).toMatch(/^The smallest bones .* on your own computer\.$/);
+
+  hub.requests.length = 0;
+  await page.reload();
+  await choose();
+  await run(page, "Transcribe");
+  expect([await shownWords(page), hub.requests]).toEqual([words, []]);
+});
+
+test("a dropped file's transcription shows progress, can be cancelled, and the next one runs", async () => {
+  const page = await open(plain.url);
+  const path = `${temporaryFolder()}/long.wav`;
+  ffmpeg("-stream_loop", "500", "-i", SAMPLE, "-ar", "8000", "-c:a", "pcm_u8", path);
+  const served = await serveFolders({ "/": `${path}/..` });
+  onTestFinished(served.close);
+  await page.evaluate(async (url) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([await (await fetch(url)).blob()], "long.wav"));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    // From within the page, so that it comes before the end however quick the machine is.
+    const [progress, cancel] = [document.querySelector("progress"), document.querySelector("#cancel")];
+    const observer = new MutationObserver(() => {
+      if (!(progress.value > 0 && document.querySelector("#status").textContent === "Transcribing…")) return;
+      observer.disconnect();
+      cancel.click();
+    });
+    observer.observe(progress, { attributes: true });
+  }, `${served.url}/long.wav`);
+  await useTinyModel(page);
+  expect(await run(page, "Transcribe")).toBe("Cancelled.");
+  expect(await shownWords(page)).toEqual([]);
+
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  expect(await run(page, "Transcribe")).toMatch(/^Done/);
+});
+
+test("the microphone's recording is transcribed, on a phone's width without sideways scrolling", async () => {
+  const page = await open(plain.url, { permissions: ["microphone"], viewport: { width: 320, height: 640 } });
+  await useTinyModel(page);
+  await button(page, "Record").click();
+  await button(page, "Stop").waitFor();
+  await page.waitForTimeout(2000);
+  await button(page, "Stop").click();
+  await page.getByText(/\d:\d\d long/).waitFor();
+  expect(await run(page, "Transcribe")).toMatch(/^Done/);
+  expect(await page.$eval("audio", ({ duration }) => duration)).toBeGreaterThan(0.5);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
+});
+
+test("what is missing or wrong is said, and the page carries on", async () => {
+  const page = await open(plain.url);
+  expect(await run(page, "Transcribe")).toBe("Choose an audio file, or record one.");
+  await page.getByLabel("Audio file").setInputFiles(projectPath("LICENSE"));
+  await page.getByRole("alert").getByText("Cannot read LICENSE: it is not WAV").waitFor();
+
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  await page.getByLabel("Model", { exact: true }).selectOption("openai/whisper-small");
+  expect(await run(page, "Transcribe")).toMatch(/^The hub has no open model named "openai\/whisper-small"/);
+  await page.getByLabel("Align a text").check();
+  expect(await run(page, "Align")).toBe("Paste the text to align.");
+});

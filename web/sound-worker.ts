@@ -1,0 +1,40 @@
+import { setThreads } from "ossicle/tensor";
+import { messageOf } from "../dist/core/errors.js";
+import { toPcm16, wavHeader } from "../dist/media/encode-wav.js";
+import { streamAsHeard } from "../dist/media/read-audio.js";
+import type { Sound, SoundReply } from "./sound.js";
+
+const SAMPLE_RATE = 16_000;
+const SAMPLES_PER_PEAK = 16;
+
+// The other cores are the engine's.
+setThreads(1);
+
+self.onmessage = async ({ data }: MessageEvent<File>) => {
+  const reply: SoundReply = await soundOf(data).then(
+    (sound) => ({ sound }),
+    (error) => ({ problem: messageOf(error) }),
+  );
+  self.postMessage(reply);
+};
+
+async function soundOf(file: File): Promise<Sound> {
+  const pieces: Blob[] = [];
+  const peaks: number[] = [];
+  let count = 0;
+  for await (const { samples } of streamAsHeard(file, { sampleRate: SAMPLE_RATE })) {
+    const { buffer } = toPcm16(samples);
+    pieces.push(new Blob([buffer as ArrayBuffer]));
+    for (const sample of new Int16Array(buffer)) {
+      const index = Math.floor(count++ / SAMPLES_PER_PEAK);
+      if (index === peaks.length || Math.abs(sample) > Math.abs(peaks[index])) peaks[index] = sample;
+    }
+  }
+  const header = wavHeader(count, SAMPLE_RATE) as Uint8Array<ArrayBuffer>;
+  return {
+    wav: new Blob([header, ...pieces], { type: "audio/wav" }),
+    peaks: Int16Array.from(peaks),
+    peakRate: SAMPLE_RATE / SAMPLES_PER_PEAK,
+    duration: count / SAMPLE_RATE,
+  };
+}
