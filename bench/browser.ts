@@ -8,7 +8,8 @@ const inChromium = (name: string): Runtime => ({
   command: [process.execPath, "--import", "tsx", projectPath("bench/runtimes/chromium.ts"), name],
 });
 
-/** Each runtime has a browser of its own and a cross-origin isolated page. The memory shown is the driver's alone. */
+/** Each runtime has a browser of its own and a cross-origin isolated page. */
 export function raceInChromium(): Promise<void> {
+  console.log("  The memory below is that of the process that drives each page, and says nothing of the runtimes.");
   return raceWav2vec2(10, [inChromium("ossicle"), inChromium("onnxruntime-web")], 9);
 }

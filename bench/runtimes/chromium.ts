@@ -20,6 +20,8 @@ const folders: Record<string, string> = {
 };
 const site = await serveFolders(folders, { isolated: true });
 const browser = await launchChromium();
+// Playwright answers this signal by closing the browser, but leaves the process running.
+process.once("SIGTERM", () => browser.close().then(() => process.exit()));
 const { page } = await openPage(browser, site.url);
 const version = await page.evaluate((runtime: Name) => bench.version(runtime), name);
 

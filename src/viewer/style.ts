@@ -8,7 +8,8 @@ export const VIEWER_STYLE = `
 }
 .time, .word { border: 0; padding: 0; background: none; color: inherit; font: inherit; }
 button.time, button.word { cursor: pointer; scroll-margin: 11rem 0 3rem; }
-.legend { color: var(--faint); font-size: .875rem; line-height: 2; }
+.legend { color: var(--faint); font-size: .875rem; line-height: 2; white-space: pre-line; }
+.legend .word { white-space: nowrap; }
 .warnings { padding: 0; list-style: none; }
 .warnings li { margin: .25rem 0; padding: .25rem .75rem; border-left: 4px solid var(--poor); overflow-wrap: anywhere; }
 .time { margin-right: .75rem; color: var(--faint); font-size: .875rem; font-variant-numeric: tabular-nums; }

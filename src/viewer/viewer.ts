@@ -153,7 +153,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   }
 
   const hint = click === "hear" ? "Click a word to hear it, or a time to play on." : "Click a word to play from there.";
-  const legend = add(root, "p", "legend", `${hint} Arrow keys move between words. Scores: `);
+  const legend = add(root, "p", "legend", `${hint} Arrow keys move between words.\nScores: `);
   const grades = { sure: "0.8 and up", fair: "0.5 to 0.8", poor: "below 0.5", estimated: "estimated" };
   for (const [grade, meaning] of Object.entries(grades))
     legend.append(add(legend, "span", `word ${grade}`, meaning), " ");

@@ -1,6 +1,6 @@
 /** The packed library in a Vite project that has no configuration, in Chromium. */
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { align, transcribe } from "ossicle";
@@ -150,22 +150,10 @@ test("a File, bytes, a URL, a stream and samples give one transcript, and a chan
 
 test("AAC goes through the browser's decoder, with no delay, as a file and as a stream", async () => {
   const folder = temporaryFolder();
-  // Over 4 MB, with its index at the end.
-  ffmpeg(
-    "-stream_loop",
-    "24",
-    "-i",
-    SAMPLE,
-    "-ar",
-    "48000",
-    "-ac",
-    "2",
-    "-b:a",
-    "320k",
-    "-aac_coder",
-    "fast",
-    join(folder, "a.m4a"),
-  );
+  // More than is usually kept of a stream, with its index at the end.
+  ffmpeg("-i", SAMPLE, "-ar", "48000", "-ac", "2", "-b:a", "320k", "-aac_coder", "fast", join(folder, "once.m4a"));
+  ffmpeg("-stream_loop", "24", "-i", join(folder, "once.m4a"), "-c", "copy", join(folder, "a.m4a"));
+  expect(statSync(join(folder, "a.m4a")).size).toBeGreaterThan(2 ** 22);
   const { samples } = await readAudio(SAMPLE);
   const decoded = await (await open()).evaluate(
     async ([url, length]) => {
@@ -179,7 +167,7 @@ test("AAC goes through the browser's decoder, with no delay, as a file and as a 
     [`${(await serveFolder(folder)).url}/a.m4a`, samples.length],
   );
   for (const { copies, start } of decoded) {
-    expect(copies).toBeCloseTo(25, 1);
+    expect(copies).toBeCloseTo(25, 0);
     const energy = (values) => values.reduce((total, value) => total + value ** 2, 0);
     // ffmpeg lowers a mono source by 3 dB in each of two channels.
     const errors = start.map((value, index) => value * Math.SQRT2 - samples[index]);

@@ -73,11 +73,15 @@ describe.each([
     expect(await run(page, "Transcribe")).toBe("Done: 21 words.");
     expect((await shownWords(page)).join(" ")).toBe(SPOKEN);
 
+    hub.requests.length = 0;
+    await page.reload();
+    await page.getByLabel("Audio file").setInputFiles(SAMPLE);
     await page.getByLabel("Align a text").check();
     await page.getByLabel("Text or subtitles").fill(TEXT);
     expect(await run(page, "Align")).toBe("Done: 22 words.");
     expect(await shownWords(page)).toEqual(TEXT.split(" "));
     expect(await page.locator("main img").count()).toBe(0);
+    expect(hub.requests, "the model is in the cache").toEqual([]);
 
     const [here, inNode] = [JSON.parse((await downloaded(page, "JSON")).content), await align(SAMPLE, TEXT)];
     const times = (transcript) => wordsOf(transcript).flatMap(({ start, end }) => [start, end]);

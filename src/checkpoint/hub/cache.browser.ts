@@ -1,4 +1,4 @@
-/** Model files in the Cache API, by URL. A file is put there only once all of it has come. */
+/** Model files in the Cache API: the content in pieces, and under the file's URL a record, which is written last. */
 import { messageOf } from "../../core/errors.js";
 import { cacheFolder } from "./settings.browser.js";
 
@@ -9,7 +9,13 @@ export interface Copy {
   readonly version: string;
 }
 
-const VERSION_HEADER = "x-version";
+interface FileRecord {
+  readonly size: number | undefined;
+  readonly version: string;
+}
+
+/** In a private window, Chromium refuses an entry the size of most models. */
+const PIECE_BYTES = 2 ** 26;
 
 /** A page without HTTPS has no cache, and a private window may refuse one or fill it. The model must load anyway. */
 async function inCache<Result>(work: (cache: Cache) => Promise<Result>): Promise<Result | undefined> {
@@ -23,18 +29,36 @@ async function inCache<Result>(work: (cache: Cache) => Promise<Result>): Promise
 
 export function findCopy(url: string): Promise<Copy | undefined> {
   return inCache(async (cache) => {
-    const response = await cache.match(url);
-    if (!response) return undefined;
-    const version = response.headers.get(VERSION_HEADER) ?? "";
-    return { content: response.ok ? await response.blob() : undefined, version };
+    const record: FileRecord | undefined = await (await cache.match(url))?.json();
+    if (!record) return undefined;
+    const { size, version } = record;
+    if (size === undefined) return { content: undefined, version };
+    const pieces = startsOf(size).map(async (start) => (await cache.match(pieceUrl(url, start)))?.blob() ?? "");
+    const content = new Blob(await Promise.all(pieces));
+    return content.size === size ? { content, version } : undefined;
   });
 }
 
 export function keepCopy(url: string, { content, version }: Copy): Promise<void> {
-  const headers = { [VERSION_HEADER]: version };
-  return inCache((cache) => cache.put(url, new Response(content, { status: content ? 200 : 404, headers })));
+  return inCache(async (cache) => {
+    await remove(cache, url);
+    try {
+      for (const start of startsOf(content?.size ?? 0))
+        await cache.put(pieceUrl(url, start), new Response(content?.slice(start, start + PIECE_BYTES)));
+      await cache.put(url, Response.json({ size: content?.size, version } satisfies FileRecord));
+    } catch (error) {
+      await remove(cache, url);
+      throw error;
+    }
+  });
 }
 
 export function dropCopy(url: string): Promise<unknown> {
-  return inCache((cache) => cache.delete(url));
+  return inCache((cache) => remove(cache, url));
 }
+
+/** The record and its pieces. */
+const remove = (cache: Cache, url: string): Promise<boolean> => cache.delete(url, { ignoreSearch: true });
+const pieceUrl = (url: string, start: number): string => `${url}?from=${start}`;
+const startsOf = (size: number): number[] =>
+  Array.from({ length: Math.ceil(size / PIECE_BYTES) }, (_, index) => index * PIECE_BYTES);
