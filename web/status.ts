@@ -3,7 +3,7 @@ import type { Progress } from "ossicle";
 import { page } from "./elements.js";
 
 export function clock(seconds: number): string {
-  const whole = Math.round(seconds);
+  const whole = Math.floor(seconds);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
 }
 

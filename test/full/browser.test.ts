@@ -152,7 +152,7 @@ test("AAC goes through the browser's decoder, with no delay, as a file and as a 
   const folder = temporaryFolder();
   // More than is usually kept of a stream, with its index at the end.
   ffmpeg("-i", SAMPLE, "-ar", "48000", "-ac", "2", "-b:a", "320k", "-aac_coder", "fast", join(folder, "once.m4a"));
-  ffmpeg("-stream_loop", "24", "-i", join(folder, "once.m4a"), "-c", "copy", join(folder, "a.m4a"));
+  ffmpeg("-stream_loop", "49", "-i", join(folder, "once.m4a"), "-c", "copy", join(folder, "a.m4a"));
   expect(statSync(join(folder, "a.m4a")).size).toBeGreaterThan(2 ** 22);
   const { samples } = await readAudio(SAMPLE);
   const decoded = await (await open()).evaluate(
@@ -167,7 +167,7 @@ test("AAC goes through the browser's decoder, with no delay, as a file and as a 
     [`${(await serveFolder(folder)).url}/a.m4a`, samples.length],
   );
   for (const { copies, start } of decoded) {
-    expect(copies).toBeCloseTo(25, 0);
+    expect(copies).toBeCloseTo(50, 0);
     const energy = (values) => values.reduce((total, value) => total + value ** 2, 0);
     // ffmpeg lowers a mono source by 3 dB in each of two channels.
     const errors = start.map((value, index) => value * Math.SQRT2 - samples[index]);
