@@ -21,6 +21,6 @@ export async function openLocalFile(location: string | URL): Promise<StoredFile>
   return blobFile(name, await reading(name, () => response.blob()), "Replace it with a good copy");
 }
 
-export async function writeLocalFile(location: string | URL, _content: string | Iterable<Uint8Array>): Promise<void> {
+export async function writeLocalFile(location: string | URL, _content: unknown): Promise<void> {
   throw noFileSystem(`write ${location}`);
 }
