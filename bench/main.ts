@@ -5,6 +5,7 @@
 
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { raceInChromium } from "./browser.ts";
 import { GPU_RACES } from "./gpu.ts";
 import { OPERATION_RACES } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
@@ -16,6 +17,7 @@ type Benchmarks = Record<string, () => Promise<void>>;
 const RACES: Benchmarks = {
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
+  "browser wav2vec2 10 s": raceInChromium,
   ...OPERATION_RACES,
   ...SEQUENCE_RACES,
   "ctc 150 frames, 40 labels, 28 classes, batch 64": () => raceCtcLoss(150, 40, 28, 64),
