@@ -1,6 +1,6 @@
 /** The page in web/, in Chromium, with real weights. */
 import { readFileSync } from "node:fs";
-import { align, formatTranscript } from "ossicle";
+import { align, formatTranscript, transcribe } from "ossicle";
 import { build, preview } from "vite";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { expectClose } from "../support/check.ts";
@@ -24,7 +24,11 @@ const hub = await serveFolders({
   [`/${WHISPER}/resolve/main/`]: await cachedModel(WHISPER),
   [`/${CTC}/resolve/main/`]: await cachedModel(CTC),
 });
-const browser = await launchChromium("--use-fake-device-for-media-stream");
+const browser = await launchChromium(
+  "--use-fake-device-for-media-stream",
+  "--enable-unsafe-webgpu",
+  "--use-webgpu-adapter=swiftshader",
+);
 afterAll(() => Promise.all([browser.close(), isolated.close(), plain.close(), hub.close()]));
 
 async function open(url, options) {
@@ -175,6 +179,16 @@ test("the microphone's recording is transcribed, on a phone's width without side
   expect(await run(page, "Transcribe")).toMatch(/^Done/);
   expect(await page.$eval("audio", ({ duration }) => duration)).toBeGreaterThan(0.5);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
+});
+
+test("the GPU gives the CPU's words", async () => {
+  const page = await open(plain.url);
+  await useTinyModel(page);
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  await page.getByLabel("Device").selectOption("gpu");
+  expect(await run(page, "Transcribe")).toMatch(/^Done/);
+  const inNode = await transcribe(SAMPLE, { model: TINY_MODEL });
+  expect(await shownWords(page)).toEqual(wordsOf(inNode).map(({ word }) => word));
 });
 
 test("what is missing or wrong is said, and the page carries on", async () => {
