@@ -41,6 +41,7 @@ async function recordOnce(take: (file: File) => void): Promise<void> {
 function showRecording(isOn: boolean): void {
   page.record.textContent = isOn ? "Stop" : "Record";
   page.record.classList.toggle("recording", isOn);
+  for (const other of [page.file, page.sample]) other.disabled = isOn;
   if (!isOn) return;
   page.audio.pause();
   say("Recording…");
@@ -51,7 +52,7 @@ function acceptDrops(take: (file: File) => void): void {
   document.ondragover = (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
-    if (page.settings.disabled) event.dataTransfer.dropEffect = "none";
+    if (page.settings.disabled || recording) event.dataTransfer.dropEffect = "none";
     else page.drop.classList.add("over");
   };
   document.ondragleave = () => page.drop.classList.remove("over");
@@ -60,6 +61,6 @@ function acceptDrops(take: (file: File) => void): void {
     if (!file) return;
     event.preventDefault();
     page.drop.classList.remove("over");
-    if (!page.settings.disabled) take(file);
+    if (!page.settings.disabled && !recording) take(file);
   };
 }

@@ -1,4 +1,4 @@
-import { info } from "ossicle";
+import { info, OssicleError } from "ossicle";
 import { counted } from "../dist/core/errors.js";
 import { untilCancelled } from "../dist/core/supervision.js";
 import { isRecording, setUpAudioInput } from "./audio-input.js";
@@ -15,6 +15,9 @@ interface Recording {
   /** Aborted when another file takes its place, or with the reason why it cannot be read. */
   readonly use: AbortController;
 }
+
+/** With these, the engine or the GPU may have stopped, and taken the model along. */
+const LOSSES: readonly OssicleError["code"][] = ["INTERNAL", "GPU_UNAVAILABLE", "OUT_OF_MEMORY", "DISPOSED"];
 
 let recording: Recording | undefined;
 
@@ -60,8 +63,7 @@ async function start(): Promise<void> {
   } catch (error) {
     use.signal.throwIfAborted();
     if (cancelling.signal.aborted) return say("Cancelled.");
-    // The engine or the GPU may have stopped, and taken the model along.
-    releaseModel();
+    if (error instanceof OssicleError && LOSSES.includes(error.code)) releaseModel();
     throw error;
   } finally {
     setWorking(false);
@@ -75,6 +77,7 @@ page.form.onsubmit = (event) => {
   event.preventDefault();
   start().catch(showError);
 };
-info().then(({ threads, whyOneThread = "" }) => {
+info().then(({ threads, gpu, whyOneThread = "" }) => {
+  if (!gpu.startsWith("none.")) page.device.append(new Option("GPU", "gpu"));
   page.runtime.textContent = `The CPU runs on ${counted(threads, "thread")}. ${whyOneThread}`;
 });

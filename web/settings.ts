@@ -16,11 +16,16 @@ const LANGUAGES = (
   "nl no pl pt ro ru sk sl sr sv sw ta th tl tr uk ur vi zh"
 ).split(" ");
 
+/** It comes back after a task that it cannot do. */
+let chosenModel = page.model.selectedIndex;
+
 export function setUpSettings(): void {
   const names = new Intl.DisplayNames("en", { type: "language" });
   const options = LANGUAGES.map((tag) => new Option(names.of(tag), tag));
   page.language.append(...options.sort((a, b) => a.text.localeCompare(b.text)));
-  if (navigator.gpu) page.device.append(new Option("GPU", "gpu"));
+  page.model.addEventListener("change", () => {
+    chosenModel = page.model.selectedIndex;
+  });
   page.form.addEventListener("change", showWhatApplies);
   showWhatApplies();
 }
@@ -46,8 +51,7 @@ function showWhatApplies(): void {
   const isAligning = page.align.checked;
   const models = Array.from(page.model.options);
   for (const model of models) model.disabled = isAligning && model.dataset.kind === "whisper";
-  if (models[page.model.selectedIndex].disabled)
-    page.model.selectedIndex = models.findIndex((model) => !model.disabled);
+  page.model.selectedIndex = models[chosenModel].disabled ? models.findIndex((model) => !model.disabled) : chosenModel;
   const isCtc = models[page.model.selectedIndex].dataset.kind === "ctc";
 
   page.textField.hidden = !isAligning;

@@ -25,7 +25,7 @@ export function finetuneCommand(signal: AbortSignal): Command {
     .option("--batch-seconds <number>", "the audio in one step (default: 16)", positiveNumber)
     .option(
       "--freeze-layers <number>",
-      "the lowest layers to leave as they are (default: the fewest that fit)",
+      "the lowest layers to leave as they are (default: the fewest that fit, or 0 on the GPU)",
       wholeNumber(0, 1000),
     )
     .option("--train-convolutions", "train the convolutions too")

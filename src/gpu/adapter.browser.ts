@@ -5,3 +5,6 @@ export async function requestAdapter(): Promise<GPUAdapter | null> {
   const problem = isSecureContext ? "This browser has no WebGPU" : "WebGPU needs a page served over HTTPS";
   throw new OssicleError("GPU_UNAVAILABLE", `${problem}. Use the CPU instead.`);
 }
+
+/** A browser closes a page's devices itself. */
+export const closeOnExit = (_device: GPUDevice) => (): void => {};

@@ -26,6 +26,16 @@ export const along =
   (rank) => [allAxes(rank).filter((axis) => !axes.includes(axis)), axes];
 export const ROWS: Indexing = (rank) => along(rank - 1)(rank);
 
+/**
+ * Statements that turn the `index` of an element in row-major order into its `row` and `place` along an axis, which has
+ * `given.length` places that are `given.inner` elements apart.
+ */
+export const ROW_AND_PLACE = /* wgsl */ `
+  let row = index / (given.length * given.inner) * given.inner + index % given.inner;
+  let place = index / given.inner % given.length;`;
+
+export const setterOf = (name: string): string => `set${name[0].toUpperCase()}${name.slice(1)}`;
+
 export const typeOf = ({ dtype }: View): WgslType => wgslType(DTYPES[dtype].computesIn);
 
 /** In a kernel, `name(...indices)` gives an element as `type`. */
@@ -105,7 +115,7 @@ class GpuArray implements Argument {
     const value = this.runLength ? "values: Run" : `value: ${this.type}`;
     return /* wgsl */ `${getter}
       ${this.runLength ? `const RUN = ${this.runLength}; alias Run = array<${this.type}, RUN>;` : ""}
-      fn set${name[0].toUpperCase()}${name.slice(1)}(${parameters}, ${value}) {
+      fn ${setterOf(name)}(${parameters}, ${value}) {
         ${locate}
         ${this.store(place)}
       }`;

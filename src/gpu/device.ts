@@ -1,4 +1,4 @@
-import { requestAdapter } from "#host/gpu/adapter";
+import { closeOnExit, requestAdapter } from "#host/gpu/adapter";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { Faults } from "./faults.js";
 import { IndexCheck } from "./index-check.js";
@@ -17,6 +17,7 @@ export class Gpu {
     readonly device: GPUDevice,
     readonly name: string,
   ) {
+    device.lost.then(closeOnExit(device));
     this.faults = new Faults(device);
     this.queue = new Queue(device);
     this.pool = new BufferPool(device, this.queue);
@@ -52,20 +53,33 @@ export function gpu(): Gpu {
   return current;
 }
 
+export async function drainGpu(): Promise<void> {
+  await opening?.catch(() => {});
+  await current?.faults.drain();
+}
+
+/** The name of the GPU that `initGpu` would open. */
+export async function findGpu(): Promise<string> {
+  return nameOf(await findAdapter());
+}
+
 async function open(): Promise<Gpu> {
-  const adapter = await requestAdapter();
-  if (!adapter) {
-    throw new OssicleError(
-      "GPU_UNAVAILABLE",
-      "No WebGPU adapter was found. Check the graphics driver, or use the CPU.",
-    );
-  }
+  const adapter = await findAdapter();
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
-  const { vendor, device: model, description } = adapter.info;
   try {
     const device = await adapter.requestDevice({ requiredLimits: { maxBufferSize, maxStorageBufferBindingSize } });
-    return new Gpu(device, [vendor, model, description].filter(Boolean).join(" "));
+    return new Gpu(device, nameOf(adapter));
   } catch (cause) {
     throw new OssicleError("GPU_UNAVAILABLE", `The GPU would not open: ${messageOf(cause)}`, { cause });
   }
+}
+
+async function findAdapter(): Promise<GPUAdapter> {
+  const adapter = await requestAdapter();
+  if (adapter) return adapter;
+  throw new OssicleError("GPU_UNAVAILABLE", "No WebGPU adapter was found. Check the graphics driver, or use the CPU.");
+}
+
+function nameOf({ info: { vendor, device, description } }: GPUAdapter): string {
+  return [vendor, device, description].filter(Boolean).join(" ");
 }

@@ -1,14 +1,18 @@
 import { type ErrorCode, messageOf, OssicleError } from "../core/errors.js";
 
-const AFTERMATH = "All that it held is gone. Start the work again, or use the CPU";
+type Fault = readonly [code: ErrorCode, summary: string, remedy: string];
 
-const LOST = ["GPU_UNAVAILABLE", "The GPU was lost"] as const;
+const LOST: Fault = ["GPU_UNAVAILABLE", "The GPU was lost", "Start the work again"];
 
-const KINDS: Readonly<Record<GPUErrorFilter, readonly [ErrorCode, string]>> = {
-  internal: ["GPU_UNAVAILABLE", "The GPU's driver failed"],
-  validation: ["INTERNAL", "The GPU refused some work, which is a bug to report"],
+const KINDS: Readonly<Record<GPUErrorFilter, Fault>> = {
+  internal: ["GPU_UNAVAILABLE", "The GPU's driver failed", "Start the work again"],
+  validation: ["INTERNAL", "The GPU refused some work", "Please report this as a bug"],
   // The innermost scope is heard first, and a buffer that could not be made also makes its uses invalid.
-  "out-of-memory": ["OUT_OF_MEMORY", "The GPU ran out of memory"],
+  "out-of-memory": [
+    "OUT_OF_MEMORY",
+    "The GPU ran out of memory",
+    "Take a smaller model, train fewer layers on shorter batches",
+  ],
 };
 
 const FILTERS = Object.keys(KINDS) as GPUErrorFilter[];
@@ -19,11 +23,12 @@ const FILTERS = Object.keys(KINDS) as GPUErrorFilter[];
  */
 export class Faults {
   private fault: OssicleError | undefined;
+  private readonly underWay = new Set<Promise<unknown>>();
   private heard: Promise<void> = Promise.resolve();
 
   constructor(private readonly device: GPUDevice) {
     this.listen();
-    device.lost.then(({ message }) => this.fail(...LOST, message));
+    device.lost.then(({ message }) => this.fail(LOST, message));
   }
 
   get hasFailed(): boolean {
@@ -37,17 +42,26 @@ export class Faults {
 
   /** What `reading` gives, once it is known that no call so far has failed. */
   async vouchFor<Result>(reading: Promise<Result>): Promise<Result> {
-    const outcomes = await Promise.allSettled([reading, this.hear()]);
-    for (const outcome of outcomes) if (outcome.status === "rejected") this.fail(...LOST, messageOf(outcome.reason));
+    const settling = Promise.allSettled([reading, this.hear()]);
+    this.underWay.add(settling);
+    const outcomes = await settling;
+    this.underWay.delete(settling);
+    for (const outcome of outcomes) if (outcome.status === "rejected") this.fail(LOST, messageOf(outcome.reason));
     this.check();
     return reading;
+  }
+
+  /** Refuses new work, and waits until the device owes no answer. */
+  async drain(): Promise<void> {
+    this.fault ??= new OssicleError("GPU_UNAVAILABLE", "The GPU was closed.");
+    await Promise.all(this.underWay);
   }
 
   private hear(): Promise<void> {
     const reports = FILTERS.toReversed().map(async (filter) => ({ filter, error: await this.device.popErrorScope() }));
     this.listen();
     this.heard = Promise.all([this.heard, Promise.all(reports)]).then(([, results]) => {
-      for (const { filter, error } of results) if (error) this.fail(...KINDS[filter], error.message);
+      for (const { filter, error } of results) if (error) this.fail(KINDS[filter], error.message);
     });
     return this.heard;
   }
@@ -56,8 +70,11 @@ export class Faults {
     for (const filter of FILTERS) this.device.pushErrorScope(filter);
   }
 
-  private fail(code: ErrorCode, summary: string, detail: string): void {
-    this.fault ??= new OssicleError(code, `${summary} (${detail.trim().split("\n")[0]}). ${AFTERMATH}.`);
+  private fail([code, summary, remedy]: Fault, detail: string): void {
+    this.fault ??= new OssicleError(
+      code,
+      `${summary} (${detail.trim().split("\n")[0]}). All that it held is gone. ${remedy}, or use the CPU.`,
+    );
     this.device.destroy();
   }
 }

@@ -2,6 +2,8 @@ import { indexOutside, type OssicleError } from "../core/errors.js";
 import type { Argument } from "./argument.js";
 import type { Queue } from "./queue.js";
 
+const NO_NOTE: Promise<OssicleError | undefined> = Promise.resolve(undefined);
+
 /**
  * Indices on the GPU cannot be checked before a kernel runs. So the kernel passes over one that is out of range and notes
  * it here, and the next read of any tensor throws.
@@ -11,6 +13,7 @@ export class IndexCheck {
   static readonly BYTES = 16;
   private readonly operations: string[] = [];
   private mayHaveNote = false;
+  private pending = NO_NOTE;
 
   constructor(
     private readonly buffer: GPUBuffer,
@@ -38,10 +41,20 @@ export class IndexCheck {
     };
   }
 
-  /** The error for the first bad index since the last call. */
-  async collect(): Promise<OssicleError | undefined> {
-    if (!this.mayHaveNote) return undefined;
+  /** The error for the first bad index that no read has yet ended with. All reads under way get it. */
+  collect(): Promise<OssicleError | undefined> {
+    if (!this.mayHaveNote) return this.pending;
     this.mayHaveNote = false;
+    const pending = Promise.all([this.pending, this.takeNote()])
+      .then(([earlier, latest]) => earlier ?? latest)
+      .finally(() => {
+        if (this.pending === pending) this.pending = NO_NOTE;
+      });
+    this.pending = pending;
+    return pending;
+  }
+
+  private async takeNote(): Promise<OssicleError | undefined> {
     const reading = this.queue.read(this.buffer, 0, IndexCheck.BYTES);
     this.queue.write(this.buffer, new Uint8Array(IndexCheck.BYTES));
     const [hasNote, operation, index, length] = new Int32Array((await reading).buffer);

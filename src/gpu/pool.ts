@@ -8,6 +8,8 @@ const SMALLEST_BYTES = 256;
 const SIZES_PER_DOUBLING = 8;
 /** Idle buffers may take as much room as those in use, and this much more. */
 const SPARE_BYTES = 2 ** 28;
+/** Nor may they take the total further than this past the most that was ever in use, or they could fill the device. */
+const MOST_GROWTH = { share: 1 / 8, bytes: 2 ** 25 };
 
 /** Keeps freed buffers for the next tensor of their size. Work is ordered, so one can be reused while work on it waits. */
 export class BufferPool {
@@ -18,6 +20,7 @@ export class BufferPool {
   private readonly idle = new Set<GPUBuffer>();
   private idleBytes = 0;
   private usedBytes = 0;
+  private peakBytes = 0;
 
   constructor(
     private readonly device: GPUDevice,
@@ -34,10 +37,14 @@ export class BufferPool {
     }
     const size = Math.min(roundedSize(byteLength), this.largest);
     this.usedBytes += size;
+    this.peakBytes = Math.max(this.peakBytes, this.usedBytes);
     const buffer = this.idleBySize.get(size)?.pop();
-    if (!buffer) return this.device.createBuffer({ size, usage: USAGE.storage | USAGE.copyFrom | USAGE.copyTo });
-    this.forget(buffer);
-    return buffer;
+    if (buffer) {
+      this.forget(buffer);
+      return buffer;
+    }
+    this.trimTo(this.peakBytes * (1 + MOST_GROWTH.share) + MOST_GROWTH.bytes - this.usedBytes);
+    return this.device.createBuffer({ size, usage: USAGE.storage | USAGE.copyFrom | USAGE.copyTo });
   }
 
   giveBack(buffer: GPUBuffer): void {
@@ -46,8 +53,12 @@ export class BufferPool {
     this.idle.add(buffer);
     this.idleBytes += size;
     this.usedBytes -= size;
+    this.trimTo(this.usedBytes + SPARE_BYTES);
+  }
+
+  private trimTo(idleBytes: number): void {
     for (const oldest of this.idle) {
-      if (this.idleBytes <= this.usedBytes + SPARE_BYTES) break;
+      if (this.idleBytes <= idleBytes) break;
       this.idleBySize.get(oldest.size)?.shift();
       this.forget(oldest);
       this.queue.submitUsesOf(oldest);

@@ -1,4 +1,5 @@
 import { isFloat } from "../core/dtype.js";
+import { moveToGpu } from "../tensor/move.js";
 import { isContainer, scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
 import { loadState, type StateDict, type StateMismatch } from "./state.js";
@@ -74,16 +75,7 @@ export abstract class Module implements Disposable {
    * new Linear(4, 2).toGpu().weight.device; // "gpu"
    */
   toGpu(): this {
-    const own = [...new Set(Object.values(this.stateDict()))].filter(({ device }) => device === "cpu");
-    scope(() => {
-      // All are copied first, so after an error nothing has moved.
-      const copies = own.map((tensor) => tensor.detach().toGpu());
-      for (const [index, tensor] of own.entries()) {
-        copies[index].requiresGrad = tensor.requiresGrad;
-        tensor.references.copy(copies[index].references);
-        tensor.layout = copies[index].layout;
-      }
-    });
+    moveToGpu(Object.values(this.stateDict()));
     return this;
   }
 

@@ -1,16 +1,24 @@
 import type { Windows } from "../core/layout.js";
 import { allAxes, product } from "../core/shape.js";
 import type { View } from "../core/view.js";
-import { alias } from "../gpu/argument.js";
-import { FLAT, source, target, typeOf } from "../gpu/arrays.js";
+import { type Argument, alias } from "../gpu/argument.js";
+import { FLAT, ROW_AND_PLACE, source, target, typeOf } from "../gpu/arrays.js";
 import { kernel } from "../gpu/kernel.js";
 
 /** Each place of the result looks for the windows that cover it, so no two invocations write to one place. */
-const overlapKernel = kernel(
+const overlapKernel = kernel<
+  Required<Omit<Windows, "axis">> & {
+    Value: Argument;
+    windows: Argument;
+    output: Argument;
+    length: number;
+    inner: number;
+    count: number;
+  }
+>(
   () => /* wgsl */ `
     fn each(index: i32) {
-      let row = index / (given.length * given.inner) * given.inner + index % given.inner;
-      let place = index / given.inner % given.length;
+      ${ROW_AND_PLACE}
       let earliest = (max(place - (given.size - 1) * given.dilation, 0) + given.hop - 1) / given.hop;
       var total = Value();
       for (var window = earliest; window < min(place / given.hop + 1, given.count); window++) {

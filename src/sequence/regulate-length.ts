@@ -2,7 +2,7 @@ import { checkInteger, checkOptions } from "../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { pad } from "../tensor/combine.js";
 import { tensor } from "../tensor/create.js";
-import { checkOnCpu } from "../tensor/dispatch.js";
+import { checkDevices } from "../tensor/dispatch.js";
 import { checkRank } from "../tensor/operands.js";
 import { scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
@@ -30,7 +30,7 @@ export function regulateLength(
 
   return scope(() => {
     const given = durations instanceof Tensor ? durations : tensor(durations, { dtype: "float64" });
-    checkOnCpu("regulateLength: reading the durations", given);
+    checkDevices("regulateLength: the list of durations", [given], "cpu");
     if (!sameShape(given.shape, [batch, steps])) {
       throw shapeError(
         "regulateLength",

@@ -3,7 +3,7 @@ import { whyNoSharing } from "#host/core/shared-memory";
 import type { MemoryUse } from "../core/storage.js";
 import { describePanel } from "../cpu/panel/imports.js";
 import { threadCount } from "../cpu/pool.js";
-import { initGpu } from "../gpu/device.js";
+import { findGpu } from "../gpu/device.js";
 import { callEngine } from "./engine/client.js";
 
 /** What `info` gives. */
@@ -13,7 +13,7 @@ export interface Info {
   threads: number;
   /** On a page that cannot have more than one thread: why, and what to do. */
   whyOneThread?: string;
-  /** The adapter's name, or why there is none. */
+  /** The adapter's name, or "none." and why. */
   gpu: string;
   /** Where downloaded models are kept. In a browser, the name of their `Cache`. */
   cacheFolder: string;
@@ -26,7 +26,7 @@ export interface Info {
  * const { kernels, threads } = await info();
  */
 export async function info(): Promise<Info> {
-  const gpu = await initGpu().catch((error: Error) => `none. ${error.message}`);
+  const gpu = await findGpu().catch((error: Error) => `none. ${error.message}`);
   const whyOneThread = whyNoSharing();
   return {
     kernels: describePanel(),

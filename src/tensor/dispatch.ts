@@ -15,9 +15,9 @@ export function dispatch<Attrs>(
 ): View[] {
   const run = device === "cpu" ? op.cpu : op.gpu;
   const allocate = device === "cpu" ? allocateOnCpu : allocateOnGpu;
-  checkDevices(op.name, inputs, device);
+  for (const input of inputs) if (input.storage.device !== device) checkDevices(nameOf(op, attrs), inputs, device);
   const specs = op.infer(inputs, attrs);
-  if (!run) throw noGpuKernel(op.name);
+  if (!run) throw noGpuKernel(nameOf(op, attrs));
 
   const outputs: View[] = [];
   try {
@@ -34,13 +34,20 @@ export function dispatch<Attrs>(
 
 export function checkDevices(operation: string, views: readonly View[], device: Device): void {
   if (views.every(({ storage }) => storage.device === device)) return;
-  const problem = "got tensors on both the CPU and the GPU. Move them with toGpu() or toCpu()";
+  const places = views.map(({ storage }) => storage.device.toUpperCase()).join(", ");
+  const problem = `needs all its tensors on the ${device.toUpperCase()}, but got ${places}. Move them with toGpu() or toCpu()`;
   throw new OssicleError("DEVICE_MISMATCH", `${operation}: ${problem}.`);
 }
 
 /** For what works on plain arrays, and so cannot run on the GPU. */
 export function checkOnCpu(operation: string, ...views: readonly View[]): void {
   if (views.some(({ storage }) => storage.device !== "cpu")) throw noGpuKernel(operation);
+}
+
+/** An operation that serves several methods has the name of the one that was called among its arguments. */
+function nameOf<Attrs>(op: Op<Attrs>, attrs: Attrs): string {
+  const { name, formula }: { name?: string; formula?: { name: string } } = Object(attrs);
+  return name ?? formula?.name ?? op.name;
 }
 
 function noGpuKernel(operation: string): OssicleError {

@@ -28,11 +28,15 @@ export class References extends Holdings {
     this.changesSeen = family?.changes ?? 0;
   }
 
-  /** Lets go of its own references, and shares those of `other`. */
-  copy({ storage, family, origin }: References): void {
+  setStorage(storage: Storage | undefined): void {
     storage?.retain();
     this.storage?.release();
     this.storage = storage;
+  }
+
+  /** Lets go of its own references, and shares those of `other`. */
+  copy({ storage, family, origin }: References): void {
+    this.setStorage(storage);
     this.setFamily(family);
     this.setOrigin(origin);
   }

@@ -14,7 +14,7 @@ import { dispatch } from "./dispatch.js";
 import { Family } from "./family.js";
 import { checkTensors } from "./handle.js";
 import { GradientMethods } from "./methods/gradients.js";
-import { scope } from "./scope.js";
+import { keep, scope } from "./scope.js";
 import { record } from "./tape.js";
 import { type Traceable, trace } from "./trace.js";
 
@@ -84,14 +84,14 @@ export class Tensor extends GradientMethods {
   }
 
   /**
-   * A copy on the CPU, cut off from the gradient tape.
+   * A copy on the CPU, cut off from the gradient tape, and in no scope.
    *
    * @example
    * await initGpu();
    * await ones([2], { device: "gpu" }).mul(2).toCpu(); // [2, 2]
    */
   async toCpu(): Promise<Tensor> {
-    if (this.device === "cpu") return this.detach();
+    if (this.device === "cpu") return keep(scope(() => this.detach().clone()));
     const spec = { shape: this.shape, dtype: this.dtype };
     const bytes = await this.readBytes();
     const copy = new Tensor(allocateOnCpu(spec));

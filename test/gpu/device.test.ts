@@ -8,7 +8,7 @@ import { ModelShelf } from "../../dist/tasks/engine/model-shelf.js";
 import { failure, scoped } from "../support/check.ts";
 import { ossicle, script } from "../support/command.ts";
 import { computed, device } from "../support/device.ts";
-import { SAMPLE, TINY_MODEL } from "../support/files.ts";
+import { fixture, SAMPLE, TINY_MODEL } from "../support/files.ts";
 
 const valuesOf = async (body) => [...(await computed(body)).values];
 
@@ -97,8 +97,8 @@ test(
     };
     for (const [name, call] of Object.entries(calls))
       expect(call).toThrow(failure("DEVICE_MISMATCH", new RegExp(`^${name} has no GPU kernel`)));
-    expect(() => x.add(ones([2]))).toThrow(failure("DEVICE_MISMATCH", /both/));
-    expect(() => x.add_(ones([2]))).toThrow(failure("DEVICE_MISMATCH", /both/));
+    expect(() => x.add(ones([2]))).toThrow(failure("DEVICE_MISMATCH", /^add: .* got GPU, CPU/));
+    expect(() => x.add_(ones([2]))).toThrow(failure("DEVICE_MISMATCH", /^add_: .* got GPU, CPU/));
     expect(() => x.data()).toThrow(failure("DEVICE_MISMATCH", /read\(\)/));
     expect(() => x.cast("float64")).toThrow(failure("DTYPE_MISMATCH", /no float64/));
     expect(() => x.add(ones([3], { device }))).toThrow(failure("SHAPE_MISMATCH"));
@@ -115,6 +115,25 @@ test("an index out of range is an error at the next read, and harms nothing else
     failure("INVALID_ARGUMENT", /^scatterAdd: index -1/),
   );
   expect(await valuesOf(() => x.gather(0, at(2)))).toEqual([1, 3]);
+});
+
+test("every read under way hears of a bad index, and the element for it is 0", async () => {
+  using good = tensor([1, 2, 3], { device });
+  using bad = scope(() => good.gather(0, tensor([0, 7], { dtype: "int32", device })));
+  const outcomes = await Promise.allSettled([good.read(), bad.read()]);
+  expect(outcomes.map(({ status }) => status)).toEqual(["rejected", "rejected"]);
+  expect([...(await bad.read())]).toEqual([1, 0]);
+});
+
+test("toCpu gives a copy that is in no scope, from either device", async () => {
+  for (const from of ["cpu", "gpu"]) {
+    using x = ones([2], { device: from });
+    using copy = await scope(() => [x.toCpu()])[0];
+    expect([copy.add_(1).toArray(), [...(await x.read())]]).toEqual([
+      [2, 2],
+      [1, 1],
+    ]);
+  }
 });
 
 test("a tensor past the largest buffer is refused at once, and the GPU carries on", async () => {
@@ -177,4 +196,19 @@ test("a program that used the GPU on its own thread and in the engine ends by it
     console.log(logits.device, String(await tensor([1, 2]).toGpu().add(1).read()));
     tensor([1]).toGpu().neg();`);
   expect(result).toMatchObject({ stdout: "cpu 2,3\n", status: 0 });
+});
+
+test.each([
+  ["its own thread", 'const x = rand([300, 300], { device: "gpu" }); x.matmul(x).read(); process.exit(7);'],
+  [
+    "the engine",
+    `transcribe(${JSON.stringify(SAMPLE)}, { model: ${JSON.stringify(fixture("whisper"))}, device: "gpu",
+      onProgress: () => setTimeout(() => process.exit(7), 300) });`,
+  ],
+])("a program can exit while the GPU works for %s", async (_, work) => {
+  const result = await script(`import { transcribe } from "ossicle";
+    import { initGpu, rand } from "ossicle/tensor";
+    await initGpu();
+    ${work}`);
+  expect(result.status, result.stderr).toBe(7);
 });

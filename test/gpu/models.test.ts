@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { engineMemory, finetune, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
 import { AdamW, clipGradNorm, Linear, loadSafetensors, SGD, saveSafetensors } from "ossicle/nn";
-import { manualSeed, rand } from "ossicle/tensor";
+import { manualSeed, rand, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, failure } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
@@ -130,4 +130,11 @@ test("a module on the GPU is saved, and takes state from a file", async () => {
   second.loadStateDict(state);
   for (const x of Object.values(state)) x.dispose();
   expect([await second.weight.read(), second.weight.requiresGrad]).toEqual([weights, true]);
+});
+
+test("a module's tensors that share storage still do on the GPU", async () => {
+  using layer = new Linear(2, 3);
+  layer.tied = scope(() => layer.weight.detach().transpose(0, 1));
+  layer.toGpu().tied.fill_(5);
+  expect([...(await layer.weight.read())]).toEqual(new Array(6).fill(5));
 });

@@ -86,3 +86,14 @@ test(
     expect(Object.keys(sums).map(dtypeOfSum)).toEqual(Object.values(sums));
   }),
 );
+
+test("a product of integers wraps, and takes any depth", async () => {
+  const integers = (values) => tensor(values, { dtype: "int32", device });
+  const [wrapped, deep] = await computed(() => [
+    integers([[2e9, 2e9]]).matmul(integers([[2], [1]])),
+    integers([[3]])
+      .expand([256, 131])
+      .matmul(integers([[-2]]).expand([131, 256])),
+  ]);
+  expect([wrapped.values[0], new Set(deep.values)]).toEqual([6e9 | 0, new Set([-6 * 131])]);
+});

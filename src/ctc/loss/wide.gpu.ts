@@ -1,4 +1,5 @@
 import type { Argument } from "../../gpu/argument.js";
+import { setterOf } from "../../gpu/arrays.js";
 
 /** The words of one wide number in memory. */
 export const WIDE_WORDS = 3;
@@ -66,7 +67,7 @@ export function ofWides(words: Argument): Argument {
     words: words.words,
     use: words.use,
     declare(name, place) {
-      const setter = `set${name[0].toUpperCase()}${name.slice(1)}`;
+      const setter = setterOf(name);
       const getter = /* wgsl */ `
         ${words.declare(`${name}Words`, place)}
         fn ${name}(item: i32, column: i32, state: i32) -> Wide {

@@ -1,11 +1,12 @@
 import { product } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { real } from "../../gpu/argument.js";
+import { type Argument, real } from "../../gpu/argument.js";
 import { FLAT, source, target } from "../../gpu/arrays.js";
 import { kernel } from "../../gpu/kernel.js";
 import type { AdamWFactors } from "./adam-w.cpu.js";
 
-const adamWKernel = kernel(
+/** It also gets each of the factors as a function. */
+const adamWKernel = kernel<Record<"parameter" | "grad" | "mean" | "meanSquare", Argument>>(
   () => /* wgsl */ `
     fn each(index: i32) {
       let g = grad(index);

@@ -1,7 +1,7 @@
 import { product } from "../../core/shape.js";
 import { stretched, type View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
-import { along, source, target } from "../../gpu/arrays.js";
+import { along, ROW_AND_PLACE, source, target } from "../../gpu/arrays.js";
 import { gpu } from "../../gpu/device.js";
 import { kernel } from "../../gpu/kernel.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
@@ -9,20 +9,15 @@ import { copyInto } from "../map/write.js";
 import { rankOnGpu } from "../rank/rank.gpu.js";
 import { cornerOf, distinct } from "./indexed.js";
 
-/** Arrays are `(row, place)`. There are `length` indices in a row, and `inner` rows for each step of the axes before. */
+/** Arrays are `(row, place)`. */
 type Indexed = { output: Argument; indices: Argument; isInRange: Argument; length: number; inner: number };
-
-/** Invocations go through the indices in row-major order. */
-const POSITION = /* wgsl */ `
-  let row = index / (given.length * given.inner) * given.inner + index % given.inner;
-  let place = index / given.inner % given.length;`;
 
 const gatherKernel = kernel<Indexed & { input: Argument }>(
   () => /* wgsl */ `
     fn each(index: i32) {
-      ${POSITION}
+      ${ROW_AND_PLACE}
       let chosen = indices(row, place);
-      if (isInRange(chosen)) { setOutput(row, place, input(row, chosen)); }
+      if (isInRange(chosen)) { setOutput(row, place, input(row, chosen)); } else { setOutput(row, place, 0); }
     }`,
 );
 
@@ -33,7 +28,7 @@ const gatherKernel = kernel<Indexed & { input: Argument }>(
 const scatterKernel = kernel<Indexed & { values: Argument; order: Argument }>(
   () => /* wgsl */ `
     fn each(index: i32) {
-      ${POSITION}
+      ${ROW_AND_PLACE}
       let chosen = indices(row, order(row, place));
       if ((place > 0 && indices(row, order(row, place - 1)) == chosen) || !isInRange(chosen)) { return; }
       var total = output(row, chosen);

@@ -2,10 +2,11 @@ import { openRepository } from "#host/checkpoint/open-repository";
 import { type ErrorCode, OssicleError } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
 import { type NgramData, NgramModel } from "../../ctc/beam/ngram.js";
-import { type Gpu, gpu, initGpu } from "../../gpu/device.js";
+import type { Gpu } from "../../gpu/device.js";
 import type { CtcModel } from "../../models/ctc-model.js";
 import { loadSpeechModel, type SpeechModel } from "../../models/load.js";
 import { needsCtc } from "../default-model.js";
+import { openGpu } from "./open-gpu.js";
 import type { ModelKey, NamedModel } from "./protocol.js";
 
 const ACCESS_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "INVALID_ARGUMENT"];
@@ -57,7 +58,7 @@ export class ModelShelf {
 
   private async read(label: Label, { name, device }: NamedModel, supervision: Supervision): Promise<SpeechModel> {
     // A missing GPU is reported before a model is downloaded.
-    if (device === "gpu") await initGpu().then(() => this.homes.set(label, gpu()));
+    if (device === "gpu") this.homes.set(label, await openGpu());
     return loadSpeechModel(await openRepository(name, supervision), { signal: supervision.signal, device });
   }
 }

@@ -22,3 +22,6 @@ function portOf(target: EventTarget & { postMessage(message: unknown): void }): 
     on: (receive) => target.addEventListener("message", (event) => receive((event as MessageEvent).data)),
   };
 }
+
+/** A page ends its workers safely at any point. */
+export function holdExit(_prepare: () => Promise<void>): void {}

@@ -2,10 +2,10 @@
 
 import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
-import { initGpu } from "../../gpu/device.js";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
 import { Generator } from "../../tensor/random.js";
 import { DEFAULT_MODELS } from "../default-model.js";
+import { openGpu } from "../engine/open-gpu.js";
 import type { Callbacks } from "../engine/protocol.js";
 import type { Run } from "./checkpoint.js";
 import { type Clip, readClip, readCorpus } from "./corpus.js";
@@ -34,7 +34,7 @@ export async function runFinetuning(
   const checkpoint = await folder.open(job);
   const asked = { ...DEFAULTS, ...withStored(job.settings, checkpoint?.run) };
   await folder.checkIsNot(asked.model);
-  if (job.device === "gpu") await initGpu();
+  if (job.device === "gpu") await openGpu();
   const pretrained = await openPretrained(await openRepository(asked.model, supervision));
   const { config, preprocessing } = pretrained;
 

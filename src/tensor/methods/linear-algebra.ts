@@ -2,8 +2,8 @@ import { isFloat } from "../../core/dtype.js";
 import { sameShape, shapeError } from "../../core/shape.js";
 import { matmul } from "../../ops/matmul/matmul.js";
 import { solve } from "../../ops/solve/solve.js";
-import { checkOnCpu } from "../dispatch.js";
 import { checkTensors } from "../handle.js";
+import { integerProduct } from "../integer-product.js";
 import { scope } from "../scope.js";
 import type { Tensor } from "../tensor.js";
 import { ReductionMethods } from "./reductions.js";
@@ -22,8 +22,7 @@ export abstract class LinearAlgebraMethods extends ReductionMethods {
     if (other.ndim === 1) return scope(() => this.matmul(other.unsqueeze(1)).squeeze(-1));
     if (this.ndim === 1) return scope(() => this.unsqueeze(0).matmul(other).squeeze(-2));
     if (isFloat(this.dtype) || isFloat(other.dtype)) return this.run(matmul, {}, other);
-    if (this.device === "gpu") return scope(() => this.unsqueeze(-1).cast("int32").mul(other.unsqueeze(-3)).sum(-2));
-    return scope(() => this.cast("float64").matmul(other.cast("float64")).cast("int32"));
+    return scope(() => integerProduct(this, other));
   }
 
   /**
@@ -33,7 +32,6 @@ export abstract class LinearAlgebraMethods extends ReductionMethods {
    * tensor([[2, 0], [0, 4]]).inverse(); // [[0.5, 0], [0, 0.25]]
    */
   inverse(): Tensor {
-    checkOnCpu("inverse", this);
     return this.run(solve, { name: "inverse" });
   }
 

@@ -1,0 +1,27 @@
+import { matmul } from "../ops/matmul/matmul.js";
+import { scope } from "./scope.js";
+import type { Tensor } from "./tensor.js";
+
+/** The most products that the GPU holds at once, unless one step in depth has more. */
+const PRODUCTS_PER_BLOCK = 2 ** 22;
+const RANGE = 2 ** 32;
+
+/** The product of integer matrices, as int32 that wraps. It is for the caller's scope. */
+export function integerProduct(a: Tensor, b: Tensor): Tensor {
+  if (a.device === "cpu") {
+    const exact = a.cast("float64").matmul(b.cast("float64"));
+    return exact.map((sum) => sum.sub(sum.div(RANGE).add(0.5).floor().mul(RANGE))).cast("int32");
+  }
+  matmul.infer(
+    [a, b].map(({ shape }) => ({ shape, dtype: "float32" })),
+    {},
+  );
+  const over = (...depths: [number, number]): Tensor => {
+    const [left, right] = [a, b.transpose(-1, -2)].map((x) => x.slice(...x.shape.slice(1).map(() => null), depths));
+    return left.cast("int32").unsqueeze(-2).mul(right.unsqueeze(-3)).sum(-1);
+  };
+  const total = over(0, 0);
+  const step = Math.ceil(PRODUCTS_PER_BLOCK / Math.max(total.numel(), 1));
+  for (let start = 0; start < a.size(-1); start += step) scope(() => void total.add_(over(start, start + step)));
+  return total;
+}
