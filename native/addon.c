@@ -1,12 +1,12 @@
-// Exposes the panel through Node-API. src/cpu/panel/imports.ts checks every range before it gets here.
+// Exposes the panels through Node-API. src/cpu/panel/imports.ts checks every range before it gets here.
 #include <node_api.h>
-#include <stdint.h>
 
 #include "panel.h"
 
-enum { ROWS, ROW_STRIDE, ROW_COUNT, STRIPS, COLUMN_COUNT, DEPTH, SUMS, ACCUMULATE, OPERAND_COUNT };
+enum { ROWS, ROW_STRIDE, ROW_COUNT, STRIPS, COLUMN_COUNT, DEPTH, SUMS, SUM_STRIP_STRIDE, SUM_ROW_STRIDE, ACCUMULATE,
+       UPCOMING, OPERAND_COUNT };
 
-static Panel panel_of(napi_env env, napi_callback_info call) {
+static napi_value call_panel(napi_env env, napi_callback_info call, Multiply *multiply) {
   size_t count = OPERAND_COUNT;
   napi_value values[OPERAND_COUNT];
   void *data;
@@ -15,7 +15,7 @@ static Panel panel_of(napi_env env, napi_callback_info call) {
   for (int i = 0; i < OPERAND_COUNT; i++) napi_get_value_int32(env, values[i], &operands[i]);
 
   char *heap = data;
-  return (Panel){
+  multiply(&(Panel){
       .rows = heap + (uint32_t)operands[ROWS],
       .row_stride = operands[ROW_STRIDE],
       .row_count = operands[ROW_COUNT],
@@ -23,21 +23,26 @@ static Panel panel_of(napi_env env, napi_callback_info call) {
       .column_count = operands[COLUMN_COUNT],
       .depth = operands[DEPTH],
       .sums = heap + (uint32_t)operands[SUMS],
+      .sum_strip_stride = operands[SUM_STRIP_STRIDE],
+      .sum_row_stride = operands[SUM_ROW_STRIDE],
       .accumulate = operands[ACCUMULATE],
-  };
-}
-
-static napi_value multiply_float32(napi_env env, napi_callback_info call) {
-  Panel panel = panel_of(env, call);
-  avx2_multiply_float32(&panel);
+      .upcoming = operands[UPCOMING] ? heap + (uint32_t)operands[UPCOMING] : NULL,
+  });
   return NULL;
 }
 
-static napi_value multiply_float64(napi_env env, napi_callback_info call) {
-  Panel panel = panel_of(env, call);
-  avx2_multiply_float64(&panel);
-  return NULL;
-}
+// Each panel, and what it needs. The best come first.
+#ifdef __x86_64__
+#define EACH_PANEL(DO)                                                                                  \
+  DO(avx512_float32, has_avx512()) DO(avx512_float64, has_avx512()) DO(avx512_int8, has_vnni()) \
+  DO(avx2_float32, has_avx2()) DO(avx2_float64, has_avx2()) DO(avx2_int8, has_avx2())
+#else
+#define EACH_PANEL(DO) DO(neon_float32, true) DO(neon_float64, true) DO(neon_int8, has_neon_dot())
+#endif
+
+#define DEFINE_CALLBACK(panel, is_supported) \
+  static napi_value call_##panel(napi_env env, napi_callback_info call) { return call_panel(env, call, panel); }
+EACH_PANEL(DEFINE_CALLBACK)
 
 static void add_function(napi_env env, napi_value object, const char *name, napi_callback body, void *data) {
   napi_value function;
@@ -45,7 +50,7 @@ static void add_function(napi_env env, napi_value object, const char *name, napi
   napi_set_named_property(env, object, name, function);
 }
 
-// bind(heapStart) gives the panels for the heap that a typed array starts at.
+// bind(heapStart) gives the panels that can run here, by name, for the heap that a typed array starts at.
 static napi_value bind_to_heap(napi_env env, napi_callback_info call) {
   size_t count = 1;
   napi_value heap_start, bound;
@@ -53,16 +58,13 @@ static napi_value bind_to_heap(napi_env env, napi_callback_info call) {
   napi_get_cb_info(env, call, &count, &heap_start, NULL, NULL);
   if (napi_get_typedarray_info(env, heap_start, NULL, NULL, &heap, NULL, NULL) != napi_ok) return NULL;
   napi_create_object(env, &bound);
-  add_function(env, bound, "float32", multiply_float32, heap);
-  add_function(env, bound, "float64", multiply_float64, heap);
+#define ADD_PANEL(panel, is_supported) \
+  if (is_supported) add_function(env, bound, #panel, call_##panel, heap);
+  EACH_PANEL(ADD_PANEL)
   return bound;
 }
 
 NAPI_MODULE_INIT() {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return exports;
-  napi_value instruction_set;
-  napi_create_string_utf8(env, "AVX2", NAPI_AUTO_LENGTH, &instruction_set);
   add_function(env, exports, "bind", bind_to_heap, NULL);
-  napi_set_named_property(env, exports, "instructionSet", instruction_set);
   return exports;
 }

@@ -3,10 +3,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-enum { STRIP_BYTES = 64 };
+enum { LINE_BYTES = 64, INT8_HEADER = 2 };
 
-// Strides count elements, and a line is STRIP_BYTES of them.
+// Strides and depth count elements. For int8, an element is a word of four numbers.
 typedef struct {
   const void *rows;  // [row_count][depth], row_stride apart
   ptrdiff_t row_stride;
@@ -14,9 +15,18 @@ typedef struct {
   const void *strips;  // [strip][depth][line]
   ptrdiff_t column_count;
   ptrdiff_t depth;
-  void *sums;  // [strip][row_count][line]
+  void *sums;  // [strip][row_count][line], by the two strides
+  ptrdiff_t sum_strip_stride;
+  ptrdiff_t sum_row_stride;
   bool accumulate;
+  const char *upcoming;  // The strips of the next call, or NULL.
 } Panel;
 
-void avx2_multiply_float32(const Panel *panel);
-void avx2_multiply_float64(const Panel *panel);
+typedef void Multiply(const Panel *panel);
+
+// Whether this processor, and its operating system, can run each group of panels.
+bool has_avx2(void), has_avx512(void), has_vnni(void), has_neon_dot(void);
+
+Multiply avx2_float32, avx2_float64, avx2_int8;
+Multiply avx512_float32, avx512_float64, avx512_int8;
+Multiply neon_float32, neon_float64, neon_int8;

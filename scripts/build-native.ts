@@ -1,33 +1,67 @@
-/** Builds the optional addon. Where that is not possible it says so and succeeds, and the wasm panel runs. */
+/**
+ * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm panel runs.
+ * With `--all`, zig builds it for every platform that ships, and compiles the C for those that have never been run.
+ */
 import { spawnSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import headers from "node-api-headers";
 
-const TESTED_PLATFORMS = ["linux-x64"];
+/** By Node's name for each, with zig's. The old glibc lets the addon load wherever Node does. */
+const SHIPPED: Record<string, string> = {
+  "linux-x64": "x86_64-linux-gnu.2.17",
+  "linux-arm64": "aarch64-linux-gnu.2.17",
+};
+const ONLY_COMPILED: Record<string, string> = {
+  "darwin-x64": "x86_64-macos",
+  "darwin-arm64": "aarch64-macos",
+  "win32-x64": "x86_64-windows-gnu",
+};
 
-const platform = `${process.platform}-${process.arch}`;
+const FLAGS = ["-std=c11", "-O2", "-g0", "-Wall", "-Wextra", "-fPIC", "-fvisibility=hidden", "-ffp-contract=fast"];
 const folder = fileURLToPath(new URL("../native/", import.meta.url));
 
-function build(): string | undefined {
-  if (!TESTED_PLATFORMS.includes(platform)) return `there is no native panel for ${platform}`;
-  mkdirSync(`${folder}build`, { recursive: true });
-  const compiler = process.env.CC ?? "cc";
-  const flags = [
-    "-std=c11",
-    "-O2",
-    "-Wall",
-    "-Wextra",
-    "-shared",
-    "-fPIC",
-    "-fvisibility=hidden",
-    "-ffp-contract=fast",
-  ];
-  const files = ["-I", headers.include_dir, "addon.c", "float32.c", "float64.c", "-o", `build/${platform}.node`];
-  const { status, error } = spawnSync(compiler, [...flags, ...files], { cwd: folder, stdio: "inherit" });
+const sourcesFor = (platform: string): string[] => [
+  "addon.c",
+  "processor.c",
+  ...(platform.endsWith("x64") ? ["avx2.c", "avx512.c"] : ["neon.c"]),
+];
+
+/** Gives the problem, if there is one. */
+function compile([compiler, ...first]: readonly string[], rest: readonly string[]): string | undefined {
+  const options = [...first, ...FLAGS, "-I", headers.include_dir, ...rest];
+  const { status, error } = spawnSync(compiler, options, { cwd: folder, stdio: "inherit" });
   if (error) return `the C compiler "${compiler}" cannot be run`;
   return status === 0 ? undefined : "compiling failed";
 }
 
-const problem = build();
-if (problem) console.error(`The native addon was not built: ${problem}. Ossicle will use WebAssembly alone.`);
+function link(compiler: readonly string[], platform: string): string | undefined {
+  mkdirSync(`${folder}build`, { recursive: true });
+  return compile(compiler, ["-shared", "-s", ...sourcesFor(platform), "-o", `build/${platform}.node`]);
+}
+
+function buildAll(): void {
+  const zig = (target: string): string[] => [process.env.ZIG ?? "zig", "cc", "-target", target];
+  const objects = mkdtempSync(join(tmpdir(), "ossicle-"));
+  const problems = [
+    ...Object.entries(SHIPPED).map(([platform, target]) => link(zig(target), platform)),
+    ...Object.entries(ONLY_COMPILED).flatMap(([platform, target]) =>
+      sourcesFor(platform).map((source) => compile(zig(target), ["-c", source, "-o", join(objects, "object.o")])),
+    ),
+  ];
+  rmSync(objects, { recursive: true });
+  const problem = problems.find(Boolean);
+  if (problem) throw new Error(`The addons were not all built: ${problem}.`);
+}
+
+function buildOwn(): void {
+  const platform = `${process.platform}-${process.arch}`;
+  const problem =
+    platform in SHIPPED ? link([process.env.CC ?? "cc"], platform) : `no panel has been run on ${platform}`;
+  if (problem) console.error(`The native addon was not built: ${problem}. Ossicle will use WebAssembly alone.`);
+}
+
+if (process.argv.includes("--all")) buildAll();
+else buildOwn();

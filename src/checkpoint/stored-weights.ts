@@ -1,17 +1,17 @@
 import * as v from "valibot";
-import { type DType, isFloat } from "../core/dtype.js";
+import { isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
-import type { Device } from "../core/storage.js";
+import type { Device, Precision } from "../core/storage.js";
 import { throwIfCancelled } from "../core/supervision.js";
-import { relaid } from "../core/view.js";
-import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
-import { allocateOnGpu, upload } from "../gpu/storage.js";
-import type { Weights } from "../nn/weights.js";
-import { copyInto } from "../ops/map/write.js";
+import { allocateOnCpu } from "../cpu/storage.js";
+import { allocateOnGpu } from "../gpu/storage.js";
+import { allocatePacked } from "../nn/packing.js";
+import type { Factor, Weights } from "../nn/weights.js";
 import { Tensor } from "../tensor/tensor.js";
+import { readInto } from "./read-into.js";
 import { findJson, type Repository, type StoredFile } from "./repository.js";
-import { indexSafetensors, type StoredTensor, storedLength } from "./safetensors.js";
+import { indexSafetensors, type StoredTensor } from "./safetensors.js";
 
 export const WEIGHTS_FILE = "model.safetensors";
 const CONCURRENT_READS = 4;
@@ -36,28 +36,35 @@ export interface Loading {
   readonly signal?: AbortSignal;
   /** The GPU must be open. */
   readonly device?: Device;
+  /** int8 is for the CPU. */
+  readonly precision?: Precision;
 }
 
 /**
- * Builds a model on a repository's weights, as float32. `build` gets empty tensors, which are then filled straight from
+ * Builds a model on a repository's weights. `build` gets empty tensors, which are then filled straight from
  * the file. So every name and shape is checked before any is read, and weights that the model does not use never are.
  */
 export async function loadWeights<Model>(
   repository: Repository,
   build: (weights: Weights) => Model,
-  { signal, device = "cpu" }: Loading = {},
+  { signal, device = "cpu", precision = "float32" }: Loading = {},
 ): Promise<Model> {
   const index = await indexWeights(repository);
   const taken = new Map<Tensor, StoredTensor>();
 
-  function take(name: string, shape: Shape): Tensor {
+  function allocate(shape: Shape, factor: Factor | undefined): Tensor {
+    if (device === "cpu" && factor) return allocatePacked(shape, factor.groups, precision);
+    return new Tensor((device === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
+  }
+
+  function take(name: string, shape: Shape, factor: Factor | undefined): Tensor {
     const stored = index.get(name);
     if (!stored) throw misfit(repository, `it has no ${name}`);
     if (!sameShape(stored.shape, shape)) {
       throw misfit(repository, `${name} has shape ${formatShape(stored.shape)}, not ${formatShape(shape)}`);
     }
     if (!stored.dtype || !isFloat(stored.dtype)) throw misfit(repository, `${name} is ${stored.typeName}, not a float`);
-    const parameter = new Tensor((device === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
+    const parameter = allocate(shape, factor);
     taken.set(parameter, stored);
     return parameter;
   }
@@ -65,7 +72,7 @@ export async function loadWeights<Model>(
   const under = (prefix: string): Weights => ({
     part: (name) => under(`${prefix}${name}.`),
     has: (name) => index.has(prefix + name),
-    take: (name, shape) => take(prefix + name, shape),
+    take: (name, shape, _, factor) => take(prefix + name, shape, factor),
   });
 
   try {
@@ -106,21 +113,6 @@ async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSign
   // Every read must end before a failure frees the memory that it writes to.
   await Promise.allSettled(readers);
   await Promise.all(readers);
-}
-
-/** Fills a tensor that is the whole of its storage. */
-export async function readInto(parameter: Tensor, stored: StoredTensor): Promise<void> {
-  if (parameter.device === "gpu") {
-    using staged = new Tensor(allocateOnCpu(parameter));
-    await readInto(staged, stored);
-    return upload(parameter, bytesOf(staged));
-  }
-  const { file, position, shape, dtype, strides = parameter.strides } = stored;
-  if (dtype === parameter.dtype && sameShape(strides, parameter.strides))
-    return file.read(bytesOf(parameter), position);
-  using asStored = new Tensor(allocateOnCpu({ shape: [storedLength(shape, strides)], dtype: dtype as DType }));
-  await file.read(bytesOf(asStored), position);
-  copyInto(parameter, relaid(asStored, { shape, strides, offset: 0 }));
 }
 
 function misfit(repository: Repository, problem: string): OssicleError {

@@ -51,7 +51,7 @@ async function run(
   options: AlignFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { model, device, channel, language, plot, maxLineChars } = options;
+  const { model, device, precision, channel, language, plot, maxLineChars } = options;
   const work = text === undefined ? await datasetWork(command, first, plot) : await singleWork(command, first, text);
   const plan = await planRun(command, work, options, "json");
   const files = await OutputFiles.protecting(work.sources, options.overwrite);
@@ -70,6 +70,7 @@ async function run(
     const transcript = await align(source, work.texts[index], {
       model,
       device,
+      precision,
       channel,
       language,
       signal,

@@ -22,7 +22,7 @@ async function run(
   options: CommonOptions & DecodingFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { model, device, channel, format: [asked, another] = [] } = options;
+  const { model, device, precision, channel, format: [asked, another] = [] } = options;
   if (another) command.error("error: evaluate writes one format at a time");
   const output = options.output === "-" ? undefined : options.output;
   const format = output ? formatForFile(command, output, asked) : asked;
@@ -35,7 +35,15 @@ async function run(
   if (output) await files.check(output);
 
   using bar = new ProgressBar(options.quiet);
-  const evaluation = await evaluate(dataset, { ...decoding, model, device, channel, signal, onProgress: bar.update });
+  const evaluation = await evaluate(dataset, {
+    ...decoding,
+    model,
+    device,
+    precision,
+    channel,
+    signal,
+    onProgress: bar.update,
+  });
   bar.clear();
   const report = format === "json" ? `${JSON.stringify(evaluation, undefined, 2)}\n` : summary(evaluation);
   if (output) await files.write(output, report);

@@ -6,7 +6,7 @@ import type { EpochResult, Finetuning, TrainingPlan } from "../tasks/finetune/ty
 import { type CommonOptions, positiveNumber, wholeNumber, withTaskOptions } from "./options.js";
 import { clock, ProgressBar, percent } from "./progress-bar.js";
 
-type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet"> & { output: string };
+type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet" | "profile"> & { output: string };
 
 const MOST_TOKENS_SHOWN = 120;
 
@@ -38,7 +38,11 @@ export function finetuneCommand(signal: AbortSignal): Command {
     .action((dataset, options) => run(dataset, options, signal));
 }
 
-async function run(dataset: string, { threads, quiet, ...options }: Options, signal: AbortSignal): Promise<void> {
+async function run(
+  dataset: string,
+  { threads, quiet, profile, ...options }: Options,
+  signal: AbortSignal,
+): Promise<void> {
   using bar = new ProgressBar(quiet);
   let remainingAfter: ((step: number) => number) | undefined;
 

@@ -1,10 +1,12 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DEVICES, type Device } from "../core/storage.js";
+import { DEVICES, type Device, PRECISIONS, type Precision } from "../core/storage.js";
 import { MOST_THREADS, setThreads } from "../cpu/pool.js";
 import { isLanguageTag } from "../ctc/spelling.js";
 import { DEFAULT_MODELS } from "../tasks/default-model.js";
+import { type Profile, profileEngine } from "../tasks/profile.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
+import { profileTable } from "./profile-table.js";
 
 export interface CommonOptions {
   model?: string;
@@ -15,6 +17,8 @@ export interface CommonOptions {
   channel?: number;
   threads?: number;
   device?: Device;
+  precision?: Precision;
+  profile?: boolean;
   quiet?: boolean;
 }
 
@@ -29,6 +33,11 @@ export function withTranscriptOptions(command: Command, usual: Format): Command 
 
 export function withOutputOptions(command: Command, formats: readonly Format[], usual: Format): Command {
   return withTaskOptions(command)
+    .addOption(
+      new Option("--precision <type>", "of the weights; int8 is faster and smaller (default: float32)").choices(
+        PRECISIONS,
+      ),
+    )
     .option("--format <list>", `one or more of ${formats.join(",")} (default: ${usual})`, (list) =>
       parseFormats(list, formats),
     )
@@ -39,15 +48,24 @@ export function withOutputOptions(command: Command, formats: readonly Format[], 
 /** What every command that runs a model takes. */
 export function withTaskOptions(command: Command): Command {
   const usual = DEFAULT_MODELS[["transcribe", "evaluate"].includes(command.name()) ? "whisper" : "ctc"];
+  let endProfile: (() => Promise<Profile>) | undefined;
   return command
     .option("--model <name>", `a Hugging Face model name, or a folder (default: ${usual})`)
     .option("--channel <number>", "the channel to use, from 0 (default: a mix of all)", wholeNumber(0, 65_535))
     .option("--threads <number>", "how many threads to compute on", wholeNumber(1, MOST_THREADS))
     .addOption(new Option("--device <name>", "where the model runs (default: cpu)").choices(DEVICES))
     .option("--quiet", "show no progress")
-    .hook("preAction", () => {
-      const { threads } = command.opts<CommonOptions>();
+    .option("--profile", "print the time that each operation took")
+    .hook("preAction", async () => {
+      const { threads, device, precision, profile } = command.opts<CommonOptions>();
+      if (device === "gpu" && precision === "int8") command.error("error: --precision int8 is for the CPU");
+      if (device === "gpu" && profile)
+        command.error("error: --profile is for the CPU, since the GPU's work is only queued");
       if (threads) setThreads(threads);
+      if (profile) endProfile = await profileEngine();
+    })
+    .hook("postAction", async () => {
+      if (endProfile) console.error(profileTable(await endProfile()));
     });
 }
 

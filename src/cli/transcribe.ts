@@ -20,7 +20,7 @@ async function run(
   options: CommonOptions & DecodingFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { model, device, channel, maxLineChars } = options;
+  const { model, device, precision, channel, maxLineChars } = options;
   const found = await findInputs(names);
   const plan = await planRun(command, found, options, "txt");
   const { decoding, sources } = await readDecoding(command, options, signal);
@@ -28,6 +28,8 @@ async function run(
   using bar = new ProgressBar(options.quiet);
   await runBatch({ plan, files, bar, maxLineChars }, async ({ input }, _, write) => {
     const audio = input === STANDARD_INPUT ? process.stdin : input;
-    await write(await transcribe(audio, { ...decoding, model, device, channel, signal, onProgress: bar.update }));
+    await write(
+      await transcribe(audio, { ...decoding, model, device, precision, channel, signal, onProgress: bar.update }),
+    );
   });
 }

@@ -7,6 +7,11 @@ export type Device = "cpu" | "gpu";
 
 export const DEVICES: readonly Device[] = ["cpu", "gpu"];
 
+/** How a model holds its weights, and multiplies by them. */
+export type Precision = "float32" | "int8";
+
+export const PRECISIONS: readonly Precision[] = ["float32", "int8"];
+
 /** A tensor's type, without its values. */
 export interface Spec {
   readonly shape: Shape;
@@ -49,6 +54,11 @@ export abstract class Storage {
   constructor(readonly byteLength: number) {
     liveBytes += byteLength;
     peakBytes = Math.max(peakBytes, liveBytes);
+  }
+
+  /** With any other storage that it owns. */
+  get heldBytes(): number {
+    return this.byteLength;
   }
 
   get isShared(): boolean {

@@ -4,7 +4,7 @@ import type { View } from "./view.js";
 const held: Storage[] = [];
 
 /** Makes a new view's storage last until the current operation ends. */
-export function untilOperationEnds(view: View): View {
+export function untilOperationEnds<Holder extends Pick<View, "storage">>(view: Holder): Holder {
   held.push(view.storage);
   return view;
 }

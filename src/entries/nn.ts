@@ -22,4 +22,4 @@ export { cosineSchedule, linearSchedule, type Schedule, type ScheduleOptions } f
 export { SGD, type SGDOptions } from "../nn/optimisers/sgd.js";
 export { Sequential, type Stage } from "../nn/sequential.js";
 export type { StateDict, StateMismatch } from "../nn/state.js";
-export type { Initial, LayerOptions, Weights } from "../nn/weights.js";
+export type { Factor, Initial, LayerOptions, Weights } from "../nn/weights.js";

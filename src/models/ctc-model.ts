@@ -1,4 +1,4 @@
-import type { Device } from "../core/storage.js";
+import type { Device, Precision } from "../core/storage.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
 
@@ -7,6 +7,7 @@ export interface CtcModel {
   readonly kind: "ctc";
   /** Where its weights are, and the tensors that it gives. */
   readonly device: Device;
+  readonly precision: Precision;
   readonly vocabulary: Vocabulary;
   readonly sampleRate: number;
   /** Frame `t` is made from the `span` samples that start at `t * hop`. */

@@ -43,7 +43,7 @@ export class Linear extends Module {
     super();
     const weights = weightsFor("Linear", [inputs, outputs], options, ["bias"]);
     const initial = { uniformWithin: 1 / Math.sqrt(inputs) };
-    this.weight = weights.take("weight", [outputs, inputs], initial);
+    this.weight = weights.take("weight", [outputs, inputs], initial, { groups: 1 });
     this.bias = options.bias === false ? undefined : weights.take("bias", [outputs], initial);
   }
 

@@ -20,7 +20,13 @@ export interface Weights {
   /** Whether a parameter is stored. */
   has(name: string): boolean;
   /** A parameter that the caller then owns. */
-  take(name: string, shape: Shape, initial: Initial): Tensor;
+  take(name: string, shape: Shape, initial: Initial, factor?: Factor): Tensor;
+}
+
+/** Says that a parameter is used only as the weights of products, so that a source of frozen ones may pack it. */
+export interface Factor {
+  /** Those of a convolution, and otherwise 1. */
+  readonly groups: number;
 }
 
 /** What every layer with parameters takes. */

@@ -14,6 +14,8 @@ export interface Op<Attrs> {
   cpu(inputs: readonly View[], outputs: readonly View[], attrs: Attrs): void;
   gpu?(inputs: readonly View[], outputs: readonly View[], attrs: Attrs): void;
   readonly gradient?: Gradient<Attrs>;
+  /** For the profile of an operation that is bound by arithmetic: what tells its uses apart, and its work. */
+  arithmetic?(inputs: readonly Spec[], outputs: readonly Spec[]): { detail: string; flops: number };
 }
 
 /** An operation that shows its input's storage in another way, on any device. */

@@ -1,6 +1,6 @@
 import { fullName } from "#host/checkpoint/model-name";
 import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
-import { DEVICES, type Device } from "../core/storage.js";
+import { DEVICES, type Device, PRECISIONS, type Precision } from "../core/storage.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -16,7 +16,8 @@ export type ModelSource = Model | string | URL;
 export interface LoadOptions extends Supervision {
   /** Where the model runs. The default is the CPU, or the device that a loaded model is on. */
   device?: Device;
-  precision?: "float32";
+  /** "int8" is for the CPU. The default is "float32", or the precision of a loaded model. */
+  precision?: Precision;
 }
 
 /**
@@ -34,6 +35,8 @@ export class Model implements Disposable {
   readonly frameSeconds: number;
   /** Where it runs. What it gives is on the CPU either way. */
   readonly device: Device;
+  /** How it holds its weights. */
+  readonly precision: Precision;
   /** The hub name or folder that it was loaded from. */
   readonly name: string;
   private readonly classes: Vocabulary | undefined;
@@ -43,9 +46,10 @@ export class Model implements Disposable {
   private isDisposed = false;
 
   /** @internal */
-  constructor({ name, device }: NamedModel, { key, sampleRate, frameSeconds, vocabulary }: ModelInfo) {
+  constructor({ name, device, precision }: NamedModel, { key, sampleRate, frameSeconds, vocabulary }: ModelInfo) {
     this.name = name;
     this.device = device;
+    this.precision = precision;
     this.key = key;
     this.sampleRate = sampleRate;
     this.frameSeconds = frameSeconds;
@@ -144,17 +148,25 @@ export interface ModelUse extends Disposable {
   readonly key: ModelKey;
 }
 
-export function useModel(source: ModelSource, device: Device | undefined): ModelUse {
-  if (!(source instanceof Model))
-    return { key: { name: nameOf(source), device: device ?? "cpu" }, [Symbol.dispose]() {} };
-  if (device === undefined || device === source.device) return source.borrow();
-  const problem = `The model ${source.name} was loaded on the ${source.device.toUpperCase()}`;
-  throw new OssicleError("DEVICE_MISMATCH", `${problem}. Give loadModel the option { device: "${device}" }.`);
+type Form = Pick<LoadOptions, "device" | "precision">;
+
+/** A loaded model must already have the form that is asked for. */
+export function useModel(source: ModelSource, form: Form): ModelUse {
+  if (!(source instanceof Model)) return { key: { name: nameOf(source), ...formOf(form) }, [Symbol.dispose]() {} };
+  const misfit = (["device", "precision"] as const).find(
+    (option) => (form[option] ?? source[option]) !== source[option],
+  );
+  if (!misfit) return source.borrow();
+  throw new OssicleError(
+    misfit === "device" ? "DEVICE_MISMATCH" : "INVALID_ARGUMENT",
+    `The model ${source.name} was loaded with ${misfit} "${source[misfit]}". Give loadModel { ${misfit}: "${form[misfit]}" }.`,
+  );
 }
 
-/** The device that a task runs on. */
-export function deviceOf({ device, model }: { device?: Device; model?: ModelSource }): Device {
-  return device ?? (model instanceof Model ? model.device : "cpu");
+/** What is asked for, or else that of a loaded model, or else the default. */
+export function formOf({ device, precision, model }: Form & { model?: ModelSource }): Required<Form> {
+  const loaded = model instanceof Model ? model : undefined;
+  return { device: device ?? loaded?.device ?? "cpu", precision: precision ?? loaded?.precision ?? "float32" };
 }
 
 /**
@@ -167,8 +179,8 @@ export function deviceOf({ device, model }: { device?: Device; model?: ModelSour
  */
 export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, options: LoadOptions = {}): Promise<Model> {
   checkTaskOptions("loadModel", options, []);
-  const { signal, onProgress, device = "cpu" } = options;
-  const named = { name: nameOf(source), device };
+  const { signal, onProgress } = options;
+  const named = { name: nameOf(source), ...formOf(options) };
 
   let loading: Promise<Model> | undefined;
   try {
@@ -191,7 +203,10 @@ export function checkTaskOptions(task: string, options: LoadOptions, own: readon
   checkOptions(task, options, [...own, "signal", "onProgress", "device", "precision"]);
   checkSupervision(options);
   checkChoice(`${task}: the device`, options.device ?? "cpu", DEVICES);
-  checkChoice(`${task}: the precision`, options.precision ?? "float32", ["float32"]);
+  checkChoice(`${task}: the precision`, options.precision ?? "float32", PRECISIONS);
+  if (options.device === "gpu" && options.precision === "int8") {
+    throw invalidArgument(`${task}: on the GPU, the precision`, '"float32"', options.precision);
+  }
 }
 
 export function nameOf(source: string | URL): string {

@@ -5,7 +5,7 @@ import { loadNgram } from "../text/load-ngram.js";
 import type { Segment, Transcript } from "../text/transcript.js";
 import { DEFAULT_MODELS } from "./default-model.js";
 import type { Callbacks, Decoding } from "./engine/protocol.js";
-import { checkTaskOptions, deviceOf, Model, type ModelSource, type ModelUse, useModel } from "./model.js";
+import { checkTaskOptions, formOf, Model, type ModelSource, type ModelUse, useModel } from "./model.js";
 import { type ListenOptions, openRecording } from "./recording.js";
 import { checkWhisperOptions, WHISPER_OPTIONS, type WhisperOptions } from "./whisper/options.js";
 
@@ -44,11 +44,11 @@ export class Transcriber implements Disposable {
     checkTaskOptions(task, options, ["model", "channel", "alignModel", ...BEAM_OPTIONS, ...WHISPER_OPTIONS, ...own]);
     checkBeamOptions(task, options);
     checkWhisperOptions(task, options);
-    this.model = useModel(options.model ?? DEFAULT_MODELS.whisper, options.device);
+    this.model = useModel(options.model ?? DEFAULT_MODELS.whisper, options);
     try {
       const { alignModel } = options;
-      const device = alignModel instanceof Model ? options.device : deviceOf(options);
-      this.alignModel = alignModel === undefined ? undefined : useModel(alignModel, device);
+      const form = alignModel instanceof Model ? options : formOf(options);
+      this.alignModel = alignModel === undefined ? undefined : useModel(alignModel, form);
     } catch (error) {
       this.model[Symbol.dispose]();
       throw error;

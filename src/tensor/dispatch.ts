@@ -1,5 +1,6 @@
 import { OssicleError } from "../core/errors.js";
-import type { Device, Spec } from "../core/storage.js";
+import { type Cost, profileClock, recordCost } from "../core/profile.js";
+import { byteLengthOf, type Device, type Spec } from "../core/storage.js";
 import { releaseTemporaries } from "../core/temporaries.js";
 import type { View } from "../core/view.js";
 import { allocateOnCpu } from "../cpu/storage.js";
@@ -19,10 +20,11 @@ export function dispatch<Attrs>(
   const specs = op.infer(inputs, attrs);
   if (!run) throw noGpuKernel(nameOf(op, attrs));
 
-  const outputs: View[] = [];
+  const [outputs, start]: [View[], number | undefined] = [[], profileClock()];
   try {
     for (const spec of specs) outputs.push(allocate(spec));
     if (outputs.some((output) => output.storage.byteLength > 0)) run(inputs, outputs, attrs);
+    if (start !== undefined) recordCost(start, costOf(op, inputs, specs, attrs));
     return outputs;
   } catch (error) {
     for (const output of outputs) output.storage.release();
@@ -42,6 +44,17 @@ export function checkDevices(operation: string, views: readonly View[], device: 
 /** For what works on plain arrays, and so cannot run on the GPU. */
 export function checkOnCpu(operation: string, ...views: readonly View[]): void {
   if (views.some(({ storage }) => storage.device !== "cpu")) throw noGpuKernel(operation);
+}
+
+function costOf<Attrs>(op: Op<Attrs>, inputs: readonly (View & Spec)[], outputs: readonly Spec[], attrs: Attrs): Cost {
+  const { detail = "", flops = 0 } = op.arithmetic?.(inputs, outputs) ?? {};
+  const bytes = bytesRead(inputs) + outputs.reduce((total, output) => total + byteLengthOf(output), 0);
+  return { operation: `${nameOf(op, attrs)} ${detail}`.trim(), flops, bytes };
+}
+
+/** A view that repeats elements reads no more than its storage holds. */
+export function bytesRead(inputs: readonly (View & Spec)[]): number {
+  return inputs.reduce((total, input) => total + Math.min(byteLengthOf(input), input.storage.heldBytes), 0);
 }
 
 /** An operation that serves several methods has the name of the one that was called among its arguments. */

@@ -2,12 +2,13 @@ import { DTYPES, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { type Formula, IDENTITY } from "../core/formula.js";
 import { broadcastTo, repeatsElements } from "../core/layout.js";
+import { profileClock, recordCost } from "../core/profile.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { releaseTemporaries } from "../core/temporaries.js";
 import { evaluateInto, map } from "../ops/map/map.js";
 import { temporaryCopy } from "../ops/map/write.js";
 import type { Apply } from "../ops/op.js";
-import { checkDevices } from "./dispatch.js";
+import { bytesRead, checkDevices } from "./dispatch.js";
 import { scope } from "./scope.js";
 import { isRecorded, isRecording, Leaf } from "./tape.js";
 import type { Tensor } from "./tensor.js";
@@ -72,10 +73,13 @@ function checkFits(operation: string, target: Tensor, { inputs, formula }: Trace
 }
 
 function write(target: Tensor, { inputs, formula }: Traced): void {
+  const start = profileClock();
   try {
     const sources = inputs.map((input) => (interferes(input, target) ? temporaryCopy(input) : input));
     evaluateInto(target, sources, formula);
     target.storage.version++;
+    if (start !== undefined)
+      recordCost(start, { operation: `${formula.name} in place`, flops: 0, bytes: bytesRead([target, ...inputs]) });
   } finally {
     releaseTemporaries();
   }

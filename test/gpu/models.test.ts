@@ -58,7 +58,9 @@ test("the command aligns as on the CPU", async () => {
 
 test("a loaded model is never moved unseen", async () => {
   using model = await loadModel(TINY_MODEL);
-  await expect(transcribe(audio, { model, device })).rejects.toThrow(failure("DEVICE_MISMATCH", /loaded on the CPU/));
+  await expect(transcribe(audio, { model, device })).rejects.toThrow(
+    failure("DEVICE_MISMATCH", /loaded with device "cpu"/),
+  );
 });
 
 const trainingOf = (dataset, options) =>

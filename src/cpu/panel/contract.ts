@@ -3,17 +3,25 @@
  *
  *     sums[strip][row][lane] (+)= sum over k of rows[row][k] * strips[strip][k][lane]
  *
- * `rows` is read where it lies, one number at a time, so weights are never packed. `strips` holds the other operand,
- * packed so that each step of k is one cache line of columns. `sums` has the same form, so it can feed another panel.
+ * `rows` is read where it lies, one number at a time. `strips` holds the other operand, packed so that each step of k is
+ * one cache line of columns. `sums` may have the same form, so that it can feed another panel.
+ *
+ * The int8 panel has the same layout, with words in place of float32. The first `INT8_HEADER` words in depth are floats,
+ * and each later one holds four numbers `q`. A row stands for `first * q + second`. A column stands for `first * q`, where
+ * no `q` is -128, and its second word is the sum of those values. The sums are float32.
  */
 import { DTYPES, type FloatType } from "../../core/dtype.js";
 import type { Address } from "../heap.js";
 import { callHost } from "../wasm/assembler.js";
 import { Int, type IntLike, type Pointer, VECTOR_BYTES } from "../wasm/index.js";
 
+export type PanelType = FloatType | "int8";
+
+export const PANEL_TYPES: readonly PanelType[] = ["float32", "float64", "int8"];
 export const STRIP_BYTES = 64;
 /** How many wasm vectors one line of a strip fills. */
 export const LINE_VECTORS = STRIP_BYTES / VECTOR_BYTES;
+export const INT8_HEADER = 2;
 
 export type PanelFunction = (
   rows: Address,
@@ -23,16 +31,23 @@ export type PanelFunction = (
   columnCount: number,
   depth: number,
   sums: Address,
+  sumStripStride: number,
+  sumRowStride: number,
   accumulate: number,
+  upcoming: Address,
 ) => void;
 
 export interface Addon {
-  readonly instructionSet: string;
-  /** The panels for the heap whose first byte `heapStart` views. That byte never moves. */
-  bind(heapStart: Uint8Array): Record<FloatType, PanelFunction>;
+  /**
+   * The panels that this processor can run, best first, under names such as `avx2_float32`. They work on the heap whose
+   * first byte `heapStart` views. That byte never moves.
+   */
+  bind(heapStart: Uint8Array): Record<string, PanelFunction>;
 }
 
 interface PanelCall {
+  /** The default is the dtype of `rows`. */
+  readonly type?: PanelType;
   readonly rows: Pointer;
   readonly rowStride: IntLike;
   readonly rowCount: IntLike;
@@ -41,20 +56,29 @@ interface PanelCall {
   readonly columnCount: IntLike;
   readonly depth: IntLike;
   readonly sums: Pointer;
+  /** With this, `sums` is a matrix whose rows are so far apart, and not strips. */
+  readonly sumRowStride?: IntLike;
   /** Whether to add to `sums` rather than replace them. */
   readonly accumulate: IntLike;
+  /** The strips of the next call, to fetch from main memory meanwhile. They are never read, so any address will do. */
+  readonly upcoming?: Int;
 }
 
+export const elementOf = (type: PanelType): FloatType => (type === "int8" ? "float32" : type);
+
 /** How many columns one strip holds. */
-export function stripWidth(type: FloatType): number {
-  return STRIP_BYTES / DTYPES[type].bytes;
+export function stripWidth(type: PanelType): number {
+  return STRIP_BYTES / DTYPES[elementOf(type)].bytes;
 }
 
 /** Calls the panel from a kernel. */
-export function panel({ rows, rowStride, rowCount, strips, columnCount, depth, sums, accumulate }: PanelCall): void {
-  const operands = [rows.address, rowStride, rowCount, strips.address, columnCount, depth, sums.address, accumulate];
+export function panel(call: PanelCall): void {
+  const { rows, type = rows.dtype as FloatType, rowStride, rowCount, strips, columnCount, depth, sums } = call;
+  const width = stripWidth(type);
+  const sumStrides = call.sumRowStride ? [width, call.sumRowStride] : [Int.from(rowCount).mul(width), width];
+  const factors = [rows.address, rowStride, rowCount, strips.address, columnCount, depth];
   callHost(
-    `${rows.dtype}Panel`,
-    operands.map((operand) => Int.from(operand).source),
+    `${type}Panel`,
+    [...factors, sums.address, ...sumStrides, call.accumulate, call.upcoming ?? 0].map((each) => Int.from(each).source),
   );
 }

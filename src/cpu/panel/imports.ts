@@ -1,21 +1,35 @@
 import { loadAddon } from "#host/cpu/panel/addon";
-import { DTYPES, type FloatType } from "../../core/dtype.js";
+import { DTYPES } from "../../core/dtype.js";
 import { ceilDiv } from "../../core/shape.js";
-import { type PanelFunction, STRIP_BYTES, stripWidth } from "./contract.js";
+import { elementOf, PANEL_TYPES, type PanelFunction, type PanelType, STRIP_BYTES, stripWidth } from "./contract.js";
 import { simdPanel } from "./simd.js";
 
-/** Which panel runs here, in words. */
+const INSTRUCTION_SETS: Readonly<Record<string, string>> = { avx512: "AVX-512", avx2: "AVX2", neon: "NEON" };
+
+/** Which panels run here, in words. */
 export function describePanel(): string {
   const addon = loadAddon();
-  return "whyNot" in addon ? `WebAssembly SIMD (${addon.whyNot})` : `native ${addon.instructionSet}`;
+  if ("whyNot" in addon) return `WebAssembly SIMD (${addon.whyNot})`;
+  const panels = addon.bind(new Uint8Array(1));
+  const [float, int8] = (["float32", "int8"] as const).map(
+    (type) => INSTRUCTION_SETS[bestOf(panels, type)?.split("_")[0] ?? ""],
+  );
+  if (!float) return "WebAssembly SIMD (the addon has no panel for this processor)";
+  return int8 === float ? `native ${float}` : `native ${float}, and for int8 ${int8 ?? "WebAssembly SIMD"}`;
 }
 
 /** The panels that one thread's kernels import. */
-export function panelImports(memory: WebAssembly.Memory): Record<`${FloatType}Panel`, PanelFunction> {
-  const panelFor = (type: FloatType): PanelFunction =>
-    onFirstCall(() => nativePanel(type, memory) ?? simdPanel(type, memory));
-  return { float32Panel: panelFor("float32"), float64Panel: panelFor("float64") };
+export function panelImports(memory: WebAssembly.Memory): Record<string, PanelFunction> {
+  return Object.fromEntries(
+    PANEL_TYPES.map((type) => [
+      `${type}Panel`,
+      onFirstCall(() => nativePanel(type, memory) ?? simdPanel(type, memory)),
+    ]),
+  );
 }
+
+const bestOf = (panels: object, type: PanelType): string | undefined =>
+  Object.keys(panels).find((name) => name.endsWith(type));
 
 function onFirstCall(create: () => PanelFunction): PanelFunction {
   let created: PanelFunction | undefined;
@@ -26,11 +40,12 @@ function onFirstCall(create: () => PanelFunction): PanelFunction {
 }
 
 /** C has no guard pages to catch a bad address, so every range is checked before it gets there. */
-function nativePanel(type: FloatType, memory: WebAssembly.Memory): PanelFunction | undefined {
+function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction | undefined {
   const addon = loadAddon();
-  if ("whyNot" in addon) return undefined;
-  const multiply = addon.bind(new Uint8Array(memory.buffer, 0, 1))[type];
-  const { bytes } = DTYPES[type];
+  const panels = "whyNot" in addon ? {} : addon.bind(new Uint8Array(memory.buffer, 0, 1));
+  const multiply = panels[bestOf(panels, type) ?? ""];
+  if (!multiply) return undefined;
+  const { bytes } = DTYPES[elementOf(type)];
   let heapBytes = 0;
 
   function check(start: number, byteLength: number): void {
@@ -40,13 +55,38 @@ function nativePanel(type: FloatType, memory: WebAssembly.Memory): PanelFunction
     }
   }
 
-  return (rows, rowStride, rowCount, strips, columnCount, depth, sums, accumulate) => {
+  return (
+    rows,
+    rowStride,
+    rowCount,
+    strips,
+    columnCount,
+    depth,
+    sums,
+    stripStride,
+    sumRowStride,
+    accumulate,
+    upcoming,
+  ) => {
     if (rowCount <= 0 || columnCount <= 0) return;
-    const lineBytes = ceilDiv(columnCount, stripWidth(type)) * STRIP_BYTES;
+    const stripCount = ceilDiv(columnCount, stripWidth(type));
     check(rows >>> 0, depth * bytes);
     check((rows >>> 0) + (rowCount - 1) * rowStride * bytes, depth * bytes);
-    check(strips >>> 0, depth * lineBytes);
-    check(sums >>> 0, rowCount * lineBytes);
-    multiply(rows, rowStride, rowCount, strips, columnCount, depth, sums, accumulate);
+    check(strips >>> 0, depth * stripCount * STRIP_BYTES);
+    const lastLine = (stripCount - 1) * (stripStride >>> 0) + (rowCount - 1) * (sumRowStride >>> 0);
+    check(sums >>> 0, lastLine * bytes + STRIP_BYTES);
+    multiply(
+      rows,
+      rowStride,
+      rowCount,
+      strips,
+      columnCount,
+      depth,
+      sums,
+      stripStride,
+      sumRowStride,
+      accumulate,
+      upcoming,
+    );
   };
 }

@@ -1,35 +1,34 @@
 import type { FloatType } from "../../core/dtype.js";
-import { assemble } from "../wasm/assembler.js";
-import { Int, LANES, Pointer, range, repeat, unrolled, Vector, variable, when } from "../wasm/index.js";
-import { LINE_VECTORS, type PanelFunction, stripWidth } from "./contract.js";
+import { assemble, intConstant } from "../wasm/assembler.js";
+import { convert, Int, LANES, Pointer, range, repeat, unrolled, Vector, variable, when } from "../wasm/index.js";
+import { elementOf, INT8_HEADER, LINE_VECTORS, type PanelFunction, type PanelType, stripWidth } from "./contract.js";
 
 /** V8 has 14 vector registers on x86, and spills the sums of any larger tile. */
 const TILE_ROWS = 2;
+const OPERAND_COUNT = 11;
 
-interface Tile {
-  readonly rows: Pointer;
-  readonly rowStride: Int;
-  readonly strip: Pointer;
-  readonly depth: Int;
-  readonly sums: Pointer;
-  readonly accumulate: Int;
-}
+/** From the starts of a tile's rows and of its strip, to `[row][vector]` of sums. */
+type Multiply = (rows: readonly Pointer[], strip: Pointer, depth: Int) => Vector[][];
 
 /** The panel in wasm SIMD. */
-export function simdPanel(type: FloatType, memory: WebAssembly.Memory): PanelFunction {
-  const bytes = assemble(8, (sources) => {
-    const [rows, rowStride, rowCount, strips, columnCount, depth, sums, accumulate] = sources.map((s) => new Int(s));
-    const width = stripWidth(type);
+export function simdPanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction {
+  const [element, width] = [elementOf(type), stripWidth(type)];
+  const multiply = type === "int8" ? multiplyBytes : multiplyFloats;
+  const bytes = assemble(OPERAND_COUNT, (sources) => {
+    const [rows, rowStride, rowCount, strips, columnCount, depth, sums, stripStride, sumRowStride, accumulate] =
+      sources.map((source) => new Int(source));
 
-    const tilesOfRows = (row: Int, height: number): void =>
-      range(0, columnCount, width, (column) => {
-        multiplyTile(type, height, {
-          rows: new Pointer(type, rows).at(row, rowStride),
-          rowStride,
-          strip: new Pointer(type, strips).at(column, depth),
-          depth,
-          sums: new Pointer(type, sums).at(column, rowCount).at(row, width),
-          accumulate,
+    const tilesOfRows = (first: Int, height: number): void =>
+      repeat(columnCount.ceilDiv(width), (strip) => {
+        const starts = unrolled(height, (row) => new Pointer(element, rows).at(first.add(row), rowStride));
+        const totals = multiply(starts, new Pointer(element, strips).at(strip.mul(width), depth), depth);
+        totals.forEach((ofRow, row) => {
+          const places = vectorsOf(new Pointer(element, sums).at(strip, stripStride).at(first.add(row), sumRowStride));
+          when(
+            accumulate,
+            () => places.forEach((place, vector) => void place.store(ofRow[vector].add(place.load()))),
+            () => places.forEach((place, vector) => void place.store(ofRow[vector])),
+          );
         });
       });
 
@@ -40,29 +39,43 @@ export function simdPanel(type: FloatType, memory: WebAssembly.Memory): PanelFun
   return new WebAssembly.Instance(new WebAssembly.Module(bytes), { host: { memory } }).exports.run as PanelFunction;
 }
 
-function multiplyTile(
-  type: FloatType,
-  height: number,
-  { rows, rowStride, strip, depth, sums, accumulate }: Tile,
-): void {
-  const [width, lanes] = [stripWidth(type), LANES[type]];
-  const totals = unrolled(height, () => unrolled(LINE_VECTORS, () => variable(Vector.splat(type, 0))));
-  const rowStarts = unrolled(height, (row) => rows.at(row, rowStride));
+const vectorsOf = (line: Pointer): Pointer[] =>
+  unrolled(LINE_VECTORS, (vector) => line.at(vector * LANES[line.dtype as FloatType]));
 
+const multiplyFloats: Multiply = (rows, strip, depth) => {
+  const type = strip.dtype as FloatType;
+  const totals = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat(type, 0))));
   repeat(depth, (k) => {
-    const line = strip.at(k, width);
-    const columns = unrolled(LINE_VECTORS, (vector) => line.at(vector * lanes).load());
-    totals.forEach((rowTotals, row) => {
-      const factor = rowStarts[row].at(k).splat();
-      for (const [vector, total] of rowTotals.entries()) total.set(total.add(factor.mul(columns[vector])));
+    const columns = vectorsOf(strip.at(k, stripWidth(type))).map((place) => place.load());
+    totals.forEach((ofRow, row) => {
+      const factor = rows[row].at(k).splat();
+      for (const [vector, total] of ofRow.entries()) total.set(total.add(factor.mul(columns[vector])));
     });
   });
+  return totals;
+};
 
-  totals.forEach((rowTotals, row) => {
-    for (const [vector, total] of rowTotals.entries()) {
-      const place = sums.at(row * width + vector * lanes);
-      when(accumulate, () => total.set(total.add(place.load())));
-      place.store(total);
-    }
+/** wasm multiplies only pairs of 16-bit numbers, so each word is taken as its even bytes and its odd ones. */
+const multiplyBytes: Multiply = (rows, strip, depth) => {
+  const width = stripWidth("int8");
+  const totals = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat("int32", 0))));
+  const oddBytes = (words: Vector): Vector => words.bitsAs("int32").apply("i16x8.shr_s", intConstant(8));
+  const pairsOf = (words: Vector): Vector[] => [oddBytes(words.shiftLeft(8)), oddBytes(words)];
+  range(INT8_HEADER, depth, 1, (k) => {
+    const factors = rows.map((row) => pairsOf(row.at(k).splat()));
+    vectorsOf(strip.at(k, width)).forEach((place, vector) => {
+      for (const [half, pairs] of pairsOf(place.load()).entries()) {
+        totals.forEach(
+          (ofRow, row) =>
+            void ofRow[vector].set(ofRow[vector].add(pairs.apply("i32x4.dot_i16x8_s", factors[row][half].source))),
+        );
+      }
+    });
   });
-}
+  return totals.map((ofRow, row) =>
+    vectorsOf(strip).map((header, vector) => {
+      const scaled = convert(ofRow[vector], "float32").mul(rows[row].splat()).mul(header.load());
+      return scaled.add(rows[row].at(1).splat().mul(header.at(width).load()));
+    }),
+  );
+};

@@ -28,6 +28,7 @@ const VECTOR = {
   "f64x2.eq": 71, "f64x2.lt": 73, "f64x2.le": 75, "f64x2.abs": 236, "f64x2.neg": 237, "f64x2.sqrt": 239,
   "f64x2.add": 240, "f64x2.sub": 241, "f64x2.mul": 242, "f64x2.div": 243, "f64x2.nearest": 148, "f64x2.floor": 117,
   "f64x2.min": 244, "f64x2.max": 245, "f64x2.pmin": 246, "f64x2.pmax": 247,
+  "i8x16.narrow_i16x8_s": 101, "i16x8.narrow_i32x4_s": 133, "i16x8.shr_s": 140, "i32x4.dot_i16x8_s": 186,
   "i16x8.extend_low_i8x16_u": 137, "i32x4.extend_low_i16x8_u": 169,
   "f32x4.demote_f64x2_zero": 94, "f64x2.promote_low_f32x4": 95,
   "i32x4.trunc_sat_f32x4_s": 248, "f32x4.convert_i32x4_s": 250,

@@ -16,8 +16,9 @@ const NORMALISE_EPS = 1e-7;
 /** `network` is for code that looks inside the model, block by block. */
 export async function loadWav2Vec2(
   repository: Repository,
-  { signal, device = "cpu" }: Loading = {},
+  loading: Loading = {},
 ): Promise<CtcModel & { network: Wav2Vec2 }> {
+  const { device = "cpu", precision = "float32" } = loading;
   // The small files come first, so that a model that cannot run is refused before its weights are downloaded.
   const config = await readConfig(repository);
   const preprocessing = await readPreprocessing(repository);
@@ -30,11 +31,13 @@ export async function loadWav2Vec2(
       "it has no CTC head (lm_head.weight). Choose a model fine-tuned for speech recognition, or fine-tune this one",
     );
   }
-  const network = await loadWeights(repository, build, { signal, device });
+  const network = await loadWeights(repository, build, loading);
+  network.transformer.positions.freeze();
 
   return {
     kind: "ctc",
     device,
+    precision,
     network,
     vocabulary,
     sampleRate: preprocessing.sampling_rate,

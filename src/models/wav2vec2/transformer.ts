@@ -4,9 +4,11 @@ import { Dropout } from "../../nn/dropout.js";
 import { Linear, linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
+import { frozen } from "../../nn/packing.js";
 import { inSequence } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
 import { concat, pad } from "../../tensor/combine.js";
+import { keep, scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Blueprint, Config } from "./config.js";
 
@@ -47,6 +49,7 @@ class PositionalConvolution extends Module {
   readonly direction: Tensor;
   readonly bias: Tensor;
   private readonly groups: number;
+  private fixed: Tensor | undefined;
 
   constructor({ hidden_size: width, num_conv_pos_embeddings: taps, ...config }: Config, weights: Weights) {
     super();
@@ -59,9 +62,14 @@ class PositionalConvolution extends Module {
     this.bias = weights.take("bias", [width], { constant: 0 });
   }
 
+  /** For a model that will not train: works the weight out once, and holds it in place of its direction. */
+  freeze(): void {
+    this.fixed = keep(scope(() => frozen(this.weight(), this.groups)));
+    this.direction.dispose();
+  }
+
   forward(x: Tensor, lengths?: Lengths): Tensor {
-    const { length, direction, bias, groups } = this;
-    const weight = direction.mul(length.div(direction.mul(direction).sum([0, 1]).sqrt()));
+    const { bias, groups, fixed: weight = this.weight() } = this;
     const taps = weight.size(2);
     return clipByClip([x], lengths, (clip) => {
       const residual = clip.transpose(1, 2);
@@ -69,6 +77,11 @@ class PositionalConvolution extends Module {
       const padded = pad(residual, [Math.floor(taps / 2), Math.floor((taps - 1) / 2)]);
       return conv1d(padded, weight, { groups, bias, activation: "gelu", residual }).transpose(1, 2);
     });
+  }
+
+  private weight(): Tensor {
+    const { length, direction } = this;
+    return direction.mul(length.div(direction.mul(direction).sum([0, 1]).sqrt()));
   }
 }
 

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { Repository } from "../../checkpoint/repository.js";
 import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
 import { messageOf } from "../../core/errors.js";
+import type { Precision } from "../../core/storage.js";
 import { requireJson, unsupported } from "../config.js";
 import { type Generation, readConfig, readGeneration } from "./config.js";
 import { type Network, SAMPLE_RATE } from "./hearing.js";
@@ -15,16 +16,15 @@ export interface TextCodec {
 
 export interface WhisperModel extends Network {
   readonly kind: "whisper";
+  readonly precision: Precision;
   readonly sampleRate: number;
   readonly generation: Generation;
   readonly tokenizer: TextCodec;
   dispose(): void;
 }
 
-export async function loadWhisper(
-  repository: Repository,
-  { signal, device = "cpu" }: Loading = {},
-): Promise<WhisperModel> {
+export async function loadWhisper(repository: Repository, loading: Loading = {}): Promise<WhisperModel> {
+  const { device = "cpu", precision = "float32" } = loading;
   const config = await readConfig(repository);
   const generation = await readGeneration(repository, config);
   const tokenizer = await readTokenizer(repository, generation);
@@ -34,13 +34,24 @@ export async function loadWhisper(
       encoder: new Encoder(config, weights.part("model.encoder")),
       decoder: new Decoder(config, weights.part("model.decoder")),
     }),
-    { signal, device },
+    loading,
   );
   function dispose(): void {
     encoder.dispose();
     decoder.dispose();
   }
-  return { kind: "whisper", device, sampleRate: SAMPLE_RATE, config, generation, tokenizer, encoder, decoder, dispose };
+  return {
+    kind: "whisper",
+    device,
+    precision,
+    sampleRate: SAMPLE_RATE,
+    config,
+    generation,
+    tokenizer,
+    encoder,
+    decoder,
+    dispose,
+  };
 }
 
 async function readTokenizer(repository: Repository, { end }: Generation): Promise<TextCodec> {

@@ -36,6 +36,18 @@ export const attentionOp: Op<{ scale: number }> = {
   cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs, scale),
   gpu: (inputs, outputs, { scale }) => attendOnGpu(outputs, inputs, scale),
 
+  arithmetic(
+    [
+      query,
+      {
+        shape: [, , keys, width],
+      },
+    ],
+    [output],
+  ) {
+    return { detail: `of width ${width}`, flops: 2 * keys * (product(query.shape) + product(output.shape)) };
+  },
+
   gradient: { saves: (needed) => [...needed.keys(), needed.length, needed.length + 1], backward },
 };
 

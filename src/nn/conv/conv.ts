@@ -1,4 +1,5 @@
 import { spanOf } from "../../core/layout.js";
+import { product } from "../../core/shape.js";
 import { otherFactors } from "../../ops/matmul/matmul.js";
 import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js";
 import { overlapSum, windowsOf } from "../../ops/unfold.js";
@@ -19,6 +20,11 @@ export const convolution: Op<ConvAttrs> = {
 
   cpu: ([x, weight, ...extras], [output], attrs) => convolveInto(output, x, weight, extras, attrs),
   gpu: ([x, weight, ...extras], [output], attrs) => convolveOnGpu(output, x, weight, extras, attrs),
+
+  arithmetic: ([, { shape }], [output]) => ({
+    detail: shape.join(" x "),
+    flops: 2 * product(output.shape) * shape[1] * shape[2],
+  }),
 
   gradient: {
     saves: otherFactors,

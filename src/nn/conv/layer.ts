@@ -29,7 +29,14 @@ export abstract class ConvLayer extends Module {
     }
     const initial = { uniformWithin: Math.sqrt(groups / (channels * product(kernel))) };
     this.geometry = { stride, padding, dilation, groups };
-    this.weight = weights.take("weight", [outputs, channels / groups, ...kernel], initial);
+    // Filters of one channel are small, and models also compute with them directly.
+    const isFactor = kernel.length === 1 && dilation === undefined && channels > groups;
+    this.weight = weights.take(
+      "weight",
+      [outputs, channels / groups, ...kernel],
+      initial,
+      isFactor ? { groups } : undefined,
+    );
     this.bias = options.bias === false ? undefined : weights.take("bias", [outputs], initial);
   }
 }

@@ -1,4 +1,6 @@
 import { checkOptions } from "../../core/errors.js";
+import { profileClock, recordCost } from "../../core/profile.js";
+import { byteLengthOf } from "../../core/storage.js";
 import { checkWritable } from "../../tensor/overwrite.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { adamWOnCpu } from "./adam-w.cpu.js";
@@ -44,6 +46,7 @@ export class AdamW extends Optimiser {
       weightDecay,
     } = this;
     checkWritable("AdamW", parameter, [grad, ...averages]);
+    const start = profileClock();
     (parameter.device === "cpu" ? adamWOnCpu : adamWOnGpu)([parameter, grad, ...averages], {
       beta1,
       oneLessBeta1: 1 - beta1,
@@ -56,5 +59,6 @@ export class AdamW extends Optimiser {
       rate: learningRate / (1 - beta1 ** count),
     });
     for (const changed of [parameter, ...averages]) changed.storage.version++;
+    if (start !== undefined) recordCost(start, { operation: "AdamW", flops: 0, bytes: 7 * byteLengthOf(parameter) });
   }
 }

@@ -10,6 +10,7 @@ import { eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
 import { inBlocks } from "../map/tiling.js";
 import { copyInto, rowMajorView } from "../map/write.js";
+import { PackedWeights } from "../matmul/packed-weights.js";
 import { cornerOf, distinct } from "./indexed.js";
 
 const COLUMNS_PER_SCATTER_TASK = 256;
@@ -39,6 +40,12 @@ const gatherKernel = kernel<{
 
 export function gatherInto(output: View, source: View, indices: View, axis: number): void {
   const { shape } = indices.layout;
+  if (source.storage instanceof PackedWeights) {
+    const [target, weights] = [elementsOf(output) as Float32Array, source.storage];
+    const rows = elementsOf(rowMajorView(cornerOf(indices, [shape[0], 1])));
+    for (const [place, row] of rows.entries()) weights.readRow(row, target.subarray(place * shape[1]));
+    return;
+  }
   const { views, tasks, plane, block } = inBlocks(merged([output, atIndexZero(source, shape, axis), indices], 2));
   const [to, from, by] = views.map((view) => grid(view));
   gatherKernel(

@@ -2,7 +2,7 @@
 
 import { DTYPES, type FloatType, workingFloat } from "../../core/dtype.js";
 import { IDENTITY } from "../../core/formula.js";
-import { ceilDiv, product, roundUp } from "../../core/shape.js";
+import { ceilDiv, product } from "../../core/shape.js";
 import { transposed } from "../../core/view.js";
 import { type Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
@@ -15,7 +15,7 @@ import { mapBlock } from "../map/map.cpu.js";
 import { fill, mapInto, temporaryCopy } from "../map/write.js";
 import { launchDots, MOST_DOT_COLUMNS } from "./dot.cpu.js";
 import type { Product } from "./product.js";
-import { pack, packWindows, unpack } from "./strips.js";
+import { evenBlock, pack, packWindows, ROW_STEP, unpack, WORK_PER_PRODUCT } from "./strips.js";
 
 // A task's strips and sums should stay in the second-level cache, and a few rows of one block in the first.
 const STRIPS_PER_TASK = 4;
@@ -23,11 +23,7 @@ const DEPTH_BLOCK_BYTES = 2048;
 const MOST_ROWS_PER_TASK = 768;
 /** Columns are packed once for each task, which fewer rows would not repay. */
 const FEWEST_ROWS_PER_TASK = 96;
-/** A multiple of every panel's tile height. */
-const ROW_STEP = 12;
 const TASKS_PER_THREAD = 4;
-/** A multiply-add costs about this share of moving one element. */
-const WORK_PER_PRODUCT = 1 / 16;
 
 const productKernel = kernel<{
   type: FloatType;
@@ -128,9 +124,4 @@ function launch(type: FloatType, { rows, columns, output, finish, extras }: Prod
       work: product(output.layout.shape) * (1 + channels * (taps ?? 1) * WORK_PER_PRODUCT),
     },
   );
-}
-
-/** A multiple of `step`, near `most` or below, that cuts `count` into blocks of about one size. */
-function evenBlock(count: number, most: number, step: number): number {
-  return roundUp(count / ceilDiv(count, most), step);
 }

@@ -1,8 +1,14 @@
 import type { Formula } from "../../core/formula.js";
 import { mergedLeading, permuted, stretched, transposed, type View } from "../../core/view.js";
 import { multiply } from "./driver.js";
+import { multiplyByPacked } from "./packed.cpu.js";
+import { PackedWeights } from "./packed-weights.js";
 
 export function matmulInto(output: View, a: View, b: View, extras: readonly View[], finish?: Formula): void {
+  if (b.storage instanceof PackedWeights) {
+    multiplyByPacked(output, a, b.storage, extras, finish);
+    return;
+  }
   const { shape } = output.layout;
   const batch = shape.slice(0, -2);
   const [left, right] = [a, transposed(b)].map((view) => stretched(view, [...batch, ...view.layout.shape.slice(-2)]));

@@ -1,5 +1,5 @@
 import type { Formula } from "../../core/formula.js";
-import { broadcastShapes, formatShape, shapeError } from "../../core/shape.js";
+import { broadcastShapes, formatShape, product, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../op.js";
 import { matmulInto } from "./matmul.cpu.js";
 import { matmulOnGpu } from "./matmul.gpu.js";
@@ -31,6 +31,11 @@ export const matmul: Op<ProductAttrs> = {
 
   cpu: ([a, b, ...extras], [output], { finish }) => matmulInto(output, a, b, extras, finish),
   gpu: ([a, b, ...extras], [output], { finish }) => matmulOnGpu(output, a, b, extras, finish),
+
+  arithmetic: ([, { shape }], [output]) => ({
+    detail: shape.length === 2 ? shape.join(" x ") : "in batches",
+    flops: 2 * product(output.shape) * shape[shape.length - 2],
+  }),
 
   gradient: {
     saves: otherFactors,

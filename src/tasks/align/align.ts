@@ -23,7 +23,7 @@ export async function align(audio: AudioSource, text: string, options: AlignOpti
   const { language } = options;
   checkLanguage("align", language);
   checkText(text);
-  using model = useModel(options.model ?? DEFAULT_MODELS.ctc, options.device);
+  using model = useModel(options.model ?? DEFAULT_MODELS.ctc, options);
   using recording = await openRecording(audio, options);
   return await recording.run((engine, ticket, input) => engine.align(ticket, model.key, input, text, language));
 }

@@ -45,7 +45,10 @@ export async function transcribeAny(
   const isEnglishOnly = alignModel === undefined;
   if (isEnglishOnly && decoding.language) checkEnglish(decoding.language);
   const aligner = asCtc(
-    await shelf.get(alignModel ?? { name: DEFAULT_MODELS.ctc, device: model.device }, options),
+    await shelf.get(
+      alignModel ?? { name: DEFAULT_MODELS.ctc, device: model.device, precision: model.precision },
+      options,
+    ),
     "Aligning",
   );
   if (aligner.sampleRate !== model.sampleRate)

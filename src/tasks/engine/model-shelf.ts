@@ -47,7 +47,7 @@ export class ModelShelf {
   /** Loads a name that is not here yet, or that was lost with the GPU. */
   async get(key: ModelKey, supervision: Supervision): Promise<SpeechModel> {
     throwIfCancelled(supervision.signal);
-    const label = typeof key === "number" ? key : `${key.device} ${key.name}`;
+    const label = typeof key === "number" ? key : `${key.device} ${key.precision} ${key.name}`;
     if (this.homes.get(label)?.faults.hasFailed) await this.unload(label);
     const model = this.models.get(label);
     // If another task's loading fails, perhaps because that task was cancelled, this one makes its own attempt.
@@ -56,10 +56,14 @@ export class ModelShelf {
     throw new OssicleError("DISPOSED", "This model is no longer in memory. Load it again.");
   }
 
-  private async read(label: Label, { name, device }: NamedModel, supervision: Supervision): Promise<SpeechModel> {
+  private async read(
+    label: Label,
+    { name, device, precision }: NamedModel,
+    supervision: Supervision,
+  ): Promise<SpeechModel> {
     // A missing GPU is reported before a model is downloaded.
     if (device === "gpu") this.homes.set(label, await openGpu());
-    return loadSpeechModel(await openRepository(name, supervision), { signal: supervision.signal, device });
+    return loadSpeechModel(await openRepository(name, supervision), { signal: supervision.signal, device, precision });
   }
 }
 

@@ -2,7 +2,8 @@
 
 import { type BirpcReturn, createBirpc } from "birpc";
 import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
-import type { Device, MemoryUse } from "../../core/storage.js";
+import type { ProfileRow } from "../../core/profile.js";
+import type { Device, MemoryUse, Precision } from "../../core/storage.js";
 import type { Progress } from "../../core/supervision.js";
 import type { NgramData } from "../../ctc/beam/ngram.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
@@ -19,10 +20,11 @@ export interface Ticket {
   readonly threads: number;
 }
 
-/** A model by its name, on a device. */
+/** A model by its name, and how it is to be held. */
 export interface NamedModel {
   readonly name: string;
   readonly device: Device;
+  readonly precision: Precision;
 }
 
 /** A name, which the engine loads once and keeps, or the number of a model that `load` gave. */
@@ -69,6 +71,8 @@ export interface EngineCalls {
   countErrors(reference: string, hypothesis: string, language: string | undefined): ErrorCounts;
   cancel(id: number): void;
   memory(): MemoryUse;
+  startProfile(): void;
+  endProfile(): ProfileRow[];
 }
 
 /** What a job can tell its caller, by the name of the callback that gets it. */

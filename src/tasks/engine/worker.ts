@@ -1,7 +1,9 @@
 /** The engine: the one thread that holds the models and runs the tasks, with a heap and a thread pool of its own. */
+
 import { receiveTrack } from "#host/media/receive";
 import { portToCaller } from "#host/tasks/engine/thread";
 import { runFinetuning } from "#host/tasks/finetune/runner";
+import { endProfile, startProfile } from "../../core/profile.js";
 import { memory } from "../../core/storage.js";
 import { setThreads, startThreads } from "../../cpu/pool.js";
 import type { Track } from "../../media/track.js";
@@ -62,6 +64,8 @@ const calls: EngineCalls = {
     countErrors(writtenOut(reference, language), writtenOut(hypothesis, language)),
   cancel: (id) => running.get(id)?.abort(),
   memory,
+  startProfile,
+  endProfile,
 };
 
 const caller = connect<CallerCalls, EngineCalls>(calls, portToCaller());

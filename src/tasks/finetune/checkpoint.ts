@@ -4,9 +4,9 @@
  */
 import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
+import { readInto } from "../../checkpoint/read-into.js";
 import { damaged, type StoredFile } from "../../checkpoint/repository.js";
 import { Count, indexSafetensors } from "../../checkpoint/safetensors.js";
-import { readInto } from "../../checkpoint/stored-weights.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { OssicleError } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";

@@ -2,7 +2,7 @@ import { pathOf } from "#host/core/files";
 import { checkChoice, checkInteger, invalidArgument } from "../../core/errors.js";
 import { checkLanguage } from "../../ctc/spelling.js";
 import { runInEngine } from "../engine/client.js";
-import { checkTaskOptions, deviceOf, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
+import { checkTaskOptions, formOf, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
 import type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "./types.js";
 
 /** The options of `finetune`. */
@@ -51,7 +51,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
     dataset: pathOf(dataset),
     heldOut: heldOut === undefined ? undefined : pathOf(heldOut),
     output: pathOf(output),
-    device: deviceOf(options),
+    device: formOf(options).device,
     resume,
     overwrite,
     settings: {
@@ -72,5 +72,6 @@ function checkSettings(options: FinetuneOptions): void {
     if (!(Number.isFinite(value) && value > 0)) throw invalidArgument(`finetune: ${name}`, "a number above 0", value);
   }
   for (const name of SWITCHES) checkChoice(`finetune: ${name}`, options[name] ?? false, [true, false]);
+  checkChoice("finetune: the precision", options.precision ?? "float32", ["float32"]);
   checkLanguage("finetune", options.language);
 }

@@ -1,0 +1,31 @@
+// Twelve totals, two lines and a factor take 15 of the 16 registers.
+#include <immintrin.h>
+#define VECTOR_BYTES 32
+#define TILE_VECTORS 2
+
+#define NAME avx2_float32
+#define TARGET "avx2,fma"
+#define TILE_ROWS 6
+#define ELEMENT float
+#include "tile.h"
+
+#define NAME avx2_float64
+#define TARGET "avx2,fma"
+#define TILE_ROWS 6
+#define ELEMENT double
+#include "tile.h"
+
+// AVX2 multiplies unsigned bytes by signed ones, and adds each pair in 16 bits, which saturate. With the word's signs
+// moved onto the weights, a pair is at most 2 * 128 * 127, which fits.
+static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__m256i totals, __m256i word, __m256i line) {
+  __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(word), _mm256_sign_epi8(line, word));
+  return _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+
+#define NAME avx2_int8
+#define TARGET "avx2,fma"
+#define TILE_ROWS 4
+#define ELEMENT float
+#define DOT_BIAS 0
+#define ADD_DOTS(totals, word, line) add_dots((__m256i)totals, _mm256_set1_epi32(word), (__m256i)line)
+#include "tile.h"

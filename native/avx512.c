@@ -1,0 +1,26 @@
+// 24 totals, four lines and a factor take 29 of the 32 registers.
+#include <immintrin.h>
+#define VECTOR_BYTES 64
+#define TILE_VECTORS 4
+
+#define NAME avx512_float32
+#define TARGET "avx512f"
+#define TILE_ROWS 6
+#define ELEMENT float
+#include "tile.h"
+
+#define NAME avx512_float64
+#define TARGET "avx512f"
+#define TILE_ROWS 6
+#define ELEMENT double
+#include "tile.h"
+
+// VNNI takes one side as unsigned, and flipping a byte's top bit adds 128 to it.
+#define NAME avx512_int8
+#define TARGET "avx512f,avx512vnni"
+#define TILE_ROWS 6
+#define ELEMENT float
+#define DOT_BIAS 128
+#define ADD_DOTS(totals, word, line) \
+  _mm512_dpbusd_epi32((__m512i)totals, _mm512_set1_epi32(word) ^ _mm512_set1_epi8(-128), (__m512i)line)
+#include "tile.h"

@@ -1,3 +1,0 @@
-typedef double Element;
-#define MULTIPLY avx2_multiply_float64
-#include "avx2.h"

@@ -1,0 +1,31 @@
+import { rowMajor } from "../core/layout.js";
+import type { Shape } from "../core/shape.js";
+import type { Precision } from "../core/storage.js";
+import { releaseTemporaries } from "../core/temporaries.js";
+import { PackedWeights } from "../ops/matmul/packed-weights.js";
+import { Tensor } from "../tensor/tensor.js";
+
+/** A float32 tensor that can only be the weights of `linear`, `conv1d` or an `Embedding`. `packInto` fills it. */
+export function allocatePacked(shape: Shape, groups: number, precision: Precision): Tensor {
+  return new Tensor({
+    storage: new PackedWeights(shape, groups, precision),
+    dtype: "float32",
+    layout: rowMajor(shape),
+  });
+}
+
+export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void {
+  try {
+    (target.storage as PackedWeights).fill(weights, firstOutput);
+  } finally {
+    releaseTemporaries();
+  }
+}
+
+/** Weights that will not change, in the form that suits their device. It is for the caller's scope. */
+export function frozen(weights: Tensor, groups: number): Tensor {
+  if (weights.device !== "cpu") return weights;
+  const packed = allocatePacked(weights.shape, groups, "float32");
+  packInto(packed, weights);
+  return packed;
+}

@@ -1,0 +1,111 @@
+/**
+ * Rounds rows to the blocks that the int8 panel takes. Each block has a scale of its own, so an outlier coarsens only the
+ * values that share its block.
+ */
+
+import { rowMajor } from "../../core/layout.js";
+import { product } from "../../core/shape.js";
+import { relaid, type View } from "../../core/view.js";
+import { alongRows, type Grid, grid } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { INT8_HEADER } from "../../cpu/panel/contract.js";
+import { temporary } from "../../cpu/storage.js";
+import {
+  convert,
+  type Int,
+  type Pointer,
+  range,
+  repeat,
+  unravel,
+  unrolled,
+  Vector,
+  variable,
+} from "../../cpu/wasm/index.js";
+
+/** A block's length is a multiple of this. */
+export const BYTES_PER_VECTOR = 16;
+/** Adding it leaves a float's nearest whole number in the lowest bits. */
+const ROUNDER = 1.5 * 2 ** 23;
+const SMALLEST_STEP = 1e-30;
+
+export const wordsOfBlock = (length: number): number => INT8_HEADER + length / 4;
+
+const roundingKernel = kernel<{
+  arrays: Grid[];
+  rows: Int[];
+  output: Grid;
+  blocks: Int;
+  length: Int;
+  areWeights: boolean;
+}>(({ arrays: [input], rows, output, blocks, length, areWeights }, task) => {
+  const row = input.at(...unravel(task, rows));
+  repeat(blocks, (block) => {
+    const [source, target] = [row.at(block, length), output.at(task, block)];
+    const { low, high } = rangeOf(source, length);
+    const step = areWeights ? high.max(low.neg()).div(127) : high.sub(low).div(254);
+    const inverse = step.like(1).div(step.atLeast(SMALLEST_STEP));
+    // A whole number of steps, so that 0 stays 0.
+    const middle = areWeights ? step.like(0) : high.add(low).mul(0.5).mul(inverse).round();
+    const total = writeBytes(target.at(INT8_HEADER), source, length, (values) => values.mul(inverse), middle);
+    target.storeLane(step);
+    target.at(1).storeLane(step.mul(areWeights ? total : middle));
+  });
+});
+
+const groupAt = (source: Pointer, index: Int): Vector[] =>
+  unrolled(4, (part) =>
+    source
+      .at(index)
+      .at(4 * part)
+      .load(),
+  );
+
+/** It includes 0, and is NaN if any value is. */
+function rangeOf(source: Pointer, length: Int): { low: Vector; high: Vector } {
+  const [low, high, total] = unrolled(3, () => variable(Vector.splat("float32", 0)));
+  range(0, length, BYTES_PER_VECTOR, (index) => {
+    const [a, b, c, d] = groupAt(source, index);
+    low.set(low.atMost(a.atMost(b).atMost(c.atMost(d))));
+    high.set(high.atLeast(a.atLeast(b).atLeast(c.atLeast(d))));
+    total.set(total.add(a.add(b).add(c.add(d))));
+  });
+  const zeroOrNaN = total.acrossLanes((a, b) => a.add(b)).mul(0);
+  return { low: low.acrossLanes((a, b) => a.atMost(b)), high: high.acrossLanes((a, b) => a.atLeast(b)).add(zeroOrNaN) };
+}
+
+/** Gives the sum of the bytes. */
+function writeBytes(
+  target: Pointer,
+  source: Pointer,
+  length: Int,
+  inSteps: (values: Vector) => Vector,
+  middle: Vector,
+): Vector {
+  const shift = middle.like(ROUNDER).sub(middle);
+  const total = variable(Vector.splat("int32", 0));
+  range(0, length, BYTES_PER_VECTOR, (index) => {
+    const [a, b, c, d] = groupAt(source, index).map((values) =>
+      inSteps(values).add(shift).bitsAs("int32").sub(values.like(ROUNDER)),
+    );
+    const [first, second] = [a.apply("i16x8.narrow_i32x4_s", b.source), c.apply("i16x8.narrow_i32x4_s", d.source)];
+    target.at(index.shiftRight(2)).storeBits(first.apply("i8x16.narrow_i16x8_s", second.source));
+    total.set(total.add(a.add(b).add(c.add(d))));
+  });
+  return convert(
+    total.acrossLanes((a, b) => a.add(b)),
+    "float32",
+  );
+}
+
+/** From float32 with a dense last axis, to a temporary whose last axis holds the words of its blocks of `length`. */
+export function roundedToBytes(input: View, length: number, areWeights: boolean): View {
+  const { shape } = input.layout;
+  const { arrays, rows, width } = alongRows([input], shape.length - 1);
+  const [count, blocks, words] = [product(rows), width / length, wordsOfBlock(length)];
+  const output = temporary("float32", [count, blocks, words]);
+  roundingKernel(
+    { arrays, rows, output: grid(output), blocks, length, areWeights },
+    { tasks: count, work: 2 * count * width },
+  );
+  return relaid(output, rowMajor(shape.with(-1, blocks * words)));
+}

@@ -1,0 +1,133 @@
+/** The product with packed weights. The activations are the panel's rows, so they are read and written as they lie. */
+import { type Formula, IDENTITY } from "../../core/formula.js";
+import { ceilDiv, product } from "../../core/shape.js";
+import type { Precision } from "../../core/storage.js";
+import { mergedLeading, relaid, repeated, stretched, type View } from "../../core/view.js";
+import { Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
+import { blockOfTask } from "../../cpu/blocks.js";
+import { kernel } from "../../cpu/kernel.js";
+import { panel } from "../../cpu/panel/contract.js";
+import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
+import { mapBlock } from "../map/map.cpu.js";
+import { rowMajorView, temporaryCopy } from "../map/write.js";
+import { roundedToBytes } from "./bytes.cpu.js";
+import { type PackedWeights, WIDTH } from "./packed-weights.js";
+import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./strips.js";
+
+/** A task's rows should stay in the second-level cache while the weights stream past them. */
+const MOST_ROWS_PER_TASK = 144;
+const COLUMNS_PER_TASK = 4 * WIDTH;
+/** With so few rows a call to the panel is short, so it takes more columns. */
+const FEW_ROWS = { count: 8, columnsPerTask: 8 * WIDTH };
+
+const packedKernel = kernel<{
+  type: Precision;
+  /** Each has the batch axes first. The strips then have one axis, and the others two. */
+  rows: Grid;
+  strips: Grid;
+  output: Grid;
+  extras: Grid[];
+  finish: VectorFunction;
+  tasks: Int[];
+  plane: Int[];
+  block: Int[];
+  sizes: Int[];
+  sums: Pointer;
+}>(({ type, rows, strips, output, extras, finish, tasks, plane, block, sizes, sums }, task) => {
+  const [columns, depth, blockDepth] = sizes;
+  const { outer, corner, extent, blockOf } = blockOfTask(task, tasks, plane, block);
+  const stripsAt = (start: Int, column: Int): Pointer =>
+    strips
+      .at(...outer)
+      .at(start, columns)
+      .at(column, depth.sub(start).min(blockDepth));
+
+  eachBlock(depth, blockDepth, (start, length) => {
+    const next = start.add(length);
+    const isLast = next.eq(depth);
+    panel({
+      type,
+      rows: rows.at(...outer, corner[0]).at(start),
+      rowStride: rows.strides[outer.length],
+      rowCount: extent[0],
+      strips: stripsAt(start, corner[1]),
+      columnCount: extent[1],
+      depth: length,
+      sums,
+      sumRowStride: block[1],
+      accumulate: start.gt(0),
+      upcoming: stripsAt(isLast.select(0, next), isLast.select(block[1], 0).add(corner[1])).address,
+    });
+  });
+  mapBlock("float32", blockOf(output), [new Grid(sums, [block[1], 1]), ...extras.map(blockOf)], extent, finish);
+});
+
+/** `x` is `[..., channels]`, and the output and the extras are `[..., outputs]`. */
+export function multiplyByPacked(
+  output: View,
+  x: View,
+  weights: PackedWeights,
+  extras: readonly View[],
+  finish?: Formula,
+): void {
+  const dense = x.layout.strides.at(-1) === 1 ? x : temporaryCopy(x);
+  const results = [output, ...extras.map((extra) => stretched(extra, output.layout.shape))];
+  const views = mergedLeading([inPanelForm(dense, weights), ...results], 1).map((view) =>
+    view.layout.shape.length > 1 ? view : repeated(view, 0),
+  );
+  const [rows, ...grouped] = views.map((view) => repeated(view, view.layout.shape.length - 2));
+  launch(rows, weights, grouped, finish);
+}
+
+/**
+ * `x` is `[batch, groups, length, channels]`, and the results, which are the output and then the extras, are
+ * `[batch, groups, frames, outputs]`. With the channels last, each window is one run of memory.
+ */
+export function convolveByPacked(
+  results: readonly View[],
+  x: View,
+  weights: PackedWeights,
+  stride: number,
+  finish?: Formula,
+): void {
+  const signal = inPanelForm(rowMajorView(x), weights);
+  const { shape, strides, offset } = signal.layout;
+  const windows = {
+    shape: [shape[0], shape[1], results[0].layout.shape[2], weights.depth],
+    strides: [strides[0], strides[1], stride * shape[3], 1],
+    offset,
+  };
+  launch(relaid(signal, windows), weights, results, finish);
+}
+
+function inPanelForm(x: View, { type, channelsPerScale }: PackedWeights): View {
+  return type === "int8" ? roundedToBytes(x, channelsPerScale, false) : x;
+}
+
+/** The views are `[...batch, groups, rows, depth or outputs]`. */
+function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonly View[], finish = IDENTITY): void {
+  const { type, columns, depth, blockDepth, strips } = weights;
+  const { shape } = output.layout;
+  const [batch, plane] = [shape.slice(0, -2), shape.slice(-2)];
+  const block = [
+    evenBlock(plane[0], MOST_ROWS_PER_TASK, ROW_STEP),
+    plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_TASK,
+  ];
+  const tasks = [...batch, ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
+  packedKernel(
+    {
+      type,
+      rows: grid(rows, 0),
+      strips: grid(stretched(strips, [...batch, depth * columns]), 0),
+      output: grid(output),
+      extras: extras.map((extra) => grid(extra)),
+      finish: vectorised(finish, "float32"),
+      tasks,
+      plane,
+      block,
+      sizes: [columns, depth, blockDepth],
+      sums: scratch("float32", product(block)),
+    },
+    { tasks: product(tasks), work: product(shape) * (1 + depth * WORK_PER_PRODUCT) + product(batch) * depth * columns },
+  );
+}
