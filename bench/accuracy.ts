@@ -46,3 +46,14 @@ export async function compareAccuracy(): Promise<void> {
     );
   });
 }
+
+/** Error rates on every LibriSpeech clip, in both precisions. */
+export async function compareInt8(): Promise<void> {
+  for (const name of ["facebook/wav2vec2-base-960h", "openai/whisper-base"]) {
+    for (const precision of ["float32", "int8"] as const) {
+      using model = await loadModel(name, { precision });
+      const { wer, cer } = await evaluate(dataPath("librispeech"), { model });
+      console.log(`  ${name} in ${precision}: WER ${percent(wer)}, CER ${percent(cer)}`);
+    }
+  }
+}

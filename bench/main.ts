@@ -8,15 +8,25 @@ import { parseArgs } from "node:util";
 import { raceInChromium } from "./browser.ts";
 import { GPU_RACES } from "./gpu.ts";
 import { OPERATION_RACES } from "./operations.ts";
-import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, PYTORCH } from "./runtimes/index.ts";
+import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, onNode24, PYTORCH } from "./runtimes/index.ts";
+import { compareScaling } from "./scaling.ts";
 import { SEQUENCE_RACES } from "./sequence.ts";
-import { raceCtcLoss, raceForcedAlign, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
+import { raceCtcLoss, raceForcedAlign, raceInt8, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
+import { raceStart } from "./start.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
 
 const RACES: Benchmarks = {
+  "wav2vec2 2 s": () => raceWav2vec2(2, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
+  "wav2vec2 30 s": () => raceWav2vec2(30, [OSSICLE, ONNX_NODE, PYTORCH], 11),
+  "int8 wav2vec2 10 s": () => raceInt8(10, [OSSICLE, ONNX_NODE], 25),
+  "start to transcript": raceStart,
+  scaling: compareScaling,
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
+  "wasm wav2vec2 10 s on Node 24": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB].map(onNode24), 9),
+  "whisper speed float32": async () => (await import("./whisper.ts")).raceWhisper("float32"),
+  "whisper speed int8": async () => (await import("./whisper.ts")).raceWhisper("int8"),
   "browser wav2vec2 10 s": raceInChromium,
   ...OPERATION_RACES,
   ...SEQUENCE_RACES,
@@ -27,15 +37,15 @@ const RACES: Benchmarks = {
   "training step 2 x 5 s": raceTrainingStep,
 };
 
-/** These take many minutes and need OSSICLE_DATA, so they run only by name. */
+/** These take many minutes, so they run only by name. */
 const STUDIES: Benchmarks = {
   accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
+  "accuracy int8": async () => (await import("./accuracy.ts")).compareInt8(),
   "long-audio": async () => (await import("./long-audio.ts")).measureLongAudio(),
   "align boundaries": async () => (await import("./alignment.ts")).compareBoundaries(),
   "align hours": async () => (await import("./alignment.ts")).measureLongAlignments(),
   "beam wav2letter": async () => (await import("./decoding.ts")).raceBeamSearch("lm/wav2letter/lm.arpa.gz"),
   "beam mfa": async () => (await import("./decoding.ts")).raceBeamSearch("lm/mfa/test_lm.arpa.gz"),
-  "whisper speed": async () => (await import("./whisper.ts")).raceWhisper(),
   "whisper tiny": async () => (await import("./whisper.ts")).compareWhisper("tiny"),
   "whisper base": async () => (await import("./whisper.ts")).compareWhisper("base"),
   "whisper times": async () => (await import("./whisper.ts")).compareWhisperTimes(),

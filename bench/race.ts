@@ -16,7 +16,7 @@ export interface Race {
   readonly rounds: number;
 }
 
-const THREADS = 2;
+export const THREADS = 2;
 const WARM_UP_ROUNDS = 4;
 /** A turn repeats quick work until it lasts about this long. */
 const TURN_MS = 100;
@@ -27,7 +27,7 @@ const SETTLE_MS = 300;
 /** A runtime whose timed calls have taken this long sits out the other rounds. */
 const ENOUGH_MS = 60_000;
 
-interface Entry {
+export interface Entry {
   readonly contender: Contender;
   readonly label: string;
   /** From our answer. A baseline has none. */
@@ -74,7 +74,7 @@ export async function race({
   for (const entry of entries) console.log(`  ${entry.label.padEnd(46)} ${report(entry, entries[0])}`);
 }
 
-async function takeTurns(entries: readonly Entry[], rounds: number): Promise<void> {
+export async function takeTurns(entries: readonly Entry[], rounds: number): Promise<void> {
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
     for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
       const isWarm = round < 0 && round > 1 - WARM_UP_ROUNDS && entry.calls === 1;
@@ -100,7 +100,7 @@ function report({ times, difference, contender }: Entry, ours: Entry): string {
 
 const figure = (milliseconds: number): string => String(Number(milliseconds.toPrecision(milliseconds < 1000 ? 3 : 4)));
 
-function median(values: readonly number[]): number {
+export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }

@@ -10,6 +10,16 @@ export async function raceWav2vec2(seconds: number, runtimes: readonly Runtime[]
   await race({ task: "wav2vec2", settings: { input: await writeSpeech(seconds) }, runtimes, tolerance: 1e-2, rounds });
 }
 
+/** Each side rounds in its own way, so the logits differ. `accuracy` compares the words. */
+export async function raceInt8(seconds: number, runtimes: readonly Runtime[], rounds: number): Promise<void> {
+  await race({
+    task: "wav2vec2",
+    settings: { input: await writeSpeech(seconds), precision: "int8" },
+    runtimes,
+    rounds,
+  });
+}
+
 /** The loss and its gradient. PyTorch's own float32 gradient is off by several thousandths at 1,000 frames. */
 export async function raceCtcLoss(
   frames: number,
@@ -42,7 +52,7 @@ export async function raceTrainingStep(runtimes = ON_CPU): Promise<void> {
 }
 
 /** The sample, repeated to last `seconds`. */
-async function writeSpeech(seconds: number): Promise<string> {
+export async function writeSpeech(seconds: number): Promise<string> {
   const { samples, sampleRate } = await readAudio(projectPath("samples/welcome.flac"));
   const path = workPath("samples.f32");
   writeFileSync(

@@ -30,16 +30,16 @@ async function librispeech(): Promise<{
 }
 
 /** The first 30 s of a chapter, greedily and in English. Ossicle's time includes word times, and the peers' does not. */
-export async function raceWhisper(): Promise<void> {
+export async function raceWhisper(precision: "float32" | "int8"): Promise<void> {
   const input = workPath("samples.f32");
   writeFileSync(input, (await readAudio((await librispeech()).chapter.path)).samples.subarray(0, 30 * 16_000));
   const judge = ({ length }: Float32Array): string => `${length} characters`;
   await race({
     task: "whisper",
-    settings: { input },
-    runtimes: [OSSICLE, TRANSFORMERS, FASTER_WHISPER],
+    settings: { input, precision },
+    runtimes: [OSSICLE, FASTER_WHISPER, ...(precision === "float32" ? [TRANSFORMERS] : [])],
     judge,
-    rounds: 9,
+    rounds: 15,
   });
 }
 

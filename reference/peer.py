@@ -83,7 +83,7 @@ def codes_of(text: str) -> torch.Tensor:
     return torch.tensor([ord(character) for character in text])
 
 
-def whisper(input: str) -> Work:
+def whisper(input: str, precision: str) -> Work:
     samples = np.fromfile(input, np.float32)
     if sys.argv[1] == "transformers":
         from whisper import Whisper
@@ -93,7 +93,7 @@ def whisper(input: str) -> Work:
     from faster_whisper import WhisperModel
 
     folder = Path(__file__).parent.parent / ".peers/whisper-base-ct2"
-    fast = WhisperModel(str(folder), "cpu", compute_type="float32", cpu_threads=torch.get_num_threads())
+    fast = WhisperModel(str(folder), "cpu", compute_type=precision, cpu_threads=torch.get_num_threads())
     greedy = {"language": "en", "beam_size": 1, "temperature": 0, "without_timestamps": True}
     return lambda: codes_of("".join(segment.text for segment in fast.transcribe(samples, **greedy)[0]).strip())
 

@@ -15,6 +15,11 @@ export const OSSICLE: Runtime = { name: "Ossicle", command: inNode("ossicle") };
 export const OSSICLE_WASM: Runtime = { ...OSSICLE, env: { OSSICLE_NATIVE: "0" } };
 export const ONNX_NODE: Runtime = { name: "onnxruntime-node", command: inNode("onnxruntime", "onnxruntime-node") };
 export const ONNX_WEB: Runtime = { name: "onnxruntime-web", command: inNode("onnxruntime", "onnxruntime-web") };
+export const onNode24 = (runtime: Runtime): Runtime => ({
+  ...runtime,
+  note: "Node 24",
+  command: runtime.command.with(0, peerPath("node24/bin/node")),
+});
 export const TENSORFLOW: Runtime = { name: "TensorFlow.js", command: inNode("tensorflow") };
 export const JAX: Runtime = { name: "jax-js", command: inNode("jax") };
 export const PYTORCH: Runtime = { name: "PyTorch", command: [PYTHON, projectPath("reference/peer.py")] };

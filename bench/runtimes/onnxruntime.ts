@@ -7,10 +7,13 @@ const ort = createRequire(peerPath("node/"))(packageName);
 const { versions } = ort.env;
 
 await serve(`${packageName} ${versions.node ?? versions.web}`, {
-  async wav2vec2({ input }, threads) {
+  async wav2vec2({ input, precision }, threads) {
     ort.env.wasm.numThreads = threads;
     const options = { intraOpNumThreads: threads, graphOptimizationLevel: "all" };
-    const session = await ort.InferenceSession.create(peerPath("wav2vec2-base-960h.onnx"), options);
+    const session = await ort.InferenceSession.create(
+      peerPath(`wav2vec2-base-960h${precision === "int8" ? ".int8" : ""}.onnx`),
+      options,
+    );
     const samples = readFloats(input as string);
     const run = async (): Promise<Float32Array> =>
       (await session.run({ samples: new ort.Tensor(samples, [1, samples.length]) })).logits.data;

@@ -5,12 +5,14 @@ import { layerNorm } from "ossicle/nn";
 import { monotonicAlign, quantize, sample } from "ossicle/sequence";
 import { fuse, Generator, initGpu, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
+import type { Precision } from "../../dist/core/storage.js";
 import { describePanel } from "../../dist/cpu/panel/imports.js";
 import { frameCount } from "../../dist/models/wav2vec2/config.js";
 import { loadTrainable, openPretrained } from "../../dist/models/wav2vec2/trainable.js";
 import { Trainer } from "../../dist/tasks/finetune/trainer.js";
 import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
+import { multiplyInCache } from "./bare-panel.ts";
 import { serve, type Tasks } from "./serve.ts";
 
 const codesOf = (text: string): Float32Array => Float32Array.from(text, (character) => character.charCodeAt(0));
@@ -19,9 +21,12 @@ const device = process.env.BENCH_DEVICE === "gpu" ? "gpu" : "cpu";
 const version = `Ossicle, ${device === "gpu" ? await initGpu() : describePanel()}`;
 
 const TASKS: Tasks = {
-  async wav2vec2({ input }, threads) {
+  async wav2vec2({ input, precision }, threads) {
     setThreads(threads);
-    const [model, samples] = [await loadModel("facebook/wav2vec2-base-960h", { device }), readFloats(input as string)];
+    const [model, samples] = [
+      await loadModel("facebook/wav2vec2-base-960h", { device, precision: precision as Precision }),
+      readFloats(input as string),
+    ];
     async function run(): Promise<Float32Array> {
       using logits = await model.logits(samples);
       return logits.data() as Float32Array;
@@ -29,15 +34,20 @@ const TASKS: Tasks = {
     return { run, answer: run };
   },
 
-  async whisper({ input }, threads) {
+  async whisper({ input, precision }, threads) {
     setThreads(threads);
     const [model, audio] = [
-      await loadModel("openai/whisper-base"),
+      await loadModel("openai/whisper-base", { precision: precision as Precision }),
       { samples: readFloats(input as string), sampleRate: 16_000 },
     ];
     const run = async (): Promise<Float32Array> =>
       codesOf((await transcribe(audio, { model, language: "en", fallback: false })).text);
     return { run, answer: run };
+  },
+
+  panel(_, threads) {
+    setThreads(threads);
+    return { run: multiplyInCache, answer: () => new Float32Array() };
   },
 
   ctcLoss({ input, shape, targets }, threads) {
