@@ -4,7 +4,7 @@
 #include "panel.h"
 
 enum { ROWS, ROW_STRIDE, ROW_COUNT, STRIPS, COLUMN_COUNT, DEPTH, SUMS, SUM_STRIP_STRIDE, SUM_ROW_STRIDE, ACCUMULATE,
-       UPCOMING, OPERAND_COUNT };
+       BIAS, GELU, UPCOMING, OPERAND_COUNT };
 
 static napi_value call_panel(napi_env env, napi_callback_info call, Multiply *multiply) {
   size_t count = OPERAND_COUNT;
@@ -26,6 +26,8 @@ static napi_value call_panel(napi_env env, napi_callback_info call, Multiply *mu
       .sum_strip_stride = operands[SUM_STRIP_STRIDE],
       .sum_row_stride = operands[SUM_ROW_STRIDE],
       .accumulate = operands[ACCUMULATE],
+      .bias = operands[BIAS] ? heap + (uint32_t)operands[BIAS] : NULL,
+      .gelu = operands[GELU],
       .upcoming = operands[UPCOMING] ? heap + (uint32_t)operands[UPCOMING] : NULL,
   });
   return NULL;

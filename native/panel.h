@@ -19,6 +19,8 @@ typedef struct {
   ptrdiff_t sum_strip_stride;
   ptrdiff_t sum_row_stride;
   bool accumulate;
+  const void *bias;      // [column_count], or NULL.
+  bool gelu;             // Only for float32 sums.
   const char *upcoming;  // The strips of the next call, or NULL.
 } Panel;
 

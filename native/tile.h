@@ -32,6 +32,27 @@ typedef Vector Total;
 #define ADD_PRODUCT(total, factor, line) total += factor * line
 #endif
 
+SPECIALISED Vector OWN(clamp)(Vector x, ELEMENT limit) {
+  typedef __typeof__(x < x) Mask;
+  const Vector high = (Vector){0} + limit;
+  const Mask is_above = x > high, is_below = x < -high;
+  return (Vector)((is_above & (Mask)high) | (is_below & (Mask)-high) | (~(is_above | is_below) & (Mask)x));
+}
+
+// By the same rational form of erf as src/core/coefficients.ts, which the build passes in.
+SPECIALISED void OWN(gelu)(Vector *place) {
+  static const ELEMENT numerator[] = {ERF_NUMERATOR}, denominator[] = {ERF_DENOMINATOR};
+  enum { TERMS = sizeof numerator / sizeof(ELEMENT) };
+  const Vector x = OWN(clamp)(*place * (ELEMENT)0.7071067811865476, ERF_RATIONAL_LIMIT), square = x * x;
+  Vector above = (Vector){0} + numerator[TERMS - 1], below = (Vector){0} + denominator[TERMS - 1];
+  EACH(term, TERMS - 1) {
+    above = above * square + numerator[TERMS - 2 - term];
+    below = below * square + denominator[TERMS - 2 - term];
+  }
+  const Vector erf = OWN(clamp)(x * above / below, 1);
+  *place *= erf * (ELEMENT)0.5 + (ELEMENT)0.5;
+}
+
 SPECIALISED void OWN(step)(Total totals[][TILE_VECTORS], int height, int vectors, const ELEMENT *rows,
                            ptrdiff_t row_stride, const ELEMENT *strips, ptrdiff_t strip_stride) {
   Vector lines[TILE_VECTORS];
@@ -60,6 +81,7 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
 
   const ptrdiff_t sum_row_stride = panel->sum_row_stride, sum_strip_stride = panel->sum_strip_stride;
   const bool accumulate = panel->accumulate;
+  const ELEMENT *bias = panel->bias;
   ELEMENT *sums = (ELEMENT *)panel->sums + column / WIDTH * sum_strip_stride + row * sum_row_stride;
   EACH(r, height) EACH(v, vectors) {
     Vector *place = (Vector *)(sums + r * sum_row_stride + PLACE(v, sum_strip_stride));
@@ -72,7 +94,12 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
     Vector result = totals[r][v];
 #endif
     if (accumulate) result += *place;
+    if (bias) result += *(const Vector *)(bias + column + v * LANES);
     *place = result;
+  }
+  if (!panel->gelu) return;
+  for (int r = 0; r < height; r++) {
+    EACH(v, vectors) OWN(gelu)((Vector *)(sums + r * sum_row_stride + PLACE(v, sum_strip_stride)));
   }
 }
 

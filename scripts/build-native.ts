@@ -8,6 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import headers from "node-api-headers";
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT } from "../src/core/coefficients.ts";
 
 /** By Node's name for each, with zig's. The old glibc lets the addon load wherever Node does. */
 const SHIPPED: Record<string, string> = {
@@ -21,6 +22,9 @@ const ONLY_COMPILED: Record<string, string> = {
 };
 
 const FLAGS = ["-std=c11", "-O2", "-g0", "-Wall", "-Wextra", "-fPIC", "-fvisibility=hidden", "-ffp-contract=fast"];
+const CONSTANTS = Object.entries({ ERF_NUMERATOR, ERF_DENOMINATOR, ERF_RATIONAL_LIMIT }).map(
+  ([name, value]) => `-D${name}=${value}`,
+);
 const folder = fileURLToPath(new URL("../native/", import.meta.url));
 
 const sourcesFor = (platform: string): string[] => [
@@ -31,7 +35,7 @@ const sourcesFor = (platform: string): string[] => [
 
 /** Gives the problem, if there is one. */
 function compile([compiler, ...first]: readonly string[], rest: readonly string[]): string | undefined {
-  const options = [...first, ...FLAGS, "-I", headers.include_dir, ...rest];
+  const options = [...first, ...FLAGS, ...CONSTANTS, "-I", headers.include_dir, ...rest];
   const { status, error } = spawnSync(compiler, options, { cwd: folder, stdio: "inherit" });
   if (error) return `the C compiler "${compiler}" cannot be run`;
   return status === 0 ? undefined : "compiling failed";

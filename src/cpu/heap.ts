@@ -11,7 +11,10 @@ const MOST_PAGES = 2 ** 16;
 const FEWEST_PAGES = 2 ** 10;
 /** Growing interrupts every thread, so it is done in large steps. Pages cost nothing until they are touched. */
 const GROWTH_PAGES = 2 ** 8;
-/** A cache line. The heap also ends in one that is never handed out, so a vector load may overrun any block. */
+/**
+ * A cache line. The heap starts and ends with one that is never handed out, so the address 0 means none, and a vector load may
+ * overrun any block.
+ */
 const ALIGNMENT = 64;
 
 /** The shared memory that holds every CPU tensor of one thread. Only that thread allocates, and only between jobs. */
@@ -25,7 +28,7 @@ export class Heap {
   constructor(mostPages = MOST_PAGES) {
     [this.memory, this.mostPages] = reserve(mostPages);
     this.buffer = this.memory.buffer;
-    this.allocator.give(0, this.end);
+    this.allocator.give(ALIGNMENT, this.end - ALIGNMENT);
   }
 
   /** The most that it can grow to. */

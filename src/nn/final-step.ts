@@ -2,7 +2,7 @@ import { checkChoice } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import { Formula } from "../core/formula.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../core/shape.js";
-import type { ProductAttrs } from "../ops/matmul/matmul.js";
+import type { ProductAttrs } from "../ops/matmul/product.js";
 import type { Gradient, GradientContext, Op } from "../ops/op.js";
 import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
@@ -47,7 +47,7 @@ export function applyProduct<Attrs extends ProductAttrs>(
       const activated = activation ? biased[activation]() : biased;
       return residual ? activated.add(addends[extras.length - 1]) : activated;
     });
-    return apply(withAddends(op), inputs, { ...attrs, finish })[0];
+    return apply(withAddends(op), inputs, { ...attrs, finish, parts: { hasBias: bias !== undefined, activation } })[0];
   }
   return scope(() => {
     const activated = applyProduct(op, operands, attrs, { bias })[activation]();

@@ -34,6 +34,8 @@ export type PanelFunction = (
   sumStripStride: number,
   sumRowStride: number,
   accumulate: number,
+  bias: Address,
+  gelu: number,
   upcoming: Address,
 ) => void;
 
@@ -60,6 +62,9 @@ interface PanelCall {
   readonly sumRowStride?: IntLike;
   /** Whether to add to `sums` rather than replace them. */
   readonly accumulate: IntLike;
+  /** The last step: a number to add to each column, unless its address is 0, and then whether to apply float32 GELU. */
+  readonly bias?: Int;
+  readonly gelu?: IntLike;
   /** The strips of the next call, to fetch from main memory meanwhile. They are never read, so any address will do. */
   readonly upcoming?: Int;
 }
@@ -79,6 +84,8 @@ export function panel(call: PanelCall): void {
   const factors = [rows.address, rowStride, rowCount, strips.address, columnCount, depth];
   callHost(
     `${type}Panel`,
-    [...factors, sums.address, ...sumStrides, call.accumulate, call.upcoming ?? 0].map((each) => Int.from(each).source),
+    [...factors, sums.address, ...sumStrides, call.accumulate, call.bias ?? 0, call.gelu ?? 0, call.upcoming ?? 0].map(
+      (each) => Int.from(each).source,
+    ),
   );
 }

@@ -66,6 +66,8 @@ function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction
     stripStride,
     sumRowStride,
     accumulate,
+    bias,
+    gelu,
     upcoming,
   ) => {
     if (rowCount <= 0 || columnCount <= 0) return;
@@ -75,6 +77,7 @@ function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction
     check(strips >>> 0, depth * stripCount * STRIP_BYTES);
     const lastLine = (stripCount - 1) * (stripStride >>> 0) + (rowCount - 1) * (sumRowStride >>> 0);
     check(sums >>> 0, lastLine * bytes + STRIP_BYTES);
+    check(bias >>> 0, stripCount * STRIP_BYTES);
     multiply(
       rows,
       rowStride,
@@ -86,6 +89,8 @@ function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction
       stripStride,
       sumRowStride,
       accumulate,
+      bias,
+      gelu,
       upcoming,
     );
   };

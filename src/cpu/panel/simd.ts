@@ -1,11 +1,14 @@
 import type { FloatType } from "../../core/dtype.js";
+import { Formula } from "../../core/formula.js";
 import { assemble, intConstant } from "../wasm/assembler.js";
+import { simdDialect } from "../wasm/dialect.js";
 import { convert, Int, LANES, Pointer, range, repeat, unrolled, Vector, variable, when } from "../wasm/index.js";
 import { elementOf, INT8_HEADER, LINE_VECTORS, type PanelFunction, type PanelType, stripWidth } from "./contract.js";
 
 /** V8 has 14 vector registers on x86, and spills the sums of any larger tile. */
 const TILE_ROWS = 2;
-const OPERAND_COUNT = 11;
+const OPERAND_COUNT = 13;
+const GELU = Formula.of("gelu", 1);
 
 /** From the starts of a tile's rows and of its strip, to `[row][vector]` of sums. */
 type Multiply = (rows: readonly Pointer[], strip: Pointer, depth: Int) => Vector[][];
@@ -15,8 +18,20 @@ export function simdPanel(type: PanelType, memory: WebAssembly.Memory): PanelFun
   const [element, width] = [elementOf(type), stripWidth(type)];
   const multiply = type === "int8" ? multiplyBytes : multiplyFloats;
   const bytes = assemble(OPERAND_COUNT, (sources) => {
-    const [rows, rowStride, rowCount, strips, columnCount, depth, sums, stripStride, sumRowStride, accumulate] =
-      sources.map((source) => new Int(source));
+    const [
+      rows,
+      rowStride,
+      rowCount,
+      strips,
+      columnCount,
+      depth,
+      sums,
+      stripStride,
+      sumRowStride,
+      accumulate,
+      bias,
+      gelu,
+    ] = sources.map((source) => new Int(source));
 
     const tilesOfRows = (first: Int, height: number): void =>
       repeat(columnCount.ceilDiv(width), (strip) => {
@@ -29,6 +44,14 @@ export function simdPanel(type: PanelType, memory: WebAssembly.Memory): PanelFun
             () => places.forEach((place, vector) => void place.store(ofRow[vector].add(place.load()))),
             () => places.forEach((place, vector) => void place.store(ofRow[vector])),
           );
+          const update = (change: (sum: Vector, vector: number) => Vector): void => {
+            const results = places.map((place, vector) => change(place.load(), vector));
+            for (const [vector, place] of places.entries()) place.store(results[vector]);
+          };
+          const biases = vectorsOf(new Pointer(element, bias).at(strip, width));
+          when(bias, () => update((sum, vector) => sum.add(biases[vector].load())));
+          if (element === "float32")
+            when(gelu, () => update((sum) => GELU.evaluate(simdDialect(element), () => sum, [])));
         });
       });
 

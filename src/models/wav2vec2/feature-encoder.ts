@@ -4,7 +4,7 @@ import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence, type Stage } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
-import { concat, fuse, pad, stack } from "../../tensor/combine.js";
+import { concat, fuse } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
@@ -13,7 +13,7 @@ import type { Config } from "./config.js";
 const FRAMES_PER_TILE = 128;
 const GROUP_NORM_EPS = 1e-5;
 /** Silence has no direction. */
-const SHORTEST_VECTOR = 1e-15;
+const LEAST_ENERGY = 1e-30;
 
 /** Convolution, a layer norm in the models that have one, and GELU. */
 class ConvLayer extends Module {
@@ -65,29 +65,27 @@ class NormOverTime extends Module {
   }
 }
 
-const withoutPart = fuse((vector, share, direction) => vector.sub(share.mul(direction)));
+const withoutPart = fuse((vector, dot, own, energy) => vector.sub(own.mul(dot.div(energy.maximum(LEAST_ENERGY)))));
+const alongUnit = fuse((dot, energy) => dot.div(energy.maximum(LEAST_ENERGY).sqrt()));
 
 /**
- * `[count, length]` to `[count, count]`: the same vectors in an orthonormal basis, by Gram and Schmidt. It frees them. Their covariance
- * would be simpler, but in float32 it puts the variance of a filter that removes a loud hum out by a hundredth.
+ * `[count, length]` to `[count, count]`: the same vectors in an orthonormal basis, by Gram and Schmidt. It frees them. Their
+ * covariance would be simpler, but in float32 it puts the variance of a filter that removes a loud hum out by a hundredth.
  */
 function coordinatesOf(vectors: Tensor): Tensor {
   let rest = vectors;
   const columns = Array.from({ length: vectors.size(0) }, (_, index) => {
     using before = rest;
     const step = scope(() => {
-      const own = before.slice(0);
-      const direction = own.div(own.mul(own).sum().sqrt().maximum(SHORTEST_VECTOR));
-      const shares = before.mul(direction).sum(1);
-      return {
-        shares: pad(shares, [index, 0]),
-        rest: withoutPart(before.slice([1]), shares.slice([1]).unsqueeze(1), direction),
-      };
+      const own = before.slice(index);
+      const dots = before.mul(own).sum(1, { keepDims: true });
+      const energy = dots.slice(index);
+      return { column: alongUnit(dots, energy), rest: withoutPart(before, dots, own, energy) };
     });
     rest = step.rest;
-    return step.shares;
+    return step.column;
   });
-  return stack(columns, 1);
+  return concat(columns, 1);
 }
 
 /** The convolutions that turn a waveform into frames. */

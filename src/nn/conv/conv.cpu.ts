@@ -3,9 +3,9 @@ import { untilOperationEnds } from "../../core/temporaries.js";
 import { permuted, relaid, repeated, splitAxis, stretched, transposed, type View } from "../../core/view.js";
 import { rowMajorView } from "../../ops/map/write.js";
 import { multiply } from "../../ops/matmul/driver.js";
-import type { ProductAttrs } from "../../ops/matmul/matmul.js";
 import { convolveByPacked } from "../../ops/matmul/packed.cpu.js";
 import { PackedWeights } from "../../ops/matmul/packed-weights.js";
+import type { ProductAttrs } from "../../ops/matmul/product.js";
 
 export interface ConvAttrs extends ProductAttrs {
   readonly stride: number;
@@ -14,20 +14,15 @@ export interface ConvAttrs extends ProductAttrs {
 }
 
 /** A product of the weights with overlapping windows of the input, which are a view: nothing is copied out first. */
-export function convolveInto(
-  output: View,
-  x: View,
-  weight: View,
-  extras: readonly View[],
-  { stride, dilation, groups, finish }: ConvAttrs,
-): void {
+export function convolveInto(output: View, x: View, weight: View, extras: readonly View[], attrs: ConvAttrs): void {
+  const { stride, dilation, groups, finish } = attrs;
   const [outputs, channels, taps] = weight.layout.shape;
   const byGroup = (view: View): View =>
     permuted(splitAxis(stretched(view, output.layout.shape), 2, groups), [0, 2, 1, 3]);
   const results = [output, ...extras].map(byGroup); // [batch, groups, frames, outputs]
   const packed = packedFormOf(weight, output, groups, dilation);
   if (packed) {
-    convolveByPacked(results, permuted(splitAxis(x, 1, groups), [0, 1, 3, 2]), packed, stride, finish);
+    convolveByPacked(results, permuted(splitAxis(x, 1, groups), [0, 1, 3, 2]), packed, stride, attrs);
     return;
   }
 

@@ -1,14 +1,15 @@
-import type { Formula } from "../../core/formula.js";
 import { mergedLeading, permuted, stretched, transposed, type View } from "../../core/view.js";
 import { multiply } from "./driver.js";
 import { multiplyByPacked } from "./packed.cpu.js";
 import { PackedWeights } from "./packed-weights.js";
+import type { ProductAttrs } from "./product.js";
 
-export function matmulInto(output: View, a: View, b: View, extras: readonly View[], finish?: Formula): void {
+export function matmulInto(output: View, a: View, b: View, extras: readonly View[], attrs: ProductAttrs): void {
   if (b.storage instanceof PackedWeights) {
-    multiplyByPacked(output, a, b.storage, extras, finish);
+    multiplyByPacked(output, a, b.storage, extras, attrs);
     return;
   }
+  const { finish } = attrs;
   const { shape } = output.layout;
   const batch = shape.slice(0, -2);
   const [left, right] = [a, transposed(b)].map((view) => stretched(view, [...batch, ...view.layout.shape.slice(-2)]));

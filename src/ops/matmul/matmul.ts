@@ -1,16 +1,8 @@
-import type { Formula } from "../../core/formula.js";
 import { broadcastShapes, formatShape, product, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../op.js";
 import { matmulInto } from "./matmul.cpu.js";
 import { matmulOnGpu } from "./matmul.gpu.js";
-
-export interface ProductAttrs {
-  /**
-   * Applied to each result while it is still in the cache. It takes the result, then the op's further inputs, which
-   * broadcast to the output. This gradient does not cover it.
-   */
-  readonly finish?: Formula;
-}
+import type { ProductAttrs } from "./product.js";
 
 /** What a product saves: each factor's gradient needs only the other factor. */
 export const otherFactors = (needed: readonly boolean[]): number[] => [0, 1].filter((input) => needed[1 - input]);
@@ -29,7 +21,7 @@ export const matmul: Op<ProductAttrs> = {
     return [{ shape: [...batch, m, n], dtype: sharedFloatType("matmul", inputs) }];
   },
 
-  cpu: ([a, b, ...extras], [output], { finish }) => matmulInto(output, a, b, extras, finish),
+  cpu: ([a, b, ...extras], [output], attrs) => matmulInto(output, a, b, extras, attrs),
   gpu: ([a, b, ...extras], [output], { finish }) => matmulOnGpu(output, a, b, extras, finish),
 
   arithmetic: ([, { shape }], [output]) => ({

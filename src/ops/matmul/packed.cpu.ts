@@ -1,5 +1,6 @@
 /** The product with packed weights. The activations are the panel's rows, so they are read and written as they lie. */
-import { type Formula, IDENTITY } from "../../core/formula.js";
+
+import { ADD, type Formula, IDENTITY } from "../../core/formula.js";
 import { ceilDiv, product } from "../../core/shape.js";
 import type { Precision } from "../../core/storage.js";
 import { mergedLeading, relaid, repeated, stretched, type View } from "../../core/view.js";
@@ -12,6 +13,7 @@ import { mapBlock } from "../map/map.cpu.js";
 import { rowMajorView, temporaryCopy } from "../map/write.js";
 import { roundedToBytes } from "./bytes.cpu.js";
 import { type PackedWeights, WIDTH } from "./packed-weights.js";
+import type { ProductAttrs } from "./product.js";
 import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./strips.js";
 
 /** A task's rows should stay in the second-level cache while the weights stream past them. */
@@ -26,16 +28,22 @@ const packedKernel = kernel<{
   rows: Grid;
   strips: Grid;
   output: Grid;
+  /** The last step, as far as the panel does it. */
+  bias: Grid | undefined;
+  gelu: boolean;
+  /** The rest of it. */
   extras: Grid[];
-  finish: VectorFunction;
+  finish: VectorFunction | undefined;
   tasks: Int[];
   plane: Int[];
   block: Int[];
   sizes: Int[];
-  sums: Pointer;
-}>(({ type, rows, strips, output, extras, finish, tasks, plane, block, sizes, sums }, task) => {
+  /** For the sums, where whole strips do not fit in the output. */
+  room: Pointer | undefined;
+}>(({ type, rows, strips, output, bias, gelu, extras, finish, tasks, plane, block, sizes, room }, task) => {
   const [columns, depth, blockDepth] = sizes;
   const { outer, corner, extent, blockOf } = blockOfTask(task, tasks, plane, block);
+  const sums = room ? new Grid(room, [block[1], 1]) : blockOf(output);
   const stripsAt = (start: Int, column: Int): Pointer =>
     strips
       .at(...outer)
@@ -53,13 +61,15 @@ const packedKernel = kernel<{
       strips: stripsAt(start, corner[1]),
       columnCount: extent[1],
       depth: length,
-      sums,
-      sumRowStride: block[1],
+      sums: sums.start,
+      sumRowStride: sums.strides[0],
       accumulate: start.gt(0),
+      bias: bias && isLast.select(blockOf(bias).start.address, 0),
+      gelu: gelu ? isLast : 0,
       upcoming: stripsAt(isLast.select(0, next), isLast.select(block[1], 0).add(corner[1])).address,
     });
   });
-  mapBlock("float32", blockOf(output), [new Grid(sums, [block[1], 1]), ...extras.map(blockOf)], extent, finish);
+  if (finish) mapBlock("float32", blockOf(output), [sums, ...extras.map(blockOf)], extent, finish);
 });
 
 /** `x` is `[..., channels]`, and the output and the extras are `[..., outputs]`. */
@@ -68,7 +78,7 @@ export function multiplyByPacked(
   x: View,
   weights: PackedWeights,
   extras: readonly View[],
-  finish?: Formula,
+  attrs: ProductAttrs,
 ): void {
   const dense = x.layout.strides.at(-1) === 1 ? x : temporaryCopy(x);
   const results = [output, ...extras.map((extra) => stretched(extra, output.layout.shape))];
@@ -76,7 +86,7 @@ export function multiplyByPacked(
     view.layout.shape.length > 1 ? view : repeated(view, 0),
   );
   const [rows, ...grouped] = views.map((view) => repeated(view, view.layout.shape.length - 2));
-  launch(rows, weights, grouped, finish);
+  launch(rows, weights, grouped, attrs);
 }
 
 /**
@@ -88,7 +98,7 @@ export function convolveByPacked(
   x: View,
   weights: PackedWeights,
   stride: number,
-  finish?: Formula,
+  attrs: ProductAttrs,
 ): void {
   const signal = inPanelForm(rowMajorView(x), weights);
   const { shape, strides, offset } = signal.layout;
@@ -97,7 +107,7 @@ export function convolveByPacked(
     strides: [strides[0], strides[1], stride * shape[3], 1],
     offset,
   };
-  launch(relaid(signal, windows), weights, results, finish);
+  launch(relaid(signal, windows), weights, results, attrs);
 }
 
 function inPanelForm(x: View, { type, channelsPerScale }: PackedWeights): View {
@@ -105,7 +115,7 @@ function inPanelForm(x: View, { type, channelsPerScale }: PackedWeights): View {
 }
 
 /** The views are `[...batch, groups, rows, depth or outputs]`. */
-function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonly View[], finish = IDENTITY): void {
+function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonly View[], attrs: ProductAttrs): void {
   const { type, columns, depth, blockDepth, strips } = weights;
   const { shape } = output.layout;
   const [batch, plane] = [shape.slice(0, -2), shape.slice(-2)];
@@ -114,20 +124,35 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
     plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_TASK,
   ];
   const tasks = [...batch, ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
+  const { bias, gelu, rest, finish } = lastStepOf(extras, attrs);
+  const fits = plane[1] === columns && output.layout.strides.at(-1) === 1;
   packedKernel(
     {
       type,
       rows: grid(rows, 0),
       strips: grid(stretched(strips, [...batch, depth * columns]), 0),
       output: grid(output),
-      extras: extras.map((extra) => grid(extra)),
-      finish: vectorised(finish, "float32"),
+      bias: bias && grid(bias),
+      gelu,
+      extras: rest.map((extra) => grid(extra)),
+      finish: finish || !fits ? vectorised(finish ?? IDENTITY, "float32") : undefined,
       tasks,
       plane,
       block,
       sizes: [columns, depth, blockDepth],
-      sums: scratch("float32", product(block)),
+      room: fits ? undefined : scratch("float32", product(block)),
     },
     { tasks: product(tasks), work: product(shape) * (1 + depth * WORK_PER_PRODUCT) + product(batch) * depth * columns },
   );
+}
+
+/** Gives the panel the bias and GELU if it can take them, and leaves the rest to a formula. */
+function lastStepOf(
+  extras: readonly View[],
+  { finish, parts }: ProductAttrs,
+): { bias?: View; gelu: boolean; rest: readonly View[]; finish?: Formula } {
+  const [bias, rest] = parts?.hasBias ? [extras[0], extras.slice(1)] : [undefined, extras];
+  const isPerColumn = !bias || (bias.layout.strides.at(-1) === 1 && bias.layout.strides.at(-2) === 0);
+  if (!parts || !isPerColumn || (parts.activation ?? "gelu") !== "gelu") return { gelu: false, rest: extras, finish };
+  return { bias, gelu: parts.activation === "gelu", rest, finish: rest.length > 0 ? ADD : undefined };
 }

@@ -1,6 +1,16 @@
 import type { Formula } from "../../core/formula.js";
 import type { View } from "../../core/view.js";
 
+export interface ProductAttrs {
+  /**
+   * Applied to each result while it is still in the cache. It takes the result, then the op's further inputs, which
+   * broadcast to the output. This gradient does not cover it.
+   */
+  readonly finish?: Formula;
+  /** What `finish` consists of, if it is `activation(product + bias) + residual`. */
+  readonly parts?: { readonly hasBias: boolean; readonly activation: string | undefined };
+}
+
 /** `output[row][column] = finish(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */
 export interface Product {
   /** `[...batch, rows, depth]`. Read in place if its depth is dense, so this is where weights go. */
