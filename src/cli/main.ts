@@ -2,12 +2,8 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
-import { alignCommand } from "./align.js";
-import { evaluateCommand } from "./evaluate.js";
+import { startEngine } from "../tasks/engine/client.js";
 import { EXIT } from "./exit.js";
-import { finetuneCommand } from "./finetune.js";
-import { infoCommand } from "./info.js";
-import { transcribeCommand } from "./transcribe.js";
 
 const CLEAN_UP_MS = 500;
 
@@ -33,15 +29,20 @@ const program = new Command("ossicle")
   .description("Speech to text from Hugging Face checkpoints.")
   .version(version)
   .exitOverride();
-for (const command of [
-  transcribeCommand(interruption.signal),
-  alignCommand(interruption.signal),
-  evaluateCommand(interruption.signal),
-  finetuneCommand(interruption.signal),
-  infoCommand(version),
-]) {
-  program.addCommand(command.exitOverride());
-}
+const COMMANDS: Record<string, () => Promise<Command>> = {
+  transcribe: async () => (await import("./transcribe.js")).transcribeCommand(interruption.signal),
+  align: async () => (await import("./align.js")).alignCommand(interruption.signal),
+  evaluate: async () => (await import("./evaluate.js")).evaluateCommand(interruption.signal),
+  finetune: async () => (await import("./finetune.js")).finetuneCommand(interruption.signal),
+  info: async () => (await import("./info.js")).infoCommand(version),
+};
+
+// Loading code takes longer than a short clip does. So only the named command loads, and the engine does so meanwhile.
+const [, , named] = process.argv;
+const isNamed = Object.hasOwn(COMMANDS, named);
+if (isNamed && named !== "info") startEngine();
+for (const name of isNamed ? [named] : Object.keys(COMMANDS))
+  program.addCommand((await COMMANDS[name]()).exitOverride());
 
 try {
   await program.parseAsync();

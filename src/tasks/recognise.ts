@@ -10,15 +10,10 @@ import { monoPieces } from "../media/mono.js";
 import type { Track } from "../media/track.js";
 import { notFinite } from "../models/config.js";
 import type { CtcModel } from "../models/ctc-model.js";
-import { scope } from "../tensor/scope.js";
-import type { Script } from "../text/script.js";
 import { type Segment, type Transcript, transcriptOf } from "../text/transcript.js";
-import { alignScript } from "./align/aligner.js";
-import { Evidence } from "./align/evidence.js";
 import { LogitsDecoder } from "./decode-logits.js";
-import { rowsOf } from "./logits.js";
 import { isSilent } from "./silence.js";
-import { inTurn, inTurns } from "./turns.js";
+import { inTurn } from "./turns.js";
 import { WindowJoiner, windowsOf } from "./windows.js";
 
 export interface Recognition extends Supervision {
@@ -27,8 +22,6 @@ export interface Recognition extends Supervision {
 }
 
 const IMPOSSIBLE_LOGIT = -1e4;
-/** The longest that the search of an alignment keeps other tasks waiting. */
-const TURN_MS = 50;
 
 export async function transcribeTrack(
   model: CtcModel,
@@ -53,34 +46,12 @@ export async function transcribeTrack(
   return transcriptOf(segments, duration);
 }
 
-export async function alignTrack(
-  model: CtcModel,
-  track: Track,
-  script: Script,
-  language: string | undefined,
-  options: Recognition,
-): Promise<Transcript> {
-  const [loudness, evidence] = [new Loudness(model.sampleRate), new Evidence(model.vocabulary)];
-  const duration = await hear(model, track, loudness, options, (logits) =>
-    scope(() => evidence.push(rowsOf("align", logits, model.vocabulary.size))),
-  );
-  const steps = alignScript(script, evidence, {
-    frameSeconds: model.hop / model.sampleRate,
-    duration,
-    language,
-    loudness,
-  });
-  const transcript = await inTurns(steps, TURN_MS, options.signal);
-  options.onProgress?.({ stage: "transcribe", done: duration, total: duration });
-  return transcript;
-}
-
 export function reportProgress({ onProgress }: Supervision, { duration }: Track, done: number): void {
   onProgress?.({ stage: "transcribe", done, total: duration === undefined ? undefined : Math.max(duration, done) });
 }
 
 /** Gives a track's logits to `take` a window at a time, after `loudness` has had their sound. Returns its duration. */
-async function hear(
+export async function hear(
   model: CtcModel,
   track: Track,
   loudness: Loudness,

@@ -29,11 +29,18 @@ export function exp(x: Vector): Vector {
 
 /** `exp` for `x <= 0`, as in a softmax. It is quicker because it flushes the smallest results to 0. */
 export function expOfNegative(x: Vector): Vector {
-  const { excess, exponent } = splitExp(
-    x.atLeast(-formatOf(x).bias * Math.LN2),
-    x.type === "float32" ? QUICK_EXP : undefined,
-  );
-  return excess.add(1).mul(powerOfTwo(exponent));
+  const { bias, fractionBits } = formatOf(x);
+  const held = x.atLeast(-bias * Math.LN2);
+  if (x.type === "float64") {
+    const { excess, exponent } = splitExp(held);
+    return excess.add(1).mul(powerOfTwo(exponent));
+  }
+  // One addition both rounds the exponent and leaves it biased in the lowest bits. ln 2 in one part errs by less than
+  // the rounding of x did.
+  const rounder = 2 ** fractionBits + bias;
+  const biased = held.mul(Math.LOG2E).add(rounder);
+  const rest = held.sub(biased.sub(rounder).mul(Math.LN2));
+  return polynomial(rest, [1, ...QUICK_EXP]).mul(biased.shiftLeft(fractionBits));
 }
 
 export function log(x: Vector): Vector {
@@ -63,10 +70,8 @@ export function erf(x: Vector): Vector {
 }
 
 /** exp(x) = (1 + excess) * 2^exponent. */
-export function splitExp(
-  x: Vector,
-  series = unrolled(formatOf(x).expTerms - 1, (n) => 1 / factorial(n + 1)),
-): { excess: Vector; exponent: Vector } {
+export function splitExp(x: Vector): { excess: Vector; exponent: Vector } {
+  const series = unrolled(formatOf(x).expTerms - 1, (n) => 1 / factorial(n + 1));
   const exponent = x.mul(Math.LOG2E).round();
   const rest = x.sub(exponent.mul(LN2_HIGH)).sub(exponent.mul(LN2_LOW));
   return { excess: polynomial(rest, series).mul(rest), exponent };

@@ -5,7 +5,7 @@ import { messageOf } from "../../core/errors.js";
 import type { Precision } from "../../core/storage.js";
 import { requireJson, unsupported } from "../config.js";
 import { type Generation, readConfig, readGeneration } from "./config.js";
-import { type Network, SAMPLE_RATE } from "./hearing.js";
+import { FRAME_SAMPLES, type Network, SAMPLE_RATE } from "./hearing.js";
 import { Decoder, Encoder } from "./network.js";
 
 export interface TextCodec {
@@ -18,6 +18,8 @@ export interface WhisperModel extends Network {
   readonly kind: "whisper";
   readonly precision: Precision;
   readonly sampleRate: number;
+  /** Samples from one of the encoder's frames to the next. */
+  readonly hop: number;
   readonly generation: Generation;
   readonly tokenizer: TextCodec;
   dispose(): void;
@@ -45,6 +47,7 @@ export async function loadWhisper(repository: Repository, loading: Loading = {})
     device,
     precision,
     sampleRate: SAMPLE_RATE,
+    hop: FRAME_SAMPLES,
     config,
     generation,
     tokenizer,

@@ -21,7 +21,7 @@ import {
   repeat,
   unravel,
   unrolled,
-  Vector,
+  type Vector,
   variable,
 } from "../../cpu/wasm/index.js";
 import { copyInto, temporaryCopy } from "../../ops/map/write.js";
@@ -68,6 +68,7 @@ const attentionKernel = kernel<{
   const columnCount = queryCount.sub(firstQuery).min(queriesPerTask);
 
   pack(queries, query.sub(item, head).from(firstQuery), [columnCount, keyWidth]);
+  eachStrip(queries, keyWidth, columnCount, (strip) => updateLines(strip, keyWidth, (values) => values.mul(scale)));
   eachStrip(sums, valueWidth, columnCount, (strip, column) => {
     updateLines(strip, valueWidth, () => scale.like(0));
     updateLines(totals.at(column), 1, () => scale.like(0));
@@ -84,8 +85,8 @@ const attentionKernel = kernel<{
         peaks: peaks.at(column),
         totals: totals.at(column),
       };
-      if (mask) addMask(strip, mask.sub(item, head).from(firstKey, firstQuery.add(column)), [keys, used], scale);
-      advanceSoftmax(running, keys, valueWidth, mask ? scale.like(1) : scale);
+      if (mask) addMask(strip, mask.sub(item, head).from(firstKey, firstQuery.add(column)), [keys, used]);
+      advanceSoftmax(running, keys, valueWidth);
     });
     const valueRows = { rows: value.at(item, head).at(firstKey), rowStride: value.strides[2], rowCount: valueWidth };
     panel({ ...valueRows, strips: scores, columnCount, depth: keys, sums, accumulate: 1 });
@@ -104,27 +105,29 @@ const attentionKernel = kernel<{
   });
 });
 
-function addMask(scores: Pointer, mask: Grid, [keys, queries]: readonly Int[], scale: Vector): void {
+function addMask(scores: Pointer, mask: Grid, [keys, queries]: readonly Int[]): void {
   repeat(keys, (key) => {
     const [line, biases] = [lineAt(scores, key), mask.row(key)];
-    eachVector(scale.type, queries, (lanes) => lanes.store(line, lanes.load(line).mul(scale).add(lanes.load(biases))));
+    eachVector(scores.dtype as FloatType, queries, (lanes) =>
+      lanes.store(line, lanes.load(line).add(lanes.load(biases))),
+    );
   });
 }
 
-function advanceSoftmax({ scores, sums, peaks, totals }: Running, keys: Int, valueWidth: Int, scale: Vector): void {
+function advanceSoftmax({ scores, sums, peaks, totals }: Running, keys: Int, valueWidth: Int): void {
   const oldPeaks = loadLine(peaks);
   const newPeaks = oldPeaks.map((peak) => variable(peak));
   repeat(keys, (key) => {
     for (const [part, score] of loadLine(lineAt(scores, key)).entries()) {
-      newPeaks[part].set(newPeaks[part].atLeast(score.mul(scale)));
+      newPeaks[part].set(newPeaks[part].atLeast(score));
     }
   });
   const decays = oldPeaks.map((peak, part) => expOfNegative(peak.sub(newPeaks[part])));
   updateLines(sums, valueWidth, (sum, part) => sum.mul(decays[part]));
 
-  const added = oldPeaks.map(() => variable(Vector.splat(scale.type, 0)));
+  const added = oldPeaks.map((peak) => variable(peak.like(0)));
   updateLines(scores, keys, (score, part) => {
-    const weight = expOfNegative(score.mul(scale).sub(newPeaks[part]));
+    const weight = expOfNegative(score.sub(newPeaks[part]));
     added[part].set(added[part].add(weight));
     return weight;
   });

@@ -38,6 +38,11 @@ const callerCalls: CallerCalls = {
   notify: (id, callback, event) => notify(id, (attendance) => attendance[callback]?.(event as never)),
 };
 
+/** Starts the engine ahead of its first use. */
+export function startEngine(): void {
+  callEngine(async () => {});
+}
+
 /** Calls the engine, which starts at first use and keeps the process alive only while a call is open. */
 export async function callEngine<Result>(call: (engine: Engine) => Promise<Result>): Promise<Result> {
   connection ??= openConnection();

@@ -6,9 +6,7 @@ import type { SpeechModel } from "../../models/load.js";
 import type { Transcript } from "../../text/transcript.js";
 import { DEFAULT_MODELS } from "../default-model.js";
 import { type Recognition, transcribeTrack } from "../recognise.js";
-import { WHISPER_OPTIONS } from "../whisper/options.js";
-import { checkEnglish } from "../whisper/scribe.js";
-import { transcribeWithWhisper } from "../whisper/transcribe-track.js";
+import { checkEnglish, WHISPER_OPTIONS } from "../whisper/options.js";
 import { asCtc, type ModelShelf } from "./model-shelf.js";
 import type { Decoding } from "./protocol.js";
 
@@ -40,6 +38,7 @@ export async function transcribeAny(
   const { lm, align, alignModel } = decoding;
   if (model.kind === "ctc")
     return transcribeTrack(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) });
+  const { transcribeWithWhisper } = await import("../whisper/transcribe-track.js");
   if (!align && alignModel === undefined) return transcribeWithWhisper(model, track, { ...options, ...decoding });
 
   const isEnglishOnly = alignModel === undefined;

@@ -68,7 +68,7 @@ export interface EngineCalls {
     language: string | undefined,
   ): Promise<Transcript>;
   finetune(ticket: Ticket, job: FinetuneJob): Promise<Finetuning>;
-  countErrors(reference: string, hypothesis: string, language: string | undefined): ErrorCounts;
+  countErrors(reference: string, hypothesis: string, language: string | undefined): Promise<ErrorCounts>;
   cancel(id: number): void;
   memory(): MemoryUse;
   startProfile(): void;

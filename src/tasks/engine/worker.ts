@@ -8,11 +8,7 @@ import { memory } from "../../core/storage.js";
 import { setThreads, startThreads } from "../../cpu/pool.js";
 import type { Track } from "../../media/track.js";
 import type { SpeechModel } from "../../models/load.js";
-import { FRAME_SECONDS } from "../../models/whisper/hearing.js";
-import { countErrors } from "../../text/error-rate.js";
-import { writtenOut } from "../../text/reading/written-out.js";
-import { parseScript } from "../../text/script.js";
-import { alignTrack, framesOfTrack, type Recognition } from "../recognise.js";
+import { framesOfTrack, type Recognition } from "../recognise.js";
 import { transcribeAny } from "./dispatch.js";
 import { asCtc, ModelShelf } from "./model-shelf.js";
 import {
@@ -32,12 +28,13 @@ console.error = () => {};
 const shelf = new ModelShelf();
 const running = new Map<number, AbortController>();
 
+// What only some tasks need is loaded when they do, so that the others start sooner.
 const calls: EngineCalls = {
   load: (ticket, named) =>
     supervised(ticket, async (supervision) => {
       const model = await shelf.load(ticket.id, named, supervision);
       const { sampleRate } = model;
-      if (model.kind === "whisper") return { key: ticket.id, sampleRate, frameSeconds: FRAME_SECONDS };
+      if (model.kind === "whisper") return { key: ticket.id, sampleRate, frameSeconds: model.hop / sampleRate };
       const { tokens, blank, delimiter, special } = model.vocabulary;
       return {
         key: ticket.id,
@@ -54,14 +51,23 @@ const calls: EngineCalls = {
   transcribe: (ticket, key, audio, decoding) =>
     listen(ticket, key, audio, (model, track, options) => transcribeAny(model, track, decoding, options, shelf)),
   async align(ticket, key, audio, text, language) {
+    const [{ parseScript }, { alignTrack }] = await Promise.all([
+      import("../../text/script.js"),
+      import("../align/align-track.js"),
+    ]);
     const script = parseScript(text, language);
     return listen(ticket, key, audio, (model, track, options) =>
       alignTrack(asCtc(model, "Aligning"), track, script, language, options),
     );
   },
   finetune: (ticket, job) => supervised(ticket, (supervision) => runFinetuning(job, supervision)),
-  countErrors: (reference, hypothesis, language) =>
-    countErrors(writtenOut(reference, language), writtenOut(hypothesis, language)),
+  async countErrors(reference, hypothesis, language) {
+    const [{ countErrors }, { writtenOut }] = await Promise.all([
+      import("../../text/error-rate.js"),
+      import("../../text/reading/written-out.js"),
+    ]);
+    return countErrors(writtenOut(reference, language), writtenOut(hypothesis, language));
+  },
   cancel: (id) => running.get(id)?.abort(),
   memory,
   startProfile,

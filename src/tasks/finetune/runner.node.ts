@@ -1,1 +1,5 @@
-export { runFinetuning } from "./run.js";
+import type { runFinetuning as Run } from "./run.js";
+
+/** Most processes never train, and start sooner without the code for it. */
+export const runFinetuning: typeof Run = async (job, supervision) =>
+  (await import("./run.js")).runFinetuning(job, supervision);

@@ -1,4 +1,4 @@
-import { checkChoice, checkInteger, invalidArgument } from "../../core/errors.js";
+import { checkChoice, checkInteger, invalidArgument, OssicleError } from "../../core/errors.js";
 import { checkLanguage } from "../../ctc/spelling.js";
 
 /** What only Whisper takes. */
@@ -26,4 +26,13 @@ export function checkWhisperOptions(
   for (const [name, value] of Object.entries({ fallback, align }))
     checkChoice(`${task}: ${name}`, value, [true, false]);
   checkInteger(`${task}: seed`, seed, 0, Number.MAX_SAFE_INTEGER);
+}
+
+export function checkEnglish(language: string): void {
+  if (/^en\b/i.test(language)) return;
+  const problem = `The speech is in the language "${language}", but the default model for aligning knows only English`;
+  throw new OssicleError(
+    "UNSUPPORTED_MODEL",
+    `${problem}. Name a CTC model for it with --align-model (alignModel in the library).`,
+  );
 }

@@ -1,5 +1,5 @@
 import { Loudness } from "../../audio/loudness.js";
-import { checkInteger, OssicleError } from "../../core/errors.js";
+import { checkInteger } from "../../core/errors.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
 import { notFinite } from "../../models/config.js";
 import type { CtcModel } from "../../models/ctc-model.js";
@@ -11,7 +11,7 @@ import { isSilent } from "../silence.js";
 import { countBeforeEdge, cutAfter, cutBefore, handoverOf, type TokenKinds } from "./cut.js";
 import { type Draft, decodeWindow } from "./decode.js";
 import { languageCodeOf, promptTokensOf } from "./opening.js";
-import type { WhisperOptions } from "./options.js";
+import { checkEnglish, type WhisperOptions } from "./options.js";
 import { retimed } from "./retime.js";
 import { tokenEdges } from "./token-times.js";
 import { type Written, wordsOf } from "./words.js";
@@ -155,13 +155,4 @@ export class Scribe {
       return segmentOf(text, words.slice(next - length, next));
     });
   }
-}
-
-export function checkEnglish(language: string): void {
-  if (/^en\b/i.test(language)) return;
-  const problem = `The speech is in the language "${language}", but the default model for aligning knows only English`;
-  throw new OssicleError(
-    "UNSUPPORTED_MODEL",
-    `${problem}. Name a CTC model for it with --align-model (alignModel in the library).`,
-  );
 }
