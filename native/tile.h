@@ -66,6 +66,10 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
   const ptrdiff_t depth = panel->depth, row_stride = panel->row_stride, strip_stride = depth * WIDTH;
   const ELEMENT *rows = (const ELEMENT *)panel->rows + row * row_stride;
   const ELEMENT *strips = (const ELEMENT *)panel->strips + column * depth;
+  const ptrdiff_t sum_row_stride = panel->sum_row_stride, sum_strip_stride = panel->sum_strip_stride;
+  ELEMENT *sums = (ELEMENT *)panel->sums + column / WIDTH * sum_strip_stride + row * sum_row_stride;
+  EACH(r, height) EACH(v, vectors) __builtin_prefetch(sums + r * sum_row_stride + PLACE(v, sum_strip_stride), 1);
+
   Total totals[TILE_ROWS][TILE_VECTORS];
   EACH(r, height) EACH(v, vectors) totals[r][v] = (Total){0};
 
@@ -79,10 +83,8 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
   }
   for (; k < depth; k++) OWN(step)(totals, height, vectors, rows + k, row_stride, strips + k * WIDTH, strip_stride);
 
-  const ptrdiff_t sum_row_stride = panel->sum_row_stride, sum_strip_stride = panel->sum_strip_stride;
   const bool accumulate = panel->accumulate;
   const ELEMENT *bias = panel->bias;
-  ELEMENT *sums = (ELEMENT *)panel->sums + column / WIDTH * sum_strip_stride + row * sum_row_stride;
   EACH(r, height) EACH(v, vectors) {
     Vector *place = (Vector *)(sums + r * sum_row_stride + PLACE(v, sum_strip_stride));
 #ifdef ADD_DOTS

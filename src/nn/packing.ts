@@ -22,10 +22,17 @@ export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void
   }
 }
 
-/** Weights that will not change, in the form that suits their device. It is for the caller's scope. */
-export function frozen(weights: Tensor, groups: number): Tensor {
+/** The weights of a convolution that will not change, in the form that suits their device. It is for the caller's scope. */
+export function frozenFilters(weights: Tensor, groups: number): Tensor {
   if (weights.device !== "cpu") return weights;
   const packed = allocatePacked(weights.shape, groups, "float32");
   packInto(packed, weights);
   return packed;
+}
+
+/** The same for `[count, depth, columns]`, which can then only be the second factor of `matmul`. */
+export function frozenMatrices(matrices: Tensor): Tensor {
+  const [count, depth, columns] = matrices.shape;
+  const rows = matrices.transpose(1, 2).reshape([count * columns, depth]);
+  return frozenFilters(rows, count).reshape([count, columns, depth]).transpose(1, 2);
 }

@@ -4,7 +4,7 @@ import { Dropout } from "../../nn/dropout.js";
 import { Linear, linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
-import { frozen } from "../../nn/packing.js";
+import { frozenFilters } from "../../nn/packing.js";
 import { inSequence } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
 import { concat, pad } from "../../tensor/combine.js";
@@ -64,7 +64,7 @@ class PositionalConvolution extends Module {
 
   /** For a model that will not train: works the weight out once, and holds it in place of its direction. */
   freeze(): void {
-    this.fixed = keep(scope(() => frozen(this.weight(), this.groups)));
+    this.fixed = keep(scope(() => frozenFilters(this.weight(), this.groups)));
     this.direction.dispose();
   }
 

@@ -2,7 +2,7 @@ import { logMel } from "../../audio/spectrum/mel.js";
 import type { Device } from "../../core/storage.js";
 import { KeyValueCache } from "../../nn/attention/key-value-cache.js";
 import type { Step } from "../../sequence/stepping.js";
-import { pad, stack } from "../../tensor/combine.js";
+import { pad } from "../../tensor/combine.js";
 import { tensor, zeros } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -75,14 +75,13 @@ export class Hearing implements Disposable {
   /** Where some heads look while each of `tokens` is the input: scores of `[heads, tokens, frames]`, before the softmax. */
   attentionOver(tokens: readonly number[], heads: readonly (readonly [number, number])[], frames: number): Tensor {
     return scope(() => {
-      const queries = this.memories.map(({ key }) =>
-        zeros([1, key.size(1), tokens.length, key.size(3)], { device: key.device }),
-      );
-      this.begin(tokens, 1, tokens.length, (layer, query) => queries[layer].copy_(query));
-      const scores = heads.map(([layer, head]) =>
-        queries[layer].slice(0, head).matmul(this.memories[layer].key.slice(0, head, [0, frames]).transpose(0, 1)),
-      );
-      return stack(scores).div(Math.sqrt(queries[0].size(3)));
+      const chosen = zeros([heads.length, tokens.length, frames], { device: this.network.device });
+      this.begin(tokens, 1, tokens.length, (watched, scores) => {
+        for (const [place, [layer, head]] of heads.entries()) {
+          if (layer === watched) chosen.slice(place).copy_(scores.slice(0, head, null, [0, frames]));
+        }
+      });
+      return chosen;
     });
   }
 
@@ -95,7 +94,7 @@ export class Hearing implements Disposable {
     const [{ memories }, { device }] = [this, this.network];
     for (const cache of this.caches.splice(0)) cache.dispose();
     for (const { key } of memories)
-      this.caches.push(new KeyValueCache({ batch: rows, heads: key.size(1), capacity, width: key.size(3), device }));
+      this.caches.push(new KeyValueCache({ batch: rows, heads: key.size(0), capacity, width: key.size(1), device }));
     return this.network.decoder.call(tensor(Int32Array.from(tokens), { device }).expand([rows, tokens.length]), {
       memories,
       caches: this.caches,

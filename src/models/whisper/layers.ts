@@ -3,12 +3,15 @@ import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
 import { Linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
+import { frozenMatrices } from "../../nn/packing.js";
 import type { Weights } from "../../nn/weights.js";
 import type { Tensor } from "../../tensor/tensor.js";
 
-/** Each `[batch, heads, length, width]`. */
+/** A sound as one layer attends to it. */
 export interface Memory {
+  /** `[heads, width, frames]`, with the scale of the scores. */
   readonly key: Tensor;
+  /** `[heads, frames, width]`. */
   readonly value: Tensor;
 }
 
@@ -65,17 +68,17 @@ export class SelfAttention extends Attention {
 }
 
 export class CrossAttention extends Attention {
-  /** From `[1, frames, width]`, laid out as attention reads them at every step. It is for the caller's scope. */
+  /** From `[1, frames, width]`. Every step reads it all, so it is packed as weights are. It is for the caller's scope. */
   remember(sound: Tensor): Memory {
-    const value = this.inHeads(this.value, sound).transpose(2, 3).contiguous().transpose(2, 3);
-    return { key: this.inHeads(this.key, sound).contiguous(), value };
+    const [key, value] = [this.key, this.value].map((projection) => this.inHeads(projection, sound).squeeze(0));
+    return { key: frozenMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: frozenMatrices(value) };
   }
 
   /** All rows hear one sound, so they count as queries of one item, and its memory is read once. */
-  forward(x: Tensor, { key, value }: Memory, watch?: (query: Tensor) => void): Tensor {
-    const query = this.inHeads(this.query, this.norm.call(x).reshape([1, -1, x.size(2)]));
-    watch?.(query);
-    return this.addTo(x, attention(query, key, value));
+  forward(x: Tensor, { key, value }: Memory, watch?: (scores: Tensor) => void): Tensor {
+    const scores = this.inHeads(this.query, this.norm.call(x).reshape([1, -1, x.size(2)])).matmul(key);
+    watch?.(scores);
+    return this.addTo(x, scores.softmax(-1).matmul(value));
   }
 }
 

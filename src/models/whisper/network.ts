@@ -46,8 +46,8 @@ export class Encoder extends Module {
 export interface DecoderState {
   readonly memories: readonly Memory[];
   readonly caches: readonly KeyValueCache[];
-  /** Is shown each layer's queries to the sound, `[1, heads, positions, width]`, while they exist. */
-  readonly watch?: (layer: number, query: Tensor) => void;
+  /** Is shown each layer's scores for the sound, `[1, heads, positions, frames]`, while they exist. */
+  readonly watch?: (layer: number, scores: Tensor) => void;
 }
 
 export class Decoder extends Module {
@@ -76,7 +76,7 @@ export class Decoder extends Module {
     const stages = this.layers.map(
       ({ own, cross, feedForward }, layer) =>
         (x: Tensor) =>
-          feedForward.call(cross.call(own.call(x, caches[layer]), memories[layer], (query) => watch?.(layer, query))),
+          feedForward.call(cross.call(own.call(x, caches[layer]), memories[layer], (scores) => watch?.(layer, scores))),
     );
     return inSequence([...stages, this.norm], placed);
   }

@@ -72,7 +72,7 @@ const packedKernel = kernel<{
   if (finish) mapBlock("float32", blockOf(output), [sums, ...extras.map(blockOf)], extent, finish);
 });
 
-/** `x` is `[..., channels]`, and the output and the extras are `[..., outputs]`. */
+/** `x` is `[..., channels]`, or with several groups `[..., groups, rows, channels]`. The results have outputs for channels. */
 export function multiplyByPacked(
   output: View,
   x: View,
@@ -82,6 +82,10 @@ export function multiplyByPacked(
 ): void {
   const dense = x.layout.strides.at(-1) === 1 ? x : temporaryCopy(x);
   const results = [output, ...extras.map((extra) => stretched(extra, output.layout.shape))];
+  if (weights.groups > 1) {
+    launch(dense, weights, results, attrs);
+    return;
+  }
   const views = mergedLeading([inPanelForm(dense, weights), ...results], 1).map((view) =>
     view.layout.shape.length > 1 ? view : repeated(view, 0),
   );
