@@ -19,7 +19,9 @@
 // moved onto the weights, a pair is at most 2 * 128 * 127, which fits.
 static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__m256i totals, __m256i word, __m256i line) {
   __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(word), _mm256_sign_epi8(line, word));
-  return _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+  totals = _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+  __asm__("" : "+x"(totals));  // Or GCC regroups the additions, and runs out of registers.
+  return totals;
 }
 
 #define NAME avx2_int8

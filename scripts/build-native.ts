@@ -22,6 +22,8 @@ const ONLY_COMPILED: Record<string, string> = {
 };
 
 const FLAGS = ["-std=c11", "-O2", "-g0", "-Wall", "-Wextra", "-fPIC", "-fvisibility=hidden", "-ffp-contract=fast"];
+/** Without it, zig forbids 512-bit vectors even in the functions that ask for them. */
+const WIDE_VECTORS = "-mcpu=x86_64+evex512";
 const CONSTANTS = Object.entries({ ERF_NUMERATOR, ERF_DENOMINATOR, ERF_RATIONAL_LIMIT }).map(
   ([name, value]) => `-D${name}=${value}`,
 );
@@ -47,7 +49,13 @@ function link(compiler: readonly string[], platform: string): string | undefined
 }
 
 function buildAll(): void {
-  const zig = (target: string): string[] => [process.env.ZIG ?? "zig", "cc", "-target", target];
+  const zig = (target: string): string[] => [
+    process.env.ZIG ?? "zig",
+    "cc",
+    "-target",
+    target,
+    ...(target.startsWith("x86") ? [WIDE_VECTORS] : []),
+  ];
   const objects = mkdtempSync(join(tmpdir(), "ossicle-"));
   const problems = [
     ...Object.entries(SHIPPED).map(([platform, target]) => link(zig(target), platform)),

@@ -1,7 +1,6 @@
-import { availableParallelism } from "node:os";
 import { Worker, workerData } from "node:worker_threads";
 
-export const coreCount = availableParallelism;
+export { coreCount } from "./cores.node.js";
 
 /** Whether this thread may block in `Atomics.wait`. */
 export const MAY_WAIT: boolean = true;

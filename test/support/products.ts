@@ -3,6 +3,7 @@ import { attention, conv1d, linear } from "ossicle/nn";
 import { rand, scope, setThreads, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, failure, scoped } from "./check.ts";
+import { testPackedProducts } from "./packed-products.ts";
 
 const sumOver = (count, term) => {
   let total = 0;
@@ -17,6 +18,7 @@ const TOLERANCES = { float32: 2e-5, float64: 1e-12, float16: 1e-2 };
 
 /** Everything that runs on the matmul panel, against plain loops, at sizes on both sides of every tile and block. */
 export function testProducts() {
+  testPackedProducts();
   const dtypes = fc.constantFrom("float32", "float32", "float64", "float16");
 
   test("matmul equals a triple loop for any size and layout", () => {

@@ -1,0 +1,111 @@
+/**
+ * `node check-panels.js ADDON` checks every panel that this processor can run against plain loops, and prints their names.
+ * It needs nothing else, so that it runs under an emulator.
+ */
+import assert from "node:assert/strict";
+import { createRequire } from "node:module";
+
+const heap = new ArrayBuffer(2 ** 22);
+const [ROWS, STRIPS, SUMS, BIAS] = [64, 2 ** 20, 2 ** 21, 3 * 2 ** 20];
+const [bytes, UNTOUCHED] = [new Int8Array(heap), 12_345];
+let state = 1;
+
+function random() {
+  state = (state * 48_271) % 2_147_483_647;
+  return state / 2 ** 30 - 1;
+}
+
+/** By its series, which converges everywhere. */
+function gelu(x) {
+  let [term, sum] = [x, x];
+  for (let n = 1; n < 200 && Math.abs(x) < 8; n++) {
+    term *= (x * x) / (2 * n + 1);
+    sum += term;
+  }
+  return Math.abs(x) < 8 ? x * (0.5 + (sum * Math.exp(-(x * x) / 2)) / Math.sqrt(2 * Math.PI)) : Math.max(x, 0);
+}
+
+/** Fills one row or column, whose step `k` is at `placeOf(k)`, and gives the values that it stands for. */
+function fillLine(type, elements, depth, placeOf, isColumn, isExtreme) {
+  const steps = Array.from({ length: depth }, (_, k) => placeOf(k));
+  if (type !== "int8") return steps.map((place) => elements.fill(random(), place, place + 1)[place]);
+  const [first, second] = steps.splice(0, 2);
+  elements[first] = (1.5 + random()) / 300;
+  elements[second] = isColumn ? 0 : random() / 4;
+  const values = steps.flatMap((place) =>
+    [0, 1, 2, 3].map((byte) => {
+      // The extremes are the largest products, which 16-bit sums must survive.
+      bytes[4 * place + byte] = isExtreme ? (isColumn ? -127 : -128) : Math.round(127 * random());
+      return elements[first] * bytes[4 * place + byte] + elements[second];
+    }),
+  );
+  if (isColumn) elements[second] = values.reduce((a, b) => a + b, 0);
+  return values;
+}
+
+function check(name, multiply, rowCount, columnCount, depth, variant) {
+  const type = name.split("_")[1];
+  const elements = type === "float64" ? new Float64Array(heap) : new Float32Array(heap);
+  const [rows, strips, sums, bias, width] = [ROWS, STRIPS, SUMS, BIAS, 64].map((at) => at / elements.BYTES_PER_ELEMENT);
+  const [accumulate, hasBias, wantsGelu, asMatrix] = [1, 2, 4, 8].map((bit) => Number((variant & bit) > 0));
+  const [hasGelu, rowStride, stripCount] = [
+    type === "float64" ? 0 : wantsGelu,
+    depth + 3,
+    Math.ceil(columnCount / width),
+  ];
+  const [stripStride, sumRowStride] = asMatrix ? [width, (stripCount + 1) * width] : [(rowCount + 1) * width, width];
+  const inStrips = (column, stride) => Math.floor(column / width) * stride + (column % width);
+
+  const left = Array.from({ length: rowCount }, (_, row) =>
+    fillLine(type, elements, depth, (k) => rows + row * rowStride + k, false, row === 1),
+  );
+  const right = Array.from({ length: columnCount }, (_, column) =>
+    fillLine(type, elements, depth, (k) => strips + inStrips(column, depth * width) + k * width, true, column === 1),
+  );
+  const expected = new Map();
+  elements.fill(UNTOUCHED, sums, sums + (rowCount + 1) * (stripCount + 1) * width);
+  for (let column = 0; column < stripCount * width; column++) {
+    elements[bias + column] = random();
+    for (let row = 0; row < rowCount; row++) {
+      const place = sums + inStrips(column, stripStride) + row * sumRowStride;
+      elements[place] = random();
+      const start = accumulate * elements[place] + hasBias * elements[bias + column];
+      const sum = right[column]?.reduce((total, value, k) => total + value * left[row][k], start);
+      expected.set(place, hasGelu && sum !== undefined ? gelu(sum) : sum);
+    }
+  }
+
+  multiply(
+    ROWS,
+    rowStride,
+    rowCount,
+    STRIPS,
+    columnCount,
+    depth,
+    SUMS,
+    stripStride,
+    sumRowStride,
+    accumulate,
+    hasBias * BIAS,
+    hasGelu,
+    STRIPS,
+  );
+  for (let place = sums; place < sums + (rowCount + 1) * (stripCount + 1) * width; place++) {
+    const wanted = expected.has(place) ? (expected.get(place) ?? elements[place]) : UNTOUCHED;
+    const bound = (type === "float64" ? 1e-13 : 1e-5) * (1 + Math.abs(wanted));
+    assert.ok(
+      Object.is(elements[place], wanted) || Math.abs(elements[place] - wanted) <= bound,
+      `${name}, ${rowCount} x ${columnCount} x ${depth}, variant ${variant}: ${elements[place]} is not ${wanted}`,
+    );
+  }
+}
+
+const panels = createRequire(import.meta.url)(process.argv[2]).bind(new Uint8Array(heap));
+for (const [name, multiply] of Object.entries(panels)) {
+  let variant = 0;
+  for (const rowCount of [1, 2, 3, 5, 6, 17]) {
+    for (const columnCount of [1, 5, 9, 17, 33, 49, 83])
+      check(name, multiply, rowCount, columnCount, [3, 18, 37][variant % 3], variant++ % 16);
+  }
+}
+console.log(Object.keys(panels).join(" "));

@@ -1,0 +1,88 @@
+import fc from "fast-check";
+import { conv1d, Embedding, linear } from "ossicle/nn";
+import { randn, tensor } from "ossicle/tensor";
+import { expect, test } from "vitest";
+import { allocatePacked, frozenMatrices, packInto } from "../../dist/nn/packing.js";
+import { expectClose, failure, scoped } from "./check.ts";
+
+function packed(weights, precision, groups = 1) {
+  const result = allocatePacked(weights.shape, groups, precision);
+  packInto(result, weights);
+  return result;
+}
+
+const exactly = (x) => x?.cast("float64");
+/** Of the error, as a share of that of the values. */
+const rootMeanSquare = (actual, expected) =>
+  actual.sub(expected).pow(2).mean().div(expected.pow(2).mean()).sqrt().item();
+
+/** Products with packed weights, against the same in float64, which never packs them. */
+export function testPackedProducts() {
+  test("a packed linear layer is right for any size and last step", () => {
+    const check = (rows, inputs, outputs, activation, [hasBias, hasResidual]) => {
+      const [x, weight] = [
+        randn([2, rows, inputs], { seed: 1 }),
+        randn([outputs, inputs], { seed: 2 }).div(inputs ** 0.5),
+      ];
+      const bias = hasBias ? randn([outputs], { seed: 3 }) : undefined;
+      const residual = hasResidual ? randn([2, rows, outputs], { seed: 4 }) : undefined;
+      const expected = linear(exactly(x), exactly(weight), {
+        bias: exactly(bias),
+        activation,
+        residual: exactly(residual),
+      });
+      expectClose(linear(x, packed(weight, "float32"), { bias, activation, residual }), expected, 1e-5);
+    };
+    const sizes = [fc.constantFrom(1, 4, 83), fc.constantFrom(1, 19, 1031), fc.constantFrom(1, 16, 67, 144)];
+    const activations = fc.constantFrom(undefined, "gelu", "relu");
+    fc.assert(fc.property(...sizes, activations, fc.tuple(fc.boolean(), fc.boolean()), scoped(check)));
+  });
+
+  test(
+    "packed matrices multiply, and a packed embedding gives its rows",
+    scoped(() => {
+      const [a, b] = [randn([1, 3, 5, 601], { seed: 1 }), randn([3, 601, 19], { seed: 2 })];
+      expectClose(a.matmul(frozenMatrices(b)), exactly(a).matmul(exactly(b)), 1e-4);
+      const [table, tokens] = [randn([131, 768], { seed: 3 }), tensor([130, 0, 17], { dtype: "int32" })];
+      for (const [precision, tolerance] of [
+        ["float32", 0],
+        ["int8", 0.02],
+      ]) {
+        const embedding = new Embedding(131, 768, { weights: { take: () => packed(table, precision) } });
+        expectClose(embedding.call(tokens), table.indexSelect(0, tokens), tolerance);
+      }
+      expect(() => packed(table, "float32").sum()).toThrow(failure("INTERNAL", /outside a product/));
+    }),
+  );
+
+  test.each([1, 7, 151])(
+    "in int8, %i frames of a linear layer and of a convolution are off by about a hundredth",
+    scoped((frames) => {
+      const [x, weight] = [randn([2, 384, 2 * frames + 1], { seed: 1 }), randn([131, 384, 3], { seed: 2 })];
+      const [rows, matrix] = [x.transpose(1, 2), weight.slice(null, null, 0)];
+      const errors = [
+        rootMeanSquare(
+          conv1d(x, packed(weight, "int8"), { stride: 2 }),
+          conv1d(exactly(x), exactly(weight), { stride: 2 }),
+        ),
+        rootMeanSquare(linear(rows, packed(matrix, "int8")), linear(exactly(rows), exactly(matrix))),
+      ];
+      // Rounding to steps of 3 / 127 leaves 0.007 on each side.
+      expectClose(errors, [0.01, 0.01], 0.003);
+    }),
+  );
+
+  test(
+    "in int8, an outlier coarsens only its own block, silence stays 0 and NaN is not hidden",
+    scoped(() => {
+      const [x, weight] = [randn([4, 768], { seed: 1 }), randn([128, 768], { seed: 2 })];
+      weight.slice(null, [0, 256]).fill_(0);
+      x.slice(0, 5).fill_(1e6);
+      x.slice(1).fill_(0);
+      x.slice(2, 700).fill_(NaN);
+      const [actual, expected] = [linear(x, packed(weight, "int8")), linear(exactly(x), exactly(weight))];
+      for (const row of [0, 3]) expect(rootMeanSquare(actual.slice(row), expected.slice(row))).toBeLessThan(0.013);
+      expectClose(actual.slice([1, 3]), expected.slice([1, 3]), 0);
+    }),
+  );
+}
