@@ -53,7 +53,8 @@ export async function loadWeights<Model>(
   const taken = new Map<Tensor, StoredTensor>();
 
   function allocate(shape: Shape, factor: Factor | undefined): Tensor {
-    if (device === "cpu" && factor) return allocatePacked(shape, factor.groups, precision);
+    if (device === "cpu" && factor)
+      return allocatePacked(shape, factor.groups, factor.isDelicate ? "float32" : precision);
     return new Tensor((device === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
   }
 

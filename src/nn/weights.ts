@@ -27,6 +27,16 @@ export interface Weights {
 export interface Factor {
   /** Those of a convolution, and otherwise 1. */
   readonly groups: number;
+  /** Whether it must stay float32, whatever precision is asked for. */
+  readonly isDelicate?: boolean;
+}
+
+/** The same source, for a layer whose weight is used as `factor` says. */
+export function asFactor(weights: Weights, factor: Factor): Weights {
+  return {
+    ...weights,
+    take: (name, shape, initial) => weights.take(name, shape, initial, name === "weight" ? factor : undefined),
+  };
 }
 
 /** What every layer with parameters takes. */

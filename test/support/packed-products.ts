@@ -73,6 +73,17 @@ export function testPackedProducts() {
   );
 
   test(
+    "in int8, an outlier is spread, and so costs its neighbours about a quarter of what it would",
+    scoped(() => {
+      const [x, weight] = [randn([9, 256], { seed: 1 }), randn([128, 256], { seed: 2 })];
+      x.slice(null, 5).fill_(254);
+      const error = linear(x, packed(weight, "int8")).sub(linear(exactly(x), exactly(weight)));
+      // Unspread, steps of 1 would leave an error of 16 / √12 = 4.6, beside 1.7 from the outlier's own weights.
+      expect(error.pow(2).mean().sqrt().item()).toBeLessThan(3.2);
+    }),
+  );
+
+  test(
     "in int8, an outlier coarsens only its own block, silence stays 0 and NaN is not hidden",
     scoped(() => {
       const [x, weight] = [randn([4, 768], { seed: 1 }), randn([128, 768], { seed: 2 })];

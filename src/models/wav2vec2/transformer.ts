@@ -6,7 +6,7 @@ import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { frozenFilters } from "../../nn/packing.js";
 import { inSequence } from "../../nn/sequential.js";
-import type { Weights } from "../../nn/weights.js";
+import { asFactor, type Weights } from "../../nn/weights.js";
 import { concat, pad } from "../../tensor/combine.js";
 import { keep, scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -92,12 +92,15 @@ class SelfAttention extends Module {
   readonly output: Output;
   private readonly heads: number;
 
-  constructor(config: Blueprint, weights: Weights) {
+  constructor(config: Blueprint, weights: Weights, isLast: boolean) {
     super();
     const width = config.hidden_size;
     const projection = (name: string): Linear => new Linear(width, width, { weights: weights.part(name) });
     this.query = projection("q_proj");
-    this.key = projection("k_proj");
+    // The last layer's queries can be huge, and they multiply any rounding of its keys.
+    this.key = new Linear(width, width, {
+      weights: asFactor(weights.part("k_proj"), { groups: 1, isDelicate: isLast }),
+    });
     this.value = projection("v_proj");
     this.output = new Output(width, config, weights.part("out_proj"));
     this.heads = config.num_attention_heads;
@@ -140,9 +143,9 @@ class TransformerLayer extends Module {
   readonly finalLayerNorm: LayerNorm;
   private readonly normsFirst: boolean;
 
-  constructor(config: Blueprint, weights: Weights) {
+  constructor(config: Blueprint, weights: Weights, isLast: boolean) {
     super();
-    this.attention = new SelfAttention(config, weights.part("attention"));
+    this.attention = new SelfAttention(config, weights.part("attention"), isLast);
     this.layerNorm = layerNormOf(config, weights.part("layer_norm"));
     this.feedForward = new FeedForward(config, weights.part("feed_forward"));
     this.finalLayerNorm = layerNormOf(config, weights.part("final_layer_norm"));
@@ -173,7 +176,8 @@ export class Transformer extends Module {
     this.dropout = new Dropout(config.hidden_dropout, { generator: config.generator });
     this.layers = Array.from(
       { length: config.num_hidden_layers },
-      (_, index) => new TransformerLayer(config, weights.part("layers").part(index)),
+      (_, index) =>
+        new TransformerLayer(config, weights.part("layers").part(index), index === config.num_hidden_layers - 1),
     );
     this.normsLast = config.do_stable_layer_norm;
   }

@@ -5,7 +5,7 @@ import { linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence } from "../../nn/sequential.js";
-import type { Weights } from "../../nn/weights.js";
+import { asFactor, type Weights } from "../../nn/weights.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
 import { CrossAttention, FeedForward, type Memory, SelfAttention } from "./layers.js";
@@ -60,7 +60,9 @@ export class Decoder extends Module {
     super();
     const width = config.d_model;
     const sizes = { width, heads: config.decoder_attention_heads, inner: config.decoder_ffn_dim };
-    this.tokens = new Embedding(config.vocab_size, width, { weights: asFactors(weights.part("embed_tokens")) });
+    this.tokens = new Embedding(config.vocab_size, width, {
+      weights: asFactor(weights.part("embed_tokens"), { groups: 1 }),
+    });
     this.positions = new Embedding(config.max_target_positions, width, { weights: weights.part("embed_positions") });
     this.layers = layersOf(weights, config.decoder_layers).map((layer) => ({
       own: new SelfAttention(sizes, layer, "self_attn"),
@@ -86,11 +88,6 @@ export class Decoder extends Module {
     return linear(hidden, this.tokens.weight);
   }
 }
-
-const asFactors = (weights: Weights): Weights => ({
-  ...weights,
-  take: (name, shape, initial) => weights.take(name, shape, initial, { groups: 1 }),
-});
 
 const layersOf = (weights: Weights, count: number): Weights[] =>
   Array.from({ length: count }, (_, layer) => weights.part("layers").part(layer));

@@ -1,12 +1,13 @@
 /**
  * Rounds rows to the blocks that the int8 panel takes. Each block has a scale of its own, so an outlier coarsens only the
- * values that share its block.
+ * values that share its block. It is first spread over 16 of them, at a quarter of its size, by a reflection that both factors
+ * undergo and that therefore leaves their product as it was.
  */
 
 import { rowMajor } from "../../core/layout.js";
 import { product } from "../../core/shape.js";
 import { relaid, type View } from "../../core/view.js";
-import { alongRows, type Grid, grid } from "../../cpu/arguments.js";
+import { alongRows, type Grid, grid, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { INT8_HEADER } from "../../cpu/panel/contract.js";
 import { temporary } from "../../cpu/storage.js";
@@ -23,7 +24,10 @@ import {
 } from "../../cpu/wasm/index.js";
 
 /** A block's length is a multiple of this. */
-export const BYTES_PER_VECTOR = 16;
+export const SPREAD_SPAN = 64;
+/** Each round of the reflection mixes four values that are so far apart. */
+const SPREAD_STRIDES = [4, 16];
+const BYTES_PER_VECTOR = 16;
 /** Adding it leaves a float's nearest whole number in the lowest bits. */
 const ROUNDER = 1.5 * 2 ** 23;
 const SMALLEST_STEP = 1e-30;
@@ -37,10 +41,12 @@ const roundingKernel = kernel<{
   blocks: Int;
   length: Int;
   areWeights: boolean;
-}>(({ arrays: [input], rows, output, blocks, length, areWeights }, task) => {
+  source: Pointer;
+}>(({ arrays: [input], rows, output, blocks, length, areWeights, source }, task) => {
   const row = input.at(...unravel(task, rows));
   repeat(blocks, (block) => {
-    const [source, target] = [row.at(block, length), output.at(task, block)];
+    const target = output.at(task, block);
+    spread(source, row.at(block, length), length);
     const { low, high } = rangeOf(source, length);
     const step = areWeights ? high.max(low.neg()).div(127) : high.sub(low).div(254);
     const inverse = step.like(1).div(step.atLeast(SMALLEST_STEP));
@@ -51,6 +57,38 @@ const roundingKernel = kernel<{
     target.at(1).storeLane(step.mul(areWeights ? total : middle));
   });
 });
+
+/** Each of four values becomes half their sum less itself. That is its own inverse, and keeps a common offset as it is. */
+function spread(target: Pointer, source: Pointer, length: Int): void {
+  range(0, length, SPREAD_SPAN, (start) => {
+    SPREAD_STRIDES.forEach((stride, round) => {
+      const [from, to] = [round === 0 ? source : target, target].map((array) => array.at(start));
+      for (const places of foursApart(stride, 4)) {
+        const [a, b, c, d] = places.map((place) => from.at(place).load());
+        const half = a.add(b).add(c.add(d)).mul(0.5);
+        for (const [index, value] of [a, b, c, d].entries()) to.at(places[index]).store(half.sub(value));
+      }
+    });
+  });
+}
+
+/** Undoes the spreading of values that have been read back. */
+export function gatherBack(values: Float32Array): void {
+  for (const places of FOURS) {
+    for (let start = 0; start < values.length; start += SPREAD_SPAN) {
+      const half = places.reduce((sum, place) => sum + values[start + place], 0) / 2;
+      for (const place of places) values[start + place] = half - values[start + place];
+    }
+  }
+}
+
+/** The groups that cover a span, or every `step`th of them. */
+function foursApart(stride: number, step: number): number[][] {
+  const firsts = unrolled(SPREAD_SPAN / step, (index) => index * step).filter((place) => place % (4 * stride) < stride);
+  return firsts.map((first) => unrolled(4, (index) => first + index * stride));
+}
+
+const FOURS = SPREAD_STRIDES.flatMap((stride) => foursApart(stride, 1));
 
 const groupAt = (source: Pointer, index: Int): Vector[] =>
   unrolled(4, (part) =>
@@ -104,7 +142,7 @@ export function roundedToBytes(input: View, length: number, areWeights: boolean)
   const [count, blocks, words] = [product(rows), width / length, wordsOfBlock(length)];
   const output = temporary("float32", [count, blocks, words]);
   roundingKernel(
-    { arrays, rows, output: grid(output), blocks, length, areWeights },
+    { arrays, rows, output: grid(output), blocks, length, areWeights, source: scratch("float32", length) },
     { tasks: count, work: 2 * count * width },
   );
   return relaid(output, rowMajor(shape.with(-1, blocks * words)));

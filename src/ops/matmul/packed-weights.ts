@@ -13,7 +13,7 @@ import { INT8_HEADER, stripWidth } from "../../cpu/panel/contract.js";
 import { allocateOnCpu, elementsOf } from "../../cpu/storage.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { rowMajorView, temporaryCopy } from "../map/write.js";
-import { BYTES_PER_VECTOR, roundedToBytes, wordsOfBlock } from "./bytes.cpu.js";
+import { gatherBack, roundedToBytes, SPREAD_SPAN, wordsOfBlock } from "./bytes.cpu.js";
 import { evenBlock, pack } from "./strips.js";
 
 export const WIDTH = stripWidth("float32");
@@ -116,6 +116,7 @@ export class PackedWeights extends Storage {
         else for (let byte = 0; byte < 4; byte++) target[channel++] = floats[first] * bytes[4 * place + byte];
       }
     }
+    if (this.type === "int8") gatherBack(target.subarray(0, channel));
   }
 
   protected free(): void {
@@ -125,7 +126,7 @@ export class PackedWeights extends Storage {
 
 /** The longest that divides the channels, or 0. */
 function byteBlockFor(channels: number): number {
-  for (let length = BYTE_BLOCKS.longest; length >= BYTE_BLOCKS.shortest; length -= BYTES_PER_VECTOR) {
+  for (let length = BYTE_BLOCKS.longest; length >= BYTE_BLOCKS.shortest; length -= SPREAD_SPAN) {
     if (channels % length === 0) return length;
   }
   return 0;
