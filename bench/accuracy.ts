@@ -50,10 +50,13 @@ export async function compareAccuracy(): Promise<void> {
 /** Error rates on every LibriSpeech clip, in both precisions. */
 export async function compareInt8(): Promise<void> {
   for (const name of ["facebook/wav2vec2-base-960h", "openai/whisper-base"]) {
+    let exact: readonly { hypothesis: string }[] | undefined;
     for (const precision of ["float32", "int8"] as const) {
       using model = await loadModel(name, { precision });
-      const { wer, cer } = await evaluate(dataPath("librispeech"), { model });
-      console.log(`  ${name} in ${precision}: WER ${percent(wer)}, CER ${percent(cer)}`);
+      const { wer, cer, files } = await evaluate(dataPath("librispeech"), { model });
+      exact ??= files;
+      const changed = files.filter(({ hypothesis }, index) => hypothesis !== exact?.[index].hypothesis).length;
+      console.log(`  ${name} in ${precision}: WER ${percent(wer)}, CER ${percent(cer)}, ${changed} clips changed`);
     }
   }
 }

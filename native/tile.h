@@ -13,6 +13,12 @@
 // Inlined with constant sizes, a tile's loops unroll and its totals stay in registers.
 #define SPECIALISED static inline __attribute__((always_inline, target(TARGET)))
 #define EACH(index, count) _Pragma("GCC unroll 16") for (int index = 0; index < count; index++)
+// With more steps unrolled, Clang loads ahead for them and runs out of registers.
+#ifdef __clang__
+#define FOUR_STEPS _Pragma("unroll 2")
+#else
+#define FOUR_STEPS _Pragma("GCC unroll 4")
+#endif
 #define LANES (ptrdiff_t)(VECTOR_BYTES / sizeof(ELEMENT))
 #define WIDTH (ptrdiff_t)(LINE_BYTES / sizeof(ELEMENT))
 // Where a tile's vector lies among strips that are `stride` apart.
@@ -53,6 +59,14 @@ SPECIALISED void OWN(gelu)(Vector *place) {
   *place *= erf * (ELEMENT)0.5 + (ELEMENT)0.5;
 }
 
+// Inlined, its constants would take registers from the tile.
+static __attribute__((noinline, target(TARGET))) void OWN(activate)(ELEMENT *sums, int height, ptrdiff_t row_stride,
+                                                                    int vectors, ptrdiff_t strip_stride) {
+  for (int v = 0; v < vectors; v++) {
+    for (int r = 0; r < height; r++) OWN(gelu)((Vector *)(sums + r * row_stride + PLACE(v, strip_stride)));
+  }
+}
+
 SPECIALISED void OWN(step)(Total totals[][TILE_VECTORS], int height, int vectors, const ELEMENT *rows,
                            ptrdiff_t row_stride, const ELEMENT *strips, ptrdiff_t strip_stride) {
   Vector lines[TILE_VECTORS];
@@ -78,7 +92,9 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
     EACH(r, height) __builtin_prefetch(rows + (height + r) * row_stride + k, 0, 2);
     _Pragma("GCC unroll 1") for (ptrdiff_t j = k; j < k + 16; j += 4, ahead += LINE_BYTES) {
       __builtin_prefetch(ahead, 0, 2);
-      EACH(i, 4) OWN(step)(totals, height, vectors, rows + j + i, row_stride, strips + (j + i) * WIDTH, strip_stride);
+      FOUR_STEPS for (ptrdiff_t i = j; i < j + 4; i++) {
+        OWN(step)(totals, height, vectors, rows + i, row_stride, strips + i * WIDTH, strip_stride);
+      }
     }
   }
   for (; k < depth; k++) OWN(step)(totals, height, vectors, rows + k, row_stride, strips + k * WIDTH, strip_stride);
@@ -99,10 +115,7 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
     if (bias) result += *(const Vector *)(bias + column + v * LANES);
     *place = result;
   }
-  if (!panel->gelu) return;
-  for (int r = 0; r < height; r++) {
-    EACH(v, vectors) OWN(gelu)((Vector *)(sums + r * sum_row_stride + PLACE(v, sum_strip_stride)));
-  }
+  if (panel->gelu) OWN(activate)(sums, height, sum_row_stride, vectors, sum_strip_stride);
 }
 
 // The rows stay in the first-level cache while the strips stream past them.

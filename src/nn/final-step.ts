@@ -42,17 +42,29 @@ export function applyProduct<Attrs extends ProductAttrs>(
   for (const extra of extras) checkFits(op.name, extra.shape, shape);
 
   if (!activation || !isRecorded(inputs)) {
-    const finish = Formula.trace(1 + extras.length, (product: Expr, ...addends: Expr[]) => {
-      const biased = bias ? product.add(addends[0]) : product;
-      const activated = activation ? biased[activation]() : biased;
-      return residual ? activated.add(addends[extras.length - 1]) : activated;
-    });
+    const finish = finishFor(bias !== undefined, activation, residual !== undefined);
     return apply(withAddends(op), inputs, { ...attrs, finish, parts: { hasBias: bias !== undefined, activation } })[0];
   }
   return scope(() => {
     const activated = applyProduct(op, operands, attrs, { bias })[activation]();
     return residual ? activated.add(residual).cast(activated.dtype) : activated;
   });
+}
+
+const finishes = new Map<string, Formula>();
+
+/** Each is traced only once, since tracing costs more than a step of decoding does in a layer. */
+function finishFor(hasBias: boolean, activation: FinalStep["activation"], hasResidual: boolean): Formula {
+  const key = `${hasBias} ${activation} ${hasResidual}`;
+  const finish =
+    finishes.get(key) ??
+    Formula.trace(1 + Number(hasBias) + Number(hasResidual), (product: Expr, ...addends: Expr[]) => {
+      const biased = hasBias ? product.add(addends[0]) : product;
+      const activated = activation ? biased[activation]() : biased;
+      return hasResidual ? activated.add(addends[addends.length - 1]) : activated;
+    });
+  finishes.set(key, finish);
+  return finish;
 }
 
 /** A product of two factors whose further inputs are only added to it, so that each has the result's gradient. */

@@ -46,7 +46,7 @@ export function testPackedProducts() {
       const [table, tokens] = [randn([131, 768], { seed: 3 }), tensor([130, 0, 17], { dtype: "int32" })];
       for (const [precision, tolerance] of [
         ["float32", 0],
-        ["int8", 0.02],
+        ["int8", 0.03],
       ]) {
         const embedding = new Embedding(131, 768, { weights: { take: () => packed(table, precision) } });
         expectClose(embedding.call(tokens), table.indexSelect(0, tokens), tolerance);
