@@ -3,7 +3,6 @@ import { joinArrays } from "../core/arrays.js";
 import type { CtcModel } from "../models/ctc-model.js";
 
 export interface Window {
-  /** Valid until the next window is asked for. */
   readonly samples: Float32Array;
   /** The frame of the whole recording that starts at the first sample. */
   readonly firstFrame: number;
@@ -27,21 +26,16 @@ export async function* windowsOf(
   const length = (frames(WINDOW_SECONDS) - 1) * hop + span;
   const step = frames(WINDOW_SECONDS) - frames(OVERLAP_SECONDS);
   const longest = length + frames(SLACK_SECONDS) * hop;
-  const buffer = new Float32Array(longest);
-  let [filled, firstFrame] = [0, 0];
+  let [held, firstFrame]: [Float32Array, number] = [new Float32Array(), 0];
 
-  for await (let piece of pieces) {
-    while (filled + piece.length > longest) {
-      buffer.set(piece.subarray(0, longest - filled), filled);
-      piece = piece.subarray(longest - filled);
-      yield { samples: buffer.subarray(0, length), firstFrame, nextFrame: firstFrame + step };
-      buffer.copyWithin(0, step * hop);
-      [filled, firstFrame] = [longest - step * hop, firstFrame + step];
+  for await (const piece of pieces) {
+    held = joinArrays(Float32Array, [held, piece]);
+    for (; held.length > longest; firstFrame += step) {
+      yield { samples: held.subarray(0, length), firstFrame, nextFrame: firstFrame + step };
+      held = held.subarray(step * hop);
     }
-    buffer.set(piece, filled);
-    filled += piece.length;
   }
-  if (filled >= span) yield { samples: buffer.subarray(0, filled), firstFrame, nextFrame: undefined };
+  if (held.length >= span) yield { samples: held, firstFrame, nextFrame: undefined };
 }
 
 /** Takes each window's logits, `[frames, classes]` in row-major order, and gives every frame of the recording once. */

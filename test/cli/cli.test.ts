@@ -152,3 +152,18 @@ test("on a terminal, the bar shows the time remaining and never wraps", () => {
   now.mockRestore();
   expect(written.at(-1)).toBe(`…he/lecture.flac ${"█".repeat(6)}${"░".repeat(18)} 15:00 of 1:00:00, 1:30 left`);
 });
+
+test("--profile prints each operation's share, and leaves the result as it is", async () => {
+  const options = ["transcribe", SAMPLE, "--model", TINY_MODEL];
+  const [plain, { stdout, stderr }] = [await ossicle(options), await ossicle([...options, "--profile"])];
+  expect(stdout).toBe(plain.stdout);
+  expect(stderr).toMatch(/^Operation +Calls +ms +Share +GFLOP\/s +GB\/s$/m);
+  expect(stderr).toMatch(/^attention of width \d+ +2 +[\d.]+ +[\d.]+% +[\d.]+ +[\d.]+$/m);
+  const shares = [...stderr.matchAll(/([\d.]+)%/g)].map(([, share]) => Number(share));
+  expect(Math.abs(shares.reduce((a, b) => a + b) - 100)).toBeLessThan(1.2);
+});
+
+test.each([["--precision", "int8"], ["--profile"]])("%s with the GPU is wrong usage", async (...flags) => {
+  const { stderr, status } = await ossicle(["transcribe", SAMPLE, "--device", "gpu", ...flags]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining("is for the CPU")]);
+});
