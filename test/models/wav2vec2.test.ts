@@ -91,7 +91,9 @@ test("weights are held once, and frozen", async () => {
   const before = memory().liveBytes;
   const model = await load(TINY_MODEL);
   const parameters = model.network.parameters();
-  expect(memory().liveBytes - before).toBe(4 * parameters.reduce((total, each) => total + each.numel(), 0));
+  const bytes = 4 * parameters.reduce((total, each) => total + each.numel(), 0);
+  // Packing rounds a layer's outputs up to whole strips.
+  expect((memory().liveBytes - before) / bytes).toSatisfy((ratio) => ratio >= 1 && ratio < 1.1);
   expect(parameters.filter((each) => each.requiresGrad)).toEqual([]);
   model.dispose();
 });

@@ -45,11 +45,11 @@ class Output extends Module {
 
 /** Adds a wide grouped convolution of the frames to them. Its weight is a direction, and a length for each tap. */
 class PositionalConvolution extends Module {
-  readonly length: Tensor;
-  readonly direction: Tensor;
+  /** Absent once it is folded into the direction. */
+  length: Tensor | undefined;
+  direction: Tensor;
   readonly bias: Tensor;
   private readonly groups: number;
-  private fixed: Tensor | undefined;
 
   constructor({ hidden_size: width, num_conv_pos_embeddings: taps, ...config }: Config, weights: Weights) {
     super();
@@ -62,14 +62,15 @@ class PositionalConvolution extends Module {
     this.bias = weights.take("bias", [width], { constant: 0 });
   }
 
-  /** For a model that will not train: works the weight out once, and holds it in place of its direction. */
+  /** For a model that will not train: works the weight out once. */
   freeze(): void {
-    this.fixed = keep(scope(() => frozenFilters(this.weight(), this.groups)));
-    this.direction.dispose();
+    const weight = keep(scope(() => frozenFilters(this.weight(), this.groups)));
+    for (const part of [this.length, this.direction]) part?.dispose();
+    [this.length, this.direction] = [undefined, weight];
   }
 
   forward(x: Tensor, lengths?: Lengths): Tensor {
-    const { bias, groups, fixed: weight = this.weight() } = this;
+    const [{ bias, groups }, weight] = [this, this.weight()];
     const taps = weight.size(2);
     return clipByClip([x], lengths, (clip) => {
       const residual = clip.transpose(1, 2);
@@ -81,7 +82,7 @@ class PositionalConvolution extends Module {
 
   private weight(): Tensor {
     const { length, direction } = this;
-    return direction.mul(length.div(direction.mul(direction).sum([0, 1]).sqrt()));
+    return length ? direction.mul(length.div(direction.mul(direction).sum([0, 1]).sqrt())) : direction;
   }
 }
 
