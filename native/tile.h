@@ -15,9 +15,9 @@
 #define EACH(index, count) _Pragma("GCC unroll 16") for (int index = 0; index < count; index++)
 // With more steps unrolled, Clang loads ahead for them and runs out of registers.
 #ifdef __clang__
-#define FOUR_STEPS _Pragma("unroll 2")
+#define STEPS_UNROLLED _Pragma("unroll 2")
 #else
-#define FOUR_STEPS _Pragma("GCC unroll 4")
+#define STEPS_UNROLLED _Pragma("GCC unroll 4")
 #endif
 #define LANES (ptrdiff_t)(VECTOR_BYTES / sizeof(ELEMENT))
 #define WIDTH (ptrdiff_t)(LINE_BYTES / sizeof(ELEMENT))
@@ -92,7 +92,7 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
     EACH(r, height) __builtin_prefetch(rows + (height + r) * row_stride + k, 0, 2);
     _Pragma("GCC unroll 1") for (ptrdiff_t j = k; j < k + 16; j += 4, ahead += LINE_BYTES) {
       __builtin_prefetch(ahead, 0, 2);
-      FOUR_STEPS for (ptrdiff_t i = j; i < j + 4; i++) {
+      STEPS_UNROLLED for (ptrdiff_t i = j; i < j + 4; i++) {
         OWN(step)(totals, height, vectors, rows + i, row_stride, strips + i * WIDTH, strip_stride);
       }
     }

@@ -1,6 +1,6 @@
 /**
  * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm panel runs.
- * With `--all`, zig builds it for every platform that ships, and compiles the C for those that have never been run.
+ * With ALL_PLATFORMS set, zig builds it for every platform that ships, and compiles the C for those that have never been run.
  */
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
@@ -75,5 +75,5 @@ function buildOwn(): void {
   if (problem) console.error(`The native addon was not built: ${problem}. Ossicle will use WebAssembly alone.`);
 }
 
-if (process.argv.includes("--all")) buildAll();
+if (process.env.ALL_PLATFORMS) buildAll();
 else buildOwn();

@@ -6,7 +6,7 @@ import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
 import { upload } from "../gpu/storage.js";
 import { packInto } from "../nn/packing.js";
 import { copyInto } from "../ops/map/write.js";
-import { PackedWeights, WIDTH } from "../ops/matmul/packed-weights.js";
+import { PackedWeights, STRIP_OUTPUTS } from "../ops/matmul/packed-weights.js";
 import { Tensor } from "../tensor/tensor.js";
 import { type StoredTensor, storedLength } from "./safetensors.js";
 
@@ -30,7 +30,7 @@ export async function readInto(target: Tensor, stored: StoredTensor): Promise<vo
 
 async function readPacked(target: Tensor, stored: StoredTensor, groups: number): Promise<void> {
   const { shape, dtype, strides = target.strides } = stored;
-  const rowsPerPiece = groups > 1 ? shape[0] : roundUp(PIECE_ELEMENTS / product(shape.slice(1)), WIDTH);
+  const rowsPerPiece = groups > 1 ? shape[0] : roundUp(PIECE_ELEMENTS / product(shape.slice(1)), STRIP_OUTPUTS);
   for (let first = 0; first < shape[0]; first += rowsPerPiece) {
     using piece = new Tensor(
       allocateOnCpu({ shape: shape.with(0, Math.min(rowsPerPiece, shape[0] - first)), dtype: "float32" }),

@@ -4,6 +4,7 @@ import { Command, CommanderError } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { startEngine } from "../tasks/engine/client.js";
 import { EXIT } from "./exit.js";
+import { printProfile } from "./profile-table.js";
 
 const CLEAN_UP_MS = 500;
 
@@ -49,6 +50,7 @@ try {
 } catch (error) {
   process.exitCode = report(error);
 }
+await printProfile();
 
 function report(error: unknown): number {
   // Commander has printed its own message.

@@ -4,9 +4,8 @@ import { DEVICES, type Device, PRECISIONS, type Precision } from "../core/storag
 import { MOST_THREADS, setThreads } from "../cpu/pool.js";
 import { isLanguageTag } from "../ctc/spelling.js";
 import { DEFAULT_MODELS } from "../tasks/default-model.js";
-import { type Profile, profileEngine } from "../tasks/profile.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
-import { profileTable } from "./profile-table.js";
+import { startProfile } from "./profile-table.js";
 
 export interface CommonOptions {
   model?: string;
@@ -48,7 +47,6 @@ export function withOutputOptions(command: Command, formats: readonly Format[], 
 /** What every command that runs a model takes. */
 export function withTaskOptions(command: Command): Command {
   const usual = DEFAULT_MODELS[["transcribe", "evaluate"].includes(command.name()) ? "whisper" : "ctc"];
-  let endProfile: (() => Promise<Profile>) | undefined;
   return command
     .option("--model <name>", `a Hugging Face model name, or a folder (default: ${usual})`)
     .option("--channel <number>", "the channel to use, from 0 (default: a mix of all)", wholeNumber(0, 65_535))
@@ -62,10 +60,7 @@ export function withTaskOptions(command: Command): Command {
       if (device === "gpu" && profile)
         command.error("error: --profile is for the CPU, since the GPU's work is only queued");
       if (threads) setThreads(threads);
-      if (profile) endProfile = await profileEngine();
-    })
-    .hook("postAction", async () => {
-      if (endProfile) console.error(profileTable(await endProfile()));
+      if (profile) await startProfile();
     });
 }
 

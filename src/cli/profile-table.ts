@@ -1,7 +1,18 @@
-import type { Profile } from "../tasks/profile.js";
+import { type Profile, profileEngine } from "../tasks/profile.js";
 
 const MOST_ROWS = 20;
 const HEADINGS = ["Operation", "Calls", "ms", "Share", "GFLOP/s", "GB/s"];
+
+let endProfile: (() => Promise<Profile>) | undefined;
+
+export async function startProfile(): Promise<void> {
+  endProfile = await profileEngine();
+}
+
+/** If one was started. */
+export async function printProfile(): Promise<void> {
+  if (endProfile) console.error(profileTable(await endProfile()));
+}
 
 export function profileTable({ seconds: whole, operations }: Profile): string {
   const timing = (seconds: number): string[] => [
@@ -23,7 +34,7 @@ export function profileTable({ seconds: whole, operations }: Profile): string {
         rate(bytes, seconds),
       ]),
     ...(rest.length > 0 ? [["Other operations", "", ...timing(timeOf(rest))]] : []),
-    ["Starting, reading and searching", "", ...timing(whole - timeOf(operations))],
+    ["Outside operations", "", ...timing(whole - timeOf(operations))],
   ];
   const widths = HEADINGS.map((_, column) => Math.max(...lines.map((line) => line[column]?.length ?? 0)));
   const aligned = (cell: string, column: number): string => cell[column === 0 ? "padEnd" : "padStart"](widths[column]);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 
@@ -9,8 +9,7 @@ export function coreCount(): number {
 
 /** In cores: the tightest limit of the process's control groups, of either version, and of those above them. */
 export function quotaIn(root: string): number {
-  const read = (...path: string[]): string =>
-    existsSync(join(root, ...path)) ? readFileSync(join(root, ...path), "utf8") : "";
+  const read = (...path: string[]): string => textOf(join(root, ...path));
   const groups = [...read("proc/self/cgroup").matchAll(/^\d+:(|(?:.*,)?cpu(?:,.*)?):(\/.*)$/gm)];
   const quotas = groups.flatMap(([, controllers, path]) =>
     path.split("/").map((_, depth, names) => {
@@ -23,4 +22,13 @@ export function quotaIn(root: string): number {
   );
   // No limit is written as "max" or -1.
   return Math.min(...quotas.filter((quota) => quota > 0));
+}
+
+/** A limit that is absent or may not be read counts as none. */
+function textOf(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
 }

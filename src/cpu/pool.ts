@@ -1,4 +1,5 @@
 import { whyNoSharing } from "#host/core/shared-memory";
+import { loadAddon } from "#host/cpu/panel/addon";
 import { coreCount, startPoolWorker } from "#host/cpu/threads";
 import { checkInteger, OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
@@ -73,6 +74,8 @@ export function runJob(code: Code, { tasks, work }: Workload): void {
 
 function callerState(): NonNullable<typeof caller> {
   if (!caller) {
+    // A wrong setting is said here, and not from inside a kernel.
+    loadAddon();
     const argumentsAddress = heap().allocate(ARGUMENT_BYTES);
     caller = { argumentsAddress, run: createRunner(heap().memory, argumentsAddress, 0) };
   }

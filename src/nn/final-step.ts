@@ -77,7 +77,7 @@ function withAddends<Attrs extends ProductAttrs>(op: Op<Attrs>): Op<Attrs> {
   return { ...op, gradient: { saves, backward: withTheirs } };
 }
 
-function checkFits(operation: string, extra: Shape, output: Shape): void {
+export function checkFits(operation: string, extra: Shape, output: Shape): void {
   if (sameShape(broadcastShapes(operation, output, extra), output)) return;
   throw shapeError(operation, `a bias or residual of shape ${formatShape(extra)} exceeds ${formatShape(output)}`);
 }

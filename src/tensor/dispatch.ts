@@ -20,7 +20,8 @@ export function dispatch<Attrs>(
   const specs = op.infer(inputs, attrs);
   if (!run) throw noGpuKernel(nameOf(op, attrs));
 
-  const [outputs, start]: [View[], number | undefined] = [[], profileClock()];
+  const start = profileClock();
+  const outputs: View[] = [];
   try {
     for (const spec of specs) outputs.push(allocate(spec));
     if (outputs.some((output) => output.storage.byteLength > 0)) run(inputs, outputs, attrs);

@@ -153,6 +153,13 @@ test("on a terminal, the bar shows the time remaining and never wraps", () => {
   expect(written.at(-1)).toBe(`…he/lecture.flac ${"█".repeat(6)}${"░".repeat(18)} 15:00 of 1:00:00, 1:30 left`);
 });
 
+test("a value of OSSICLE_NATIVE that means nothing is named", async () => {
+  const { stderr, status } = await ossicle(["transcribe", SAMPLE, "--model", TINY_MODEL], {
+    env: { OSSICLE_NATIVE: "wasm" },
+  });
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/^ossicle: The variable OSSICLE_NATIVE must be/)]);
+});
+
 test("--profile prints each operation's share, and leaves the result as it is", async () => {
   const options = ["transcribe", SAMPLE, "--model", TINY_MODEL];
   const [plain, { stdout, stderr }] = [await ossicle(options), await ossicle([...options, "--profile"])];

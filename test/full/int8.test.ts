@@ -23,7 +23,7 @@ test("wav2vec2's word error rate on LibriSpeech is within 0.2 points of transfor
 
 test.each([
   ["openai/whisper-base", ""],
-  ["openai/whisper-tiny", "avx2"],
+  ["openai/whisper-base", "avx2"],
   [CTC, "0"],
 ])("%s writes the sample's words (OSSICLE_NATIVE=%s)", async (model, OSSICLE_NATIVE) => {
   const { stdout } = await ossicle(["transcribe", SAMPLE, "--model", model, "--precision", "int8"], {

@@ -91,9 +91,15 @@ test("weights are held once, and frozen", async () => {
   const before = memory().liveBytes;
   const model = await load(TINY_MODEL);
   const parameters = model.network.parameters();
-  const bytes = 4 * parameters.reduce((total, each) => total + each.numel(), 0);
-  // Packing rounds a layer's outputs up to whole strips.
-  expect((memory().liveBytes - before) / bytes).toSatisfy((ratio) => ratio >= 1 && ratio < 1.1);
+  const { positions } = model.network.transformer;
+  // Packing rounds the outputs of each group up to whole strips of 16.
+  function elementsOf(parameter) {
+    const [[outputs, channels], groups] = [parameter.shape, parameter === positions.direction ? positions.groups : 1];
+    return channels > 1
+      ? (parameter.numel() / outputs) * groups * 16 * Math.ceil(outputs / groups / 16)
+      : parameter.numel();
+  }
+  expect(memory().liveBytes - before).toBe(4 * parameters.reduce((total, each) => total + elementsOf(each), 0));
   expect(parameters.filter((each) => each.requiresGrad)).toEqual([]);
   model.dispose();
 });

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   attention,
+  conv1d,
   conv2d,
   Dropout,
   KeyValueCache,
@@ -150,5 +151,21 @@ test(
     new Dropout(1).call(x).sum().backward();
     attention(zeros([1, 2]), zeros([4, 2]), value, { mask: tensor(-1e9) }).backward();
     expectClose([...x.grad.data(), ...value.grad.data()], [0, 0, 0.25, 0.25, 0.25, 0.25], 1e-7);
+  }),
+);
+
+test(
+  "conv1d's residual broadcasts to the result, and one that cannot is named in the caller's shapes",
+  scoped(() => {
+    const [x, weight] = [ones([1, 1, 3]), ones([2, 1, 1])];
+    expect(conv1d(x, weight, { residual: tensor([1, 2, 3]) }).toArray()).toEqual([
+      [
+        [2, 3, 4],
+        [2, 3, 4],
+      ],
+    ]);
+    expect(() => conv1d(x, weight, { residual: ones([1, 5, 3]) })).toThrow(
+      failure("SHAPE_MISMATCH", /\[1, 2, 3\] and \[1, 5, 3\]/),
+    );
   }),
 );

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../core/errors.js";
+import { checkChoice, messageOf } from "../../core/errors.js";
 import type { Addon, PanelFunction } from "./contract.js";
 
 /** The native addon, or the reason why the wasm panel must run instead. */
 export function loadAddon(): Addon | { readonly whyNot: string } {
-  const wanted = process.env.OSSICLE_NATIVE;
+  const wanted = process.env.OSSICLE_NATIVE || "1";
+  checkChoice("The variable OSSICLE_NATIVE", wanted, ["1", "0", "avx2"]);
   if (wanted === "0") return { whyNot: "OSSICLE_NATIVE=0" };
   const platform = `${process.platform}-${process.arch}`;
   const path = fileURLToPath(new URL(`../../../native/build/${platform}.node`, import.meta.url));

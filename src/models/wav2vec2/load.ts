@@ -32,7 +32,12 @@ export async function loadWav2Vec2(
     );
   }
   const network = await loadWeights(repository, build, loading);
-  network.transformer.positions.freeze();
+  try {
+    network.transformer.positions.freeze();
+  } catch (error) {
+    network.dispose();
+    throw error;
+  }
 
   return {
     kind: "ctc",

@@ -36,15 +36,8 @@ export const attentionOp: Op<{ scale: number }> = {
   cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs, scale),
   gpu: (inputs, outputs, { scale }) => attendOnGpu(outputs, inputs, scale),
 
-  arithmetic(
-    [
-      query,
-      {
-        shape: [, , keys, width],
-      },
-    ],
-    [output],
-  ) {
+  arithmetic([query, key], [output]) {
+    const [, , keys, width] = key.shape;
     return { detail: `of width ${width}`, flops: 2 * keys * (product(query.shape) + product(output.shape)) };
   },
 

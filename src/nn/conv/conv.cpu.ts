@@ -40,7 +40,7 @@ export function convolveInto(output: View, x: View, weight: View, extras: readon
 
 /** Where there are more frames than outputs, packing the weights for one use costs less than packing the windows. */
 function packedFormOf(weight: View, output: View, groups: number, dilation: number): PackedWeights | undefined {
-  if (weight.storage instanceof PackedWeights) return weight.storage;
+  if (weight.storage instanceof PackedWeights) return PackedWeights.behind(weight);
   const [batch, frames, outputs] = output.layout.shape;
   if (output.dtype !== "float32" || dilation > 1 || batch * frames < outputs / groups) return undefined;
   const packed = new PackedWeights(weight.layout.shape, groups, "float32");

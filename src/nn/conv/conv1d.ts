@@ -1,7 +1,9 @@
 import { checkOptions } from "../../core/errors.js";
+import type { Shape } from "../../core/shape.js";
+import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { applyProduct, FINAL_STEP_OPTIONS, type FinalStep } from "../final-step.js";
+import { applyProduct, checkFits, FINAL_STEP_OPTIONS, type FinalStep } from "../final-step.js";
 import type { ConvAttrs } from "./conv.cpu.js";
 import { convolution } from "./conv.js";
 import { CONV_OPTIONS, type ConvOptions, checkConvolution, placeWindows } from "./geometry.js";
@@ -21,9 +23,17 @@ export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & FinalSt
   return scope(() => {
     const { padded, strides, dilations } = placeWindows("conv1d", x, weight.shape.slice(2), options);
     const attrs: ConvAttrs = { stride: strides[0], dilation: dilations[0], groups };
-    const finalStep = { bias, activation, residual: residual?.transpose(-1, -2) };
+    const [{ shape }] = convolution.infer([padded, weight], attrs);
+    const finalStep = { bias, activation, residual: residual && channelsLast(residual, shape) };
     return applyProduct(convolution, [padded, weight], attrs, finalStep).transpose(1, 2);
   });
+}
+
+/** From anything that broadcasts to `[batch, outputs, frames]`. */
+function channelsLast(residual: Tensor, [batch, frames, outputs]: Shape): Tensor {
+  checkTensors("conv1d", [residual]);
+  checkFits("conv1d", residual.shape, [batch, outputs, frames]);
+  return residual.expand([batch, outputs, frames]).transpose(1, 2);
 }
 
 /**

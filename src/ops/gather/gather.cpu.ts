@@ -40,8 +40,9 @@ const gatherKernel = kernel<{
 
 export function gatherInto(output: View, source: View, indices: View, axis: number): void {
   const { shape } = indices.layout;
-  if (source.storage instanceof PackedWeights) {
-    const [target, weights] = [elementsOf(output) as Float32Array, source.storage];
+  const weights = PackedWeights.behind(source);
+  if (weights && axis === 0 && indices.layout.strides[1] === 0) {
+    const target = elementsOf(output) as Float32Array;
     const rows = elementsOf(rowMajorView(cornerOf(indices, [shape[0], 1])));
     for (const [place, row] of rows.entries()) weights.readRow(row, target.subarray(place * shape[1]));
     return;

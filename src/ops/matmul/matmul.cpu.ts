@@ -5,8 +5,9 @@ import { PackedWeights } from "./packed-weights.js";
 import type { ProductAttrs } from "./product.js";
 
 export function matmulInto(output: View, a: View, b: View, extras: readonly View[], attrs: ProductAttrs): void {
-  if (b.storage instanceof PackedWeights) {
-    multiplyByPacked(output, a, b.storage, extras, attrs);
+  const packed = PackedWeights.behind(b);
+  if (packed) {
+    multiplyByPacked(output, a, packed, extras, attrs);
     return;
   }
   const { finish } = attrs;

@@ -4,7 +4,7 @@
  */
 import { OssicleError } from "../../core/errors.js";
 import { narrow, rowMajor } from "../../core/layout.js";
-import { ceilDiv, roundUp, type Shape } from "../../core/shape.js";
+import { ceilDiv, product, roundUp, type Shape } from "../../core/shape.js";
 import { type Precision, Storage } from "../../core/storage.js";
 import { axisLast, relaid, type View } from "../../core/view.js";
 import { type Grid, grid, pointer } from "../../cpu/arguments.js";
@@ -12,11 +12,11 @@ import { kernel } from "../../cpu/kernel.js";
 import { INT8_HEADER, stripWidth } from "../../cpu/panel/contract.js";
 import { allocateOnCpu, elementsOf } from "../../cpu/storage.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
-import { rowMajorView, temporaryCopy } from "../map/write.js";
+import { rowMajorView } from "../map/write.js";
 import { gatherBack, roundedToBytes, SPREAD_SPAN, wordsOfBlock } from "./bytes.cpu.js";
 import { evenBlock, pack } from "./strips.js";
 
-export const WIDTH = stripWidth("float32");
+export const STRIP_OUTPUTS = stripWidth("float32");
 const DEEPEST_FLOAT_BLOCK = 512;
 /** A shorter block would spend too much on its scales, and a longer one would share them too widely. */
 const BYTE_BLOCKS = { shortest: 128, longest: 256 };
@@ -33,10 +33,10 @@ const packKernel = kernel<{
   depth: Int;
   blockDepth: Int;
 }>(({ strips, rows, count, first, columns, depth, blockDepth }, task) => {
-  const row = task.mul(WIDTH);
+  const row = task.mul(STRIP_OUTPUTS);
   eachBlock(depth, blockDepth, (start, length) => {
     const strip = strips.at(start, columns).at(first.add(row), length);
-    pack(strip, rows.from(row, start), [count.sub(row).min(WIDTH), length]);
+    pack(strip, rows.from(row, start), [count.sub(row).min(STRIP_OUTPUTS), length]);
   });
 });
 
@@ -58,7 +58,7 @@ export class PackedWeights extends Storage {
   readonly strips: View;
 
   constructor(
-    shape: Shape,
+    private readonly shape: Shape,
     readonly groups: number,
     precision: Precision,
   ) {
@@ -66,10 +66,10 @@ export class PackedWeights extends Storage {
     const [outputs, channels, taps = 1] = shape;
     this.channelsPerScale = precision === "int8" && outputs >= FEWEST_BYTE_OUTPUTS ? byteBlockFor(channels) : 0;
     this.type = this.channelsPerScale > 0 ? "int8" : "float32";
-    this.columns = roundUp(outputs / groups, WIDTH);
+    this.columns = roundUp(outputs / groups, STRIP_OUTPUTS);
     const isFloat = this.type === "float32";
     this.blockDepth = isFloat
-      ? evenBlock(channels * taps, DEEPEST_FLOAT_BLOCK, WIDTH)
+      ? evenBlock(channels * taps, DEEPEST_FLOAT_BLOCK, STRIP_OUTPUTS)
       : wordsOfBlock(this.channelsPerScale);
     this.depth = taps * (isFloat ? channels : (channels / this.channelsPerScale) * this.blockDepth);
     this.strips = allocateOnCpu({ dtype: "float32", shape: [groups, this.depth * this.columns] });
@@ -79,15 +79,20 @@ export class PackedWeights extends Storage {
     return this.strips.storage.byteLength;
   }
 
+  /** The packed weights behind a view, if it has such. Kernels take them whole, so a part of them is refused. */
+  static behind({ storage, layout }: View): PackedWeights | undefined {
+    if (!(storage instanceof PackedWeights)) return undefined;
+    return layout.offset === 0 && product(layout.shape) === product(storage.shape) ? storage : storage.address;
+  }
+
   /** What every other kernel asks for. */
   get address(): never {
     throw new OssicleError("INTERNAL", "Packed weights were used outside a product. Please report this as a bug.");
   }
 
-  /** Takes the weights of some outputs. With one group they may start at any whole strip; otherwise they must be all. */
+  /** Takes the float32 weights of some outputs. With one group they may start at any whole strip; otherwise they must be all. */
   fill(weights: View, firstOutput = 0): void {
-    const inOrder = axisLast(weights, 1);
-    const dense = weights.dtype === "float32" ? rowMajorView(inOrder) : temporaryCopy(inOrder, "float32");
+    const dense = rowMajorView(axisLast(weights, 1));
     const words = this.type === "int8" ? roundedToBytes(dense, this.channelsPerScale, true) : dense;
     const { columns, depth, blockDepth } = this;
     const count = weights.layout.shape[0] / this.groups;
@@ -96,7 +101,7 @@ export class PackedWeights extends Storage {
       const strips = relaid(this.strips, narrow(this.strips.layout, 0, group, 1));
       packKernel(
         { strips: pointer(strips), rows: grid(rows), count, first: firstOutput, columns, depth, blockDepth },
-        { tasks: ceilDiv(count, WIDTH), work: 2 * count * depth },
+        { tasks: ceilDiv(count, STRIP_OUTPUTS), work: 2 * count * depth },
       );
     }
   }
@@ -105,13 +110,13 @@ export class PackedWeights extends Storage {
   readRow(output: number, target: Float32Array): void {
     const floats = elementsOf(this.strips);
     const bytes = new Int8Array(floats.buffer, floats.byteOffset, floats.byteLength);
-    const lane = output % WIDTH;
+    const lane = output % STRIP_OUTPUTS;
     let channel = 0;
     for (let start = 0; start < this.depth; start += this.blockDepth) {
       const length = Math.min(this.blockDepth, this.depth - start);
       const first = start * this.columns + (output - lane) * length + lane;
       for (let step = this.type === "int8" ? INT8_HEADER : 0; step < length; step++) {
-        const place = first + step * WIDTH;
+        const place = first + step * STRIP_OUTPUTS;
         if (this.type === "float32") target[channel++] = floats[place];
         else for (let byte = 0; byte < 4; byte++) target[channel++] = floats[first] * bytes[4 * place + byte];
       }

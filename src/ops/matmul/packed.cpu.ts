@@ -12,15 +12,15 @@ import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { mapBlock } from "../map/map.cpu.js";
 import { rowMajorView, temporaryCopy } from "../map/write.js";
 import { roundedToBytes } from "./bytes.cpu.js";
-import { type PackedWeights, WIDTH } from "./packed-weights.js";
+import { type PackedWeights, STRIP_OUTPUTS } from "./packed-weights.js";
 import type { ProductAttrs } from "./product.js";
 import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./strips.js";
 
 /** A task's rows should stay in the second-level cache while the weights stream past them. */
 const MOST_ROWS_PER_TASK = 144;
-const COLUMNS_PER_TASK = 4 * WIDTH;
+const COLUMNS_PER_TASK = 4 * STRIP_OUTPUTS;
 /** With so few rows a call to the panel is short, so it takes more columns. */
-const FEW_ROWS = { count: 8, columnsPerTask: 8 * WIDTH };
+const FEW_ROWS = { count: 8, columnsPerTask: 8 * STRIP_OUTPUTS };
 
 const packedKernel = kernel<{
   type: Precision;
