@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEVICES, type Device, PRECISIONS, type Precision } from "../core/storage.js";
-import { MOST_THREADS, setThreads } from "../cpu/pool.js";
+import { MOST_THREADS, setThreads } from "../cpu/thread-count.js";
 import { isLanguageTag } from "../ctc/spelling.js";
 import { DEFAULT_MODELS } from "../tasks/default-model.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";

@@ -50,7 +50,7 @@ const SPINS = 100_000;
 export class JobBoard {
   private readonly slots: Int32Array;
 
-  private readonly threads: number;
+  readonly threads: number;
 
   /** `thread` is 0 for the caller. */
   constructor(

@@ -3,7 +3,8 @@ import { OssicleError } from "../core/errors.js";
 import type { Argument, ArgumentReader, ArgumentWriter, Trait } from "./arguments.js";
 import { heap } from "./heap.js";
 import type { Code } from "./job-board.js";
-import { ARGUMENT_BYTES, argumentsAddress, runJob, threadCount, type Workload } from "./pool.js";
+import { ARGUMENT_BYTES, argumentsAddress, runJob, type Workload } from "./pool.js";
+import { threadCount } from "./thread-count.js";
 import { assemble } from "./wasm/assembler.js";
 import { Int, Pointer, range } from "./wasm/index.js";
 

@@ -1,11 +1,11 @@
-import { whyNoSharing } from "#host/core/shared-memory";
 import { loadAddon } from "#host/cpu/panel/addon";
-import { coreCount, startPoolWorker } from "#host/cpu/threads";
-import { checkInteger, OssicleError } from "../core/errors.js";
+import { startPoolWorker } from "#host/cpu/threads";
+import { OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
 import { type Code, JobBoard } from "./job-board.js";
 import type { PoolWorkerData } from "./pool-worker.js";
 import { createRunner, type Runner } from "./runner.js";
+import { threadCount } from "./thread-count.js";
 
 /** How a kernel's work divides. */
 export interface Workload {
@@ -16,41 +16,20 @@ export interface Workload {
 
 export const ARGUMENT_BYTES = 2 ** 16;
 
-export const MOST_THREADS = 256;
-const MOST_DEFAULT_THREADS = 8;
 /** About 10 µs. Smaller pieces would cost more to hand over than to do. */
 const WORK_PER_CLAIM = 2 ** 15;
 /** Few large claims stream through memory best; this many a thread still even out a slow one. */
 const MOST_CLAIMS_PER_THREAD = 32;
 
-let threads: number | undefined;
 let board: JobBoard | undefined;
 let caller: { run: Runner; argumentsAddress: Address } | undefined;
 
-/** How many threads share each operation, the calling one included. */
-export function threadCount(): number {
-  threads ??= whyNoSharing() ? 1 : Math.min(coreCount(), MOST_DEFAULT_THREADS);
-  return threads;
-}
-
-/**
- * Sets how many threads share each operation, for tensors and for tasks. Results do not depend on it. A page that
- * is not cross-origin isolated stays on one, and `info` says so.
- *
- * @example
- * setThreads(2);
- */
-export function setThreads(count: number): void {
-  checkInteger("The number of threads", count, 1, MOST_THREADS);
-  if (count === threadCount() || whyNoSharing()) return;
-  threads = count;
-  board?.close();
-  board = undefined;
-}
-
 /** A browser starts workers only while their creator yields, so they are asked for well before a long run of jobs. */
 export function startThreads(): JobBoard {
-  board ??= startWorkers();
+  if (board?.threads !== threadCount()) {
+    board?.close();
+    board = startWorkers();
+  }
   return board;
 }
 

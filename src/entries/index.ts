@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 export { type ErrorCode, OssicleError } from "../core/errors.js";
 export type { Progress } from "../core/supervision.js";
-export { setThreads } from "../cpu/pool.js";
+export { setThreads } from "../cpu/thread-count.js";
 export { Vocabulary } from "../ctc/vocabulary.js";
 export type { Audio, AudioSource, FileSource } from "../media/open-feed.js";
 export { type AlignOptions, align } from "../tasks/align/align.js";

@@ -5,7 +5,7 @@ export type { Expr } from "../core/expr.js";
 export type { AxisSlice } from "../core/layout.js";
 export type { Shape } from "../core/shape.js";
 export { type Device, type MemoryUse, memory } from "../core/storage.js";
-export { setThreads } from "../cpu/pool.js";
+export { setThreads } from "../cpu/thread-count.js";
 export { initGpu } from "../gpu/device.js";
 export { concat, fuse, pad, stack, tril, triu, where } from "../tensor/combine.js";
 export {

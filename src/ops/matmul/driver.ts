@@ -8,8 +8,8 @@ import { type Grid, grid, scratch, type VectorFunction, vectorised } from "../..
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
 import { panel, stripWidth } from "../../cpu/panel/contract.js";
-import { threadCount } from "../../cpu/pool.js";
 import { temporary } from "../../cpu/storage.js";
+import { threadCount } from "../../cpu/thread-count.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { mapBlock } from "../map/map.cpu.js";
 import { fill, mapInto, temporaryCopy } from "../map/write.js";

@@ -3,7 +3,7 @@ import type { BirpcReturn } from "birpc";
 import { startEngineThread } from "#host/tasks/engine/thread";
 import { OssicleError } from "../../core/errors.js";
 import { cancellation, throwIfCancelled, untilCancelled } from "../../core/supervision.js";
-import { threadCount } from "../../cpu/pool.js";
+import { threadCount } from "../../cpu/thread-count.js";
 import type { Feed } from "../../media/feed.js";
 import { type Callbacks, type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
 
