@@ -4,7 +4,7 @@
 #include "panel.h"
 
 enum { ROWS, ROW_STRIDE, ROW_COUNT, STRIPS, COLUMN_COUNT, DEPTH, SUMS, SUM_STRIP_STRIDE, SUM_ROW_STRIDE, ACCUMULATE,
-       BIAS, GELU, UPCOMING, OPERAND_COUNT };
+       BIAS, ACTIVATION, UPCOMING, OPERAND_COUNT };
 
 static napi_value call_panel(napi_env env, napi_callback_info call, Multiply *multiply) {
   size_t count = OPERAND_COUNT;
@@ -27,19 +27,21 @@ static napi_value call_panel(napi_env env, napi_callback_info call, Multiply *mu
       .sum_row_stride = operands[SUM_ROW_STRIDE],
       .accumulate = operands[ACCUMULATE],
       .bias = operands[BIAS] ? heap + (uint32_t)operands[BIAS] : NULL,
-      .gelu = operands[GELU],
+      .activation = operands[ACTIVATION],
       .upcoming = operands[UPCOMING] ? heap + (uint32_t)operands[UPCOMING] : NULL,
   });
   return NULL;
 }
 
 // Each panel, and what it needs. The best come first.
+#define FLOAT_PANELS(DO, set, is_supported) \
+  DO(set##_float32, is_supported) DO(set##_float16, is_supported) DO(set##_float64, is_supported)
 #ifdef __x86_64__
-#define EACH_PANEL(DO)                                                                                  \
-  DO(avx512_float32, has_avx512()) DO(avx512_float64, has_avx512()) DO(avx512_int8, has_vnni()) \
-  DO(avx2_float32, has_avx2()) DO(avx2_float64, has_avx2()) DO(avx2_int8, has_avx2())
+#define EACH_PANEL(DO)                                                \
+  FLOAT_PANELS(DO, avx512, has_avx512()) DO(avx512_int8, has_vnni()) \
+  FLOAT_PANELS(DO, avx2, has_avx2()) DO(avx2_int8, has_avx2())
 #else
-#define EACH_PANEL(DO) DO(neon_float32, true) DO(neon_float64, true) DO(neon_int8, has_neon_dot())
+#define EACH_PANEL(DO) FLOAT_PANELS(DO, neon, true) DO(neon_int8, has_neon_dot())
 #endif
 
 #define DEFINE_CALLBACK(panel, is_supported) \

@@ -2,11 +2,22 @@
 #include <immintrin.h>
 #define VECTOR_BYTES 32
 #define TILE_VECTORS 2
+#define FLOAT_TARGET "avx2,fma"
+#define MIN _mm256_min_ps
+#define MAX _mm256_max_ps
 
 #define NAME avx2_float32
 #define TARGET "avx2,fma"
 #define TILE_ROWS 6
 #define ELEMENT float
+#include "tile.h"
+
+#define NAME avx2_float16
+#define TARGET "avx2,fma,f16c"
+#define TILE_ROWS 6
+#define ELEMENT float
+#define FLOAT_PANEL avx2_float32
+#define WIDEN(halves) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves)))
 #include "tile.h"
 
 #define NAME avx2_float64

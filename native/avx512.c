@@ -2,11 +2,22 @@
 #include <immintrin.h>
 #define VECTOR_BYTES 64
 #define TILE_VECTORS 4
+#define FLOAT_TARGET "avx512f"
+#define MIN _mm512_min_ps
+#define MAX _mm512_max_ps
 
 #define NAME avx512_float32
 #define TARGET "avx512f"
 #define TILE_ROWS 6
 #define ELEMENT float
+#include "tile.h"
+
+#define NAME avx512_float16
+#define TARGET "avx512f"
+#define TILE_ROWS 6
+#define ELEMENT float
+#define FLOAT_PANEL avx512_float32
+#define WIDEN(halves) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(halves)))
 #include "tile.h"
 
 #define NAME avx512_float64

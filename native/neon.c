@@ -2,6 +2,9 @@
 #include <arm_neon.h>
 #define VECTOR_BYTES 16
 #define TILE_VECTORS 4
+#define FLOAT_TARGET PLAIN
+#define MIN vminq_f32
+#define MAX vmaxq_f32
 
 #ifdef __clang__
 #define PLAIN "neon"
@@ -15,6 +18,14 @@
 #define TARGET PLAIN
 #define TILE_ROWS 6
 #define ELEMENT float
+#include "tile.h"
+
+#define NAME neon_float16
+#define TARGET PLAIN
+#define TILE_ROWS 6
+#define ELEMENT float
+#define FLOAT_PANEL neon_float32
+#define WIDEN(halves) vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(halves)))
 #include "tile.h"
 
 #define NAME neon_float64

@@ -5,7 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LINE_BYTES = 64, INT8_HEADER = 2 };
+enum { LINE_BYTES = 64, INT8_HEADER = 2, MANY_ROWS = 48, MOST_WIDENED = 64 * 512 };
+
+typedef enum { NO_ACTIVATION, GELU, EXP_OF_NEGATIVE } Activation;
 
 // Strides and depth count elements. For int8, an element is a word of four numbers.
 typedef struct {
@@ -20,7 +22,7 @@ typedef struct {
   ptrdiff_t sum_row_stride;
   bool accumulate;
   const void *bias;      // [column_count], or NULL.
-  bool gelu;             // Only for float32 sums.
+  Activation activation; // Only for float32 sums.
   const char *upcoming;  // The strips of the next call, or NULL.
 } Panel;
 
@@ -28,7 +30,9 @@ typedef void Multiply(const Panel *panel);
 
 // Whether this processor, and its operating system, can run each group of panels.
 bool has_avx2(void), has_avx512(void), has_vnni(void), has_neon_dot(void);
+// Whether it turns float16 into float32 without holding up its multipliers.
+bool widens_for_free(void);
 
-Multiply avx2_float32, avx2_float64, avx2_int8;
-Multiply avx512_float32, avx512_float64, avx512_int8;
-Multiply neon_float32, neon_float64, neon_int8;
+Multiply avx2_float32, avx2_float16, avx2_float64, avx2_int8;
+Multiply avx512_float32, avx512_float16, avx512_float64, avx512_int8;
+Multiply neon_float32, neon_float16, neon_float64, neon_int8;

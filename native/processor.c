@@ -21,11 +21,22 @@ static bool system_saves(unsigned registers) {
   return (saved & registers) == registers;
 }
 
-bool has_avx2(void) { return system_saves(AVX_REGISTERS) && features(7).b & bit_AVX2 && features(1).c & bit_FMA; }
+bool has_avx2(void) {
+  const unsigned companions = bit_FMA | bit_F16C;
+  return system_saves(AVX_REGISTERS) && features(7).b & bit_AVX2 && (features(1).c & companions) == companions;
+}
 bool has_avx512(void) { return system_saves(AVX512_REGISTERS) && features(7).b & bit_AVX512F; }
 bool has_vnni(void) { return has_avx512() && features(7).c & bit_AVX512VNNI; }
 
-#elif defined(__linux__)
+// Asking the processor takes long in a virtual machine, so it is done once.
+static bool is_amd;
+__attribute__((constructor)) static void find_maker(void) { is_amd = features(0).b == signature_AMD_ebx; }
+bool widens_for_free(void) { return is_amd; }
+
+#else
+bool widens_for_free(void) { return false; }
+
+#if defined(__linux__)
 #include <sys/auxv.h>
 
 bool has_neon_dot(void) { return getauxval(AT_HWCAP) & HWCAP_ASIMDDP; }
@@ -35,4 +46,5 @@ bool has_neon_dot(void) { return true; }
 
 #else
 bool has_neon_dot(void) { return false; }
+#endif
 #endif

@@ -1,10 +1,14 @@
 // One panel, for any instruction set and element. The file that includes this defines:
 //   VECTOR_BYTES, TILE_VECTORS   the registers across a tile
+//   FLOAT_TARGET, MIN, MAX       see activations.h
 //   NAME, TARGET, TILE_ROWS      the function, the instructions that it may use, and the rows of a tile
 //   ELEMENT                      float or double
+//   WIDEN(halves)                only for float16 strips: loads a vector of them as floats
+//   FLOAT_PANEL                  and the panel that takes them once they are floats
 //   ADD_DOTS(totals, word, line) only for int8: adds to each lane the dot product of its four bytes with the word's
 //   DOT_BIAS                     what ADD_DOTS adds to each of the word's bytes first
 // Those from NAME on are undefined again at the end.
+#include "activations.h"
 #include "panel.h"
 
 #define JOIN(a, b) a##b
@@ -25,6 +29,7 @@
 #define PLACE(vector, stride) (vector * LANES / WIDTH * (stride) + vector * LANES % WIDTH)
 #define Vector OWN(Vector)
 #define Total OWN(Total)
+#define Stored OWN(Stored)
 
 typedef ELEMENT Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(ELEMENT)), may_alias));
 #ifdef ADD_DOTS
@@ -37,40 +42,18 @@ typedef Vector Total;
 #define HEADER 0
 #define ADD_PRODUCT(total, factor, line) total += factor * line
 #endif
-
-SPECIALISED Vector OWN(clamp)(Vector x, ELEMENT limit) {
-  typedef __typeof__(x < x) Mask;
-  const Vector high = (Vector){0} + limit;
-  const Mask is_above = x > high, is_below = x < -high;
-  return (Vector)((is_above & (Mask)high) | (is_below & (Mask)-high) | (~(is_above | is_below) & (Mask)x));
-}
-
-// By the same rational form of erf as src/core/coefficients.ts, which the build passes in.
-SPECIALISED void OWN(gelu)(Vector *place) {
-  static const ELEMENT numerator[] = {ERF_NUMERATOR}, denominator[] = {ERF_DENOMINATOR};
-  enum { TERMS = sizeof numerator / sizeof(ELEMENT) };
-  const Vector x = OWN(clamp)(*place * (ELEMENT)0.7071067811865476, ERF_RATIONAL_LIMIT), square = x * x;
-  Vector above = (Vector){0} + numerator[TERMS - 1], below = (Vector){0} + denominator[TERMS - 1];
-  EACH(term, TERMS - 1) {
-    above = above * square + numerator[TERMS - 2 - term];
-    below = below * square + denominator[TERMS - 2 - term];
-  }
-  const Vector erf = OWN(clamp)(x * above / below, 1);
-  *place *= erf * (ELEMENT)0.5 + (ELEMENT)0.5;
-}
-
-// Inlined, its constants would take registers from the tile.
-static __attribute__((noinline, target(TARGET))) void OWN(activate)(ELEMENT *sums, int height, ptrdiff_t row_stride,
-                                                                    int vectors, ptrdiff_t strip_stride) {
-  for (int v = 0; v < vectors; v++) {
-    for (int r = 0; r < height; r++) OWN(gelu)((Vector *)(sums + r * row_stride + PLACE(v, strip_stride)));
-  }
-}
+#ifdef WIDEN
+typedef uint16_t Stored;
+#define LOAD_LINE(place) (Vector) WIDEN(place)
+#else
+typedef ELEMENT Stored;
+#define LOAD_LINE(place) *(const Vector *)(place)
+#endif
 
 SPECIALISED void OWN(step)(Total totals[][TILE_VECTORS], int height, int vectors, const ELEMENT *rows,
-                           ptrdiff_t row_stride, const ELEMENT *strips, ptrdiff_t strip_stride) {
+                           ptrdiff_t row_stride, const Stored *strips, ptrdiff_t strip_stride) {
   Vector lines[TILE_VECTORS];
-  EACH(v, vectors) lines[v] = *(const Vector *)(strips + PLACE(v, strip_stride));
+  EACH(v, vectors) lines[v] = LOAD_LINE(strips + PLACE(v, strip_stride));
   EACH(r, height) EACH(v, vectors) ADD_PRODUCT(totals[r][v], rows[r * row_stride], lines[v]);
 }
 
@@ -79,7 +62,7 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
                            const char *ahead) {
   const ptrdiff_t depth = panel->depth, row_stride = panel->row_stride, strip_stride = depth * WIDTH;
   const ELEMENT *rows = (const ELEMENT *)panel->rows + row * row_stride;
-  const ELEMENT *strips = (const ELEMENT *)panel->strips + column * depth;
+  const Stored *strips = (const Stored *)panel->strips + column * depth;
   const ptrdiff_t sum_row_stride = panel->sum_row_stride, sum_strip_stride = panel->sum_strip_stride;
   ELEMENT *sums = (ELEMENT *)panel->sums + column / WIDTH * sum_strip_stride + row * sum_row_stride;
   EACH(r, height) EACH(v, vectors) __builtin_prefetch(sums + r * sum_row_stride + PLACE(v, sum_strip_stride), 1);
@@ -115,12 +98,13 @@ SPECIALISED void OWN(tile)(const Panel *panel, int height, int vectors, ptrdiff_
     if (bias) result += *(const Vector *)(bias + column + v * LANES);
     *place = result;
   }
-  if (panel->gelu) OWN(activate)(sums, height, sum_row_stride, vectors, sum_strip_stride);
+  if (!panel->activation) return;
+  EACH(v, vectors) activate(panel->activation, (float *)(sums + PLACE(v, sum_strip_stride)), height, sum_row_stride);
 }
 
 // The rows stay in the first-level cache while the strips stream past them.
 SPECIALISED void OWN(rows)(const Panel *panel, int height, ptrdiff_t row, ptrdiff_t *fetched) {
-  const ptrdiff_t share = panel->depth / 4 * LINE_BYTES, all = panel->column_count * panel->depth * sizeof(ELEMENT);
+  const ptrdiff_t share = panel->depth / 4 * LINE_BYTES, all = panel->column_count * panel->depth * sizeof(Stored);
   for (ptrdiff_t column = 0; column < panel->column_count; column += TILE_VECTORS * LANES, *fetched += share) {
     const char *ahead = panel->upcoming && *fetched < all ? panel->upcoming + *fetched : panel->strips;
     const ptrdiff_t left = panel->column_count - column;
@@ -132,6 +116,18 @@ SPECIALISED void OWN(rows)(const Panel *panel, int height, ptrdiff_t row, ptrdif
 }
 
 __attribute__((target(TARGET))) void NAME(const Panel *panel) {
+#ifdef WIDEN
+  // Where widening takes a multiplier's turn, and many tiles would repeat it, it is done once beforehand.
+  const ptrdiff_t count = (panel->column_count + WIDTH - 1) / WIDTH * WIDTH * panel->depth;
+  if (panel->row_count >= MANY_ROWS && count <= MOST_WIDENED && !widens_for_free()) {
+    _Alignas(LINE_BYTES) float floats[MOST_WIDENED];
+    for (ptrdiff_t i = 0; i < count; i += LANES) *(Vector *)(floats + i) = LOAD_LINE((const Stored *)panel->strips + i);
+    Panel widened = *panel;
+    widened.strips = floats;
+    FLOAT_PANEL(&widened);
+    return;
+  }
+#endif
   ptrdiff_t row = 0, fetched = 0;
   for (; panel->row_count - row >= TILE_ROWS; row += TILE_ROWS) OWN(rows)(panel, TILE_ROWS, row, &fetched);
   for (; panel->row_count - row >= 3; row += 3) OWN(rows)(panel, 3, row, &fetched);
@@ -143,6 +139,9 @@ __attribute__((target(TARGET))) void NAME(const Panel *panel) {
 #undef TARGET
 #undef TILE_ROWS
 #undef ELEMENT
+#undef WIDEN
+#undef FLOAT_PANEL
+#undef LOAD_LINE
 #undef ADD_DOTS
 #undef DOT_BIAS
 #undef HEADER

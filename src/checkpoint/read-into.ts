@@ -1,5 +1,4 @@
-import type { DType } from "../core/dtype.js";
-import { DTYPES } from "../core/dtype.js";
+import { DTYPES, type DType } from "../core/dtype.js";
 import { product, roundUp, sameShape } from "../core/shape.js";
 import { relaid } from "../core/view.js";
 import { allocateOnCpu, bytesOf } from "../cpu/storage.js";

@@ -54,7 +54,7 @@ export async function loadWeights<Model>(
 
   function allocate(shape: Shape, factor: Factor | undefined): Tensor {
     if (device === "cpu" && factor)
-      return allocatePacked(shape, factor.groups, factor.isDelicate ? "float32" : precision);
+      return allocatePacked(shape, factor.groups, precision === "int8" && !factor.isDelicate ? "int8" : "float16");
     return new Tensor((device === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
   }
 

@@ -14,7 +14,7 @@ export async function printProfile(): Promise<void> {
   if (endProfile) console.error(profileTable(await endProfile()));
 }
 
-export function profileTable({ seconds: whole, operations }: Profile): string {
+function profileTable({ seconds: whole, operations }: Profile): string {
   const timing = (seconds: number): string[] => [
     (1000 * seconds).toFixed(1),
     `${((100 * seconds) / whole).toFixed(1)}%`,

@@ -18,8 +18,6 @@ export type Indexing = (rank: number) => readonly (readonly number[])[];
 export const FLAT: Indexing = (rank) => [allAxes(rank)];
 /** An index for each axis. */
 export const BY_AXIS: Indexing = (rank) => allAxes(rank).map((axis) => [axis]);
-/** `array(matrix, row, column)`. */
-export const MATRICES: Indexing = (rank) => [allAxes(rank - 2), [rank - 2], [rank - 1]];
 /** `array(row, place)`, where the places run through `axes`, and the rows through all others. */
 export const along =
   (...axes: number[]): Indexing =>

@@ -1,14 +1,13 @@
 import { rowMajor } from "../core/layout.js";
 import type { Shape } from "../core/shape.js";
-import type { Precision } from "../core/storage.js";
 import { releaseTemporaries } from "../core/temporaries.js";
-import { PackedWeights } from "../ops/matmul/packed-weights.js";
+import { PackedWeights, type Packing } from "../ops/matmul/packed-weights.js";
 import { Tensor } from "../tensor/tensor.js";
 
 /** A float32 tensor that can only be the weights of `linear`, `conv1d` or an `Embedding`. `packInto` fills it. */
-export function allocatePacked(shape: Shape, groups: number, precision: Precision): Tensor {
+export function allocatePacked(shape: Shape, groups: number, packing: Packing): Tensor {
   return new Tensor({
-    storage: new PackedWeights(shape, groups, precision),
+    storage: new PackedWeights(shape, groups, packing),
     dtype: "float32",
     layout: rowMajor(shape),
   });

@@ -12,11 +12,11 @@ const run = ([program, ...options]) => execFileSync(program, options, { encoding
 const panelsOf = (node, platform) =>
   run([...node, projectPath("test/support/check-panels.js"), projectPath(`native/build/${platform}.node`)]);
 
-const AVX2 = "avx2_float32 avx2_float64 avx2_int8";
+const AVX2 = "avx2_float32 avx2_float16 avx2_float64 avx2_int8";
 
 test("this processor gets every panel that its flags allow, and they are right", () => {
   const flags = /^flags\s*:(.*)/m.exec(readFileSync("/proc/cpuinfo", "utf8"))[1].split(" ");
-  const expected = { avx512f: "avx512_float32 avx512_float64", avx512_vnni: "avx512_int8", avx2: AVX2 };
+  const expected = { avx512f: "avx512_float32 avx512_float16 avx512_float64", avx512_vnni: "avx512_int8", avx2: AVX2 };
   const allowed = Object.entries(expected).filter(([flag]) => flags.includes(flag));
   expect(panelsOf([process.execPath], "linux-x64")).toBe(allowed.map(([, names]) => names).join(" "));
 });
@@ -24,8 +24,8 @@ test("this processor gets every panel that its flags allow, and they are right",
 test.each([
   ["Haswell", AVX2, onX64, "linux-x64"],
   ["Nehalem", "", onX64, "linux-x64"],
-  ["neoverse-n1", "neon_float32 neon_float64 neon_int8", onArm, "linux-arm64"],
-  ["cortex-a72", "neon_float32 neon_float64", onArm, "linux-arm64"],
+  ["neoverse-n1", "neon_float32 neon_float16 neon_float64 neon_int8", onArm, "linux-arm64"],
+  ["cortex-a72", "neon_float32 neon_float16 neon_float64", onArm, "linux-arm64"],
 ])("an emulated %s gets the right panels", (model, expected, emulating, platform) => {
   expect(panelsOf(emulating(model), platform)).toBe(expected);
 });

@@ -7,7 +7,7 @@ import { createRequire } from "node:module";
 
 const heap = new ArrayBuffer(2 ** 22);
 const [ROWS, STRIPS, SUMS, BIAS] = [64, 2 ** 20, 2 ** 21, 3 * 2 ** 20];
-const [bytes, UNTOUCHED] = [new Int8Array(heap), 12_345];
+const [bytes, halves, UNTOUCHED] = [new Int8Array(heap), new Uint16Array(heap), 12_345];
 let state = 1;
 
 function random() {
@@ -25,9 +25,19 @@ function gelu(x) {
   return Math.abs(x) < 8 ? x * (0.5 + (sum * Math.exp(-(x * x) / 2)) / Math.sqrt(2 * Math.PI)) : Math.max(x, 0);
 }
 
+const ACTIVATIONS = [(x) => x, gelu, (x) => (x > 0 ? undefined : Math.exp(x))];
+
+/** Sets a float16 of any sign, often a subnormal one, and gives its value. */
+function fillHalf(place) {
+  const [isNegative, exponent, fraction] = [2, 15, 1024].map((count) => Math.floor(Math.abs(random()) * count));
+  halves[place] = (isNegative << 15) | (exponent << 10) | fraction;
+  return (isNegative ? -1 : 1) * (exponent ? 1024 + fraction : 2 * fraction) * 2 ** (exponent - 25);
+}
+
 /** Fills one row or column, whose step `k` is at `placeOf(k)`, and gives the values that it stands for. */
 function fillLine(type, elements, depth, placeOf, isColumn, isExtreme) {
   const steps = Array.from({ length: depth }, (_, k) => placeOf(k));
+  if (type === "float16" && isColumn) return steps.map((place) => fillHalf(place + STRIPS / 4));
   if (type !== "int8") return steps.map((place) => elements.fill(random(), place, place + 1)[place]);
   const [first, second] = steps.splice(0, 2);
   elements[first] = (1.5 + random()) / 300;
@@ -47,9 +57,9 @@ function check(name, multiply, rowCount, columnCount, depth, variant) {
   const type = name.split("_")[1];
   const elements = type === "float64" ? new Float64Array(heap) : new Float32Array(heap);
   const [rows, strips, sums, bias, width] = [ROWS, STRIPS, SUMS, BIAS, 64].map((at) => at / elements.BYTES_PER_ELEMENT);
-  const [accumulate, hasBias, wantsGelu, asMatrix] = [1, 2, 4, 8].map((bit) => Number((variant & bit) > 0));
-  const [hasGelu, rowStride, stripCount] = [
-    type === "float64" ? 0 : wantsGelu,
+  const [accumulate, hasBias, asMatrix] = [1, 2, 4].map((bit) => Number((variant & bit) > 0));
+  const [activation, rowStride, stripCount] = [
+    type === "float64" ? 0 : variant % 3,
     depth + 3,
     Math.ceil(columnCount / width),
   ];
@@ -71,7 +81,7 @@ function check(name, multiply, rowCount, columnCount, depth, variant) {
       elements[place] = random();
       const start = accumulate * elements[place] + hasBias * elements[bias + column];
       const sum = right[column]?.reduce((total, value, k) => total + value * left[row][k], start);
-      expected.set(place, hasGelu && sum !== undefined ? gelu(sum) : sum);
+      expected.set(place, right[column] && ACTIVATIONS[activation](sum));
     }
   }
 
@@ -87,7 +97,7 @@ function check(name, multiply, rowCount, columnCount, depth, variant) {
     sumRowStride,
     accumulate,
     hasBias * BIAS,
-    hasGelu,
+    activation,
     STRIPS,
   );
   for (let place = sums; place < sums + (rowCount + 1) * (stripCount + 1) * width; place++) {
@@ -102,10 +112,11 @@ function check(name, multiply, rowCount, columnCount, depth, variant) {
 
 const panels = createRequire(import.meta.url)(process.argv[2]).bind(new Uint8Array(heap));
 for (const [name, multiply] of Object.entries(panels)) {
+  const depths = [3, 18, 37, 16, name.endsWith("int8") ? 2 : 0];
   let variant = 0;
-  for (const rowCount of [1, 2, 3, 5, 6, 17]) {
+  for (const rowCount of [1, 2, 3, 5, 6, 17, 53]) {
     for (const columnCount of [1, 5, 9, 17, 33, 49, 83])
-      check(name, multiply, rowCount, columnCount, [3, 18, 37][variant % 3], variant++ % 16);
+      check(name, multiply, rowCount, columnCount, depths[variant % depths.length], variant++);
   }
 }
 console.log(Object.keys(panels).join(" "));

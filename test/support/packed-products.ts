@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { conv1d, Embedding, linear } from "ossicle/nn";
-import { randn, tensor } from "ossicle/tensor";
+import { arange, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
+import { hasNativePanel } from "../../dist/cpu/panel/imports.js";
 import { allocatePacked, frozenMatrices, packInto } from "../../dist/nn/packing.js";
 import { expectClose, failure, scoped } from "./check.ts";
 
@@ -9,6 +10,11 @@ function packed(weights, precision, groups = 1) {
   const result = allocatePacked(weights.shape, groups, precision);
   packInto(result, weights);
   return result;
+}
+
+function rowsOf(weights) {
+  const embedding = new Embedding(...weights.shape, { weights: { take: () => weights } });
+  return embedding.call(arange(weights.size(0), { dtype: "int32" }));
 }
 
 const exactly = (x) => x?.cast("float64");
@@ -52,6 +58,58 @@ export function testPackedProducts() {
         expectClose(embedding.call(tokens), table.indexSelect(0, tokens), tolerance);
       }
       expect(() => packed(table, "float32").sum()).toThrow(failure("INTERNAL", /outside a product/));
+    }),
+  );
+
+  test(
+    "every finite float16 is held in half the memory where a panel takes that, and comes back as it was",
+    scoped(() => {
+      const magnitudes = Array.from({ length: 31 * 1024 }, (_, bits) =>
+        bits < 1024 ? bits * 2 ** -24 : (1024 + (bits % 1024)) * 2 ** ((bits >> 10) - 25),
+      );
+      const table = tensor([...magnitudes, ...magnitudes.map((each) => -each)], { shape: [62, 1024] });
+      const weights = packed(table, "float16");
+      expect(weights.storage.heldBytes).toBe(64 * 1024 * (hasNativePanel("float16") ? 2 : 4));
+      expect(rowsOf(weights).data()).toEqual(table.data());
+    }),
+  );
+
+  test.each([1 + 2 ** -11, 65_536, 2 ** -25, 3 * 2 ** -25, 2 ** -14 - 2 ** -25, 1e-40, Infinity, NaN])(
+    "a weight of %d, which float16 would change, keeps them all float32, in whichever piece it comes",
+    scoped((misfit) => {
+      for (const row of [0, 18]) {
+        const table = randn([19, 24], { seed: 1 }).cast("float16").cast("float32");
+        table.slice(row, 23).fill_(misfit);
+        const weights = allocatePacked(table.shape, 1, "float16");
+        for (const first of [0, 16]) packInto(weights, table.slice([first, first + 16]), first);
+        expect(rowsOf(weights).data()).toEqual(table.data());
+      }
+    }),
+  );
+
+  test.each([1, 5, 151])(
+    "weights held as float16 give %i rows the same bits as in float32",
+    scoped((rows) => {
+      const x = randn([rows, 1032], { seed: 1 });
+      const weight = randn([131, 1032], { seed: 2 }).cast("float16").cast("float32");
+      expect(linear(x, packed(weight, "float16")).data()).toEqual(linear(x, packed(weight, "float32")).data());
+    }),
+  );
+
+  test.each([
+    [144, "float32", undefined],
+    [145, "float16", "gelu"],
+    [443, "float16", undefined],
+  ])(
+    "a frozen convolution of three taps and stride 2 is right for %i frames, with weights in %s",
+    scoped((frames, packing, activation) => {
+      const x = randn([2, 2 * frames + 1, 352], { seed: 1 }).transpose(1, 2);
+      const weight = randn([80, 352, 3], { seed: 2 }).div(32).cast("float16").cast("float32");
+      const [filters, bias] = [packed(weight, packing), randn([80], { seed: 3 })];
+      const expected = conv1d(exactly(x), exactly(weight), { stride: 2, activation, bias: exactly(bias) });
+      expectClose(conv1d(x, filters, { stride: 2, activation, bias }), expected, 1e-5);
+      // Winograd's method ran, and has kept its combinations of the taps.
+      expect(filters.storage.derived).toHaveLength(2);
     }),
   );
 

@@ -4,8 +4,15 @@ import { fileURLToPath } from "node:url";
 import { checkChoice, messageOf } from "../../core/errors.js";
 import type { Addon, PanelFunction } from "./contract.js";
 
+let loaded: Addon | { readonly whyNot: string } | undefined;
+
 /** The native addon, or the reason why the wasm panel must run instead. */
-export function loadAddon(): Addon | { readonly whyNot: string } {
+export function loadAddon(): NonNullable<typeof loaded> {
+  loaded ??= findAddon();
+  return loaded;
+}
+
+function findAddon(): NonNullable<typeof loaded> {
   const wanted = process.env.OSSICLE_NATIVE || "1";
   checkChoice("The variable OSSICLE_NATIVE", wanted, ["1", "0", "avx2"]);
   if (wanted === "0") return { whyNot: "OSSICLE_NATIVE=0" };

@@ -6,6 +6,9 @@
  * `rows` is read where it lies, one number at a time. `strips` holds the other operand, packed so that each step of k is
  * one cache line of columns. `sums` may have the same form, so that it can feed another panel.
  *
+ * The float16 panel is the float32 one with strips of half the size, and gives the same sums. It has only the native form,
+ * since wasm is slow to widen them.
+ *
  * The int8 panel has the same layout, with words in place of float32. The first `INT8_HEADER` words in depth are floats,
  * and each later one holds four numbers `q`. A row stands for `first * q + second`. A column stands for `first * q`, where
  * no `q` is -128, and its second word is the sum of those values. The sums are float32.
@@ -15,13 +18,14 @@ import type { Address } from "../heap.js";
 import { callHost } from "../wasm/assembler.js";
 import { Int, type IntLike, type Pointer, VECTOR_BYTES } from "../wasm/index.js";
 
-export type PanelType = FloatType | "int8";
+export type PanelType = FloatType | "float16" | "int8";
 
-export const PANEL_TYPES: readonly PanelType[] = ["float32", "float64", "int8"];
+export const PANEL_TYPES: readonly PanelType[] = ["float32", "float64", "float16", "int8"];
 export const STRIP_BYTES = 64;
 /** How many wasm vectors one line of a strip fills. */
 export const LINE_VECTORS = STRIP_BYTES / VECTOR_BYTES;
 export const INT8_HEADER = 2;
+export const ACTIVATION = { none: 0, gelu: 1, expOfNegative: 2 } as const;
 
 export type PanelFunction = (
   rows: Address,
@@ -35,7 +39,7 @@ export type PanelFunction = (
   sumRowStride: number,
   accumulate: number,
   bias: Address,
-  gelu: number,
+  activation: number,
   upcoming: Address,
 ) => void;
 
@@ -62,14 +66,14 @@ interface PanelCall {
   readonly sumRowStride?: IntLike;
   /** Whether to add to `sums` rather than replace them. */
   readonly accumulate: IntLike;
-  /** The last step: a number to add to each column, unless its address is 0, and then whether to apply float32 GELU. */
+  /** The last step: a number to add to each column, unless its address is 0, and then, in float32, one of `ACTIVATION`. */
   readonly bias?: Int;
-  readonly gelu?: IntLike;
+  readonly activation?: IntLike;
   /** The strips of the next call, to fetch from main memory meanwhile. They are never read, so any address will do. */
   readonly upcoming?: Int;
 }
 
-export const elementOf = (type: PanelType): FloatType => (type === "int8" ? "float32" : type);
+export const elementOf = (type: PanelType): FloatType => (type === "float64" ? type : "float32");
 
 /** How many columns one strip holds. */
 export function stripWidth(type: PanelType): number {
@@ -84,8 +88,28 @@ export function panel(call: PanelCall): void {
   const factors = [rows.address, rowStride, rowCount, strips.address, columnCount, depth];
   callHost(
     `${type}Panel`,
-    [...factors, sums.address, ...sumStrides, call.accumulate, call.bias ?? 0, call.gelu ?? 0, call.upcoming ?? 0].map(
-      (each) => Int.from(each).source,
-    ),
+    [
+      ...factors,
+      sums.address,
+      ...sumStrides,
+      call.accumulate,
+      call.bias ?? 0,
+      call.activation ?? 0,
+      call.upcoming ?? 0,
+    ].map((each) => Int.from(each).source),
   );
+}
+
+/** Adds a bias to the lines of one float32 strip and activates them, as a product of no depth does. */
+export function lastStepAlone(sums: Pointer, rowCount: Int, bias: Pointer, activation: number): void {
+  const noFactors = { rows: sums, rowStride: 0, strips: sums, depth: 0 };
+  panel({
+    ...noFactors,
+    rowCount,
+    columnCount: stripWidth("float32"),
+    sums,
+    accumulate: 1,
+    bias: bias.address,
+    activation,
+  });
 }

@@ -18,6 +18,11 @@ export function describePanel(): string {
   return int8 === float ? `native ${float}` : `native ${float}, and for int8 ${int8 ?? "WebAssembly SIMD"}`;
 }
 
+export function hasNativePanel(type: PanelType): boolean {
+  const addon = loadAddon();
+  return !("whyNot" in addon) && bestOf(addon.bind(new Uint8Array(1)), type) !== undefined;
+}
+
 /** The panels that one thread's kernels import. */
 export function panelImports(memory: WebAssembly.Memory): Record<string, PanelFunction> {
   return Object.fromEntries(
@@ -46,6 +51,7 @@ function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction
   const multiply = panels[bestOf(panels, type) ?? ""];
   if (!multiply) return undefined;
   const { bytes } = DTYPES[elementOf(type)];
+  const lineBytes = type === "float16" ? STRIP_BYTES / 2 : STRIP_BYTES;
   let heapBytes = 0;
 
   function check(start: number, byteLength: number): void {
@@ -67,14 +73,14 @@ function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction
     sumRowStride,
     accumulate,
     bias,
-    gelu,
+    activation,
     upcoming,
   ) => {
     if (rowCount <= 0 || columnCount <= 0) return;
     const stripCount = ceilDiv(columnCount, stripWidth(type));
     check(rows >>> 0, depth * bytes);
     check((rows >>> 0) + (rowCount - 1) * rowStride * bytes, depth * bytes);
-    check(strips >>> 0, depth * stripCount * STRIP_BYTES);
+    check(strips >>> 0, depth * stripCount * lineBytes);
     const lastLine = (stripCount - 1) * (stripStride >>> 0) + (rowCount - 1) * (sumRowStride >>> 0);
     check(sums >>> 0, lastLine * bytes + STRIP_BYTES);
     check(bias >>> 0, stripCount * STRIP_BYTES);
@@ -90,7 +96,7 @@ function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction
       sumRowStride,
       accumulate,
       bias,
-      gelu,
+      activation,
       upcoming,
     );
   };

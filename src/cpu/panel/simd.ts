@@ -2,8 +2,28 @@ import type { FloatType } from "../../core/dtype.js";
 import { Formula } from "../../core/formula.js";
 import { assemble, intConstant } from "../wasm/assembler.js";
 import { simdDialect } from "../wasm/dialect.js";
-import { convert, Int, LANES, Pointer, range, repeat, unrolled, Vector, variable, when } from "../wasm/index.js";
-import { elementOf, INT8_HEADER, LINE_VECTORS, type PanelFunction, type PanelType, stripWidth } from "./contract.js";
+import {
+  convert,
+  expOfNegative,
+  Int,
+  LANES,
+  Pointer,
+  range,
+  repeat,
+  unrolled,
+  Vector,
+  variable,
+  when,
+} from "../wasm/index.js";
+import {
+  ACTIVATION,
+  elementOf,
+  INT8_HEADER,
+  LINE_VECTORS,
+  type PanelFunction,
+  type PanelType,
+  stripWidth,
+} from "./contract.js";
 
 /** V8 has 14 vector registers on x86, and spills the sums of any larger tile. */
 const TILE_ROWS = 2;
@@ -30,7 +50,7 @@ export function simdPanel(type: PanelType, memory: WebAssembly.Memory): PanelFun
       sumRowStride,
       accumulate,
       bias,
-      gelu,
+      activation,
     ] = sources.map((source) => new Int(source));
 
     const tilesOfRows = (first: Int, height: number): void =>
@@ -50,8 +70,11 @@ export function simdPanel(type: PanelType, memory: WebAssembly.Memory): PanelFun
           };
           const biases = vectorsOf(new Pointer(element, bias).at(strip, width));
           when(bias, () => update((sum, vector) => sum.add(biases[vector].load())));
-          if (element === "float32")
-            when(gelu, () => update((sum) => GELU.evaluate(simdDialect(element), () => sum, [])));
+          if (element !== "float32") return;
+          when(activation.eq(ACTIVATION.gelu), () =>
+            update((sum) => GELU.evaluate(simdDialect(element), () => sum, [])),
+          );
+          when(activation.eq(ACTIVATION.expOfNegative), () => update(expOfNegative));
         });
       });
 

@@ -8,7 +8,7 @@ import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import { permuted, stretched, transposed, type View } from "../../core/view.js";
 import { type Grid, grid, scalar, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
-import { LINE_VECTORS, panel, stripWidth } from "../../cpu/panel/contract.js";
+import { ACTIVATION, LINE_VECTORS, lastStepAlone, panel, stripWidth } from "../../cpu/panel/contract.js";
 import { temporary } from "../../cpu/storage.js";
 import {
   eachBlock,
@@ -28,7 +28,7 @@ import { copyInto, temporaryCopy } from "../../ops/map/write.js";
 import { eachStrip, pack, unpack } from "../../ops/matmul/strips.js";
 
 const MOST_QUERIES_PER_TASK = 128;
-const KEYS_PER_BLOCK = 256;
+const KEYS_PER_BLOCK = 252;
 
 /** Peaks start here, since -Infinity less a score of -Infinity would be NaN. */
 const LOWEST_FINITE = { float32: -3.4028234663852886e38, float64: -Number.MAX_VALUE };
@@ -116,21 +116,23 @@ function addMask(scores: Pointer, mask: Grid, [keys, queries]: readonly Int[]): 
 
 function advanceSoftmax({ scores, sums, peaks, totals }: Running, keys: Int, valueWidth: Int): void {
   const oldPeaks = loadLine(peaks);
-  const newPeaks = oldPeaks.map((peak) => variable(peak));
-  repeat(keys, (key) => {
-    for (const [part, score] of loadLine(lineAt(scores, key)).entries()) {
-      newPeaks[part].set(newPeaks[part].atLeast(score));
-    }
-  });
+  const newPeaks = foldLines(scores, keys, oldPeaks, (peak, score) => peak.atLeast(score));
   const decays = oldPeaks.map((peak, part) => expOfNegative(peak.sub(newPeaks[part])));
   updateLines(sums, valueWidth, (sum, part) => sum.mul(decays[part]));
 
-  const added = oldPeaks.map((peak) => variable(peak.like(0)));
-  updateLines(scores, keys, (score, part) => {
-    const weight = expOfNegative(score.sub(newPeaks[part]));
-    added[part].set(added[part].add(weight));
-    return weight;
-  });
+  if (scores.dtype === "float32") {
+    // The panel's vectors are up to four times as wide.
+    updateLines(peaks, 1, (_, part) => newPeaks[part].neg());
+    lastStepAlone(scores, keys, peaks, ACTIVATION.expOfNegative);
+  } else {
+    updateLines(scores, keys, (score, part) => expOfNegative(score.sub(newPeaks[part])));
+  }
+  const added = foldLines(
+    scores,
+    keys,
+    oldPeaks.map((peak) => peak.like(0)),
+    (total, weight) => total.add(weight),
+  );
   updateLines(totals, 1, (total, part) => total.mul(decays[part]).add(added[part]));
   updateLines(peaks, 1, (_, part) => newPeaks[part]);
 }
@@ -139,6 +141,15 @@ const lineAt = (strip: Pointer, line: Int): Pointer => strip.at(line, stripWidth
 const partsOf = (line: Pointer): Pointer[] =>
   unrolled(LINE_VECTORS, (part) => line.at(part * LANES[line.dtype as FloatType]));
 const loadLine = (line: Pointer): Vector[] => partsOf(line).map((part) => part.load());
+
+function foldLines(strip: Pointer, lines: Int, initial: Vector[], combine: (a: Vector, b: Vector) => Vector): Vector[] {
+  const results = initial.map((each) => variable(each));
+  repeat(lines, (line) => {
+    for (const [part, values] of loadLine(lineAt(strip, line)).entries())
+      results[part].set(combine(results[part], values));
+  });
+  return results;
+}
 
 function updateLines(strip: Pointer, lines: Int | number, update: (values: Vector, part: number) => Vector): void {
   repeat(lines, (line) => {

@@ -5,8 +5,9 @@ import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js"
 import { overlapSum, windowsOf } from "../../ops/unfold.js";
 import { pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { type ConvAttrs, convolveInto } from "./conv.cpu.js";
+import { convolveInto } from "./conv.cpu.js";
 import { convolveOnGpu } from "./conv.gpu.js";
+import type { ConvAttrs } from "./groups.js";
 
 /** `[batch, channels, samples]` by `[outputs, channels / groups, taps]` to `[batch, frames, outputs]`, unpadded. */
 export const convolution: Op<ConvAttrs> = {

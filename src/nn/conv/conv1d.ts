@@ -4,9 +4,9 @@ import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { applyProduct, checkFits, FINAL_STEP_OPTIONS, type FinalStep } from "../final-step.js";
-import type { ConvAttrs } from "./conv.cpu.js";
 import { convolution } from "./conv.js";
 import { CONV_OPTIONS, type ConvOptions, checkConvolution, placeWindows } from "./geometry.js";
+import type { ConvAttrs } from "./groups.js";
 import { ConvLayer, type ConvLayerOptions } from "./layer.js";
 
 /**
@@ -23,9 +23,9 @@ export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & FinalSt
   return scope(() => {
     const { padded, strides, dilations } = placeWindows("conv1d", x, weight.shape.slice(2), options);
     const attrs: ConvAttrs = { stride: strides[0], dilation: dilations[0], groups };
-    const [{ shape }] = convolution.infer([padded, weight], attrs);
-    const finalStep = { bias, activation, residual: residual && channelsLast(residual, shape) };
-    return applyProduct(convolution, [padded, weight], attrs, finalStep).transpose(1, 2);
+    const operands = [padded, weight];
+    const turned = residual && channelsLast(residual, convolution.infer(operands, attrs)[0].shape);
+    return applyProduct(convolution, operands, attrs, { bias, activation, residual: turned }).transpose(1, 2);
   });
 }
 

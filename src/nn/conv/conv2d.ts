@@ -3,9 +3,9 @@ import { windowsOf } from "../../ops/unfold.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { applyProduct, type FinalStep } from "../final-step.js";
-import type { ConvAttrs } from "./conv.cpu.js";
 import { convolution } from "./conv.js";
 import { CONV_OPTIONS, type ConvOptions, checkConvolution, type PerAxis, perAxis, placeWindows } from "./geometry.js";
+import type { ConvAttrs } from "./groups.js";
 import { ConvLayer, type ConvLayerOptions } from "./layer.js";
 
 /**

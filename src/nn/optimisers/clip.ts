@@ -26,9 +26,10 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): Ten
   return scope(() => {
     const squares = grads.map((grad) => apply(sumOfSquares, [grad], undefined)[0]);
     const norm = stack(squares).sum().sqrt();
-    const scale = norm
-      .map((value) => value.add(1e-6).reciprocal().mul(maxNorm))
-      .map((ratio) => ratio.lt(1).select(ratio, 1));
+    const scale = norm.map((value) => {
+      const ratio = value.add(1e-6).reciprocal().mul(maxNorm);
+      return ratio.lt(1).select(ratio, 1);
+    });
     // The CPU can tell at once that there is nothing to do.
     const factor = device === "cpu" ? scale.item() : scale;
     if (factor !== 1) for (const grad of grads) grad.mul_(factor);

@@ -1,5 +1,6 @@
 import { DTYPES } from "../../core/dtype.js";
 import { indexOutside } from "../../core/errors.js";
+import { rowMajor } from "../../core/layout.js";
 import { ceilDiv, product, type Shape } from "../../core/shape.js";
 import { acrossAxis, merged, relaid, type View } from "../../core/view.js";
 import { Grid, grid } from "../../cpu/arguments.js";
@@ -42,9 +43,9 @@ export function gatherInto(output: View, source: View, indices: View, axis: numb
   const { shape } = indices.layout;
   const weights = PackedWeights.behind(source);
   if (weights && axis === 0 && indices.layout.strides[1] === 0) {
-    const target = elementsOf(output) as Float32Array;
     const rows = elementsOf(rowMajorView(cornerOf(indices, [shape[0], 1])));
-    for (const [place, row] of rows.entries()) weights.readRow(row, target.subarray(place * shape[1]));
+    for (const [place, row] of rows.entries())
+      weights.readRow(row, relaid(output, { ...rowMajor([shape[1]]), offset: place * shape[1] }));
     return;
   }
   const { views, tasks, plane, block } = inBlocks(merged([output, atIndexZero(source, shape, axis), indices], 2));

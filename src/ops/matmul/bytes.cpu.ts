@@ -10,7 +10,7 @@ import { relaid, type View } from "../../core/view.js";
 import { alongRows, type Grid, grid, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { INT8_HEADER } from "../../cpu/panel/contract.js";
-import { temporary } from "../../cpu/storage.js";
+import { bytesOf, elementsOf, temporary } from "../../cpu/storage.js";
 import {
   convert,
   type Int,
@@ -72,8 +72,13 @@ function spread(target: Pointer, source: Pointer, length: Int): void {
   });
 }
 
-/** Undoes the spreading of values that have been read back. */
-export function gatherBack(values: Float32Array): void {
+/** Writes the weights that one row of words stands for, with their spreading undone. */
+export function readBack(target: View, words: View, length: number): void {
+  const [values, steps, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
+  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock(length)) {
+    const bytes = new Int8Array(buffer, byteOffset + 4 * (word + INT8_HEADER), length);
+    for (let index = 0; index < length; index++) values[start + index] = steps[word] * bytes[index];
+  }
   for (const places of FOURS) {
     for (let start = 0; start < values.length; start += SPREAD_SPAN) {
       const half = places.reduce((sum, place) => sum + values[start + place], 0) / 2;

@@ -1,22 +1,28 @@
 /**
  * Frozen weights in the form that the panel reads fastest. A product with them packs nothing and turns nothing, and one
- * with a single row streams them at the speed of memory. They replace the rows, so the weights are still held once.
+ * with a single row streams them at the speed of memory. They replace the rows, so the weights are still held once,
+ * and in float16 if that changes none of them.
  */
 import { OssicleError } from "../../core/errors.js";
 import { narrow, rowMajor } from "../../core/layout.js";
 import { ceilDiv, product, roundUp, type Shape } from "../../core/shape.js";
-import { type Precision, Storage } from "../../core/storage.js";
+import { Storage } from "../../core/storage.js";
+import { untilOperationEnds } from "../../core/temporaries.js";
 import { axisLast, relaid, type View } from "../../core/view.js";
-import { type Grid, grid, pointer } from "../../cpu/arguments.js";
+import { Grid, grid, pointer, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
-import { INT8_HEADER, stripWidth } from "../../cpu/panel/contract.js";
-import { allocateOnCpu, elementsOf } from "../../cpu/storage.js";
-import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
-import { rowMajorView } from "../map/write.js";
-import { gatherBack, roundedToBytes, SPREAD_SPAN, wordsOfBlock } from "./bytes.cpu.js";
+import { type PanelType, stripWidth } from "../../cpu/panel/contract.js";
+import { hasNativePanel } from "../../cpu/panel/imports.js";
+import { allocateOnCpu, elementsOf, temporary } from "../../cpu/storage.js";
+import { eachBlock, type Int, type Pointer, when } from "../../cpu/wasm/index.js";
+import { copyInto, rowMajorView } from "../map/write.js";
+import { readBack, roundedToBytes, SPREAD_SPAN, wordsOfBlock } from "./bytes.cpu.js";
+import { HALVES_PER_VECTOR, tryHalving } from "./halves.cpu.js";
 import { evenBlock, pack } from "./strips.js";
 
 export const STRIP_OUTPUTS = stripWidth("float32");
+/** The widest tile. */
+export const COLUMNS_PER_CALL = 4 * STRIP_OUTPUTS;
 const DEEPEST_FLOAT_BLOCK = 512;
 /** A shorter block would spend too much on its scales, and a longer one would share them too widely. */
 const BYTE_BLOCKS = { shortest: 128, longest: 256 };
@@ -32,13 +38,20 @@ const packKernel = kernel<{
   columns: Int;
   depth: Int;
   blockDepth: Int;
-}>(({ strips, rows, count, first, columns, depth, blockDepth }, task) => {
+  /** For strips of float16: room for a block of rows, and a flag to raise if a weight does not fit. */
+  halving: Pointer[];
+}>(({ strips, rows, count, first, columns, depth, blockDepth, halving: [room, misfit] }, task) => {
   const row = task.mul(STRIP_OUTPUTS);
   eachBlock(depth, blockDepth, (start, length) => {
-    const strip = strips.at(start, columns).at(first.add(row), length);
-    pack(strip, rows.from(row, start), [count.sub(row).min(STRIP_OUTPUTS), length]);
+    const [source, extent] = [rows.from(row, start), [count.sub(row).min(STRIP_OUTPUTS), length]];
+    const staged = room ? new Grid(room, [length, 1]) : source;
+    if (room) when(tryHalving(staged, source, extent), () => misfit.storeInt(1));
+    pack(strips.at(start, columns).at(first.add(row), length), staged, extent);
   });
 });
+
+/** Stored weights are worth trying in float16. Computed ones never fit. */
+export type Packing = Exclude<PanelType, "float64">;
 
 /**
  * The storage of weights of `[outputs, channels]` or `[outputs, channels, taps]`. It holds `[group][block][strip][depth][lane]`,
@@ -46,7 +59,7 @@ const packKernel = kernel<{
  */
 export class PackedWeights extends Storage {
   readonly device = "cpu";
-  readonly type: Precision;
+  type: Packing;
   /** In int8, how many channels share a scale. */
   readonly channelsPerScale: number;
   /** The outputs of one group, in whole strips. */
@@ -54,25 +67,33 @@ export class PackedWeights extends Storage {
   /** Both in elements of the panel. */
   readonly depth: number;
   readonly blockDepth: number;
-  /** `[groups, depth * columns]`. */
-  readonly strips: View;
+  /** What a kernel has worked out from them, and keeps until they are freed. */
+  readonly derived: View[] = [];
+  private allocated: View | undefined;
 
   constructor(
     private readonly shape: Shape,
     readonly groups: number,
-    precision: Precision,
+    wanted: Packing,
   ) {
     super(0);
     const [outputs, channels, taps = 1] = shape;
-    this.channelsPerScale = precision === "int8" && outputs >= FEWEST_BYTE_OUTPUTS ? byteBlockFor(channels) : 0;
-    this.type = this.channelsPerScale > 0 ? "int8" : "float32";
+    this.channelsPerScale = wanted === "int8" && outputs >= FEWEST_BYTE_OUTPUTS ? byteBlockFor(channels) : 0;
+    const mayHalve = wanted !== "float32" && (channels * taps) % HALVES_PER_VECTOR === 0 && hasNativePanel("float16");
+    this.type = this.channelsPerScale > 0 ? "int8" : mayHalve ? "float16" : "float32";
     this.columns = roundUp(outputs / groups, STRIP_OUTPUTS);
-    const isFloat = this.type === "float32";
+    const isFloat = this.type !== "int8";
     this.blockDepth = isFloat
       ? evenBlock(channels * taps, DEEPEST_FLOAT_BLOCK, STRIP_OUTPUTS)
       : wordsOfBlock(this.channelsPerScale);
     this.depth = taps * (isFloat ? channels : (channels / this.channelsPerScale) * this.blockDepth);
-    this.strips = allocateOnCpu({ dtype: "float32", shape: [groups, this.depth * this.columns] });
+  }
+
+  /** `[groups, depth * columns]`. It is made at the first filling, so that giving up float16 leaves no hole in the heap. */
+  get strips(): View {
+    const dtype = this.type === "float16" ? "float16" : "float32";
+    this.allocated ??= allocateOnCpu({ dtype, shape: [this.groups, this.depth * this.columns] });
+    return this.allocated;
   }
 
   override get heldBytes(): number {
@@ -96,36 +117,46 @@ export class PackedWeights extends Storage {
     const words = this.type === "int8" ? roundedToBytes(dense, this.channelsPerScale, true) : dense;
     const { columns, depth, blockDepth } = this;
     const count = weights.layout.shape[0] / this.groups;
+    const misfit = temporary("int32", [1]);
+    elementsOf(misfit).fill(0);
+    const halving = this.type === "float16" ? [scratch("float16", STRIP_OUTPUTS * blockDepth), pointer(misfit)] : [];
     for (let group = 0; group < this.groups; group++) {
       const rows = relaid(words, { ...rowMajor([count, depth]), offset: words.layout.offset + group * count * depth });
       const strips = relaid(this.strips, narrow(this.strips.layout, 0, group, 1));
       packKernel(
-        { strips: pointer(strips), rows: grid(rows), count, first: firstOutput, columns, depth, blockDepth },
+        { strips: pointer(strips), rows: grid(rows), count, first: firstOutput, columns, depth, blockDepth, halving },
         { tasks: ceilDiv(count, STRIP_OUTPUTS), work: 2 * count * depth },
       );
     }
+    if (elementsOf(misfit)[0] === 0) return;
+    this.widen(firstOutput > 0);
+    this.fill(weights, firstOutput);
   }
 
   /** Writes one output's weights of a matrix, for an embedding that is also the last layer. */
-  readRow(output: number, target: Float32Array): void {
-    const floats = elementsOf(this.strips);
-    const bytes = new Int8Array(floats.buffer, floats.byteOffset, floats.byteLength);
+  readRow(output: number, target: View): void {
+    const words = this.type === "int8" ? temporary("float32", [this.depth]) : target;
     const lane = output % STRIP_OUTPUTS;
-    let channel = 0;
     for (let start = 0; start < this.depth; start += this.blockDepth) {
       const length = Math.min(this.blockDepth, this.depth - start);
-      const first = start * this.columns + (output - lane) * length + lane;
-      for (let step = this.type === "int8" ? INT8_HEADER : 0; step < length; step++) {
-        const place = first + step * STRIP_OUTPUTS;
-        if (this.type === "float32") target[channel++] = floats[place];
-        else for (let byte = 0; byte < 4; byte++) target[channel++] = floats[first] * bytes[4 * place + byte];
-      }
+      const offset = start * this.columns + (output - lane) * length + lane;
+      copyInto(
+        relaid(words, narrow(words.layout, 0, start, length)),
+        relaid(this.strips, { shape: [length], strides: [STRIP_OUTPUTS], offset }),
+      );
     }
-    if (this.type === "int8") gatherBack(target.subarray(0, channel));
+    if (this.type === "int8") readBack(target, words, this.channelsPerScale);
   }
 
   protected free(): void {
-    this.strips.storage.release();
+    for (const view of [this.allocated, ...this.derived]) view?.storage.release();
+  }
+
+  private widen(keepsValues: boolean): void {
+    const halves = keepsValues && untilOperationEnds(this.strips);
+    if (!halves) this.free();
+    [this.allocated, this.type] = [undefined, "float32"];
+    if (halves) copyInto(this.strips, halves);
   }
 }
 

@@ -2,28 +2,27 @@
 
 import { ADD, type Formula, IDENTITY } from "../../core/formula.js";
 import { ceilDiv, product } from "../../core/shape.js";
-import type { Precision } from "../../core/storage.js";
 import { mergedLeading, relaid, repeated, stretched, type View } from "../../core/view.js";
 import { Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
-import { panel } from "../../cpu/panel/contract.js";
+import { ACTIVATION, panel } from "../../cpu/panel/contract.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { mapBlock } from "../map/map.cpu.js";
 import { rowMajorView, temporaryCopy } from "../map/write.js";
 import { roundedToBytes } from "./bytes.cpu.js";
-import { type PackedWeights, STRIP_OUTPUTS } from "./packed-weights.js";
+import { COLUMNS_PER_CALL, type PackedWeights, type Packing } from "./packed-weights.js";
 import type { ProductAttrs } from "./product.js";
 import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./strips.js";
+import { convolveByWinograd, suitsWinograd } from "./winograd.cpu.js";
 
 /** A task's rows should stay in the second-level cache while the weights stream past them. */
 const MOST_ROWS_PER_TASK = 144;
-const COLUMNS_PER_TASK = 4 * STRIP_OUTPUTS;
 /** With so few rows a call to the panel is short, so it takes more columns. */
-const FEW_ROWS = { count: 8, columnsPerTask: 8 * STRIP_OUTPUTS };
+const FEW_ROWS = { count: 8, columnsPerTask: 2 * COLUMNS_PER_CALL };
 
 const packedKernel = kernel<{
-  type: Precision;
+  type: Packing;
   /** Each has the batch axes first. The strips then have one axis, and the others two. */
   rows: Grid;
   strips: Grid;
@@ -65,7 +64,7 @@ const packedKernel = kernel<{
       sumRowStride: sums.strides[0],
       accumulate: start.gt(0),
       bias: bias && isLast.select(blockOf(bias).start.address, 0),
-      gelu: gelu ? isLast : 0,
+      activation: gelu ? isLast.select(ACTIVATION.gelu, ACTIVATION.none) : ACTIVATION.none,
       upcoming: stripsAt(isLast.select(0, next), isLast.select(block[1], 0).add(corner[1])).address,
     });
   });
@@ -101,13 +100,19 @@ export function convolveByPacked(
   results: readonly View[],
   x: View,
   weights: PackedWeights,
-  stride: number,
-  attrs: ProductAttrs,
+  attrs: ProductAttrs & { readonly stride: number; readonly areFrozen: boolean },
 ): void {
+  const { stride, areFrozen } = attrs;
   const signal = inPanelForm(rowMajorView(x), weights);
+  const [output, ...extras] = results;
+  const { bias, gelu, finish } = lastStepOf(extras, attrs);
+  if (areFrozen && !finish && suitsWinograd(output, signal, weights, stride)) {
+    convolveByWinograd(output, signal, weights, { bias, gelu });
+    return;
+  }
   const { shape, strides, offset } = signal.layout;
   const windows = {
-    shape: [shape[0], shape[1], results[0].layout.shape[2], weights.depth],
+    shape: [shape[0], shape[1], output.layout.shape[2], weights.depth],
     strides: [strides[0], strides[1], stride * shape[3], 1],
     offset,
   };
@@ -125,7 +130,7 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
   const [batch, plane] = [shape.slice(0, -2), shape.slice(-2)];
   const block = [
     evenBlock(plane[0], MOST_ROWS_PER_TASK, ROW_STEP),
-    plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_TASK,
+    plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_CALL,
   ];
   const tasks = [...batch, ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
   const { bias, gelu, rest, finish } = lastStepOf(extras, attrs);

@@ -1,9 +1,9 @@
 /** Moves matrices into and out of the strips that the panel works on, inside a kernel. */
 
-import type { FloatType } from "../../core/dtype.js";
+import { workingFloat } from "../../core/dtype.js";
 import { ceilDiv, roundUp } from "../../core/shape.js";
 import { Grid } from "../../cpu/arguments.js";
-import { stripWidth } from "../../cpu/panel/contract.js";
+import { type PanelType, stripWidth } from "../../cpu/panel/contract.js";
 import { eachBlock, eachVector, type Int, type Pointer, repeat, Vector, when } from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
 
@@ -76,10 +76,10 @@ export function unpack(target: Grid, strips: Pointer, [rowCount, columnCount]: r
 
 /** Unused lanes are multiplied too, and leftovers there could be subnormal, which is slow. */
 function clearIfPartial(strip: Pointer, depth: Int, used: Int): void {
-  const type = strip.dtype as FloatType;
+  const type = workingFloat(strip.dtype);
   when(used.lt(widthOf(strip)), () =>
     eachVector(type, depth.mul(widthOf(strip)), (lanes) => lanes.store(strip, Vector.splat(type, 0))),
   );
 }
 
-const widthOf = (strips: Pointer): number => stripWidth(strips.dtype as FloatType);
+const widthOf = (strips: Pointer): number => stripWidth(strips.dtype as PanelType);

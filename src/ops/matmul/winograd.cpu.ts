@@ -1,0 +1,167 @@
+/**
+ * A convolution of three taps and stride 2, with 7 products for three frames in place of 9. The middle tap sees the odd
+ * inputs. The outer taps `a` and `c` slide over the even inputs `e`, where Winograd's F(3, 2) applies:
+ *
+ *     sum = (e1 + e2)(a + c) / 2        difference = (e2 - e1)(a - c) / 2
+ *
+ *     e0 a + e1 c = sum + difference + (e0 - e2) a
+ *     e1 a + e2 c = sum - difference
+ *     e2 a + e3 c = sum + difference + (e3 - e1) c
+ */
+import { Formula } from "../../core/formula.js";
+import { narrow } from "../../core/layout.js";
+import { ceilDiv, roundUp } from "../../core/shape.js";
+import { relaid, type View } from "../../core/view.js";
+import { Grid, grid, pointer, scratch } from "../../cpu/arguments.js";
+import { kernel } from "../../cpu/kernel.js";
+import { ACTIVATION, type PanelType, panel } from "../../cpu/panel/contract.js";
+import { allocateOnCpu } from "../../cpu/storage.js";
+import { threadCount } from "../../cpu/thread-count.js";
+import { eachBlock, eachVector, type Int, mapRow, Pointer, repeat, unravel } from "../../cpu/wasm/index.js";
+import { mapInto } from "../map/write.js";
+import { COLUMNS_PER_CALL, type PackedWeights } from "./packed-weights.js";
+import { WORK_PER_PRODUCT } from "./strips.js";
+
+/** With fewer, reading five sets of weights in place of three would cost more than it saves. */
+const FEWEST_FRAMES = 144;
+const MOST_TRIPLES_PER_TASK = 72;
+/** The height of most tiles. */
+const TRIPLE_STEP = 6;
+
+const HALF_SUM = Formula.trace(2, (a, c) => a.add(c).mul(0.5));
+const HALF_DIFFERENCE = Formula.trace(2, (a, c) => a.sub(c).mul(0.5));
+
+const winogradKernel = kernel<{
+  /** `[batch, groups, length or frames, channels or outputs]`. */
+  signal: Grid;
+  output: Grid;
+  bias: Pointer | undefined;
+  gelu: boolean;
+  /** The strips of each tap, and then of the outer ones' half sum and half difference. */
+  weights: Pointer[];
+  tasks: Int[];
+  sizes: Int[];
+  /** Each has a row for every triple. */
+  rooms: Pointer[];
+}>(({ signal, output, bias, gelu, weights: [a, b, c, halfSum, halfDifference], tasks, sizes, rooms }, task) => {
+  const [frameCount, framesPerTask, channels, outputs] = sizes;
+  const [item, block] = unravel(task, tasks);
+  const first = block.mul(framesPerTask);
+  const frames = frameCount.sub(first).min(framesPerTask);
+  const [x, y] = [signal.sub(item, 0).from(first.mul(2)), output.sub(item, 0).from(first)];
+  const [mixed, differences] = [new Grid(rooms[0], [channels, 1]), new Grid(rooms[1], [outputs, 1])];
+  /** The frames that have one place in their triples. */
+  const everyThird = (place: number): Grid => new Grid(y.at(place), [outputs.mul(3), 1]);
+  const triples = frames.ceilDiv(3);
+
+  /** A last triple may lack inputs. They cancel in the frames that it has, so the last input stands in. */
+  function mixEvens(one: number, operation: "add" | "sub", other: number): Grid {
+    repeat(triples, (triple) => {
+      const [left, right] = [one, other].map((even) => x.at(triple.mul(3).add(even).min(frames).mul(2)));
+      mapRow("float32", channels, mixed.at(triple), (lanes) => lanes.load(left)[operation](lanes.load(right)));
+    });
+    return mixed;
+  }
+
+  function multiply(
+    rows: Grid,
+    rowCount: Int,
+    [strips, next]: Pointer[],
+    sums: Grid,
+    step: "set" | "add" | "finish",
+  ): void {
+    eachBlock(outputs, COLUMNS_PER_CALL, (column, columnCount) => {
+      const end = column.add(columnCount);
+      panel({
+        type: strips.dtype as PanelType,
+        rows: rows.start,
+        rowStride: rows.strides[0],
+        rowCount,
+        strips: strips.at(column, channels),
+        columnCount,
+        depth: channels,
+        sums: sums.at(0, column),
+        sumRowStride: sums.strides[0],
+        accumulate: Number(step !== "set"),
+        bias: step === "finish" ? bias?.at(column).address : undefined,
+        activation: step === "finish" && gelu ? ACTIVATION.gelu : ACTIVATION.none,
+        upcoming: end.eq(outputs).select(next.address, strips.at(end, channels).address),
+      });
+    });
+  }
+
+  multiply(mixEvens(1, "add", 2), triples, [halfSum, halfDifference], everyThird(0), "set");
+  multiply(mixEvens(2, "sub", 1), triples, [halfDifference, a], differences, "set");
+  repeat(triples, (triple) => {
+    const [firstFrame, ...others] = [0, 1, 2].map((place) => everyThird(place).at(triple));
+    const [second, third] = others.map((row, index) =>
+      orElse(
+        triple
+          .mul(3)
+          .add(index + 1)
+          .lt(frames),
+        row,
+        differences.at(triple),
+      ),
+    );
+    eachVector("float32", outputs, (lanes) => {
+      const [sum, difference] = [lanes.load(firstFrame), lanes.load(differences.at(triple))];
+      lanes.store(second, sum.sub(difference));
+      for (const row of [firstFrame, third]) lanes.store(row, sum.add(difference));
+    });
+  });
+  multiply(mixEvens(0, "sub", 2), triples, [a, c], everyThird(0), "add");
+  multiply(mixEvens(3, "sub", 1), frames.div(3), [c, b], everyThird(2), "add");
+  multiply(new Grid(x.at(1), [channels.mul(2), 1]), frames, [b, halfSum], y, "finish");
+});
+
+const orElse = (condition: Int, row: Pointer, spare: Pointer): Pointer =>
+  new Pointer("float32", condition.select(row.address, spare.address));
+
+/** The views are those of `convolveByPacked`. Each tap must be one block of the weights. */
+export function suitsWinograd(output: View, signal: View, weights: PackedWeights, stride: number): boolean {
+  const [, groups, frames, outputs] = output.layout.shape;
+  const channels = signal.layout.shape[3];
+  const hasThreeBlocks = weights.blockDepth === channels && weights.depth === 3 * channels;
+  return (
+    weights.type !== "int8" &&
+    hasThreeBlocks &&
+    stride === 2 &&
+    groups === 1 &&
+    outputs === weights.columns &&
+    frames >= FEWEST_FRAMES
+  );
+}
+
+export function convolveByWinograd(
+  output: View,
+  signal: View,
+  weights: PackedWeights,
+  { bias, gelu }: { bias?: View; gelu: boolean },
+): void {
+  const [batch, , frames, outputs] = output.layout.shape;
+  const channels = weights.blockDepth;
+  const size = channels * outputs;
+  const taps = [0, 1, 2].map((tap) => relaid(weights.strips, narrow(weights.strips.layout, 1, tap * size, size)));
+  for (const formula of [HALF_SUM, HALF_DIFFERENCE].slice(weights.derived.length)) {
+    const combined = allocateOnCpu({ dtype: "float32", shape: [1, size] });
+    weights.derived.push(combined);
+    mapInto(combined, [taps[0], taps[2]], formula);
+  }
+  const blocks = roundUp(frames / 3 / MOST_TRIPLES_PER_TASK, threadCount());
+  const triples = roundUp(frames / 3 / blocks, TRIPLE_STEP);
+  const tasks = [batch, ceilDiv(frames, 3 * triples)];
+  winogradKernel(
+    {
+      signal: grid(signal),
+      output: grid(output),
+      bias: bias && pointer(bias),
+      gelu,
+      weights: [...taps, ...weights.derived].map(pointer),
+      tasks,
+      sizes: [frames, 3 * triples, channels, outputs],
+      rooms: [channels, outputs].map((width) => scratch("float32", triples * width)),
+    },
+    { tasks: batch * tasks[1], work: batch * frames * size * WORK_PER_PRODUCT },
+  );
+}
