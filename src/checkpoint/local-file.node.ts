@@ -1,4 +1,6 @@
-import { open, writeFile } from "node:fs/promises";
+import { closeSync, openSync, read } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { promisify } from "node:util";
 import { OssicleError } from "../core/errors.js";
 import { onFile, pathOf, statIfPresent, writeWhole } from "../core/files.node.js";
 import { damaged, type StoredFile } from "./repository.js";
@@ -30,10 +32,12 @@ export function writeLocalFile(location: string | URL, content: string | AsyncIt
 }
 
 async function fill(stored: StoredFile, target: Uint8Array, position: number): Promise<void> {
-  await using file = await open(stored.name);
+  // A model is read in hundreds of pieces, and waiting twice more for each would take as long as reading it.
+  const file = openSync(stored.name, "r");
+  using _ = { [Symbol.dispose]: () => closeSync(file) };
   for (let done = 0; done < target.length; ) {
     const length = Math.min(target.length - done, MOST_BYTES_PER_READ);
-    const { bytesRead } = await file.read(target, done, length, position + done);
+    const { bytesRead } = await promisify(read)(file, target, done, length, position + done);
     if (bytesRead === 0) throw damaged(stored, "it became shorter while it was read");
     done += bytesRead;
   }

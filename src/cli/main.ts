@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "commander";
+import type { Command } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { startEngine } from "../tasks/engine/client.js";
 import { EXIT } from "./exit.js";
@@ -16,7 +16,7 @@ const interruption = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) {
   process.once(signal, () => {
     interruption.abort();
-    if (program.args[0] !== "finetune") setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
+    if (named !== "finetune") setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
   });
 }
 
@@ -26,10 +26,6 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit(error.code === "EPIPE" ? EXIT.success : EXIT.failure);
 });
 
-const program = new Command("ossicle")
-  .description("Speech to text from Hugging Face checkpoints.")
-  .version(version)
-  .exitOverride();
 const COMMANDS: Record<string, () => Promise<Command>> = {
   transcribe: async () => (await import("./transcribe.js")).transcribeCommand(interruption.signal),
   align: async () => (await import("./align.js")).alignCommand(interruption.signal),
@@ -42,6 +38,11 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
 const [, , named] = process.argv;
 const isNamed = Object.hasOwn(COMMANDS, named);
 if (isNamed && named !== "info") startEngine();
+const { CommanderError, createCommand } = await import("commander");
+const program = createCommand("ossicle")
+  .description("Speech to text from Hugging Face checkpoints.")
+  .version(version)
+  .exitOverride();
 for (const name of isNamed ? [named] : Object.keys(COMMANDS))
   program.addCommand((await COMMANDS[name]()).exitOverride());
 

@@ -1,5 +1,5 @@
 /** From a transcript as people write it to the characters that a model should give for it. */
-import anyAscii from "any-ascii";
+import { toAscii } from "#host/core/ascii";
 import { invalidArgument } from "../core/errors.js";
 import type { Vocabulary } from "./vocabulary.js";
 
@@ -55,7 +55,7 @@ export class Speller {
     const standIns = Array.from(text.normalize("NFC"), (character) => {
       const decomposed = character.normalize("NFKD");
       const forms = [character, decomposed, decomposed.replaceAll(/\p{M}/gu, ""), character.toLowerCase()];
-      if (/\p{Script=Latin}/u.test(character)) forms.push(anyAscii(character));
+      if (/\p{Script=Latin}/u.test(character)) forms.push(toAscii(character));
       return forms.find(isWritable) ?? character;
     });
     return standIns.join("");

@@ -41,7 +41,7 @@ export abstract class Module implements Disposable {
    * Object.keys(new Linear(4, 2).stateDict()); // ["weight", "bias"]
    */
   stateDict(): StateDict {
-    return Object.fromEntries([...contentsOf(this)].filter(([, part]) => part instanceof Tensor)) as StateDict;
+    return Object.fromEntries(contentsOf(this).filter(([, part]) => part instanceof Tensor)) as StateDict;
   }
 
   /**
@@ -118,15 +118,21 @@ export abstract class Module implements Disposable {
   }
 }
 
-/** The tensors and modules in `value`, with their paths. A part that refers back to its owner is not followed there. */
-function* contentsOf(
-  value: unknown,
-  path: readonly string[] = [],
-  owners: readonly unknown[] = [],
-): Generator<[string, Tensor | Module]> {
-  if (owners.includes(value)) return;
-  if (value instanceof Tensor || value instanceof Module) yield [path.join("."), value];
-  const isWalked = value instanceof Module || isContainer(value);
-  const fields = value instanceof Map ? value : isWalked ? Object.entries(value) : [];
-  for (const [name, field] of fields) yield* contentsOf(field, [...path, String(name)], [...owners, value]);
+/** The tensors and modules in `root`, with their paths. A part that refers back to its owner is not followed there. */
+function contentsOf(root: Module): [string, Tensor | Module][] {
+  const found: [string, Tensor | Module][] = [];
+  const owners = new Set<unknown>();
+
+  function visit(value: unknown, prefix: string): void {
+    if (owners.has(value)) return;
+    if (value instanceof Tensor || value instanceof Module) found.push([prefix.slice(0, -1), value]);
+    const isWalked = value instanceof Module || isContainer(value);
+    const fields = value instanceof Map ? value : isWalked ? Object.entries(value) : [];
+    owners.add(value);
+    for (const [name, field] of fields) visit(field, `${prefix}${String(name)}.`);
+    owners.delete(value);
+  }
+
+  visit(root, "");
+  return found;
 }

@@ -1,10 +1,11 @@
+import { afterMessages } from "#host/tasks/engine/thread";
 import { throwIfCancelled } from "../core/supervision.js";
 
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Concurrent tasks take turns, and the engine reads its messages, a cancellation among them, before each turn. */
 export function inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
-  const result = queue.then(() => new Promise((resolve) => setTimeout(resolve))).then(work);
+  const result = queue.then(() => afterMessages()).then(work);
   queue = result.catch(() => {});
   return result;
 }

@@ -10,18 +10,14 @@ const INSTRUCTION_SETS: Readonly<Record<string, string>> = { avx512: "AVX-512", 
 export function describePanel(): string {
   const addon = loadAddon();
   if ("whyNot" in addon) return `WebAssembly SIMD (${addon.whyNot})`;
-  const panels = addon.bind(new Uint8Array(1));
   const [float, int8] = (["float32", "int8"] as const).map(
-    (type) => INSTRUCTION_SETS[bestOf(panels, type)?.split("_")[0] ?? ""],
+    (type) => INSTRUCTION_SETS[bestOf(type)?.split("_")[0] ?? ""],
   );
   if (!float) return "WebAssembly SIMD (the addon has no panel for this processor)";
   return int8 === float ? `native ${float}` : `native ${float}, and for int8 ${int8 ?? "WebAssembly SIMD"}`;
 }
 
-export function hasNativePanel(type: PanelType): boolean {
-  const addon = loadAddon();
-  return !("whyNot" in addon) && bestOf(addon.bind(new Uint8Array(1)), type) !== undefined;
-}
+export const hasNativePanel = (type: PanelType): boolean => bestOf(type) !== undefined;
 
 /** The panels that one thread's kernels import. */
 export function panelImports(memory: WebAssembly.Memory): Record<string, PanelFunction> {
@@ -33,8 +29,13 @@ export function panelImports(memory: WebAssembly.Memory): Record<string, PanelFu
   );
 }
 
-const bestOf = (panels: object, type: PanelType): string | undefined =>
-  Object.keys(panels).find((name) => name.endsWith(type));
+let nativeNames: readonly string[] | undefined;
+
+function bestOf(type: PanelType): string | undefined {
+  const addon = loadAddon();
+  nativeNames ??= "whyNot" in addon ? [] : Object.keys(addon.bind(new Uint8Array(1)));
+  return nativeNames.find((name) => name.endsWith(type));
+}
 
 function onFirstCall(create: () => PanelFunction): PanelFunction {
   let created: PanelFunction | undefined;
@@ -48,7 +49,7 @@ function onFirstCall(create: () => PanelFunction): PanelFunction {
 function nativePanel(type: PanelType, memory: WebAssembly.Memory): PanelFunction | undefined {
   const addon = loadAddon();
   const panels = "whyNot" in addon ? {} : addon.bind(new Uint8Array(memory.buffer, 0, 1));
-  const multiply = panels[bestOf(panels, type) ?? ""];
+  const multiply = panels[bestOf(type) ?? ""];
   if (!multiply) return undefined;
   const { bytes } = DTYPES[elementOf(type)];
   const lineBytes = type === "float16" ? STRIP_BYTES / 2 : STRIP_BYTES;

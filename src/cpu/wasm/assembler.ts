@@ -39,8 +39,7 @@ export function assemble(arity: number, body: (parameters: Source[]) => void): U
 }
 
 export function emit(instruction: Instruction, operands: readonly Source[] = [], immediates: Source = []): void {
-  for (const operand of operands) draft.code.push(...operand);
-  draft.code.push(...OPCODES[instruction], ...immediates);
+  draft.code.push(...joined(...operands, OPCODES[instruction], immediates));
 }
 
 /** Emits an instruction and keeps its result. */
@@ -52,7 +51,7 @@ export function compute(
 ): Source {
   emit(instruction, operands, immediates);
   const local = addLocal(type);
-  draft.code.push(...access("local.set", local));
+  emit("local.set", [], unsigned(local));
   return access("local.get", local);
 }
 
@@ -65,7 +64,7 @@ export function declare(type: ValueType, initial: Source): { source: Source; ass
 }
 
 export function intConstant(value: number): Source {
-  return [...OPCODES["i32.const"], ...signed(value | 0)];
+  return joined(OPCODES["i32.const"], signed(value | 0));
 }
 
 /** Set up once, at the function's start: V8 rebuilds an inline vector constant on every turn of a loop. */
@@ -75,7 +74,7 @@ export function vectorConstant(lanes: ArrayBufferView): Source {
   let source = draft.constants.get(key);
   if (!source) {
     const local = addLocal("v128");
-    draft.prologue.push(...OPCODES["v128.const"], ...bytes, ...access("local.set", local));
+    draft.prologue.push(...joined(OPCODES["v128.const"], Array.from(bytes), access("local.set", local)));
     source = access("local.get", local);
     draft.constants.set(key, source);
   }
@@ -105,26 +104,29 @@ function addLocal(type: ValueType): number {
 }
 
 function access(instruction: "local.get" | "local.set", local: number): Source {
-  return [...OPCODES[instruction], ...unsigned(local)];
+  return joined(OPCODES[instruction], unsigned(local));
 }
 
 function encode({ arity, locals, imports, prologue, code }: Draft): Uint8Array<ArrayBuffer> {
+  const fromHost = (field: string, description: Source): Source => joined(text("host"), text(field), description);
   // Each function has a type of its own, under its own index; the imported ones come first.
-
-  const fromHost = (field: string, description: Source): Source => [...text("host"), ...text(field), ...description];
   const functions = [...imports.keys()].map((name, index) => fromHost(name, [FUNCTION_KIND, index]));
   const declarations = list(locals.map((type) => [1, VALUE_TYPES[type]]));
-  return Uint8Array.from([
-    ...HEADER,
-    ...section("type", [...imports.values(), procedureType(arity)]),
-    ...section("import", [fromHost("memory", ANY_SHARED_MEMORY), ...functions]),
-    ...section("function", [[imports.size]]),
-    ...section("export", [[...text("run"), FUNCTION_KIND, imports.size]]),
-    ...section("code", [sized([...declarations, ...prologue, ...code, ...OPCODES.end])]),
-  ]);
+  return new Uint8Array(
+    joined(
+      HEADER,
+      section("type", [...imports.values(), procedureType(arity)]),
+      section("import", [fromHost("memory", ANY_SHARED_MEMORY), ...functions]),
+      section("function", [[imports.size]]),
+      section("export", [joined(text("run"), [FUNCTION_KIND, imports.size])]),
+      section("code", [sized(joined(declarations, prologue, code, OPCODES.end))]),
+    ),
+  );
 }
 
-const sized = (bytes: Source): Source => [...unsigned(bytes.length), ...bytes];
-const list = (items: Source[]): Source => [...unsigned(items.length), ...items.flat()];
-const text = (name: string): Source => sized([...new TextEncoder().encode(name)]);
-const section = (name: keyof typeof SECTIONS, items: Source[]): Source => [SECTIONS[name], ...sized(list(items))];
+/** Spreading into an array would be a loop in JavaScript, which V8 would optimise while the first kernels need the cores. */
+const joined = (...parts: Source[]): Source => ([] as Source).concat(...parts);
+const sized = (bytes: Source): Source => joined(unsigned(bytes.length), bytes);
+const list = (items: Source[]): Source => joined(unsigned(items.length), items.flat());
+const text = (name: string): Source => sized(Array.from(new TextEncoder().encode(name)));
+const section = (name: keyof typeof SECTIONS, items: Source[]): Source => joined([SECTIONS[name]], sized(list(items)));

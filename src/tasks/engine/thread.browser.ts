@@ -12,6 +12,8 @@ export function startEngineThread(onStop: (reason: string) => void): EngineThrea
   return { port: portOf(worker), setBusy() {} };
 }
 
+export const afterMessages = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
+
 export function portToCaller(): Port {
   return portOf(self);
 }

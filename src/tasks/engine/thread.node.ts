@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { MessageChannel, type MessagePort, parentPort, SHARE_ENV, Worker, workerData } from "node:worker_threads";
 import type { Port } from "./protocol.js";
 import type { EngineThread } from "./thread.js";
@@ -16,7 +17,7 @@ export function startEngineThread(onStop: (reason: string) => void): EngineThrea
   const { port1, port2 } = new MessageChannel();
   const exit: Exit = { isHeld: new Int32Array(new SharedArrayBuffer(4)), requests: port2 };
   // The caller's flags, such as --input-type, would break a worker. Its environment is shared so that changes show.
-  const worker = new Worker(new URL("./worker.js", import.meta.url), {
+  const worker = new Worker(new URL("../../bundles/engine.js", import.meta.url), {
     execArgv: [],
     env: SHARE_ENV,
     workerData: { exit },
@@ -46,6 +47,9 @@ export function holdExit(prepare: () => Promise<void>): void {
     Atomics.notify(exit.isHeld, 0);
   });
 }
+
+/** The first may come before the event loop has looked for messages. A timer would take a millisecond. */
+export const afterMessages = (): Promise<void> => setImmediate().then(setImmediate);
 
 export function portToCaller(): Port {
   return portOf(parentPort as MessagePort);

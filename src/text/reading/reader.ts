@@ -1,5 +1,5 @@
 /** From a written word to the labels that a model may give for it. */
-import anyAscii from "any-ascii";
+import { toAscii } from "#host/core/ascii";
 import { Speller } from "../../ctc/spelling.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { type Part, SpokenForms } from "./spoken-forms.js";
@@ -52,7 +52,7 @@ export class Reader {
     if (spelt[0] === all[0]) return spelt;
     if (spelt.length > 0) return [...spelt, guess(written, [WILDCARD])];
     // Letters of another script sound roughly like their transliteration. A symbol may well be silent.
-    const transliterated = this.labelsOf(this.speller.withStandIns(written.replaceAll(/[\p{L}\p{M}]+/gu, anyAscii)));
+    const transliterated = this.labelsOf(this.speller.withStandIns(written.replaceAll(/[\p{L}\p{M}]+/gu, toAscii)));
     const without = (transliterated.includes(WILDCARD) ? labels : transliterated).filter((label) => label !== WILDCARD);
     return [guess(written, without), guess(written, labels)];
   }

@@ -1,5 +1,5 @@
 /** From a written word to what a speaker may say for it. */
-import anyAscii from "any-ascii";
+import { toAscii } from "#host/core/ascii";
 import { ABBREVIATIONS, plural, romanValue, SHORT_FORMS, SYMBOLS } from "./english.js";
 import { NumberReader } from "./numbers.js";
 
@@ -27,7 +27,7 @@ export class SpokenForms {
 
   partsOf(word: string): Part[] {
     const pieces = word
-      .replaceAll(/\p{Nd}/gu, anyAscii)
+      .replaceAll(/\p{Nd}/gu, toAscii)
       .replaceAll(/(?<=\d)[\u00a0\u2009\u202f]/g, "")
       .split(PARTS);
     return pieces.flatMap((written, index) => {

@@ -1,0 +1,31 @@
+/**
+ * Joins the modules of each worker for Node, which takes half a millisecond to find and link one, and the engine has over 200.
+ * Packages stay apart, and browsers' bundlers start from the modules.
+ */
+import { isAbsolute, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build, type Plugin } from "rolldown";
+
+const inDist = (path: string): string => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
+const WORKERS = { engine: "tasks/engine/worker.js", pool: "cpu/pool-worker.js" };
+const folder = inDist("bundles");
+
+/** A module finds files from where it was. */
+const keepModuleUrls: Plugin = {
+  name: "keep-module-urls",
+  transform(code, path) {
+    const original = JSON.stringify(relative(folder, path).replaceAll("\\", "/"));
+    return code.replaceAll("import.meta.url", `new URL(${original}, import.meta.url)`);
+  },
+};
+
+// Each by itself, since sharing would split them again.
+for (const [index, [name, path]] of Object.entries(WORKERS).entries()) {
+  await build({
+    input: { [name]: inDist(path) },
+    platform: "node",
+    external: (specifier) => !/^[.#]/.test(specifier) && !isAbsolute(specifier),
+    plugins: [keepModuleUrls],
+    output: { dir: folder, cleanDir: index === 0, comments: false, chunkFileNames: `${name}-[name].js` },
+  });
+}

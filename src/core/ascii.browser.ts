@@ -1,0 +1,1 @@
+export { default as toAscii } from "any-ascii";
