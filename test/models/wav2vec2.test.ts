@@ -1,9 +1,10 @@
 import { loadModel } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { memory, scope, tensor } from "ossicle/tensor";
+import { memory, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { loadWav2Vec2 } from "../../dist/models/wav2vec2/load.js";
+import { windowStatistics } from "../../dist/models/wav2vec2/waveform.js";
 import { expectClose, failure } from "../support/check.ts";
 import { alteredModel, fixture, readTensors, repeatedTo, SAMPLE, TINY_MODEL, withKeys } from "../support/files.ts";
 
@@ -39,7 +40,7 @@ test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "hubert-stable"]
     const expected = readTensors(`${name}/blocks.safetensors`);
     const check = (actual, key) => expectClose(actual, expected.tensor(key), 5e-5);
     scope(() => {
-      check(features.call(tensor(name.startsWith("hubert") ? clip : normalised(clip))).transpose(1, 2), "features");
+      check(features.call(name.startsWith("hubert") ? clip : normalised(clip)).transpose(1, 2), "features");
       check(projection.call(expected.tensor("features").transpose(1, 2)), "projection");
       check(transformer.layers[0].call(expected.tensor("layerInput")), "layer0");
       check(transformer.layers[1].call(expected.tensor("layer0")), "layer1");
@@ -49,6 +50,26 @@ test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "hubert-stable"]
     model.dispose();
   },
 );
+
+test.each([
+  ["speech", (index) => clip[index]],
+  ["silence", () => 0],
+  ["a constant", () => 0.7],
+  ["a pure tone", (index) => Math.sin(index / 50)],
+  ["speech under a loud hum", (index) => 100 * Math.sin(index / 50) + clip[index]],
+])("the statistics of %s give a filter's mean and variance", (_, sampleAt) => {
+  const sound = Float32Array.from(clip, (_, index) => sampleAt(index));
+  const { mean, root } = windowStatistics(sound, 10, 5);
+  // It removes what is slow.
+  const filter = [0, 0, 1, -4, 6, -4, 1, 0, 0, 0];
+  const dot = (valueAt) => filter.reduce((total, tap, index) => total + tap * valueAt(index), 0);
+  const outputs = Array.from({ length: sound.length / 5 - 1 }, (_, frame) => dot((tap) => sound[5 * frame + tap]));
+  const average = (values) => values.reduce((a, b) => a + b) / values.length;
+  const variance = average(outputs.map((value) => value ** 2)) - average(outputs) ** 2;
+  const fromRoot = filter.reduce((total, _, column) => total + dot((row) => Math.fround(root[row][column])) ** 2, 0);
+  expect(dot((tap) => mean[tap])).toBeCloseTo(average(outputs), 9);
+  expect(Math.abs(fromRoot - variance)).toBeLessThan(1e-4 * (variance + 1e-5));
+});
 
 test("16-bit weights in shards give transformers' logits", async () => {
   expectClose(

@@ -4,16 +4,15 @@ import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence, type Stage } from "../../nn/sequential.js";
 import type { Weights } from "../../nn/weights.js";
-import { concat, fuse } from "../../tensor/combine.js";
-import { scope } from "../../tensor/scope.js";
+import { concat } from "../../tensor/combine.js";
+import { tensor } from "../../tensor/create.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
+import { windowStatistics } from "./waveform.js";
 
 /** Keeps the widest activation near 16 MB, where a whole 30 s window would take 197 MB. */
 const FRAMES_PER_TILE = 128;
 const GROUP_NORM_EPS = 1e-5;
-/** Silence has no direction. */
-const LEAST_ENERGY = 1e-30;
 
 /** Convolution, a layer norm in the models that have one, and GELU. */
 class ConvLayer extends Module {
@@ -51,41 +50,15 @@ class NormOverTime extends Module {
    * Gives the filters and bias that do the convolution and the norm in one. A filter is linear, so its output's mean
    * and variance follow from those of the windows that it sees, and the output need never be held whole.
    */
-  forward(samples: Tensor, filters: Tensor, stride: number): { filters: Tensor; bias: Tensor } {
+  forward(clip: Float32Array, filters: Tensor, stride: number): { filters: Tensor; bias: Tensor } {
+    const { mean, root } = windowStatistics(clip, filters.size(2), stride);
+    const { device } = filters;
     const rows = filters.squeeze(1); // [channels, taps]
-    const windows = samples.unfold(0, rows.size(1), stride).transpose(0, 1).clone(); // [taps, frames]
-    const mean = windows.mean(1);
-    const spread = rows.matmul(coordinatesOf(windows.sub(mean.unsqueeze(1))));
-    const variance = spread.mul(spread).sum(1).div(windows.size(1));
-    const scale = this.weight.div(variance.add(GROUP_NORM_EPS).sqrt());
-    return {
-      filters: rows.mul(scale.unsqueeze(1)).unsqueeze(1),
-      bias: this.bias.sub(rows.matmul(mean).mul(scale)),
-    };
+    const spread = rows.matmul(tensor(root, { device }));
+    const scale = this.weight.div(spread.mul(spread).sum(1).add(GROUP_NORM_EPS).sqrt());
+    const scaled = rows.mul(scale.unsqueeze(1));
+    return { filters: scaled.unsqueeze(1), bias: this.bias.sub(scaled.mul(tensor(mean, { device })).sum(1)) };
   }
-}
-
-const withoutPart = fuse((vector, dot, own, energy) => vector.sub(own.mul(dot.div(energy.maximum(LEAST_ENERGY)))));
-const alongUnit = fuse((dot, energy) => dot.div(energy.maximum(LEAST_ENERGY).sqrt()));
-
-/**
- * `[count, length]` to `[count, count]`: the same vectors in an orthonormal basis, by Gram and Schmidt. It frees them. Their
- * covariance would be simpler, but in float32 it puts the variance of a filter that removes a loud hum out by a hundredth.
- */
-function coordinatesOf(vectors: Tensor): Tensor {
-  let rest = vectors;
-  const columns = Array.from({ length: vectors.size(0) }, (_, index) => {
-    using before = rest;
-    const step = scope(() => {
-      const own = before.slice(index);
-      const dots = before.mul(own).sum(1, { keepDims: true });
-      const energy = dots.slice(index);
-      return { column: alongUnit(dots, energy), rest: withoutPart(before, dots, own, energy) };
-    });
-    rest = step.rest;
-    return step.column;
-  });
-  return concat(columns, 1);
 }
 
 /** The convolutions that turn a waveform into frames. */
@@ -113,9 +86,10 @@ export class FeatureEncoder extends Module {
   }
 
   /** `[samples]` to `[1, frames, channels]`, a tile of frames at a time. */
-  forward(samples: Tensor): Tensor {
+  forward(clip: Float32Array): Tensor {
     const { hop, span } = this;
-    const stages = this.stagesFor(samples);
+    const samples = tensor(clip, { device: this.layers[0].conv.weight.device });
+    const stages = this.stagesFor(clip);
     const frames = Math.floor((samples.size(0) - span) / hop) + 1;
     const tiles = Array.from({ length: ceilDiv(frames, FRAMES_PER_TILE) }, (_, tile) => {
       const first = tile * FRAMES_PER_TILE;
@@ -126,11 +100,11 @@ export class FeatureEncoder extends Module {
     return concat(tiles, 1);
   }
 
-  private stagesFor(samples: Tensor): Stage[] {
+  private stagesFor(clip: Float32Array): Stage[] {
     if (!this.groupNorm) return this.layers;
     // The convolution's own bias drops out, since the norm subtracts the mean.
     const stride = this.firstStride;
-    const { filters, bias } = this.groupNorm.call(samples, this.layers[0].conv.weight, stride);
+    const { filters, bias } = this.groupNorm.call(clip, this.layers[0].conv.weight, stride);
     return [(x) => conv1d(x, filters, { stride, bias, activation: "gelu" }), ...this.layers.slice(1)];
   }
 }

@@ -1,17 +1,13 @@
 import type { Repository } from "../../checkpoint/repository.js";
 import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
-import type { Device } from "../../core/storage.js";
 import type { Weights } from "../../nn/weights.js";
-import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
-import type { Tensor } from "../../tensor/tensor.js";
 import { unsupported } from "../config.js";
 import type { CtcModel } from "../ctc-model.js";
-import { type Preprocessing, readConfig, readPreprocessing } from "./config.js";
+import { readConfig, readPreprocessing } from "./config.js";
 import { readVocabulary } from "./tokenizer.js";
 import { Wav2Vec2 } from "./wav2vec2.js";
-
-const NORMALISE_EPS = 1e-7;
+import { inputOf } from "./waveform.js";
 
 /** `network` is for code that looks inside the model, block by block. */
 export async function loadWav2Vec2(
@@ -48,18 +44,10 @@ export async function loadWav2Vec2(
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
     span: network.features.span,
-    logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing, device))),
+    logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing))),
     width: config.hidden_size,
     layerCount: config.num_hidden_layers,
-    features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing, device)], layers)),
+    features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing)], layers)),
     dispose: () => network.dispose(),
   };
-}
-
-/** A clip as the network takes it. The steps are left to the caller's scope. */
-export function inputOf(samples: Float32Array, { do_normalize }: Preprocessing, device: Device): Tensor {
-  const raw = tensor(samples, { device });
-  if (!do_normalize) return raw;
-  const centred = raw.sub(raw.mean());
-  return centred.div(centred.mul(centred).mean().add(NORMALISE_EPS).sqrt());
 }

@@ -60,12 +60,12 @@ export class Wav2Vec2 extends Module {
    * Clips of `[samples]` to `[1, frames, classes]`, with their frames end to end. They are not padded into a batch: the
    * group norm runs over time, so padding would change a clip's result.
    */
-  forward(...clips: Tensor[]): Tensor {
+  forward(...clips: Float32Array[]): Tensor {
     return this.head.call(this.dropout.call(this.hidden(clips)));
   }
 
   /** `[1, frames, width]` after `depth` of the transformer's layers, or after all. It is for the caller's scope. */
-  hidden(clips: readonly Tensor[], depth?: number): Tensor {
+  hidden(clips: readonly Float32Array[], depth?: number): Tensor {
     const features = clips.map((clip) => this.features.call(clip));
     const lengths = features.map((each) => each.size(1));
     const masked = this.timeMask.call(this.projection.call(concat(features, 1)), lengths);

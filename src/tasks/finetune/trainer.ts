@@ -3,9 +3,9 @@ import { greedyDecode } from "../../ctc/greedy.js";
 import { ctcLoss } from "../../ctc/loss/loss.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import type { Preprocessing } from "../../models/wav2vec2/config.js";
-import { inputOf } from "../../models/wav2vec2/load.js";
 import type { Trainable } from "../../models/wav2vec2/trainable.js";
 import type { Freezing } from "../../models/wav2vec2/wav2vec2.js";
+import { inputOf } from "../../models/wav2vec2/waveform.js";
 import { AdamW } from "../../nn/optimisers/adam-w.js";
 import { clipGradNorm } from "../../nn/optimisers/clip.js";
 import type { StateDict } from "../../nn/state.js";
@@ -117,8 +117,7 @@ export class Trainer implements Disposable {
   }
 
   private run(clips: readonly HeardClip[]): { logits: Tensor; loss: Tensor } {
-    const { device } = this.model.network.head.weight;
-    const logits = this.model.network.call(...clips.map(({ samples }) => inputOf(samples, this.preprocessing, device)));
+    const logits = this.model.network.call(...clips.map(({ samples }) => inputOf(samples, this.preprocessing)));
     const options = { blank: this.vocabulary.blank, reduction: "sum" } as const;
     const losses = logits
       .split(
