@@ -5,7 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LINE_BYTES = 64, INT8_HEADER = 2, MANY_ROWS = 48, MOST_WIDENED = 64 * 512 };
+enum { LINE_BYTES = 64, INT8_HEADER = 2 };
+// From so many rows on, float16 strips are worth widening beforehand: on the stack, up to a block of packed weights.
+enum { MANY_ROWS = 48, MOST_WIDENED = 64 * 512 };
 
 typedef enum { NO_ACTIVATION, GELU, EXP_OF_NEGATIVE } Activation;
 

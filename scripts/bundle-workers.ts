@@ -1,5 +1,5 @@
 /**
- * Joins the modules of each worker for Node, which takes half a millisecond to find and link one, and the engine has over 200.
+ * Node takes half a millisecond to find and link a module, and the engine has over 200, so each worker's are joined.
  * Packages stay apart, and browsers' bundlers start from the modules.
  */
 import { isAbsolute, relative } from "node:path";

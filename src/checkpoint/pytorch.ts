@@ -70,6 +70,8 @@ async function entriesOf(file: StoredFile): Promise<Map<string, ZipEntry>> {
       await file.read(bytes, offset);
       return bytes;
     },
+    // The library tells where an entry's content starts only by asking for it, and so gets that number in its place.
+    sliceAsBlob: async (offset) => new Blob([String(offset)]),
   }).catch(() => {
     throw damaged(file, "it is cut short, or not a zip of PyTorch");
   });
@@ -103,7 +105,8 @@ function locate(
 
   async function read(target: Uint8Array, position: number): Promise<void> {
     try {
-      target.set(new Uint8Array(await (entry as ZipEntry).arrayBuffer(), position, target.length));
+      const start = Number(await (await (entry as ZipEntry).blob()).text());
+      await file.read(target, start + position);
     } catch (error) {
       throw error instanceof OssicleError ? error : damaged(file, `${name} cannot be read (${messageOf(error)})`);
     }

@@ -1,6 +1,7 @@
 import { runPoolWorker } from "#host/cpu/threads";
 import type { Address } from "./heap.js";
 import { JobBoard } from "./job-board.js";
+import { describePanel } from "./panel/imports.js";
 import { createRunner } from "./runner.js";
 
 export interface PoolWorkerData {
@@ -8,9 +9,13 @@ export interface PoolWorkerData {
   readonly board: ArrayBufferLike;
   readonly argumentsAddress: Address;
   readonly thread: number;
+  /** The caller's, as `describePanel` gives it. */
+  readonly panel: string;
 }
 
-runPoolWorker(({ memory, board, argumentsAddress, thread }: PoolWorkerData) => {
+runPoolWorker(({ memory, board, argumentsAddress, thread, panel }: PoolWorkerData) => {
+  // Another panel would round differently, or misread the weights. The other threads do this one's share.
+  if (describePanel() !== panel) throw new Error(`its kernels are ${describePanel()}, not ${panel}`);
   const run = createRunner(memory, argumentsAddress, thread);
   let knownBytes = 0;
 

@@ -3,6 +3,7 @@ import { startPoolWorker } from "#host/cpu/threads";
 import { OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
 import { type Code, JobBoard } from "./job-board.js";
+import { describePanel } from "./panel/imports.js";
 import type { PoolWorkerData } from "./pool-worker.js";
 import { createRunner, type Runner } from "./runner.js";
 import { threadCount } from "./thread-count.js";
@@ -63,7 +64,12 @@ function callerState(): NonNullable<typeof caller> {
 
 function startWorkers(): JobBoard {
   const opened = JobBoard.open(threadCount());
-  const shared = { memory: heap().memory, board: opened.buffer, argumentsAddress: argumentsAddress() };
+  const shared = {
+    memory: heap().memory,
+    board: opened.buffer,
+    argumentsAddress: argumentsAddress(),
+    panel: describePanel(),
+  };
   for (let thread = 1; thread < threadCount(); thread++)
     startPoolWorker({ ...shared, thread } satisfies PoolWorkerData);
   return opened;

@@ -95,3 +95,18 @@ test("workers neither keep a process alive nor trip over its flags", async () =>
     await new Promise((resolve) => setTimeout(resolve, 500));`);
   expect(result).toEqual({ stdout: "1000000\n", stderr: "", status: 0 });
 });
+
+test("a worker that cannot use the caller's panel stays out of the work", async () => {
+  const { stdout } = await script(
+    `import { randn, setThreads } from "ossicle/tensor";
+    const x = randn([600, 600], { seed: 1 });
+    setThreads(1);
+    const alone = x.matmul(x);
+    process.env.OSSICLE_NATIVE = "0";
+    setThreads(2);
+    x.matmul(x);
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    console.log(x.matmul(x).equal(alone));`,
+  );
+  expect(stdout).toMatch(/true/);
+});

@@ -10,8 +10,8 @@ export interface WindowStatistics {
   /** `[taps]`. */
   readonly mean: number[];
   /**
-   * `[taps, taps]`: times its own transpose, it is the covariance. That itself would be simpler, but in float32 it puts the variance of a
-   * filter that removes a loud hum out by a hundredth.
+   * `[taps, taps]`: times its own transpose, it is the covariance. In float32, the covariance itself would put the
+   * variance of a filter that removes a loud hum out by a hundredth.
    */
   readonly root: number[][];
 }

@@ -28,6 +28,7 @@ import { copyInto, temporaryCopy } from "../../ops/map/write.js";
 import { eachStrip, pack, unpack } from "../../ops/matmul/strips.js";
 
 const MOST_QUERIES_PER_TASK = 128;
+/** Whole tiles of six rows. */
 const KEYS_PER_BLOCK = 252;
 
 /** Peaks start here, since -Infinity less a score of -Infinity would be NaN. */
@@ -121,7 +122,7 @@ function advanceSoftmax({ scores, sums, peaks, totals }: Running, keys: Int, val
   updateLines(sums, valueWidth, (sum, part) => sum.mul(decays[part]));
 
   if (scores.dtype === "float32") {
-    // The panel's vectors are up to four times as wide.
+    // The panel's vectors are up to four times as wide. It adds a bias, so the peaks are negated for the moment.
     updateLines(peaks, 1, (_, part) => newPeaks[part].neg());
     lastStepAlone(scores, keys, peaks, ACTIVATION.expOfNegative);
   } else {

@@ -50,7 +50,7 @@ const packKernel = kernel<{
   });
 });
 
-/** Stored weights are worth trying in float16. Computed ones never fit. */
+/** The form to pack in, where it suits. "float16" gives way to float32 unless it changes no weight. */
 export type Packing = Exclude<PanelType, "float64">;
 
 /**
@@ -153,10 +153,14 @@ export class PackedWeights extends Storage {
   }
 
   private widen(keepsValues: boolean): void {
-    const halves = keepsValues && untilOperationEnds(this.strips);
-    if (!halves) this.free();
+    const halves = this.strips;
     [this.allocated, this.type] = [undefined, "float32"];
-    if (halves) copyInto(this.strips, halves);
+    if (keepsValues) {
+      untilOperationEnds(halves);
+      copyInto(this.strips, halves);
+    } else {
+      halves.storage.release();
+    }
   }
 }
 

@@ -7,6 +7,8 @@
  *     e0 a + e1 c = sum + difference + (e0 - e2) a
  *     e1 a + e2 c = sum - difference
  *     e2 a + e3 c = sum + difference + (e3 - e1) c
+ *
+ * A NaN thus reaches one frame more than it should, so the method is kept to loaded models, whose attention spreads it anyway.
  */
 import { Formula } from "../../core/formula.js";
 import { narrow } from "../../core/layout.js";
@@ -15,7 +17,7 @@ import { relaid, type View } from "../../core/view.js";
 import { Grid, grid, pointer, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { ACTIVATION, type PanelType, panel } from "../../cpu/panel/contract.js";
-import { allocateOnCpu } from "../../cpu/storage.js";
+import { temporary } from "../../cpu/storage.js";
 import { threadCount } from "../../cpu/thread-count.js";
 import { eachBlock, eachVector, type Int, mapRow, Pointer, repeat, unravel } from "../../cpu/wasm/index.js";
 import { mapInto } from "../map/write.js";
@@ -93,17 +95,14 @@ const winogradKernel = kernel<{
   multiply(mixEvens(1, "add", 2), triples, [halfSum, halfDifference], everyThird(0), "set");
   multiply(mixEvens(2, "sub", 1), triples, [halfDifference, a], differences, "set");
   repeat(triples, (triple) => {
-    const [firstFrame, ...others] = [0, 1, 2].map((place) => everyThird(place).at(triple));
-    const [second, third] = others.map((row, index) =>
-      orElse(
-        triple
-          .mul(3)
-          .add(index + 1)
-          .lt(frames),
-        row,
-        differences.at(triple),
-      ),
-    );
+    // What a last triple has no frame for goes where it does no harm.
+    const [firstFrame, second, third] = [0, 1, 2].map((place) => {
+      const hasFrame = triple.mul(3).add(place).lt(frames);
+      return new Pointer(
+        "float32",
+        hasFrame.select(everyThird(place).at(triple).address, differences.at(triple).address),
+      );
+    });
     eachVector("float32", outputs, (lanes) => {
       const [sum, difference] = [lanes.load(firstFrame), lanes.load(differences.at(triple))];
       lanes.store(second, sum.sub(difference));
@@ -114,9 +113,6 @@ const winogradKernel = kernel<{
   multiply(mixEvens(3, "sub", 1), frames.div(3), [c, b], everyThird(2), "add");
   multiply(new Grid(x.at(1), [channels.mul(2), 1]), frames, [b, halfSum], y, "finish");
 });
-
-const orElse = (condition: Int, row: Pointer, spare: Pointer): Pointer =>
-  new Pointer("float32", condition.select(row.address, spare.address));
 
 /** The views are those of `convolveByPacked`. Each tap must be one block of the weights. */
 export function suitsWinograd(output: View, signal: View, weights: PackedWeights, stride: number): boolean {
@@ -144,9 +140,10 @@ export function convolveByWinograd(
   const size = channels * outputs;
   const taps = [0, 1, 2].map((tap) => relaid(weights.strips, narrow(weights.strips.layout, 1, tap * size, size)));
   for (const formula of [HALF_SUM, HALF_DIFFERENCE].slice(weights.derived.length)) {
-    const combined = allocateOnCpu({ dtype: "float32", shape: [1, size] });
-    weights.derived.push(combined);
+    const combined = temporary("float32", [1, size]);
     mapInto(combined, [taps[0], taps[2]], formula);
+    combined.storage.retain();
+    weights.derived.push(combined);
   }
   const blocks = roundUp(frames / 3 / MOST_TRIPLES_PER_TASK, threadCount());
   const triples = roundUp(frames / 3 / blocks, TRIPLE_STEP);
