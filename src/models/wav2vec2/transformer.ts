@@ -64,7 +64,7 @@ class PositionalConvolution extends Module {
 
   /** For a model that will not train: works the weight out once. */
   freeze(): void {
-    const weight = keep(scope(() => frozenFilters(this.direction.mul_(this.scale()), this.groups)));
+    const weight = keep(scope(() => frozenFilters(this.weight(), this.groups)));
     for (const part of [this.length, this.direction]) part?.dispose();
     [this.length, this.direction] = [undefined, weight];
   }
@@ -81,12 +81,8 @@ class PositionalConvolution extends Module {
   }
 
   private weight(): Tensor {
-    return this.length ? this.direction.mul(this.scale()) : this.direction;
-  }
-
-  private scale(): Tensor | number {
     const { length, direction } = this;
-    return length ? scope(() => length.div(direction.mul(direction).sum([0, 1]).sqrt())) : 1;
+    return length ? direction.mul(length.div(scope(() => direction.mul(direction).sum([0, 1]).sqrt()))) : direction;
   }
 }
 
