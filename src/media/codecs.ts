@@ -8,8 +8,6 @@ export type Codec = "flac" | "mp3" | "opus" | "vorbis";
 export interface PacketDecoder {
   /** Samples at the start that the encoder added, where that follows from the codec and not from the container. */
   readonly delay?: number;
-  /** How many samples it has decoded. */
-  readonly position: number;
   /** Yields the channels of the next packets, if they complete any, cut to the positions from `start` up to `end`. */
   decode(packets: Uint8Array[], start: number, end?: number): AsyncGenerator<Float32Array[]>;
   free(): void;
@@ -63,18 +61,18 @@ async function adapt(
   delay?: number,
 ): Promise<PacketDecoder> {
   await decoder.ready;
-  const adapted = { delay, position: 0, decode, free: () => decoder.free() };
+  let position = 0;
 
   async function* decode(packets: Uint8Array[], start: number, end = Infinity): AsyncGenerator<Float32Array[]> {
     const { channelData, errors } = await decodePackets(packets);
     if (errors.length > 0) throw new Error(errors[0].message);
     if (channelData.length === 0) return;
-    const [from, to] = [start, end].map((at) => Math.max(at - adapted.position, 0));
-    adapted.position += channelData[0].length;
+    const [from, to] = [start, end].map((at) => Math.max(at - position, 0));
+    position += channelData[0].length;
     yield channelData.map((channel) => channel.subarray(from, to));
   }
 
-  return adapted;
+  return { delay, decode, free: () => decoder.free() };
 }
 
 function amplified(audio: Decoded, gain: number): Decoded {

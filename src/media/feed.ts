@@ -3,7 +3,7 @@ import type { Track } from "./track.js";
 
 /** Plain data, so it can cross to the engine. `name` is for messages. */
 export type FeedInfo =
-  | { readonly kind: "file"; readonly name: string; readonly size: number }
+  | { readonly kind: "file"; readonly name: string; readonly size: number; readonly path?: string }
   | { readonly kind: "stream"; readonly name: string }
   | { readonly kind: "samples"; readonly name: string; readonly size: number; readonly sampleRate: number }
   | DecodedInfo;
@@ -65,5 +65,34 @@ export async function reading<Result>(name: string, read: () => Promise<Result>)
     return await read();
   } catch (cause) {
     throw new OssicleError("FILE_ACCESS", `Cannot read ${name}: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+/** Keeps what is read of a stream until `forget`, so that a second reader can start over. A file needs no help. */
+export class RewindableFeed implements Feed {
+  readonly info: FeedInfo;
+  private history: Promise<Uint8Array>[] | undefined;
+  private isRewound = false;
+
+  constructor(private readonly feed: Feed) {
+    this.info = feed.info;
+    this.history = feed.info.kind === "stream" ? [] : undefined;
+  }
+
+  readonly read = async (start: number, end: number): Promise<Uint8Array> => {
+    // The first reader may still be reading ahead.
+    if (this.isRewound) return new Uint8Array();
+    const piece = this.feed.read(start, end);
+    this.history?.push(piece);
+    return piece;
+  };
+
+  forget(): void {
+    this.history = undefined;
+  }
+
+  rewound(): Feed {
+    this.isRewound = true;
+    return { info: this.info, read: (start, end) => this.history?.shift() ?? this.feed.read(start, end) };
   }
 }

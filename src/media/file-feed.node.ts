@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
 import { open, stat } from "node:fs/promises";
+import { resolve } from "node:path";
 import { OssicleError } from "../core/errors.js";
 import { onFile, pathOf } from "../core/files.node.js";
 import { type OpenFeed, streamFeed } from "./feed.js";
@@ -15,7 +16,7 @@ export function openFile(location: string | URL, content: string, _signal?: Abor
     if (!stats.isFile()) return streamFeed(name, createReadStream(name));
     const file = await open(name);
     return {
-      info: { kind: "file", name, size: stats.size },
+      info: { kind: "file", name, size: stats.size, path: resolve(name) },
       async read(start, end) {
         const bytes = new Uint8Array(end - start);
         const { bytesRead } = await onFile("read", name, () => file.read(bytes, 0, bytes.length, start));

@@ -2,22 +2,9 @@ import { readdir, realpath } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { onFile, statIfPresent } from "../core/files.node.js";
 
-/** M4A and the like are listed too, so that they are reported as unreadable rather than passed over. */
-const EXTENSIONS = new Set([
-  "wav",
-  "wave",
-  "flac",
-  "mp3",
-  "ogg",
-  "oga",
-  "opus",
-  "webm",
-  "mka",
-  "m4a",
-  "aac",
-  "aif",
-  "aiff",
-]);
+const SOUND = "aac ac3 aif aifc aiff amr ape au caf flac m4a m4b mka mp2 mp3 oga ogg opus sph w64 wav wave weba wma wv";
+const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mxf ogv webm wmv";
+const EXTENSIONS = new Set(`${SOUND} ${VIDEO}`.split(" "));
 
 export function hasAudioExtension(path: string): boolean {
   return EXTENSIONS.has(extname(path).slice(1).toLowerCase());

@@ -1,5 +1,6 @@
 /** The framing of MPEG audio, layers II and III: frames with a four-byte header, among tags and stray bytes. */
 import { ascii, type ByteReader } from "./byte-reader.js";
+import { cutShort } from "./track.js";
 
 export interface FrameHeader {
   readonly sampleRate: number;
@@ -39,13 +40,13 @@ export function holdsFrames(bytes: Uint8Array): boolean {
   return bytes.subarray(0, SEARCH_BYTES).some((_, at) => startsRun(bytes, at));
 }
 
-/** A last frame that is cut short is left out. */
 export async function* framesOf(reader: ByteReader): AsyncGenerator<Frame> {
   let inRun = false;
   for (let ahead = await reader.peek(LOOKAHEAD_BYTES); ahead.length > 0; ahead = await reader.peek(LOOKAHEAD_BYTES)) {
     const header: FrameHeader | undefined = inRun || startsRun(ahead, 0) ? parseHeader(ahead, 0) : undefined;
-    inRun = header !== undefined && header.byteLength <= ahead.length;
-    if (header && inRun) yield { ...header, bytes: await reader.take(header.byteLength) };
+    if (header && header.byteLength > ahead.length) throw cutShort(reader.feed.info.name);
+    inRun = header !== undefined;
+    if (header) yield { ...header, bytes: await reader.take(header.byteLength) };
     else await reader.skip(id3Size(ahead, 0) || strayLength(ahead));
   }
 }

@@ -4,7 +4,7 @@
 import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
 import { type Codec, DECODERS, type PacketDecoder } from "./codecs.js";
 import { finalGranule, type Page, pagesOf } from "./ogg-pages.js";
-import { audioError, joinedRecordings, type Track } from "./track.js";
+import { audioError, ForeignAudio, joinedRecordings, type Track } from "./track.js";
 
 /** One logical stream of audio, as its first packet describes it. */
 interface Stream {
@@ -20,7 +20,7 @@ export async function openOgg(reader: ByteReader): Promise<Track> {
   const { name } = reader.feed.info;
   const pages = pagesOf(reader);
   const first = await nextStream(pages);
-  if (!first) throw audioError(name, "it holds no Vorbis, Opus or FLAC audio");
+  if (!first) throw new ForeignAudio(name, "it holds no Vorbis, Opus or FLAC audio");
   const { sampleRate, channels, serial } = first;
 
   async function* blocks(): AsyncGenerator<Float32Array[]> {

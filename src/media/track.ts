@@ -31,11 +31,23 @@ export function audioError(name: string, problem: string): OssicleError {
   return new OssicleError("BAD_AUDIO", `Cannot read ${name}: ${problem}.`);
 }
 
-export function cutShort(name: string, heldSeconds: number, statedSeconds: number): OssicleError {
-  const [held, stated] = [heldSeconds, statedSeconds].map((seconds) => Number(seconds.toFixed(3)));
+/** Audio that is not damaged, as far as is known, but of a kind that Ossicle does not decode itself. */
+export class ForeignAudio extends OssicleError {
+  constructor(
+    name: string,
+    readonly problem: string,
+    readonly duration?: number,
+  ) {
+    super("BAD_AUDIO", `Cannot read ${name}: ${problem}. Convert it: ffmpeg -i INPUT audio.flac.`);
+  }
+}
+
+/** `seconds` is how long it is and how long it should be, where that is known. */
+export function cutShort(name: string, ...seconds: [] | [number, number]): OssicleError {
+  const amounts = seconds.map((each) => `${Number(each.toFixed(3))} s`).join(" of ");
   return audioError(
     name,
-    `it is cut short, with ${held} s of ${stated} s. To use that part: ffmpeg -i INPUT part.flac`,
+    `it is cut short${amounts && `, with ${amounts}`}. To use what there is: ffmpeg -i INPUT part.flac`,
   );
 }
 

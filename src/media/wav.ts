@@ -1,6 +1,6 @@
 /** WAV in its RIFF, big-endian RIFX and 64-bit RF64 forms. The container library misreads RIFX and odd bit depths. */
 import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
-import { audioError, cutShort, joinedRecordings, type Track } from "./track.js";
+import { audioError, cutShort, ForeignAudio, joinedRecordings, type Track } from "./track.js";
 
 interface Format {
   readonly sampleRate: number;
@@ -84,7 +84,7 @@ function parseFormat(name: string, fields: DataView, littleEndian: boolean): For
   const readSample = sampleReader(tag, sampleBytes, littleEndian);
   if (!readSample || channels === 0 || frameBytes > channels * sampleBytes) {
     const form = `format ${tag}, ${bits} bits, ${channels} channels in ${frameBytes} bytes`;
-    throw audioError(name, `its kind of WAV (${form}) is not supported. Convert it: ffmpeg -i INPUT audio.flac`);
+    throw new ForeignAudio(name, `its kind of WAV (${form}) is not built in`);
   }
   return { sampleRate: fields.getUint32(4, littleEndian), channels, sampleBytes, readSample };
 }

@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { readAudio, streamAudio } from "ossicle/audio";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { expectClose, failure } from "../support/check.ts";
 import { fixture, SAMPLE, temporaryFolder, wavOf } from "../support/files.ts";
 import { listen } from "../support/hub.ts";
@@ -134,7 +134,12 @@ test.each([
   ["a folder", temporaryFolder, "BAD_AUDIO", /folder/],
   ["an empty file", () => new Uint8Array(), "BAD_AUDIO", /empty/],
   ["text", () => Buffer.from("This is not a recording.".repeat(50)), "BAD_AUDIO", /not WAV, FLAC, MP3.*ffmpeg/],
-  ["AAC", () => fixture("audio/aac.m4a"), "BAD_AUDIO", /aac.*ffmpeg/],
+  ["AAC", () => fixture("audio/aac.m4a"), "BAD_AUDIO", /aac.*needs ffmpeg, which is not on the PATH/],
+  ["a cut WebM file", () => joined("opus.webm").subarray(0, -900), "BAD_AUDIO", /cut short/],
+  ["a cut WebM stream", () => inPieces(joined("vorbis.webm").subarray(0, -900), 99), "BAD_AUDIO", /cut short/],
+  ["WebM files, joined", () => joined("opus.webm", "opus.webm"), "BAD_AUDIO", /joins recordings/],
+  ["MP3 frames that end in half of one", () => joined("stereo.mp3").subarray(1500, -50), "BAD_AUDIO", /cut short/],
+  ["2,000 channels", () => wavOf(new Array(2000).fill([0]), 8000), "BAD_AUDIO", /limit of 1024/],
   [
     "a cut WAV file",
     () => readFileSync(fixture("audio/pcm16.wav")).subarray(0, 4000),
@@ -166,5 +171,7 @@ test.each([
   ["NaN", () => ({ samples: Float32Array.of(0, NaN), sampleRate: 8000 }), "BAD_AUDIO", /NaN/],
   ["samples without a rate", () => new Float32Array(9), "INVALID_ARGUMENT", /sampleRate/],
 ])("%s is refused with its cause", async (_, source, code, message) => {
+  vi.stubEnv("PATH", temporaryFolder());
+  onTestFinished(() => vi.unstubAllEnvs());
   await expect(readAudio(source()).then(() => "read")).rejects.toEqual(failure(code, message));
 });

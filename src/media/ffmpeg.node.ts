@@ -1,0 +1,115 @@
+/** Has the ffmpeg on the PATH turn a file's sound into a stream of WAV. */
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import { pipeline } from "node:stream/promises";
+import { messageOf, OssicleError } from "../core/errors.js";
+import { ascii, ByteReader, fieldsOf } from "./byte-reader.js";
+import { type Feed, streamFeed } from "./feed.js";
+import { audioError, cutShort, type ForeignAudio, type Track } from "./track.js";
+import { openWav } from "./wav.js";
+
+/** Only those that hold their own sound. A playlist in an upload could make ffmpeg read any file or address. */
+const FORMATS =
+  "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flv,matroska,mov,mpeg,mpegts,mxf,nistsphere,ogg,rm,voc,w64,wav,wv";
+/** Silence fills a late start and any gap, so that times are those of the picture. */
+const OUTPUT = "-vn -sn -dn -af aresample=async=1:min_hard_comp=0.02:first_pts=0 -c:a pcm_f32le -f wav -".split(" ");
+/** In a transport stream, ffmpeg counts time from the earliest stream that it uses. So it is given a use for the picture. */
+const NULL_OUTPUT = "-map 0:a? -map 0:v? -c copy -t 1 -f null -".split(" ");
+/** ffmpeg succeeds after some of these. */
+const SIGNS_OF_A_CUT = /partial file|ended prematurely|moov atom not found|corrupt input packet|invalid PCM packet/i;
+const SIZE_PLACES = new Map([
+  ["FORM", 4],
+  [".snd", 8],
+]);
+const HEADER_BYTES = 12;
+const LOG_CHARACTERS = 2 ** 12;
+const PIECE_BYTES = 2 ** 18;
+
+export async function openWithFfmpeg(feed: Feed, { problem, duration }: ForeignAudio): Promise<Track> {
+  const { info } = feed;
+  const reader = new ByteReader(feed);
+  const path = info.kind === "file" ? info.path : undefined;
+  const header = await reader.peek(HEADER_BYTES);
+  const input = inputOptions(path, ascii(header, 4) === "ftyp");
+  const child = spawn("ffmpeg", ["-nostdin", "-v", "error", "-xerror", ...input, ...OUTPUT, ...NULL_OUTPUT], {
+    windowsHide: true,
+  });
+  await once(child, "spawn").catch((error) => {
+    const obstacle = error.code === "ENOENT" ? "is not on the PATH" : `does not start (${messageOf(error)})`;
+    throw audioError(
+      info.name,
+      `${problem}, so it needs ffmpeg, which ${obstacle}. Install it from ffmpeg.org or with your package manager`,
+    );
+  });
+  const outcome = outcomeOf(child, path ? undefined : reader, info.name, problem);
+  const output = streamFeed(info.name, child.stdout);
+
+  async function read(start: number, end: number): Promise<Uint8Array> {
+    const piece = await output.read(start, end);
+    if (piece.length > 0) return piece;
+    const failure = await outcome;
+    if (failure) throw failure;
+    if ((info.kind === "file" ? info.size : reader.position) < statedSize(header)) throw cutShort(info.name);
+    return piece;
+  }
+
+  function stop(): void {
+    output[Symbol.dispose]();
+    child.kill("SIGKILL");
+  }
+
+  try {
+    return { ...(await openWav(new ByteReader({ info: output.info, read }))), duration, [Symbol.dispose]: stop };
+  } catch (error) {
+    stop();
+    throw error;
+  }
+}
+
+/** ffmpeg passes over a cut in AIFF and AU, whose headers have their size. For others it is 0. */
+function statedSize(header: Uint8Array): number {
+  const place = SIZE_PLACES.get(ascii(header, 0));
+  // Written to a pipe, it is 0 or -1.
+  return place && header.length === HEADER_BYTES ? fieldsOf(header).getInt32(place) : 0;
+}
+
+/** An MP4 file may end with its index, so ffmpeg keeps a piped one on the disk. */
+function inputOptions(path: string | undefined, isMp4: boolean): string[] {
+  const source = path
+    ? ["-i", `file:${path}`]
+    : isMp4
+      ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"]
+      : ["-i", "pipe:0"];
+  return ["-protocol_whitelist", path ? "file" : "cache,pipe", "-format_whitelist", FORMATS, ...source];
+}
+
+/** Gives ffmpeg its input, if it has no path for it, and tells in the end what went wrong. */
+async function outcomeOf(
+  child: ChildProcessWithoutNullStreams,
+  input: ByteReader | undefined,
+  name: string,
+  problem: string,
+): Promise<OssicleError | undefined> {
+  let log = "";
+  let failedRead: OssicleError | undefined;
+  child.stderr.setEncoding("utf8").on("data", (text) => {
+    log = (log + text).slice(-LOG_CHARACTERS);
+  });
+  // Its own errors only mean that ffmpeg has stopped reading.
+  pipeline(input?.pieces(PIECE_BYTES) ?? [], child.stdin).catch((error) => {
+    if (error instanceof OssicleError) failedRead = error;
+  });
+  const [status, signal] = await once(child, "close");
+  if (failedRead) return failedRead;
+  if (SIGNS_OF_A_CUT.test(log)) return cutShort(name);
+  if (status === 0) return undefined;
+  if (/does not contain any stream/.test(log)) return audioError(name, "it holds no audio");
+  const reason =
+    log
+      .trim()
+      .split("\n")
+      .at(-1)
+      ?.split(/[\]:] /)
+      .at(-1) || `it ended with ${signal ?? status}`;
+  return audioError(name, `${problem}, and ffmpeg cannot read it (${reason.trim()})`);
+}

@@ -1,0 +1,130 @@
+/** The sample as people's programs save it. ffmpeg makes the files. */
+import { createReadStream, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { transcribe } from "ossicle";
+import { readAudio } from "ossicle/audio";
+import { afterEach, expect, test, vi } from "vitest";
+import { expectClose, failure } from "../support/check.ts";
+import { ossicle } from "../support/command.ts";
+import { ffmpeg, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { wordsOf } from "../support/speech.ts";
+
+const model = "facebook/wav2vec2-base-960h";
+const clean = wordsOf(await transcribe(SAMPLE, { model }));
+const EXCERPT = (await readAudio(SAMPLE)).samples.subarray(16_000, 32_000);
+const PICTURE = "-f lavfi -i testsrc=size=64x48:rate=10:duration=8";
+const COVER = "-f lavfi -i nullsrc=size=400x400:duration=0.04,geq=random(1)*255 -map 0 -map 1 -c:v png";
+
+/** Options that end in "-" write to a pipe, where sizes cannot be filled in afterwards. */
+function made(name, options) {
+  const [path, list] = [join(temporaryFolder(), name), options.split(" ").filter(Boolean)];
+  if (list.at(-1) === "-") writeFileSync(path, ffmpeg("-i", SAMPLE, ...list));
+  else ffmpeg("-i", SAMPLE, ...list, path);
+  return path;
+}
+
+/** In seconds, by the largest correlation with the sample within 50 ms of `expected`. */
+async function latenessOf(path, expected = 0) {
+  const { samples, sampleRate } = await readAudio(path, {
+    sampleRate: 16_000,
+    channel: path.includes("right") ? 1 : 0,
+  });
+  const shifts = Array.from({ length: 1601 }, (_, index) => expected * sampleRate + index - 800);
+  const matches = shifts.map((shift) =>
+    EXCERPT.reduce((total, value, index) => total + value * samples[16_000 + index + shift], 0),
+  );
+  return shifts[matches.indexOf(Math.max(...matches))] / sampleRate;
+}
+
+async function expectCleanWords(path) {
+  const words = wordsOf(await transcribe(path, { model }));
+  expect(words.map(({ word }) => word)).toEqual(clean.map(({ word }) => word));
+  expectClose([await latenessOf(path)], [0], 0.001);
+  // One pause in the sample is just too short to count, and a lossy codec can tip it, which moves the start after it.
+  const times = (list) => list.flatMap(({ word, start, end }) => (word === "IN" ? [end] : [start, end]));
+  expectClose(times(words), times(clean), 0.02);
+}
+
+afterEach(() => vi.unstubAllEnvs());
+
+const BUILT_IN = [
+  ["piped.wav", "-f wav -"],
+  ["tagged.mp3", `${COVER} -ar 44100 -metadata title=Grüße -write_id3v1 1`],
+  ["cover.flac", `${COVER} -disposition:v attached_pic`],
+  ["vorbis.ogg", "-ar 44100 -q:a 6"],
+  ["voice.opus", "-b:a 64k"],
+  ["live.webm", "-c:a libopus -b:a 64k -f webm -"],
+  ["picture.webm", `${PICTURE} -c:v libvpx -c:a libopus -b:a 64k`],
+  ["192000.wav", "-ar 192000 -c:a pcm_s24le"],
+  ["right.wav", "-af pan=stereo|c1=c0"],
+  ["opposite.flac", "-af pan=stereo|c0=c0|c1=-1*c0"],
+  ["opposite.mp3", "-af pan=stereo|c0=c0|c1=-1*c0 -ar 44100"],
+  ["really mp3.wav", "-ar 44100 -f mp3"],
+];
+const FOREIGN = [
+  ["memo.m4a", "-ar 44100"],
+  ["été: 100%d.m4a", "-ar 44100 -c:a alac"],
+  ["film.mp4", `${PICTURE} -c:v mpeg4 -ar 48000 -movflags faststart`],
+  ["film.mkv", `${PICTURE} -c:v mpeg4 -c:a pcm_s16le`],
+  ["film.avi", `${PICTURE} -c:v mpeg4 -c:a pcm_s16le`],
+  ["mac.aiff", ""],
+  ["sun.au", ""],
+  ["dictation.wav", "-c:a adpcm_ms -ar 44100"],
+];
+
+test.each(BUILT_IN)("%s gives the clean file's words and times, without ffmpeg", async (name, options) => {
+  const path = made(name, options);
+  vi.stubEnv("PATH", temporaryFolder());
+  await expectCleanWords(path);
+});
+
+test.each([8000, 11_025])(
+  "at %i Hz the sound is on time, and the lost band costs the model at most a word",
+  async (rate) => {
+    const path = made("narrow.wav", `-ar ${rate}`);
+    expect(await latenessOf(path)).toBe(0);
+    const words = wordsOf(await transcribe(path, { model }));
+    expect(clean.filter(({ word }, index) => word !== words[index].word).length).toBeLessThanOrEqual(1);
+  },
+);
+
+test.each(FOREIGN)("%s gives them through ffmpeg, from any source, and otherwise names it", async (name, options) => {
+  const path = made(name, options);
+  await expectCleanWords(path);
+  const { samples } = await readAudio(path);
+  for (const source of [readFileSync(path), createReadStream(path, { highWaterMark: 999 })])
+    expectClose((await readAudio(source)).samples, samples, 0);
+  vi.stubEnv("PATH", temporaryFolder());
+  await expect(readAudio(path)).rejects.toEqual(failure("BAD_AUDIO", /needs ffmpeg, which is not on the PATH/));
+});
+
+test.each([
+  ["late.mp4", "-c:v mpeg4"],
+  ["late.webm", "-c:v libvpx -c:a libopus -b:a 64k"],
+  ["late.ts", "-c:v mpeg2video -c:a aac"],
+])("sound that starts after its picture keeps the picture's times in %s", async (name, options) => {
+  const path = join(temporaryFolder(), name);
+  ffmpeg(...PICTURE.split(" "), "-itsoffset", "1.5", "-i", SAMPLE, "-ar", "48000", ...options.split(" "), path);
+  expectClose([await latenessOf(path, 1.5)], [1.5], 0.02);
+});
+
+test.each([...BUILT_IN.slice(1), ...FOREIGN])("%s, cut off, is not passed off as whole", async (name, options) => {
+  const path = made(name, options);
+  const bytes = readFileSync(path);
+  writeFileSync(path, bytes.subarray(0, -20_001));
+  for (const source of [path, createReadStream(path), bytes.subarray(0, -20_000)])
+    await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /cut short|damaged/));
+});
+
+test("a video without sound, and a playlist, are refused", async () => {
+  await expect(readAudio(made("mute.avi", `${PICTURE} -an`))).rejects.toEqual(failure("BAD_AUDIO", /holds no audio/));
+  const listed = made("private.aiff", "");
+  writeFileSync(`${listed}.mp4`, "ffconcat version 1.0\nfile private.aiff\n");
+  await expect(readAudio(`${listed}.mp4`)).rejects.toEqual(failure("BAD_AUDIO", /ffmpeg cannot read it/));
+});
+
+test("a folder run finds videos", async () => {
+  const path = made("film.mov", `${PICTURE} -c:v mpeg4`);
+  const { stdout } = await ossicle(["transcribe", join(path, ".."), "--model", TINY_MODEL]);
+  expect(stdout).toContain(`${path}\t`);
+});
