@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, readlinkSync, rmSync, truncateSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadModel } from "ossicle";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
@@ -66,7 +66,7 @@ test("a hub that fails is not taken to lack a file", async () => {
   await useHub();
   await loadOnce();
   rmSync(cached("snapshots", COMMIT, "tokenizer_config.json"));
-  vi.stubEnv("HF_ENDPOINT", (await listen((_, response) => response.writeHead(503).end())).url);
+  vi.stubEnv("HF_ENDPOINT", (await listen((_, response) => response.writeHead(503, { "retry-after": 0 }).end())).url);
   await expect(loadOnce()).rejects.toEqual(failure("NETWORK", /503/));
 });
 
@@ -96,15 +96,72 @@ test("HF_TOKEN opens a private model, and goes to the hub alone", async () => {
   ]);
 });
 
+test("a token that was saved for Hugging Face does not go to a mirror", async () => {
+  const hub = await useHub();
+  writeFileSync(join(home, "token"), "secret");
+  await loadOnce();
+  expect(hub.requests.filter(({ authorization }) => authorization)).toEqual([]);
+});
+
+const breakingAfter = (count) => (response, bytes) =>
+  bytes.length <= count ? response.end(bytes) : response.write(bytes.subarray(0, count), () => response.socket.end());
+
+test("a connection that drops again and again is resumed where it stopped", async () => {
+  const step = Math.ceil(WEIGHTS.length / 9);
+  const hub = await useHub({ sendWeights: breakingAfter(step) });
+  await loadOnce();
+  expect(readFileSync(cached("blobs", sha256(WEIGHTS))).equals(WEIGHTS)).toBe(true);
+  const starts = hub.requests.filter(({ range }) => range).map(({ range }) => Number(/\d+/.exec(range)[0]));
+  expect(starts.length).toBeGreaterThanOrEqual(8);
+  expect(starts.at(-1)).toBeGreaterThanOrEqual(WEIGHTS.length - step);
+});
+
+test("a server that knows no ranges sends it again, and nothing is doubled", async () => {
+  let tries = 0;
+  const sendWeights = (response, bytes) => breakingAfter(tries++ === 0 ? 9999 : Infinity)(response, bytes);
+  await useHub({ knowsRanges: false, sendWeights });
+  await loadOnce();
+  expect([tries, readFileSync(cached("blobs", sha256(WEIGHTS))).equals(WEIGHTS)]).toEqual([2, true]);
+});
+
+test.each([429, 500, 503])("status %i is asked again, five times in all", async (status) => {
+  const refuse = (response) => response.writeHead(status, { "retry-after": 0 }).end();
+  const down = await useHub({ interfere: refuse });
+  await expect(loadOnce()).rejects.toEqual(failure("NETWORK", new RegExp(`answered ${status}`)));
+  expect(down.requests).toHaveLength(5);
+  await useHub({ interfere: (response, count) => count % 3 === 1 && refuse(response) });
+  await expect(loadOnce()).resolves.toBeUndefined();
+});
+
+test("a hub that hangs up once is asked again", async () => {
+  await useHub({ interfere: (response, count) => count === 1 && response.destroy() });
+  await expect(loadOnce()).resolves.toBeUndefined();
+});
+
+test("cancelling ends the wait that a hub has asked for", async () => {
+  await useHub({ interfere: (response) => response.writeHead(429, { "retry-after": 3600 }).end() });
+  await expect(loadOnce({ signal: AbortSignal.timeout(300) })).rejects.toEqual(failure("CANCELLED"));
+});
+
+test("two processes fetch one model at once", async () => {
+  const waiting = [];
+  await useHub({
+    sendWeights(response, bytes) {
+      response.write(bytes.subarray(0, 999));
+      if (waiting.push(response) === 2) for (const each of waiting) each.end(bytes.subarray(999));
+    },
+  });
+  const run = (model) => ossicle(["transcribe", SAMPLE, "--quiet", "--model", model]);
+  const results = await Promise.all(["test/tiny", "test/tiny", TINY_MODEL].map(run));
+  expect(results).toEqual(new Array(3).fill({ status: 0, stdout: results[2].stdout, stderr: "" }));
+  expect(leftovers().filter((name) => name.includes("incomplete"))).toEqual([]);
+});
+
 test.each([
-  [
-    "breaks off",
-    (response, bytes) => response.write(bytes.subarray(0, 999), () => response.destroy()),
-    /connection broke/,
-  ],
+  ["never gets further", breakingAfter(999), /connection broke/],
   ["is corrupt", (response, bytes) => response.end(Buffer.from(bytes).fill(0, 20_000, 20_004)), /checksum/],
 ])("a download that %s leaves nothing behind", async (_, sendWeights, message) => {
-  await useHub({ sendWeights });
+  await useHub({ sendWeights, knowsRanges: false });
   await expect(loadOnce()).rejects.toEqual(failure("NETWORK", message));
   expect(leftovers()).toEqual([]);
 });

@@ -18,16 +18,28 @@ export async function listen(handle) {
 }
 
 /** Serves the tiny model as "test/tiny" the way the hub does: the weights come from a second host, by redirect. */
-export async function startHub({ token, sendWeights = (response, bytes) => response.end(bytes) } = {}) {
+export async function startHub({
+  token,
+  knowsRanges = true,
+  interfere,
+  sendWeights = (response, bytes) => response.end(bytes),
+} = {}) {
   const requests = [];
   const weights = readFileSync(join(TINY_MODEL, "model.safetensors"));
   const storage = await listen((request, response) => {
-    requests.push({ host: "storage", authorization: request.headers.authorization });
-    sendWeights(response.setHeader("content-length", weights.length), weights);
+    const { authorization, range } = request.headers;
+    requests.push({ host: "storage", authorization, range });
+    const start = knowsRanges ? Number(/^bytes=(\d+)-$/.exec(range)?.[1] ?? 0) : 0;
+    if (start > 0) {
+      response.statusCode = 206;
+      response.setHeader("content-range", `bytes ${start}-${weights.length - 1}/${weights.length}`);
+    }
+    sendWeights(response.setHeader("content-length", weights.length - start), weights.subarray(start));
   });
   const hub = await listen((request, response) => {
     const { authorization } = request.headers;
     requests.push({ host: "hub", authorization });
+    if (interfere?.(response, requests.length)) return;
     const [, name] = new RegExp(`^/test/tiny/resolve/(?:main|${COMMIT})/(.+)$`).exec(request.url) ?? [];
     if (!name || (token && authorization !== `Bearer ${token}`)) return response.writeHead(401).end();
     response.setHeader("x-repo-commit", COMMIT);

@@ -2,7 +2,8 @@ import { OssicleError } from "../../core/errors.js";
 import type { Supervision } from "../../core/supervision.js";
 import type { Repository, StoredFile } from "../repository.js";
 import { ModelCache } from "./cache.node.js";
-import { download, HubUnreachable, lookUp, type RemoteFile } from "./client.node.js";
+import { download, lookUp, type RemoteFile } from "./client.node.js";
+import { HubUnreachable } from "./request.node.js";
 import { cacheFolder, isOffline } from "./settings.node.js";
 
 /** A model on the hub, through the cache. It stays at the commit that was first cached, so results do not shift. */

@@ -2,7 +2,9 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { invalidArgument } from "../../core/errors.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
+
+const HUGGING_FACE = "https://huggingface.co";
 
 const { env } = process;
 
@@ -14,7 +16,7 @@ export function cacheFolder(): string {
 }
 
 export function endpoint(): string {
-  const url = (env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
+  const url = (env.HF_ENDPOINT || HUGGING_FACE).replace(/\/+$/, "");
   if (/^https?:/.test(url) && URL.canParse(url)) return url;
   throw invalidArgument("HF_ENDPOINT", "an http or https URL", url);
 }
@@ -23,9 +25,12 @@ export function isOffline(): boolean {
   return /^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? "");
 }
 
-/** From HF_TOKEN, or else what `hf auth login` saved. */
-export async function accessToken(): Promise<string> {
+/** HF_TOKEN is meant for the hub in use. What `hf auth login` saved is meant for Hugging Face, and not for a mirror. */
+export async function accessTokenFor({ origin }: URL): Promise<string> {
+  if (origin !== new URL(endpoint()).origin) return "";
   const saved = (): Promise<string> =>
     readFile(expanded(env.HF_TOKEN_PATH || join(home(), "token")), "utf8").catch(() => "");
-  return (env.HF_TOKEN || (await saved())).trim();
+  const token = (env.HF_TOKEN || (origin === HUGGING_FACE ? await saved() : "")).trim();
+  if (/^[!-~]*$/.test(token)) return token;
+  throw new OssicleError("INVALID_ARGUMENT", "HF_TOKEN holds characters that no token has. Copy it again.");
 }
