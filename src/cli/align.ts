@@ -53,6 +53,8 @@ async function run(
 ): Promise<void> {
   const { model, device, precision, channel, language, plot, maxLineChars } = options;
   const work = text === undefined ? await datasetWork(command, first, plot) : await singleWork(command, first, text);
+  if (options.shard && options.clips !== undefined)
+    command.error("error: --clips makes one dataset, so it cannot be split by --shard");
   const plan = await planRun(command, work, options, "json");
   const files = await OutputFiles.protecting(work.sources, options.overwrite);
   const clips = options.clips === undefined ? undefined : new ClipFolder(options.clips, files);
@@ -63,7 +65,7 @@ async function run(
 
   using bar = new ProgressBar(options.quiet);
   const needsAll = plot !== undefined || clips !== undefined;
-  await runBatch({ plan, files, bar, maxLineChars, needsAll }, async ({ input, name }, index, write) => {
+  await runBatch({ plan, files, bar, maxLineChars, needsAll }, async ({ input, name, index }, write) => {
     if (work.isBatch && work.texts[index].trim() === "") return bar.note(`Skipped: the text of ${input} is empty.`);
     const audio = needsAll ? await rereadable(input) : input;
     const source = audio === STANDARD_INPUT ? process.stdin : audio;

@@ -17,7 +17,7 @@ export interface Batch {
 }
 
 /** It gives its transcript to `write`, and may then go on. */
-type Task = (item: Item, index: number, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
+type Task = (item: Item, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
 
 /** These concern one file. Any other error, such as a model that does not load, would strike every file alike. */
 const FILE_ERRORS: readonly ErrorCode[] = [
@@ -28,6 +28,8 @@ const FILE_ERRORS: readonly ErrorCode[] = [
   "BAD_TEXT",
   "INVALID_ARGUMENT",
 ];
+
+const FULL_DISK = ["ENOSPC", "EDQUOT"];
 
 export async function runBatch(
   { plan: { items, isBatch }, files, bar, maxLineChars, needsAll }: Batch,
@@ -65,14 +67,19 @@ export async function runBatch(
     try {
       const wanted: Destination[] = [];
       for (const destination of destinations) if (await isWanted(destination)) wanted.push(destination);
-      if (wanted.length > 0 || needsAll) await task(item, index, (transcript) => write(item, transcript, wanted));
+      if (wanted.length > 0 || needsAll) await task(item, (transcript) => write(item, transcript, wanted));
     } catch (error) {
-      if (!(isBatch && error instanceof OssicleError && FILE_ERRORS.includes(error.code))) throw error;
+      if (!(isBatch && concernsOneFile(error))) throw error;
       bar.clear();
       console.error(`ossicle: ${error.code === "BAD_TEXT" ? `${input}: ` : ""}${error.message}`);
       process.exitCode = EXIT.failure;
     }
   }
+}
+
+function concernsOneFile(error: unknown): error is OssicleError {
+  if (!(error instanceof OssicleError)) return false;
+  return FILE_ERRORS.includes(error.code) && !FULL_DISK.includes(Object(error.cause).code);
 }
 
 /** Several results on standard output take a line each. */

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Command } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
@@ -25,6 +26,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") console.error(`ossicle: Cannot write the result: ${error.message}.`);
   process.exit(error.code === "EPIPE" ? EXIT.success : EXIT.failure);
 });
+// Progress that nobody reads is no reason to lose the work.
+process.stderr.on("error", () => {});
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
   transcribe: async () => (await import("./transcribe.js")).transcribeCommand(interruption.signal),
@@ -47,11 +50,16 @@ for (const name of isNamed ? [named] : Object.keys(COMMANDS))
   program.addCommand((await COMMANDS[name]()).exitOverride());
 
 try {
-  await program.parseAsync();
+  await program.parseAsync(process.argv.map(asFileIfOne));
 } catch (error) {
   process.exitCode = report(error);
 }
 await printProfile();
+
+/** A shell's `*.wav` can give a name that starts with a dash. No option has a dot. */
+function asFileIfOne(argument: string): string {
+  return /^-[^=]*\./.test(argument) && existsSync(argument) ? `./${argument}` : argument;
+}
 
 function report(error: unknown): number {
   // Commander has printed its own message.

@@ -7,12 +7,19 @@ import { DEFAULT_MODELS } from "../tasks/default-model.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
 import { startProfile } from "./profile-table.js";
 
+/** One of `count` parts of a run, counted from 0. */
+export interface Shard {
+  readonly index: number;
+  readonly count: number;
+}
+
 export interface CommonOptions {
   model?: string;
   format?: Format[];
   output?: string;
   overwrite?: boolean;
   maxLineChars?: number;
+  shard?: Shard;
   channel?: number;
   threads?: number;
   device?: Device;
@@ -23,11 +30,9 @@ export interface CommonOptions {
 
 /** For the commands whose results are transcripts. */
 export function withTranscriptOptions(command: Command, usual: Format): Command {
-  return withOutputOptions(command, FORMATS, usual).option(
-    "--max-line-chars <number>",
-    "the longest line of a subtitle (default: 42)",
-    wholeNumber(1, LONGEST_LINE),
-  );
+  return withOutputOptions(command, FORMATS, usual)
+    .option("--max-line-chars <number>", "the longest line of a subtitle (default: 42)", wholeNumber(1, LONGEST_LINE))
+    .option("--shard <k/n>", "do only part k of n of the recordings, counted from 0 or from 1", parseShard);
 }
 
 export function withOutputOptions(command: Command, formats: readonly Format[], usual: Format): Command {
@@ -86,6 +91,13 @@ function parseFormats(list: string, known: readonly Format[]): Format[] {
   const formats = known.filter((format) => names.has(format));
   if (formats.length < names.size) throw new InvalidArgumentError(`The formats are ${known.join(", ")}.`);
   return formats;
+}
+
+/** Schedulers count from 0 or from 1. With n standing for 0, either way covers every part once. */
+function parseShard(text: string): Shard {
+  const [part, count] = /^(\d{1,9})\/(\d{1,9})$/.exec(text)?.slice(1).map(Number) ?? [];
+  if (count > 0 && part <= count) return { index: part % count, count };
+  throw new InvalidArgumentError("Expected a part and the number of parts, such as 3/8.");
 }
 
 export function languageTag(text: string): string {

@@ -5,7 +5,7 @@ import { OssicleError } from "../core/errors.js";
 import { statIfPresent } from "../core/files.node.js";
 import { findAudioFiles } from "../media/find-audio.node.js";
 import type { Format } from "../text/formats.js";
-import { type CommonOptions, formatForFile, impliedFormat } from "./options.js";
+import { type CommonOptions, formatForFile, impliedFormat, type Shard } from "./options.js";
 
 export const STANDARD_INPUT = "-";
 
@@ -20,6 +20,8 @@ export interface Destination {
 
 export interface Item {
   readonly input: string;
+  /** Its place among all the inputs. */
+  readonly index: number;
   /** Its path below the root, without the extension. */
   readonly name: string;
   readonly destinations: Destination[];
@@ -40,14 +42,17 @@ export interface Plan extends Pick<Inputs, "isBatch"> {
 export async function planRun(
   command: Command,
   { inputs, root, isBatch }: Inputs,
-  { format, output }: CommonOptions,
+  { format, output, shard }: CommonOptions,
   usual: Format,
 ): Promise<Plan> {
   const plan = (destinationsOf: (input: string, name: string) => Destination[]): Plan => ({
-    items: inputs.map((input) => {
-      const { dir, name } = parse(input === STANDARD_INPUT ? "stdin" : relative(root, input));
-      return { input, name: join(dir, name), destinations: destinationsOf(input, join(dir, name)) };
-    }),
+    items: inShard(
+      shard,
+      inputs.map((input, index) => {
+        const { dir, name } = parse(input === STANDARD_INPUT ? "stdin" : relative(root, input));
+        return { input, index, name: join(dir, name), destinations: destinationsOf(input, join(dir, name)) };
+      }),
+    ),
     isBatch,
   });
   const formats = format ?? [usual];
@@ -75,6 +80,13 @@ export async function planRun(
     owners.set(stem, input);
     return formats.map((each) => ({ format: each, path: `${stem}.${each === "textgrid" ? "TextGrid" : each}` }));
   });
+}
+
+/** Dealt out in the order of their names, which is the same on every machine, however a shell has listed them. */
+function inShard(shard: Shard | undefined, items: Item[]): Item[] {
+  if (!shard) return items;
+  const byName = items.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
+  return byName.filter((_, place) => place % shard.count === shard.index);
 }
 
 /** The recordings, each once, and the deepest folder that holds all that was named. */

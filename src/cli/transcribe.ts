@@ -10,7 +10,7 @@ import { ProgressBar } from "./progress-bar.js";
 export function transcribeCommand(signal: AbortSignal): Command {
   return withDecodingOptions(withTranscriptOptions(new Command("transcribe"), "txt"))
     .description("write down what is said in recordings")
-    .argument("<audio...>", "WAV, FLAC, MP3 or Ogg files, folders of them, or - for standard input")
+    .argument("<audio...>", "audio or video files, folders of them, or - for standard input")
     .action((names, options, command) => run(command, names, options, signal));
 }
 
@@ -26,7 +26,7 @@ async function run(
   const { decoding, sources } = await readDecoding(command, options, signal);
   const files = await OutputFiles.protecting([...found.inputs, ...sources], options.overwrite);
   using bar = new ProgressBar(options.quiet);
-  await runBatch({ plan, files, bar, maxLineChars }, async ({ input }, _, write) => {
+  await runBatch({ plan, files, bar, maxLineChars }, async ({ input }, write) => {
     const audio = input === STANDARD_INPUT ? process.stdin : input;
     await write(
       await transcribe(audio, { ...decoding, model, device, precision, channel, signal, onProgress: bar.update }),

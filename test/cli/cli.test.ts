@@ -80,6 +80,31 @@ test("a folder is mirrored, past a bad file, and what exists is skipped", async 
   });
 });
 
+test.each([0, 1])("shards counted from %i share a folder evenly, and leave nothing out", async (first) => {
+  mkdirSync(join(cwd, "in"));
+  const names = ["a", "b", "c", "d", "e"].map((name) => `in/${name}.wav`);
+  for (const name of names) put(name, WAV);
+  const runs = await Promise.all([0, 1, 2].map((part) => run(`transcribe in --shard ${first + part}/3`)));
+  const parts = runs.map(({ stdout }) => stdout.match(/^\S+/gm));
+  expect(parts.flat().sort()).toEqual(names);
+  expect(parts.map(({ length }) => length).sort()).toEqual([1, 2, 2]);
+});
+
+test("a shard with nothing to do succeeds, and a dataset's texts stay with their clips", async () => {
+  expect(await run("transcribe a.wav --shard 1/2")).toEqual({ status: 0, stdout: "", stderr: "" });
+  put("b.wav", WAV);
+  put("metadata.csv", "file_name,text\nb.wav,SEA\na.wav,TIN");
+  const { stdout } = await run("align . --shard 0/2 --quiet");
+  expect(JSON.parse(stdout)).toMatchObject({ file: expect.stringMatching(/a\.wav$/), text: "TIN" });
+});
+
+test("names may have spaces, accents and a leading dash", async () => {
+  const names = ["-take 1.wav", "--été.wav"];
+  for (const name of names) put(name, WAV);
+  const { status } = await ossicle(["transcribe", ...names, "--model", TINY_MODEL, "--output", "out"], { cwd });
+  expect([status, read("out/-take 1.txt"), read("out/--été.txt")]).toEqual([0, `${TEXT}\n`, `${TEXT}\n`]);
+});
+
 test("linked folders are followed, once", async () => {
   mkdirSync(join(cwd, "in"));
   symlinkSync("..", join(cwd, "in/up"));
@@ -110,6 +135,8 @@ test.each([
   "transcribe a.wav --format json --output a.txt",
   "transcribe a.wav --threads 0",
   "transcribe a.wav a.flac --output out",
+  "transcribe a.wav --shard 4/3",
+  "transcribe a.wav --shard 0/0",
   "translate a.wav",
 ])("%j is wrong usage", async (line) => {
   expect(await run(line)).toEqual({ status: 2, stdout: "", stderr: expect.stringMatching(/^error: /) });

@@ -8,7 +8,8 @@ export async function node(options, { env, input, cwd = projectPath("."), whileR
   const child = spawn(process.execPath, options, { cwd, env: { ...process.env, ...env } });
   child.stdin.on("error", () => {}).end(input);
   whileRunning?.(child);
-  const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  const outputs = [child.stdout, child.stderr].map((stream) => (stream.destroyed ? "" : text(stream)));
+  const [stdout, stderr, [status]] = await Promise.all([...outputs, once(child, "close")]);
   return { stdout, stderr, status };
 }
 
