@@ -2,7 +2,8 @@ import * as v from "valibot";
 import { findJson, type Repository } from "../checkpoint/repository.js";
 import { describe, OssicleError } from "../core/errors.js";
 
-export const Size = v.pipe(v.number(), v.integer(), v.minValue(1));
+export const Size = v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 22));
+export const LayerCount = v.pipe(Size, v.maxValue(1000));
 
 /** Keys that change a network, with the values that are implemented. */
 export type Implemented = Readonly<Record<string, readonly unknown[]>>;

@@ -25,6 +25,8 @@ export interface Dataset {
 }
 
 const INDEX_NAMES = ["metadata.csv", "metadata.jsonl"];
+/** About the longest string that V8 makes. */
+const MOST_TEXT_BYTES = 500_000_000;
 const TRANSCRIPT_EXTENSIONS = [".txt", ".lab"];
 
 /** Throws if any clip or transcript is missing, so that none is passed over unseen. */
@@ -95,5 +97,7 @@ async function firstFile(paths: readonly string[]): Promise<string | undefined> 
 
 /** `undefined` if it is not UTF-8. */
 async function readText(path: string): Promise<string | undefined> {
+  const { size } = await onFile("read", path, () => stat(path));
+  if (size > MOST_TEXT_BYTES) throw datasetError(path, `it passes the limit of ${MOST_TEXT_BYTES} bytes. Split it`);
   return decodeUtf8(await onFile("read", path, () => readFile(path)));
 }

@@ -7,6 +7,7 @@ import { NgramBuilder } from "../ctc/beam/ngram-table.js";
 const MOST_NGRAMS = 300_000_000;
 /** The most keys that a `Map` takes is not far above. */
 const MOST_WORDS = 10_000_000;
+const HIGHEST_ORDER = 1000;
 /** What KenLM gives `<unk>` in a model that does not list it. */
 const UNLISTED_UNKNOWN = -100;
 /** Tools put a few lines of comment above the header. */
@@ -63,7 +64,7 @@ export class ArpaParser {
     const [, order, count] = /^ngram(\d+)=(\d+)$/.exec(line) ?? [];
     if (Number(order) !== this.counts.length + 1)
       throw this.fault(`should be "ngram ${this.counts.length + 1}=" and a count`);
-    this.counts.push(Number(count));
+    if (this.counts.push(Number(count)) > HIGHEST_ORDER) throw this.fault(`passes the limit of order ${HIGHEST_ORDER}`);
     if (sum(this.counts) > MOST_NGRAMS || this.counts[0] > MOST_WORDS) {
       throw languageModelError(
         this.name,

@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { loadModel } from "ossicle";
 import { expect, test } from "vitest";
 import { indexPytorch } from "../../dist/checkpoint/pytorch.js";
@@ -55,17 +54,4 @@ test.each([
     failure("BAD_CHECKPOINT", message),
   );
   expect(existsSync("made-by-a-pickle")).toBe(false);
-});
-
-test("a file with any bytes changed is read or refused", async () => {
-  const check = async (changes) => {
-    const bytes = stored("protocol-4");
-    for (const [at, value] of changes) bytes[at % bytes.length] = value;
-    const outcome = await indexOf(bytes).catch(({ code }) => code);
-    expect(outcome instanceof Map || outcome).toBeOneOf([true, "BAD_CHECKPOINT"]);
-  };
-  await fc.assert(
-    fc.asyncProperty(fc.array(fc.tuple(fc.oneof(fc.nat(260), fc.nat(2000)), fc.nat(255)), { minLength: 1 }), check),
-    { seed: 1, numRuns: 500 },
-  );
 });

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { findJson, type Repository } from "../../checkpoint/repository.js";
 import type { Generator } from "../../tensor/random.js";
-import { type Implemented, readConfigAs, Size } from "../config.js";
+import { type Implemented, LayerCount, readConfigAs, Size } from "../config.js";
 
 const Share = v.pipe(v.number(), v.minValue(0), v.maxValue(1));
 
@@ -23,7 +23,7 @@ const ConfigSchema = v.pipe(
     hidden_size: v.optional(Size, 768),
     intermediate_size: v.optional(Size, 3072),
     num_attention_heads: v.optional(Size, 12),
-    num_hidden_layers: v.optional(Size, 12),
+    num_hidden_layers: v.optional(LayerCount, 12),
     layer_norm_eps: v.optional(v.number(), 1e-5),
     hidden_dropout: v.nullish(Share, 0.1),
     activation_dropout: v.nullish(Share, 0.1),
@@ -58,7 +58,7 @@ const IMPLEMENTED: Implemented = {
 
 const Preprocessing = v.object({
   do_normalize: v.optional(v.boolean(), true),
-  sampling_rate: v.optional(Size, 16_000),
+  sampling_rate: v.optional(v.pipe(Size, v.minValue(1000), v.maxValue(768_000)), 16_000),
 });
 
 export type Preprocessing = v.InferOutput<typeof Preprocessing>;

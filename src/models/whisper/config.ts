@@ -1,17 +1,17 @@
 import * as v from "valibot";
 import type { Repository } from "../../checkpoint/repository.js";
 import { Count } from "../../checkpoint/safetensors.js";
-import { readConfigAs, requireJson, Size } from "../config.js";
+import { LayerCount, readConfigAs, requireJson, Size } from "../config.js";
 
 const ConfigSchema = v.pipe(
   v.object({
     vocab_size: Size,
     num_mel_bins: v.optional(Size, 80),
     d_model: Size,
-    encoder_layers: Size,
+    encoder_layers: LayerCount,
     encoder_attention_heads: Size,
     encoder_ffn_dim: Size,
-    decoder_layers: Size,
+    decoder_layers: LayerCount,
     decoder_attention_heads: Size,
     decoder_ffn_dim: Size,
     max_source_positions: v.optional(Size, 1500),
