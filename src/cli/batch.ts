@@ -61,6 +61,7 @@ export async function runBatch(
     }
   }
 
+  if (items.length === 0) bar.note("No recording falls to this shard.");
   for (const [index, item] of items.entries()) {
     const { input, destinations } = item;
     bar.subject = isBatch ? `${input} (${index + 1}/${items.length})` : input;

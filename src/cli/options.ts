@@ -93,10 +93,10 @@ function parseFormats(list: string, known: readonly Format[]): Format[] {
   return formats;
 }
 
-/** Schedulers count from 0 or from 1. With n standing for 0, either way covers every part once. */
+/** Schedulers count from 0 or from 1. With 0 standing for n, either way covers every part once. */
 function parseShard(text: string): Shard {
   const [part, count] = /^(\d{1,9})\/(\d{1,9})$/.exec(text)?.slice(1).map(Number) ?? [];
-  if (count > 0 && part <= count) return { index: part % count, count };
+  if (count > 0 && part <= count) return { index: (part + count - 1) % count, count };
   throw new InvalidArgumentError("Expected a part and the number of parts, such as 3/8.");
 }
 

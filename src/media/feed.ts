@@ -67,32 +67,3 @@ export async function reading<Result>(name: string, read: () => Promise<Result>)
     throw new OssicleError("FILE_ACCESS", `Cannot read ${name}: ${messageOf(cause)}.`, { cause });
   }
 }
-
-/** Keeps what is read of a stream until `forget`, so that a second reader can start over. A file needs no help. */
-export class RewindableFeed implements Feed {
-  readonly info: FeedInfo;
-  private history: Promise<Uint8Array>[] | undefined;
-  private isRewound = false;
-
-  constructor(private readonly feed: Feed) {
-    this.info = feed.info;
-    this.history = feed.info.kind === "stream" ? [] : undefined;
-  }
-
-  readonly read = async (start: number, end: number): Promise<Uint8Array> => {
-    // The first reader may still be reading ahead.
-    if (this.isRewound) return new Uint8Array();
-    const piece = this.feed.read(start, end);
-    this.history?.push(piece);
-    return piece;
-  };
-
-  forget(): void {
-    this.history = undefined;
-  }
-
-  rewound(): Feed {
-    this.isRewound = true;
-    return { info: this.info, read: (start, end) => this.history?.shift() ?? this.feed.read(start, end) };
-  }
-}

@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { ascii, ByteReader, fieldsOf } from "./byte-reader.js";
 import { type Feed, streamFeed } from "./feed.js";
+import { containerOf, SIGNATURE_BYTES } from "./signatures.js";
 import { audioError, cutShort, type ForeignAudio, type Track } from "./track.js";
 import { openWav } from "./wav.js";
 
@@ -12,28 +13,29 @@ import { openWav } from "./wav.js";
 const FORMATS =
   "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flv,matroska,mov,mpeg,mpegts,mxf,nistsphere,ogg,rm,voc,w64,wav,wv";
 /** Silence fills a late start and any gap, so that times are those of the picture. */
-const OUTPUT = "-vn -sn -dn -af aresample=async=1:min_hard_comp=0.02:first_pts=0 -c:a pcm_f32le -f wav -".split(" ");
-/** In a transport stream, ffmpeg counts time from the earliest stream that it uses. So it is given a use for the picture. */
-const NULL_OUTPUT = "-map 0:a? -map 0:v? -c copy -t 1 -f null -".split(" ");
+const OUTPUT = "-af aresample=async=1:min_hard_comp=0.02:first_pts=0 -c:a pcm_f32le -f wav -".split(" ");
+/** In MPEG's streams, ffmpeg counts time from the earliest track that it uses. So it is given a use for the picture. */
+const NULL_OUTPUT = "-map 0:a:0 -map 0:v? -c copy -t 1 -f null -".split(" ");
 /** ffmpeg succeeds after some of these. */
 const SIGNS_OF_A_CUT = /partial file|ended prematurely|moov atom not found|corrupt input packet|invalid PCM packet/i;
+const DAMAGE = /while decoding|corrupt decoded|\[(aac|alac|ac3|wmav2|mp3float) @/i;
+/** Where the headers of AIFF and AU have their size, by their first bytes. */
 const SIZE_PLACES = new Map([
   ["FORM", 4],
   [".snd", 8],
 ]);
-const HEADER_BYTES = 12;
 const LOG_CHARACTERS = 2 ** 12;
 const PIECE_BYTES = 2 ** 18;
 
-export async function openWithFfmpeg(feed: Feed, { problem, duration }: ForeignAudio): Promise<Track> {
+export async function openWithFfmpeg(
+  feed: Feed,
+  { problem, known: { duration, track = 0 } }: ForeignAudio,
+): Promise<Track> {
   const { info } = feed;
   const reader = new ByteReader(feed);
   const path = info.kind === "file" ? info.path : undefined;
-  const header = await reader.peek(HEADER_BYTES);
-  const input = inputOptions(path, ascii(header, 4) === "ftyp");
-  const child = spawn("ffmpeg", ["-nostdin", "-v", "error", "-xerror", ...input, ...OUTPUT, ...NULL_OUTPUT], {
-    windowsHide: true,
-  });
+  const header = await reader.peek(SIGNATURE_BYTES);
+  const child = spawn("ffmpeg", optionsFor(path, header, track), { windowsHide: true });
   await once(child, "spawn").catch((error) => {
     const obstacle = error.code === "ENOENT" ? "is not on the PATH" : `does not start (${messageOf(error)})`;
     throw audioError(
@@ -70,17 +72,17 @@ export async function openWithFfmpeg(feed: Feed, { problem, duration }: ForeignA
 function statedSize(header: Uint8Array): number {
   const place = SIZE_PLACES.get(ascii(header, 0));
   // Written to a pipe, it is 0 or -1.
-  return place && header.length === HEADER_BYTES ? fieldsOf(header).getInt32(place) : 0;
+  return place && header.length >= place + 4 ? fieldsOf(header).getInt32(place) : 0;
 }
 
-/** An MP4 file may end with its index, so ffmpeg keeps a piped one on the disk. */
-function inputOptions(path: string | undefined, isMp4: boolean): string[] {
-  const source = path
-    ? ["-i", `file:${path}`]
-    : isMp4
-      ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"]
-      : ["-i", "pipe:0"];
-  return ["-protocol_whitelist", path ? "file" : "cache,pipe", "-format_whitelist", FORMATS, ...source];
+function optionsFor(path: string | undefined, header: Uint8Array, track: number): string[] {
+  const container = containerOf(header);
+  // An MP4 file may end with its index, so ffmpeg keeps a piped one on the disk.
+  const piped = container === "mp4" ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"] : ["-i", "pipe:0"];
+  const input = path ? ["file", "-i", `file:${path}`] : ["cache,pipe", ...piped];
+  const options = ["-nostdin", "-v", "error", "-format_whitelist", FORMATS, "-protocol_whitelist", ...input];
+  // A broadcast starts and ends anywhere, and has its glitches. In any other file, an error means damage.
+  return [...options, "-map", `0:a:${track}`, ...OUTPUT, ...(container === "mpeg" ? NULL_OUTPUT : ["-xerror"])];
 }
 
 /** Gives ffmpeg its input, if it has no path for it, and tells in the end what went wrong. */
@@ -103,13 +105,21 @@ async function outcomeOf(
   if (failedRead) return failedRead;
   if (SIGNS_OF_A_CUT.test(log)) return cutShort(name);
   if (status === 0) return undefined;
-  if (/does not contain any stream/.test(log)) return audioError(name, "it holds no audio");
-  const reason =
+  if (/matches no streams/.test(log)) return audioError(name, "it holds no audio");
+  const reason = lastComplaint(log) || `it ended with ${signal ?? status}`;
+  if (DAMAGE.test(log))
+    return audioError(name, `it is damaged (${reason}). To use the rest: ffmpeg -i INPUT rest.flac`);
+  return audioError(name, `${problem}, and ffmpeg cannot read it (${reason})`);
+}
+
+/** Without the name of the part of ffmpeg, or of the input, that starts it. */
+function lastComplaint(log: string): string {
+  return (
     log
       .trim()
       .split("\n")
       .at(-1)
-      ?.split(/[\]:] /)
-      .at(-1) || `it ended with ${signal ?? status}`;
-  return audioError(name, `${problem}, and ffmpeg cannot read it (${reason.trim()})`);
+      ?.replace(/^(\[.*?\] |(file|pipe|cache):.*: )/, "")
+      .trim() ?? ""
+  );
 }

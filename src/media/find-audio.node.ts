@@ -3,14 +3,21 @@ import { extname, join } from "node:path";
 import { onFile, statIfPresent } from "../core/files.node.js";
 
 const SOUND = "aac ac3 aif aifc aiff amr ape au caf flac m4a m4b mka mp2 mp3 oga ogg opus sph w64 wav wave weba wma wv";
-const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mxf ogv webm wmv";
+const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv webm wmv";
 const EXTENSIONS = new Set(`${SOUND} ${VIDEO}`.split(" "));
+
+export const isVideo = (path: string): boolean => VIDEO.split(" ").includes(extname(path).slice(1).toLowerCase());
+
+const stemOf = (path: string): string => path.slice(0, -extname(path).length);
 
 export function hasAudioExtension(path: string): boolean {
   return EXTENSIONS.has(extname(path).slice(1).toLowerCase());
 }
 
-/** The audio files in a folder and its subfolders, sorted. Hidden ones are left out, and links are followed once. */
+/**
+ * The audio and video files in a folder and its subfolders, sorted. Hidden ones are left out, as is a video whose sound has been saved
+ * under its name, and links are followed once.
+ */
 export async function findAudioFiles(folder: string, visited = new Set<string>()): Promise<string[]> {
   const [entries, real] = await onFile("read", folder, () =>
     Promise.all([readdir(folder, { withFileTypes: true }), realpath(folder)]),
@@ -24,5 +31,7 @@ export async function findAudioFiles(folder: string, visited = new Set<string>()
     if (target?.isDirectory()) found.push(await findAudioFiles(path, visited));
     else if (hasAudioExtension(path)) found.push([path]);
   }
-  return found.flat().sort();
+  const paths = found.flat().sort();
+  const sounds = new Set(paths.filter((path) => !isVideo(path)).map(stemOf));
+  return paths.filter((path) => !(isVideo(path) && sounds.has(stemOf(path))));
 }

@@ -1,12 +1,10 @@
 /** The container library takes a Matroska or WebM file to end wherever it stops making sense. */
 import type { ByteReader } from "./byte-reader.js";
+import { containerOf } from "./signatures.js";
 import { cutShort, joinedRecordings } from "./track.js";
 
-const FILE_HEADER = [0x1a, 0x45, 0xdf, 0xa3];
 const LONGEST_HEADER = 12;
 const PIECE_BYTES = 2 ** 16;
-
-export const isMatroska = (bytes: Uint8Array): boolean => FILE_HEADER.every((byte, index) => bytes[index] === byte);
 
 /**
  * Gives the bytes, and throws if they end within an element or a second file starts. An element is an id, a size and a content.
@@ -16,19 +14,19 @@ export async function* wholeMatroska(reader: ByteReader): AsyncGenerator<Uint8Ar
   const { name } = reader.feed.info;
   const start = reader.position;
   for (let ahead = await reader.peek(LONGEST_HEADER); ahead.length > 0; ahead = await reader.peek(LONGEST_HEADER)) {
-    if (isMatroska(ahead) && reader.position > start) throw joinedRecordings(name, "end to end");
-    // No element starts so, but the zeros that fill a recorder's last block do.
-    if (ahead[0] === 0) return;
+    if (containerOf(ahead) === "matroska" && reader.position > start) throw joinedRecordings(name, "end to end");
     const sizeAt = numberLength(ahead[0]);
     const headerBytes = sizeAt + numberLength(ahead[sizeAt]);
+    // A recorder may fill its last block with zeros, and Chromium's pieces end with the first byte of the next id.
+    if (ahead[0] === 0 || headerBytes > ahead.length) return;
     const end = reader.position + headerBytes + contentSize(ahead.subarray(sizeAt, headerBytes));
     yield* reader.pieces(PIECE_BYTES, end - reader.position);
     if (reader.position < end) throw cutShort(name);
   }
 }
 
-/** It is told by the zeros that lead the first byte. */
-const numberLength = (firstByte = 0): number => Math.clz32(firstByte) - 23;
+/** An id or a size has one byte more than there are leading zeros in its first. */
+const numberLength = (firstByte = 0): number => 1 + Math.min(Math.clz32(firstByte << 24), 8);
 
 /** 0 for an open size, which is all ones. */
 function contentSize(bytes: Uint8Array): number {

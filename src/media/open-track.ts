@@ -1,15 +1,14 @@
-import { transcode } from "#host/media/transcode";
-import { ascii, ByteReader } from "./byte-reader.js";
-import { type Feed, RewindableFeed } from "./feed.js";
+import { openOrTranscode } from "#host/media/transcode";
+import { ByteReader } from "./byte-reader.js";
+import type { Feed } from "./feed.js";
 import { openMp3 } from "./mp3.js";
 import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./mp3-frames.js";
 import { openOgg } from "./ogg.js";
 import { isOgg } from "./ogg-pages.js";
-import { audioError, checkChannel, ForeignAudio, rethrowAsDamage, type Track } from "./track.js";
+import { containerOf } from "./signatures.js";
+import { audioError, checkChannel, rethrowAsDamage, type Track } from "./track.js";
 import { isWav, openWav } from "./wav.js";
 
-/** FLAC, AVI, Matroska, MP4, Flash, ASF and MPEG's two kinds of stream, in whose first bytes MP3 frames may lie. */
-const CONTAINER_SIGNATURE = /^(fLaC|RIFF|.E\xdf\xa3|....ftyp|FLV|0&\xb2u|\0\0.\xba|(.{4})?G.{187,191}G.{187,191}G)/s;
 const LOWEST_RATE = 1000;
 const HIGHEST_RATE = 768_000;
 const MOST_CHANNELS = 1024;
@@ -21,7 +20,7 @@ export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
   const track =
     info.kind === "samples"
       ? rawTrack(feed, info.size, info.sampleRate)
-      : await openFile(feed).catch((error) => rethrowAsDamage(info.name, error));
+      : await openOrTranscode(feed, openEncoded).catch((error) => rethrowAsDamage(info.name, error));
   try {
     if (track.sampleRate < LOWEST_RATE || track.sampleRate > HIGHEST_RATE) {
       throw audioError(info.name, `its rate is ${track.sampleRate} Hz, outside ${LOWEST_RATE} to ${HIGHEST_RATE} Hz`);
@@ -37,18 +36,6 @@ export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
   }
 }
 
-async function openFile(feed: Feed): Promise<Track> {
-  const rewindable = new RewindableFeed(feed);
-  try {
-    const track = await openEncoded(rewindable);
-    rewindable.forget();
-    return track;
-  } catch (error) {
-    if (error instanceof ForeignAudio) return transcode(rewindable.rewound(), error);
-    throw error;
-  }
-}
-
 /** The format is told by the content, never by the name. */
 async function openEncoded(feed: Feed): Promise<Track> {
   const reader = new ByteReader(feed);
@@ -57,7 +44,7 @@ async function openEncoded(feed: Feed): Promise<Track> {
   if (start.length === 0) throw audioError(feed.info.name, "it is empty");
   if (isWav(start)) return openWav(reader);
   if (isOgg(start)) return openOgg(reader);
-  if (!CONTAINER_SIGNATURE.test(ascii(start, 0, 512)) && holdsFrames(start)) return openMp3(reader);
+  if (!containerOf(start) && holdsFrames(start)) return openMp3(reader);
   return (await import("./container.js")).openContainer(reader);
 }
 

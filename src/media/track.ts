@@ -36,7 +36,8 @@ export class ForeignAudio extends OssicleError {
   constructor(
     name: string,
     readonly problem: string,
-    readonly duration?: number,
+    /** `track` counts among the file's sound tracks. */
+    readonly known: { readonly duration?: number; readonly track?: number } = {},
   ) {
     super("BAD_AUDIO", `Cannot read ${name}: ${problem}. Convert it: ffmpeg -i INPUT audio.flac.`);
   }

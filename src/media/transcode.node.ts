@@ -1,9 +1,47 @@
-import type { Feed } from "./feed.js";
-import type { ForeignAudio, Track } from "./track.js";
+import type { Feed, FeedInfo } from "./feed.js";
+import { ForeignAudio, type Track } from "./track.js";
 
-/** Whether audio that Ossicle does not decode itself has another chance. */
 export const CAN_TRANSCODE: boolean = true;
 
-export async function transcode(feed: Feed, foreign: ForeignAudio): Promise<Track> {
-  return (await import("./ffmpeg.node.js")).openWithFfmpeg(feed, foreign);
+/** Gives ffmpeg the audio that `open` finds foreign. */
+export async function openOrTranscode(feed: Feed, open: (feed: Feed) => Promise<Track>): Promise<Track> {
+  const rewindable = new RewindableFeed(feed);
+  try {
+    const track = await open(rewindable);
+    rewindable.forget();
+    return track;
+  } catch (error) {
+    if (!(error instanceof ForeignAudio)) throw error;
+    const rewound = rewindable.rewound();
+    return (await import("./ffmpeg.node.js")).openWithFfmpeg(rewound, error);
+  }
+}
+
+/** Keeps what is read of a stream until `forget`, so that a second reader can start over. A file needs no help. */
+class RewindableFeed implements Feed {
+  readonly info: FeedInfo;
+  private history: Promise<Uint8Array>[] | undefined;
+  private isRewound = false;
+
+  constructor(private readonly feed: Feed) {
+    this.info = feed.info;
+    this.history = feed.info.kind === "stream" ? [] : undefined;
+  }
+
+  readonly read = async (start: number, end: number): Promise<Uint8Array> => {
+    // The first reader may still be reading ahead.
+    if (this.isRewound) return new Uint8Array();
+    const piece = this.feed.read(start, end);
+    this.history?.push(piece);
+    return piece;
+  };
+
+  forget(): void {
+    this.history = undefined;
+  }
+
+  rewound(): Feed {
+    this.isRewound = true;
+    return { info: this.info, read: (start, end) => this.history?.shift() ?? this.feed.read(start, end) };
+  }
 }

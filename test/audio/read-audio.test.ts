@@ -122,6 +122,11 @@ test("an Ogg file may lack its last pages' mark, but not a page in the middle", 
   await expect(read(pages.toSpliced(3, 1))).rejects.toEqual(failure("BAD_AUDIO", /a part is missing/));
 });
 
+test("a WebM file may end with the first byte of a cluster, as Chromium's pieces do", async () => {
+  const { samples } = await readAudio(joined("opus.webm"));
+  expectClose((await readAudio(Buffer.concat([joined("opus.webm"), Buffer.of(0x1f)]))).samples, samples, 0);
+});
+
 test("a WAV file that was never finalised is read to its end", async () => {
   const unfinished = wavOf([[0.5, -0.25]], 8000)
     .fill(0, 4, 8)

@@ -91,10 +91,14 @@ test.each([0, 1])("shards counted from %i share a folder evenly, and leave nothi
 });
 
 test("a shard with nothing to do succeeds, and a dataset's texts stay with their clips", async () => {
-  expect(await run("transcribe a.wav --shard 1/2")).toEqual({ status: 0, stdout: "", stderr: "" });
+  expect(await run("transcribe a.wav --shard 2/2")).toEqual({
+    status: 0,
+    stdout: "",
+    stderr: "No recording falls to this shard.\n",
+  });
   put("b.wav", WAV);
   put("metadata.csv", "file_name,text\nb.wav,SEA\na.wav,TIN");
-  const { stdout } = await run("align . --shard 0/2 --quiet");
+  const { stdout } = await run("align . --shard 1/2 --quiet");
   expect(JSON.parse(stdout)).toMatchObject({ file: expect.stringMatching(/a\.wav$/), text: "TIN" });
 });
 
@@ -103,6 +107,11 @@ test("names may have spaces, accents and a leading dash", async () => {
   for (const name of names) put(name, WAV);
   const { status } = await ossicle(["transcribe", ...names, "--model", TINY_MODEL, "--output", "out"], { cwd });
   expect([status, read("out/-take 1.txt"), read("out/--été.txt")]).toEqual([0, `${TEXT}\n`, `${TEXT}\n`]);
+});
+
+test("in a folder, a video gives way to a recording of its name", async () => {
+  for (const name of ["a.mp4", "b.MTS"]) put(name, WAV);
+  expect((await run("transcribe .")).stdout).toBe(`a.wav\t${TEXT}\nb.MTS\t${TEXT}\n`);
 });
 
 test("linked folders are followed, once", async () => {

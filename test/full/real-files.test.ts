@@ -108,6 +108,26 @@ test.each([
   expectClose([await latenessOf(path, 1.5)], [1.5], 0.02);
 });
 
+test.each([
+  ["gap.webm", "-c:a libopus -b:a 64k"],
+  ["gap.mkv", "-c:a flac"],
+  ["aac.mkv", "-c:a aac -ar 48000"],
+])("a gap in the sound of %s does not move what follows", async (name, options) => {
+  const path = made(name, `-af asetpts=PTS+gte(T\\,0.5)*2/TB ${options}`);
+  expectClose([await latenessOf(path, 2)], [2], 0.025);
+});
+
+test("what a trimmed MP4 file hides is left out", async () => {
+  const path = join(temporaryFolder(), "trimmed.mp4");
+  ffmpeg("-ss", "0.5", "-i", made("whole.mp4", "-c:a libopus -b:a 64k"), "-c", "copy", path);
+  expectClose([await latenessOf(path, -0.5)], [-0.5], 0.02);
+});
+
+test.each(["two.mkv", "two.ts"])("of the sound tracks of %s, the first is read, not the widest", async (name) => {
+  const path = made(name, "-f lavfi -t 8 -i anullsrc=cl=5.1 -map 0 -map 1 -c:a aac -disposition:a default");
+  expect((await transcribe(path, { model })).text).toContain("SMALLEST BONES");
+});
+
 test.each([...BUILT_IN.slice(1), ...FOREIGN])("%s, cut off, is not passed off as whole", async (name, options) => {
   const path = made(name, options);
   const bytes = readFileSync(path);

@@ -1,0 +1,19 @@
+import { ascii } from "./byte-reader.js";
+
+/** How the containers start that could be taken for MP3, since its frames may lie in their first bytes. */
+const SIGNATURES = {
+  flac: /^fLaC/,
+  matroska: /^.E\xdf\xa3/s,
+  mp4: /^....ftyp/s,
+  /** A program stream, or a transport stream's packets with or without their time codes. */
+  mpeg: /^(\0\0.\xba|(.{4})?G.{187,191}G.{187,191}G)/s,
+  /** AVI, Flash and ASF. */
+  other: /^(RIFF|FLV|0&\xb2u)/,
+};
+
+export const SIGNATURE_BYTES = 400;
+
+export function containerOf(start: Uint8Array): keyof typeof SIGNATURES | undefined {
+  const text = ascii(start, 0, SIGNATURE_BYTES);
+  return (Object.keys(SIGNATURES) as (keyof typeof SIGNATURES)[]).find((name) => SIGNATURES[name].test(text));
+}
