@@ -1,7 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { script } from "../support/command.ts";
-import { projectPath } from "../support/files.ts";
+import { ffmpeg, fixture, projectPath, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
 
 const read = (path) => readFileSync(projectPath(path), "utf8");
 const pages = [
@@ -18,6 +21,49 @@ test.each(examples)("an example in $page runs", async ({ code }) => {
   const { status, stdout, stderr } = await script(code);
   expect(status, stderr).toBe(0);
   expect(stdout).not.toBe("");
+});
+
+const SPOKEN =
+  "The smallest bones in the body carry every sound we hear. This sentence was turned into text on your own computer.";
+const commands = pages.flatMap((page) =>
+  [...read(page).matchAll(/^```(?:sh|console)\n(.*?)^```/gms)].flatMap(([, block]) =>
+    [...block.matchAll(/^(?:\$ )?(?:npx )?ossicle (.*)/gm)].map(([, command]) => ({ page, command })),
+  ),
+);
+
+/** Everything that the docs' commands name. A folder goes before a hub name, so tiny models can stand in for slow ones. */
+function folderOfExamples(command) {
+  const folder = temporaryFolder();
+  const put = (name, source) => cpSync(source, join(folder, name), { recursive: true });
+  const write = (name, content) => writeFileSync(join(folder, name), content);
+  for (const size of ["base", "small"]) put(`openai/whisper-${size}`, fixture("whisper"));
+  put("my-model", TINY_MODEL);
+  if (command.startsWith("finetune")) put("facebook/wav2vec2-base-960h", TINY_MODEL);
+  else put("tuned", TINY_MODEL);
+  for (const name of ["talk.flac", "talk.mp3", "rede.mp3", "chapter.mp3", "film.flac", "samples/welcome.flac"])
+    put(name, SAMPLE);
+  ffmpeg("-i", SAMPLE, join(folder, "film.mp4"));
+
+  const text = command.startsWith("finetune") ? "THE SEA IS THIN" : SPOKEN;
+  for (const clip of ["a", "b", "c"]) {
+    put(`recordings/${clip}.flac`, SAMPLE);
+    write(`recordings/${clip}.txt`, text);
+  }
+  put("common-voice/clips/a.mp3", SAMPLE);
+  write("common-voice/test.tsv", `path\tsentence\na.mp3\t${text}\n`);
+  write("chapter.txt", text);
+  write("old.srt", `1\n00:00:09,000 --> 00:00:10,000\n${text}\n`);
+  write("names.txt", "Tina\n");
+  write("english.arpa.gz", gzipSync(read("samples/words.arpa")));
+  return folder;
+}
+
+test.each(commands)("$command, in $page, succeeds", ({ command }) => {
+  // One epoch shows as much as the default's hundreds of steps.
+  const line = `"$0" "$1" ${command.replace(/^finetune/, "finetune --epochs 1")}`;
+  const options = { cwd: folderOfExamples(command), encoding: "utf8" };
+  const { status, stderr } = spawnSync("sh", ["-c", line, process.execPath, projectPath("dist/cli/main.js")], options);
+  expect(status, stderr).toBe(0);
 });
 
 test("every error code is documented", () => {
