@@ -1,4 +1,4 @@
-// Exposes the panels through Node-API. src/cpu/panel/imports.ts checks every range before it gets here.
+// Exposes the panels through Node-API. src/cpu/panel/native.node.ts checks every range before it gets here.
 #include <node_api.h>
 
 #include "panel.h"

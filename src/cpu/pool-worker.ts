@@ -1,7 +1,7 @@
+import { describePanel } from "#host/cpu/panel/native";
 import { runPoolWorker } from "#host/cpu/threads";
 import type { Address } from "./heap.js";
 import { JobBoard } from "./job-board.js";
-import { describePanel } from "./panel/imports.js";
 import { createRunner } from "./runner.js";
 
 export interface PoolWorkerData {

@@ -1,9 +1,8 @@
-import { loadAddon } from "#host/cpu/panel/addon";
+import { describePanel } from "#host/cpu/panel/native";
 import { startPoolWorker } from "#host/cpu/threads";
 import { OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
 import { type Code, JobBoard } from "./job-board.js";
-import { describePanel } from "./panel/imports.js";
 import type { PoolWorkerData } from "./pool-worker.js";
 import { createRunner, type Runner } from "./runner.js";
 import { threadCount } from "./thread-count.js";
@@ -55,7 +54,7 @@ export function runJob(code: Code, { tasks, work }: Workload): void {
 function callerState(): NonNullable<typeof caller> {
   if (!caller) {
     // A wrong setting is said here, and not from inside a kernel.
-    loadAddon();
+    describePanel();
     const argumentsAddress = heap().allocate(ARGUMENT_BYTES);
     caller = { argumentsAddress, run: createRunner(heap().memory, argumentsAddress, 0) };
   }

@@ -1,7 +1,7 @@
 import { cacheFolder } from "#host/checkpoint/hub/settings";
 import { whyNoSharing } from "#host/core/shared-memory";
+import { describePanel } from "#host/cpu/panel/native";
 import type { MemoryUse } from "../core/storage.js";
-import { describePanel } from "../cpu/panel/imports.js";
 import { threadCount } from "../cpu/thread-count.js";
 import { findGpu } from "../gpu/device.js";
 import { callEngine } from "./engine/client.js";

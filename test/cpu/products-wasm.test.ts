@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { describePanel } from "../../dist/cpu/panel/imports.js";
+import { describePanel } from "../../dist/cpu/panel/native.node.js";
 import { testProducts } from "../support/products.ts";
 
 process.env.OSSICLE_NATIVE = "0";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { conv1d, Embedding, linear } from "ossicle/nn";
 import { arange, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { hasNativePanel } from "../../dist/cpu/panel/imports.js";
+import { hasNativePanel } from "../../dist/cpu/panel/native.node.js";
 import { allocatePacked, frozenMatrices, packInto } from "../../dist/nn/packing.js";
 import { expectClose, failure, scoped } from "./check.ts";
 

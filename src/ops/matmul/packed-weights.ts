@@ -3,6 +3,8 @@
  * with a single row streams them at the speed of memory. They replace the rows, so the weights are still held once,
  * and in float16 if that changes none of them.
  */
+
+import { hasNativePanel } from "#host/cpu/panel/native";
 import { OssicleError } from "../../core/errors.js";
 import { narrow, rowMajor } from "../../core/layout.js";
 import { ceilDiv, product, roundUp, type Shape } from "../../core/shape.js";
@@ -12,7 +14,6 @@ import { axisLast, relaid, type View } from "../../core/view.js";
 import { Grid, grid, pointer, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { type PanelType, stripWidth } from "../../cpu/panel/contract.js";
-import { hasNativePanel } from "../../cpu/panel/imports.js";
 import { allocateOnCpu, elementsOf, temporary } from "../../cpu/storage.js";
 import { eachBlock, type Int, type Pointer, when } from "../../cpu/wasm/index.js";
 import { copyInto, rowMajorView } from "../map/write.js";
