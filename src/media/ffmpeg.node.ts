@@ -81,7 +81,7 @@ function optionsFor(path: string | undefined, header: Uint8Array, track: number)
   const piped = container === "mp4" ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"] : ["-i", "pipe:0"];
   const input = path ? ["file", "-i", `file:${path}`] : ["cache,pipe", ...piped];
   const options = ["-nostdin", "-v", "error", "-format_whitelist", FORMATS, "-protocol_whitelist", ...input];
-  // A broadcast starts and ends anywhere, and has its glitches. In any other file, an error means damage.
+  // A broadcast starts and ends anywhere, so only sound that does not decode counts there. Elsewhere, any error does.
   return [...options, "-map", `0:a:${track}`, ...OUTPUT, ...(container === "mpeg" ? NULL_OUTPUT : ["-xerror"])];
 }
 
@@ -104,7 +104,7 @@ async function outcomeOf(
   const [status, signal] = await once(child, "close");
   if (failedRead) return failedRead;
   if (SIGNS_OF_A_CUT.test(log)) return cutShort(name);
-  if (status === 0) return undefined;
+  if (status === 0 && !log.includes("Error while decoding")) return undefined;
   if (/matches no streams/.test(log)) return audioError(name, "it holds no audio");
   const reason = lastComplaint(log) || `it ended with ${signal ?? status}`;
   if (DAMAGE.test(log))
