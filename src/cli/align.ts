@@ -13,9 +13,10 @@ import { pageRateFor, plotPage } from "../viewer/page.node.js";
 import { runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
 import { EXIT } from "./exit.js";
+import { deepestHolding, type Inputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, languageTag, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
-import { deepestHolding, type Inputs, planRun, STANDARD_INPUT } from "./plan.js";
+import { planRun } from "./plan.js";
 import { clock, ProgressBar } from "./progress-bar.js";
 import { readTextFile } from "./text-file.js";
 

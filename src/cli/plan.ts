@@ -1,13 +1,10 @@
-/** Works out which recordings a command line names, and where each one's results go. */
-import { dirname, join, parse, relative, resolve, sep } from "node:path";
+/** Works out which recordings fall to a run, and where each one's results go. */
+import { join, parse, relative } from "node:path";
 import type { Command } from "commander";
-import { OssicleError } from "../core/errors.js";
 import { statIfPresent } from "../core/files.node.js";
-import { findAudioFiles } from "../media/find-audio.node.js";
 import type { Format } from "../text/formats.js";
+import { type Inputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, formatForFile, impliedFormat, type Shard } from "./options.js";
-
-export const STANDARD_INPUT = "-";
 
 /** The formats in which several results can follow each other. */
 const JOINABLE: readonly Format[] = ["txt", "json", "ctm"];
@@ -25,14 +22,6 @@ export interface Item {
   /** Its path below the root, without the extension. */
   readonly name: string;
   readonly destinations: Destination[];
-}
-
-export interface Inputs {
-  readonly inputs: readonly string[];
-  /** The folder whose layout an output folder mirrors. */
-  readonly root: string;
-  /** Whether the run is over a folder, a dataset or several files, even if that comes to one. */
-  readonly isBatch: boolean;
 }
 
 export interface Plan extends Pick<Inputs, "isBatch"> {
@@ -87,28 +76,4 @@ function inShard(shard: Shard | undefined, items: Item[]): Item[] {
   if (!shard) return items;
   const byName = items.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
   return byName.filter((_, place) => place % shard.count === shard.index);
-}
-
-/** The recordings, each once, and the deepest folder that holds all that was named. */
-export async function findInputs(names: readonly string[]): Promise<Inputs> {
-  const inputs = new Map<string, string>();
-  const folders: string[] = [];
-  let isBatch = names.length > 1;
-  for (const name of names) {
-    // A name that cannot be read fails in its turn, so that it does not stop the others.
-    const isFolder = name !== STANDARD_INPUT && (await statIfPresent(name).catch(() => undefined))?.isDirectory();
-    for (const input of isFolder ? await findAudioFiles(name) : [name]) inputs.set(resolve(input), input);
-    if (name !== STANDARD_INPUT) folders.push(isFolder ? name : dirname(name));
-    isBatch ||= Boolean(isFolder);
-  }
-  if (inputs.size === 0) throw new OssicleError("FILE_NOT_FOUND", `Found no audio files in ${names.join(" or ")}.`);
-  return { inputs: [...inputs.values()], root: deepestHolding(folders), isBatch };
-}
-
-export function deepestHolding(folders: readonly string[]): string {
-  return folders.map((folder) => resolve(folder)).reduce(commonFolder, resolve(folders[0] ?? "."));
-}
-
-function commonFolder(a: string, b: string): string {
-  return relative(a, b).split(sep)[0] === ".." ? commonFolder(dirname(a), b) : a;
 }

@@ -3,7 +3,7 @@ import { OssicleError } from "../core/errors.js";
 import { onFile } from "../core/files.node.js";
 import { MOST_CHARACTERS } from "../text/script.js";
 import { decodeUtf8 } from "../text/utf8.js";
-import { STANDARD_INPUT } from "./plan.js";
+import { STANDARD_INPUT } from "./inputs.js";
 
 const MOST_BYTES = 3 * MOST_CHARACTERS;
 

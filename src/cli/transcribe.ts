@@ -2,9 +2,10 @@ import { Command } from "commander";
 import { transcribe } from "../tasks/transcribe.js";
 import { runBatch } from "./batch.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
+import { findInputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
-import { findInputs, planRun, STANDARD_INPUT } from "./plan.js";
+import { planRun } from "./plan.js";
 import { ProgressBar } from "./progress-bar.js";
 
 export function transcribeCommand(signal: AbortSignal): Command {
