@@ -6,12 +6,13 @@ const SOUND = "aac ac3 aif aifc aiff amr ape au caf flac m4a m4b mka mp2 mp3 oga
 const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv webm wmv";
 const EXTENSIONS = new Set(`${SOUND} ${VIDEO}`.split(" "));
 
-export const isVideo = (path: string): boolean => VIDEO.split(" ").includes(extname(path).slice(1).toLowerCase());
+const extensionOf = (path: string): string => extname(path).slice(1).toLowerCase();
+const isVideo = (path: string): boolean => VIDEO.split(" ").includes(extensionOf(path));
 
-const stemOf = (path: string): string => path.slice(0, -extname(path).length);
+export const stemOf = (path: string): string => path.slice(0, -extname(path).length);
 
 export function hasAudioExtension(path: string): boolean {
-  return EXTENSIONS.has(extname(path).slice(1).toLowerCase());
+  return EXTENSIONS.has(extensionOf(path));
 }
 
 /**

@@ -3,7 +3,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { dirname, extname, join, resolve } from "node:path";
 import { onFile, pathOf, statIfPresent } from "../core/files.node.js";
-import { findAudioFiles, hasAudioExtension } from "../media/find-audio.node.js";
+import { findAudioFiles, hasAudioExtension, stemOf } from "../media/find-audio.node.js";
 import { datasetError } from "../text/dataset-error.js";
 import { parseJsonLines, parseTable } from "../text/table.js";
 import { decodeUtf8 } from "../text/utf8.js";
@@ -70,7 +70,7 @@ async function readIndexed(index: string): Promise<Dataset> {
 async function readPaired(folder: string): Promise<Dataset> {
   const dataset: Dataset = { examples: [], files: [], problems: [] };
   for (const path of await findAudioFiles(folder)) {
-    const stem = path.slice(0, -extname(path).length);
+    const stem = stemOf(path);
     const transcript = await firstFile(TRANSCRIPT_EXTENSIONS.map((extension) => stem + extension));
     const text = transcript && (await readText(transcript));
     if (transcript && text !== undefined) {

@@ -1,6 +1,7 @@
 /** Requests for single files. */
-import { messageOf, OssicleError } from "../../core/errors.js";
+import { messageOf } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { networkError } from "./network-error.js";
 
 const PROGRESS_INTERVAL_MS = 100;
 
@@ -49,8 +50,4 @@ export async function download(
   if (content.size < length)
     throw networkError(model, `got ${content.size} of the ${length} bytes of ${file}. Try again`);
   return content;
-}
-
-export function networkError(model: string, problem: string): OssicleError {
-  return new OssicleError("NETWORK", `Cannot download ${model}: ${problem}.`);
 }

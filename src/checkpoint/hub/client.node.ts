@@ -4,7 +4,8 @@ import { open } from "node:fs/promises";
 import { messageOf } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { COMMIT } from "./cache.node.js";
-import { MOST_RETRIES, networkError, pause, request } from "./request.node.js";
+import { networkError } from "./network-error.js";
+import { MOST_RETRIES, pause, request } from "./request.node.js";
 import { endpoint } from "./settings.node.js";
 
 export interface RemoteFile {

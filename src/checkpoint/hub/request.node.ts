@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, OssicleError } from "../../core/errors.js";
 import { throwIfCancelled } from "../../core/supervision.js";
+import { networkError } from "./network-error.js";
 import { accessTokenFor } from "./settings.node.js";
 
 /** No answer came at all, which is how a machine without a network looks. */
@@ -51,10 +52,6 @@ export async function pause(retries: number, signal?: AbortSignal, askedSeconds 
   await sleep(1000 * Math.min(seconds, LONGEST_PAUSE_SECONDS), undefined, { signal }).catch(() =>
     throwIfCancelled(signal),
   );
-}
-
-export function networkError(model: string, problem: string): OssicleError {
-  return new OssicleError("NETWORK", `Cannot download ${model}: ${problem}.`);
 }
 
 const mayPass = (status: number): boolean => status === 408 || status === 429 || status >= 500;

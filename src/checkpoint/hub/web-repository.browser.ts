@@ -3,7 +3,8 @@ import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { blobFile } from "../local-file.browser.js";
 import type { Repository, StoredFile } from "../repository.js";
 import { type Copy, dropCopy, findCopy, keepCopy } from "./cache.browser.js";
-import { download, networkError, request } from "./client.browser.js";
+import { download, request } from "./client.browser.js";
+import { networkError } from "./network-error.js";
 
 const ABSENT = "absent";
 

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { findJson, type Repository } from "../../checkpoint/repository.js";
 import { OssicleError } from "../../core/errors.js";
 import { Vocabulary } from "../../ctc/vocabulary.js";
-import { unsupported } from "../config.js";
+import { requireJson, unsupported } from "../config.js";
 import type { Config } from "./config.js";
 
 const Labels = v.record(v.string(), v.pipe(v.number(), v.integer(), v.minValue(0)));
@@ -28,8 +28,7 @@ const Settings = v.object({
 
 /** One token for each class of the model's head. The tokenizer may know more than that, or fewer. */
 export async function readVocabulary(repository: Repository, config: Config): Promise<Vocabulary> {
-  const labels = await findJson(repository, "vocab.json", Labels);
-  if (!labels) throw repository.lacks("vocab.json");
+  const labels = await requireJson(repository, "vocab.json", Labels);
   const settings = (await findJson(repository, "tokenizer_config.json", Settings)) ?? v.parse(Settings, {});
   if (settings.tokenizer_class?.includes("Phoneme"))
     throw unsupported(repository, "phoneme tokenizers are not implemented");

@@ -34,15 +34,10 @@ const calls: EngineCalls = {
   load: (ticket, named) =>
     supervised(ticket, async (supervision) => {
       const model = await shelf.load(ticket.id, named, supervision);
-      const { sampleRate } = model;
-      if (model.kind === "whisper") return { key: ticket.id, sampleRate, frameSeconds: model.hop / sampleRate };
+      const info = { key: ticket.id, sampleRate: model.sampleRate, frameSeconds: model.hop / model.sampleRate };
+      if (model.kind === "whisper") return info;
       const { tokens, blank, delimiter, special } = model.vocabulary;
-      return {
-        key: ticket.id,
-        sampleRate,
-        frameSeconds: model.hop / sampleRate,
-        vocabulary: { tokens, blank, delimiter, special },
-      };
+      return { ...info, vocabulary: { tokens, blank, delimiter, special } };
     }),
   unload: (key) => shelf.unload(key),
   frames: (ticket, key, audio, layer) =>

@@ -6,10 +6,7 @@ import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { framesNeeded } from "../../ctc/batch.js";
 import { Speller } from "../../ctc/spelling.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
-import { audibleMixer } from "../../media/mixer.js";
-import { monoPieces } from "../../media/mono.js";
-import { openFeed } from "../../media/open-feed.js";
-import { openTrack } from "../../media/open-track.js";
+import { streamAsHeard } from "../../media/read-audio.js";
 import { frameCount } from "../../models/wav2vec2/config.js";
 import { vocabularyOf } from "../../models/wav2vec2/tokenizer.js";
 import type { Pretrained } from "../../models/wav2vec2/trainable.js";
@@ -73,13 +70,11 @@ export async function readCorpus(
 
 /** A clip's samples, or the first of them that pass the limit on its length. */
 export async function readClip(path: string, sampleRate: number, channel?: number): Promise<Float32Array> {
-  using feed = await openFeed(path);
-  using track = await openTrack(feed, channel);
   const pieces: Float32Array[] = [];
   let length = 0;
-  for await (const piece of monoPieces(track, sampleRate, channel, audibleMixer())) {
-    pieces.push(piece);
-    length += piece.length;
+  for await (const { samples } of streamAsHeard(path, { sampleRate, channel })) {
+    pieces.push(samples);
+    length += samples.length;
     if (length > LONGEST_CLIP_SECONDS * sampleRate) break;
   }
   return joinArrays(Float32Array, pieces);

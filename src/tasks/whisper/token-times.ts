@@ -1,6 +1,5 @@
 /** When each token was said, from where the decoder looked as it wrote it. */
-import type { Hearing } from "../../models/whisper/hearing.js";
-import { FRAME_SECONDS } from "../../models/whisper/hearing.js";
+import { FRAME_SECONDS, type Hearing } from "../../models/whisper/hearing.js";
 import type { WhisperModel } from "../../models/whisper/load.js";
 import { monotonicAlign } from "../../sequence/monotonic/monotonic.js";
 import { fuse } from "../../tensor/combine.js";
