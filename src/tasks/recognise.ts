@@ -1,4 +1,4 @@
-/** The work of the tasks, as the engine does it. */
+/** Takes a track through a CTC model, a window at a time, as the engine does it. */
 
 import { Loudness } from "../audio/loudness.js";
 import { joinArrays } from "../core/arrays.js";

@@ -25,6 +25,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   const listening = new AbortController();
   let [stopAt, frame] = [Infinity, 0];
   let lit: HTMLElement | undefined;
+  let lastLit: HTMLElement | undefined;
   let tabStop: HTMLElement | undefined;
 
   function add<Tag extends keyof HTMLElementTagNameMap>(
@@ -59,7 +60,6 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   }
 
   /** The view follows the speech, unless the reader has scrolled away from it. */
-  let lastLit: HTMLElement | undefined;
   function light(button: HTMLElement | undefined): void {
     if (button === lit) return;
     lit?.classList.remove("playing");

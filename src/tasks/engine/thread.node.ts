@@ -48,7 +48,7 @@ export function holdExit(prepare: () => Promise<void>): void {
   });
 }
 
-/** The first may come before the event loop has looked for messages. A timer would take a millisecond. */
+/** Waits twice, since one immediate may come before the event loop has looked for messages. A timer would take a millisecond. */
 export const afterMessages = (): Promise<void> => setImmediate().then(setImmediate);
 
 export function portToCaller(): Port {

@@ -5,7 +5,7 @@ import type { Device } from "../../core/storage.js";
 export interface TrainingSettings {
   /** A name on the Hugging Face hub, or a folder. The default is facebook/wav2vec2-base-960h. */
   model: string;
-  /** Passes over the data. The default is as many as give 200 steps, or 1,500 for a new head, and at least 2. */
+  /** Passes over the data. The default is as many as give 200 steps, or 1,500 for a new head, from 2 to 100. */
   epochs: number;
   /** The highest rate, reached after a tenth of the steps. The default is 5e-5. */
   learningRate: number;
