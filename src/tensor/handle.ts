@@ -118,6 +118,7 @@ export abstract class Handle extends Elementwise<Tensor> implements Disposable {
 
   /** @internal */
   set origin(origin: Origin | undefined) {
+    // Reading the storage throws if this handle has been freed.
     if (this.storage) this.references.setOrigin(origin);
   }
 

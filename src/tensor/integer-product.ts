@@ -12,6 +12,7 @@ export function integerProduct(a: Tensor, b: Tensor): Tensor {
     const exact = a.cast("float64").matmul(b.cast("float64"));
     return exact.map((sum) => sum.sub(sum.div(RANGE).add(0.5).floor().mul(RANGE))).cast("int32");
   }
+  // Only for its check of the shapes.
   matmul.infer(
     [a, b].map(({ shape }) => ({ shape, dtype: "float32" })),
     {},

@@ -5,7 +5,10 @@ import { bytesOf } from "../cpu/storage.js";
 import { allocateOnGpu, upload } from "../gpu/storage.js";
 import type { Tensor } from "./tensor.js";
 
-/** Gives tensors storage on the GPU in place of their own. Those that shared storage still do. After an error, none has moved. */
+/**
+ * Gives tensors storage on the GPU in place of their own. Those that shared storage still do. After an error, none has
+ * moved.
+ */
 export function moveToGpu(tensors: readonly Tensor[]): void {
   const onCpu = [...new Set(tensors)].filter(({ device }) => device === "cpu");
   const copies = new Map<Storage, Storage>();

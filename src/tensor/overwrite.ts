@@ -1,6 +1,6 @@
 import { DTYPES, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
-import { type Formula, IDENTITY } from "../core/formula.js";
+import { IDENTITY } from "../core/formula.js";
 import { broadcastTo, repeatsElements } from "../core/layout.js";
 import { profileClock, recordCost } from "../core/profile.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
@@ -12,11 +12,7 @@ import { bytesRead, checkDevices } from "./dispatch.js";
 import { scope } from "./scope.js";
 import { isRecorded, isRecording, Leaf } from "./tape.js";
 import type { Tensor } from "./tensor.js";
-
-interface Traced {
-  readonly inputs: readonly Tensor[];
-  readonly formula: Formula;
-}
+import type { Traced } from "./trace.js";
 
 /** Evaluates a formula into `target`. Every check comes first, so after an error nothing has been written. */
 export function overwrite(operation: string, target: Tensor, traced: Traced, apply: Apply): void {

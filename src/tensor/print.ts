@@ -14,7 +14,7 @@ export function printTensor(x: Tensor): string {
 function printContent(x: Tensor): string {
   if (x.isDisposed) return "<freed>";
   if (x.device !== "cpu") return "<on the GPU>";
-  return printValues(x.data(), x.shape, (value) => spellAs(x.dtype, value), OPENING.length);
+  return printValues(x.data(), x.shape, x.dtype);
 }
 
 function spellAs(dtype: DType, value: number): string {
@@ -22,13 +22,8 @@ function spellAs(dtype: DType, value: number): string {
   return String(isFloat(dtype) ? Number(value.toPrecision(5)) : value);
 }
 
-/** Rows of aligned numbers as NumPy prints them, for a first line that is `indent` characters in. */
-function printValues(
-  values: ArrayLike<number>,
-  shape: Shape,
-  spell: (value: number) => string,
-  indent: number,
-): string {
+/** Rows of aligned numbers as NumPy prints them, lined up under a first row that follows `OPENING`. */
+function printValues(values: ArrayLike<number>, shape: Shape, dtype: DType): string {
   const shown = (size: number): (number | undefined)[] =>
     values.length > MOST_ELEMENTS && size > 6
       ? [0, 1, 2, undefined, size - 3, size - 2, size - 1]
@@ -37,7 +32,7 @@ function printValues(
 
   function print(axis: number, position: number): string {
     if (axis === shape.length) {
-      const text = spell(values[position]);
+      const text = spellAs(dtype, values[position]);
       width = Math.max(width, text.length);
       return text.padStart(width);
     }
@@ -45,7 +40,7 @@ function printValues(
       index === undefined ? "..." : print(axis + 1, position * shape[axis] + index),
     );
     const lineBreaks = "\n".repeat(shape.length - 1 - axis);
-    return `[${items.join(lineBreaks ? `,${lineBreaks}${" ".repeat(indent + axis + 1)}` : ", ")}]`;
+    return `[${items.join(lineBreaks ? `,${lineBreaks}${" ".repeat(OPENING.length + axis + 1)}` : ", ")}]`;
   }
 
   if (values.length === 0) return "[]";

@@ -42,8 +42,7 @@ export class References extends Holdings {
   }
 
   release(): void {
-    this.storage?.release();
-    this.storage = undefined;
+    this.setStorage(undefined);
     this.setFamily(undefined);
     this.setOrigin(undefined);
   }

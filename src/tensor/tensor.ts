@@ -68,7 +68,7 @@ export class Tensor extends GradientMethods {
   }
 
   /**
-   * A copy on the GPU.
+   * A copy on the GPU, or a view if it is already there.
    *
    * @example
    * await initGpu();
