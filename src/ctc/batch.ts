@@ -66,8 +66,8 @@ export function logProbabilitiesOf(logits: Tensor, firstFrame = 0): Tensor {
 }
 
 /** Takes a number from each frame's softmax, since one NaN there spreads to all. */
-export function checkFrames(samples: TypedArray, firstFrame = 0): void {
-  const broken = samples.findIndex(Number.isNaN);
+export function checkFrames(onePerFrame: TypedArray, firstFrame = 0): void {
+  const broken = onePerFrame.findIndex(Number.isNaN);
   if (broken >= 0) throw brokenFrame(firstFrame + broken);
 }
 

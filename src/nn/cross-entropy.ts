@@ -51,7 +51,7 @@ export function crossEntropy(
     }
 
     const logs = logits.cast(workingFloat(logits.dtype)).logSoftmax(axis);
-    const counts = isSoft
+    const isCounted = isSoft
       ? logs
           .detach()
           .sum(axis)
@@ -59,13 +59,13 @@ export function crossEntropy(
       : wanted.ne(ignoreIndex);
     const ofTarget = isSoft
       ? logs.mul(wanted).sum(axis)
-      : apply(gather, [logs, counts.select(wanted, 0).unsqueeze(axis)], { name: "crossEntropy", axis })[0].squeeze(
+      : apply(gather, [logs, isCounted.select(wanted, 0).unsqueeze(axis)], { name: "crossEntropy", axis })[0].squeeze(
           axis,
         );
     const smoothed =
       labelSmoothing > 0 ? ofTarget.mul(1 - labelSmoothing).add(logs.mean(axis).mul(labelSmoothing)) : ofTarget;
-    const losses = counts.select(smoothed.neg(), 0);
-    const result = reduction === "none" ? losses : losses.sum().div(reduction === "mean" ? counts.sum() : 1);
+    const losses = isCounted.select(smoothed.neg(), 0);
+    const result = reduction === "none" ? losses : losses.sum().div(reduction === "mean" ? isCounted.sum() : 1);
     return isFloat(logits.dtype) ? result.cast(logits.dtype) : result;
   });
 }

@@ -4,7 +4,7 @@ import { releaseTemporaries } from "../core/temporaries.js";
 import { PackedWeights, type Packing } from "../ops/matmul/packed-weights.js";
 import { Tensor } from "../tensor/tensor.js";
 
-/** A float32 tensor that can only be the weights of `linear`, `conv1d` or an `Embedding`. `packInto` fills it. */
+/** A float32 tensor that only products and an `Embedding` can read, as their weights. `packInto` fills it. */
 export function allocatePacked(shape: Shape, groups: number, packing: Packing): Tensor {
   return new Tensor({
     storage: new PackedWeights(shape, groups, packing),

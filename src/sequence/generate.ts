@@ -34,9 +34,9 @@ export async function generate(step: Step, options: GenerateOptions): Promise<Se
     using logits = await takeStep("generate", step, last, { index, parents, sequences }, signal);
     const [tokens, scores] = scope(() => {
       const rows = logits.detach().indexSelect(0, indicesFrom("generate", open));
-      const scores = checkedLogSoftmax("generate", rows);
+      const logProbabilities = checkedLogSoftmax("generate", rows);
       const drawn = sample(rows, { temperature, topK, topP, generator });
-      return [drawn.data(), scores.gather(1, drawn.unsqueeze(1)).data()];
+      return [drawn.data(), logProbabilities.gather(1, drawn.unsqueeze(1)).data()];
     });
     open.forEach((row, place) => {
       results[row].tokens.push(tokens[place]);

@@ -59,14 +59,14 @@ function nearestRows(vectors: Tensor, codes: Tensor): Int32Array {
     const { values, indices } = ranking.topk(Math.min(2, codeCount), { largest: false });
     const [least, runnerUp] = [0, -1].map((place) => values.slice(null, place).data());
     const squares = moved.mul(moved).sum(1).data();
-    return (indices.slice(null, 0).data() as Int32Array).map((nearest, row) => {
+    return (indices.slice(null, 0).data() as Int32Array).map((rankedFirst, row) => {
       const limit = least[row] + rounding * (Math.sqrt(squares[row]) + longest) ** 2;
       if (!Number.isFinite(limit))
         throw new OssicleError(
           "INVALID_ARGUMENT",
           "quantize: a vector or a code is not finite, or is too large to square.",
         );
-      if (runnerUp[row] > limit) return nearest;
+      if (runnerUp[row] > limit) return rankedFirst;
       return scope(() => nearestAmong(block.slice(row).data(), exactCodes, ranking.slice(row).data(), limit));
     });
   }

@@ -25,7 +25,6 @@ export function regulateLength(
   checkOptions("regulateLength", options, ["frames"]);
   checkRank("regulateLength", x, ["batch", "steps", "width"]);
   const [batch, steps, width] = x.shape;
-
   const { device } = x;
 
   return scope(() => {

@@ -16,7 +16,10 @@ export interface StepContext {
   readonly sequences: readonly (readonly number[])[];
 }
 
-/** From each row's last token, as int32 `[rows]`, to the logits of its next, as `[rows, classes]`. They may be on either device, and are then freed. */
+/**
+ * From each row's last token, as int32 `[rows]`, to the logits of its next, as `[rows, classes]`. They may be on either
+ * device, and are then freed.
+ */
 export type Step = (tokens: Tensor, context: StepContext) => Tensor | Promise<Tensor>;
 
 /** When decoding starts and stops. */

@@ -82,7 +82,8 @@ export class Bias {
     const match = context.match.followedBy(letters);
     const settled = context.settled + this.settings.hotwordWeight * match.completed;
     const advance =
-      this.settings.hotwordWeight * match.pending + (wordStart ? 0 : this.scale * this.spelling(letterCount, match));
+      this.settings.hotwordWeight * match.pending +
+      (wordStart ? 0 : this.scale * this.spellingCost(letterCount, match));
     const next = { settled, bias: settled + advance, history, state, letterCount, wordStart, match };
     return this.hasSpaces ? next : this.afterWord(next);
   }
@@ -106,7 +107,9 @@ export class Bias {
     const word = wordStart?.word ?? lm.numberOf(UNKNOWN);
     const listed = lm.logProbability(history, word);
     const logProbability =
-      wordStart?.word === undefined ? Math.max(listed, LEAST_FOR_UNKNOWN) + this.spelling(letterCount, match) : listed;
+      wordStart?.word === undefined
+        ? Math.max(listed, LEAST_FOR_UNKNOWN) + this.spellingCost(letterCount, match)
+        : listed;
     return this.betweenWords(settled + this.scale * logProbability + wordBonus, lm.after(history, word), match);
   }
 
@@ -117,7 +120,7 @@ export class Bias {
   }
 
   /** What it costs, in log10, to say which unknown word is meant. A hotword's spelling is given. */
-  private spelling(letterCount: number, match: Match): number {
+  private spellingCost(letterCount: number, match: Match): number {
     return match.isWithin ? 0 : this.perUnknownWord + PER_UNKNOWN_LETTER * letterCount;
   }
 }

@@ -35,9 +35,9 @@ export class Match {
 
 export class Hotwords {
   /** With a space at each end, where words have spaces, so that only whole words match. */
-  readonly phrases: ReadonlySet<string>;
+  private readonly phrases: ReadonlySet<string>;
   /** Every start of a phrase, short of the whole. */
-  readonly starts = new Set<string>();
+  private readonly starts = new Set<string>();
   readonly opening: Match;
   private readonly matches = new Map<string, Match>();
 

@@ -19,7 +19,7 @@ export class WordStart {
   private readonly children = new Map<string, WordStart | undefined>();
 
   private constructor(
-    readonly spelling: string,
+    private readonly spelling: string,
     /** All the model's words in order, of which those from `first` up to `end` start so. */
     private readonly entries: readonly Entry[],
     private readonly first: number,

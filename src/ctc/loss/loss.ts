@@ -33,6 +33,7 @@ const ctcLossOp: Op<{ blank: number; withGradient: boolean }> = {
   cpu: (inputs, outputs, { blank }) => ctcLossInto(outputs, inputs, blank),
   gpu: (inputs, outputs, { blank }) => ctcLossOnGpu(outputs, inputs, blank),
   gradient: {
+    // The second output, after the three inputs and the losses.
     saves: () => [4],
     backward: ({ upstream: [g], saved }) => [saved[4].mul(g.reshape([g.numel(), 1, 1]))],
   },
