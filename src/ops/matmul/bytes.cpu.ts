@@ -19,6 +19,7 @@ import {
   repeat,
   unravel,
   unrolled,
+  VECTOR_BYTES,
   Vector,
   variable,
 } from "../../cpu/wasm/index.js";
@@ -27,7 +28,6 @@ import {
 export const SPREAD_SPAN = 64;
 /** Each round of the reflection mixes four values that are so far apart. */
 const SPREAD_STRIDES = [4, 16];
-const BYTES_PER_VECTOR = 16;
 /** Adding it leaves a float's nearest whole number in the lowest bits. */
 const ROUNDER = 1.5 * 2 ** 23;
 const SMALLEST_STEP = 1e-30;
@@ -41,18 +41,19 @@ const roundingKernel = kernel<{
   blocks: Int;
   length: Int;
   areWeights: boolean;
-  source: Pointer;
-}>(({ arrays: [input], rows, output, blocks, length, areWeights, source }, task) => {
+  /** For one block, once it is spread. */
+  room: Pointer;
+}>(({ arrays: [input], rows, output, blocks, length, areWeights, room }, task) => {
   const row = input.at(...unravel(task, rows));
   repeat(blocks, (block) => {
     const target = output.at(task, block);
-    spread(source, row.at(block, length), length);
-    const { low, high } = rangeOf(source, length);
+    spread(room, row.at(block, length), length);
+    const { low, high } = rangeOf(room, length);
     const step = areWeights ? high.max(low.neg()).div(127) : high.sub(low).div(254);
     const inverse = step.like(1).div(step.atLeast(SMALLEST_STEP));
     // A whole number of steps, so that 0 stays 0.
     const middle = areWeights ? step.like(0) : high.add(low).mul(0.5).mul(inverse).round();
-    const total = writeBytes(target.at(INT8_HEADER), source, length, (values) => values.mul(inverse), middle);
+    const total = writeBytes(target.at(INT8_HEADER), room, length, (values) => values.mul(inverse), middle);
     target.storeLane(step);
     target.at(1).storeLane(step.mul(areWeights ? total : middle));
   });
@@ -73,7 +74,7 @@ function spread(target: Pointer, source: Pointer, length: Int): void {
 }
 
 /** Writes the weights that one row of words stands for, with their spreading undone. */
-export function readBack(target: View, words: View, length: number): void {
+export function readBytesBack(target: View, words: View, length: number): void {
   const [values, steps, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
   for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock(length)) {
     const bytes = new Int8Array(buffer, byteOffset + 4 * (word + INT8_HEADER), length);
@@ -106,7 +107,7 @@ const groupAt = (source: Pointer, index: Int): Vector[] =>
 /** It includes 0, and is NaN if any value is. */
 function rangeOf(source: Pointer, length: Int): { low: Vector; high: Vector } {
   const [low, high, total] = unrolled(3, () => variable(Vector.splat("float32", 0)));
-  range(0, length, BYTES_PER_VECTOR, (index) => {
+  range(0, length, VECTOR_BYTES, (index) => {
     const [a, b, c, d] = groupAt(source, index);
     low.set(low.atMost(a.atMost(b).atMost(c.atMost(d))));
     high.set(high.atLeast(a.atLeast(b).atLeast(c.atLeast(d))));
@@ -126,7 +127,7 @@ function writeBytes(
 ): Vector {
   const shift = middle.like(ROUNDER).sub(middle);
   const total = variable(Vector.splat("int32", 0));
-  range(0, length, BYTES_PER_VECTOR, (index) => {
+  range(0, length, VECTOR_BYTES, (index) => {
     const [a, b, c, d] = groupAt(source, index).map((values) =>
       inSteps(values).add(shift).bitsAs("int32").sub(values.like(ROUNDER)),
     );
@@ -147,7 +148,7 @@ export function roundedToBytes(input: View, length: number, areWeights: boolean)
   const [count, blocks, words] = [product(rows), width / length, wordsOfBlock(length)];
   const output = temporary("float32", [count, blocks, words]);
   roundingKernel(
-    { arrays, rows, output: grid(output), blocks, length, areWeights, source: scratch("float32", length) },
+    { arrays, rows, output: grid(output), blocks, length, areWeights, room: scratch("float32", length) },
     { tasks: count, work: 2 * count * width },
   );
   return relaid(output, rowMajor(shape.with(-1, blocks * words)));

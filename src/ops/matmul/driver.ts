@@ -1,4 +1,4 @@
-/** The one matrix product on the CPU: blocking, packing, threads and the final step around the panel. */
+/** The CPU's product of ordinary tensors: blocking, packing, threads and the final step around the panel. */
 
 import { DTYPES, type FloatType, workingFloat } from "../../core/dtype.js";
 import { IDENTITY } from "../../core/formula.js";
@@ -13,9 +13,10 @@ import { threadCount } from "../../cpu/thread-count.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { mapBlock } from "../map/map.cpu.js";
 import { fill, mapInto, temporaryCopy } from "../map/write.js";
+import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./blocking.js";
 import { launchDots, MOST_DOT_COLUMNS } from "./dot.cpu.js";
 import type { Product } from "./product.js";
-import { evenBlock, pack, packWindows, ROW_STEP, unpack, WORK_PER_PRODUCT } from "./strips.js";
+import { pack, packWindows, unpack } from "./strips.js";
 
 // A task's strips and sums should stay in the second-level cache, and a few rows of one block in the first.
 const STRIPS_PER_TASK = 4;

@@ -17,9 +17,10 @@ import { type PanelType, stripWidth } from "../../cpu/panel/contract.js";
 import { allocateOnCpu, elementsOf, temporary } from "../../cpu/storage.js";
 import { eachBlock, type Int, type Pointer, when } from "../../cpu/wasm/index.js";
 import { copyInto, rowMajorView } from "../map/write.js";
-import { readBack, roundedToBytes, SPREAD_SPAN, wordsOfBlock } from "./bytes.cpu.js";
+import { evenBlock } from "./blocking.js";
+import { readBytesBack, roundedToBytes, SPREAD_SPAN, wordsOfBlock } from "./bytes.cpu.js";
 import { HALVES_PER_VECTOR, tryHalving } from "./halves.cpu.js";
-import { evenBlock, pack } from "./strips.js";
+import { pack } from "./strips.js";
 
 export const STRIP_OUTPUTS = stripWidth("float32");
 /** The widest tile. */
@@ -146,7 +147,7 @@ export class PackedWeights extends Storage {
         relaid(this.strips, { shape: [length], strides: [STRIP_OUTPUTS], offset }),
       );
     }
-    if (this.type === "int8") readBack(target, words, this.channelsPerScale);
+    if (this.type === "int8") readBytesBack(target, words, this.channelsPerScale);
   }
 
   protected free(): void {

@@ -10,10 +10,10 @@ import { ACTIVATION, panel } from "../../cpu/panel/contract.js";
 import { eachBlock, type Int, type Pointer } from "../../cpu/wasm/index.js";
 import { mapBlock } from "../map/map.cpu.js";
 import { rowMajorView, temporaryCopy } from "../map/write.js";
+import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./blocking.js";
 import { roundedToBytes } from "./bytes.cpu.js";
 import { COLUMNS_PER_CALL, type PackedWeights, type Packing } from "./packed-weights.js";
 import type { ProductAttrs } from "./product.js";
-import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./strips.js";
 import { convolveByWinograd, suitsWinograd } from "./winograd.cpu.js";
 
 /** A task's rows should stay in the second-level cache while the weights stream past them. */

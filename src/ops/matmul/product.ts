@@ -4,7 +4,7 @@ import type { View } from "../../core/view.js";
 export interface ProductAttrs {
   /**
    * Applied to each result while it is still in the cache. It takes the result, then the op's further inputs, which
-   * broadcast to the output. This gradient does not cover it.
+   * broadcast to the output. The op's own gradient does not cover it.
    */
   readonly finish?: Formula;
   /** What `finish` consists of, if it is `activation(product + bias) + residual`. */

@@ -1,22 +1,12 @@
 /** Moves matrices into and out of the strips that the panel works on, inside a kernel. */
 
 import { workingFloat } from "../../core/dtype.js";
-import { ceilDiv, roundUp } from "../../core/shape.js";
 import { Grid } from "../../cpu/arguments.js";
 import { type PanelType, stripWidth } from "../../cpu/panel/contract.js";
 import { eachBlock, eachVector, type Int, type Pointer, repeat, Vector, when } from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
 
-/** A multiple of every panel's tile height. */
-export const ROW_STEP = 12;
-/** A multiply-add costs about this share of moving one element. */
-export const WORK_PER_PRODUCT = 1 / 16;
 const LINES_AT_ONCE = 8;
-
-/** A multiple of `step`, near `most` or below, that cuts `count` into blocks of about one size. */
-export function evenBlock(count: number, most: number, step: number): number {
-  return roundUp(count / ceilDiv(count, most), step);
-}
 
 /** Calls `body` with each strip of `[strip][lines][lane]`, its first column, and how many of its lanes are in use. */
 export function eachStrip(

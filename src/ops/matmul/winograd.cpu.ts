@@ -21,8 +21,8 @@ import { temporary } from "../../cpu/storage.js";
 import { threadCount } from "../../cpu/thread-count.js";
 import { eachBlock, eachVector, type Int, mapRow, Pointer, repeat, unravel } from "../../cpu/wasm/index.js";
 import { mapInto } from "../map/write.js";
+import { WORK_PER_PRODUCT } from "./blocking.js";
 import { COLUMNS_PER_CALL, type PackedWeights } from "./packed-weights.js";
-import { WORK_PER_PRODUCT } from "./strips.js";
 
 /** With fewer, reading five sets of weights in place of three would cost more than it saves. */
 const FEWEST_FRAMES = 144;
