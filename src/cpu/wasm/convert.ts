@@ -39,8 +39,8 @@ export function toStored(values: Vector, dtype: DType): Vector {
 }
 
 /** float32 has 13 more bits of fraction than float16, and an exponent bias larger by 112. */
-const EXTRA_BITS = 13;
-const EXTRA_BIAS = 112;
+export const EXTRA_BITS = 13;
+export const EXTRA_BIAS = 112;
 
 function fromHalfBits(half: Vector): Vector {
   const magnitude = half.and(0x7fff);

@@ -1,6 +1,7 @@
 /** Most checkpoints were trained in float16, and their float32 weights fit it exactly. */
 
 import type { Grid } from "../../cpu/arguments.js";
+import { EXTRA_BIAS, EXTRA_BITS } from "../../cpu/wasm/convert.js";
 import { type Int, range, repeat, Vector, variable } from "../../cpu/wasm/index.js";
 
 /** A row's length must be a multiple of this. */
@@ -8,8 +9,6 @@ export const HALVES_PER_VECTOR = 8;
 
 const LARGEST_HALF = 65_504;
 const SMALLEST_NORMAL_HALF = 2 ** -14;
-/** float32 has 13 more bits of fraction, and an exponent bias larger by 112. */
-const [EXTRA_BITS, EXTRA_BIAS] = [13, 112];
 
 /**
  * Writes `[height, width]` of float32 as float16, and gives whether any value did not fit. It is thrice as fast as a cast,

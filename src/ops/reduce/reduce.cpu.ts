@@ -22,7 +22,7 @@ import {
   type Vector,
 } from "../../cpu/wasm/index.js";
 import { fill } from "../map/write.js";
-import type { Rule } from "./rule.js";
+import { type Rule, readingOrder } from "./rule.js";
 
 const ROW_BLOCK = 4096;
 const COLUMN_BLOCK = 128;
@@ -32,7 +32,6 @@ interface Reduction {
   combine: VectorFunction;
   term: VectorFunction;
   type: ComputeType;
-
   length: Int;
   tasks: Int[];
   input: Grid;
@@ -92,7 +91,7 @@ const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
 export function reduceOnCpu(output: View, input: View, axes: readonly number[], rule: Rule): void {
   const { combine, identity } = rule;
   let { term = IDENTITY } = rule;
-  const { shape, strides } = input.layout;
+  const { shape } = input.layout;
   if (product(shape) === 0) {
     fill(output, identity as number);
     return;
@@ -102,8 +101,7 @@ export function reduceOnCpu(output: View, input: View, axes: readonly number[], 
     input.layout,
     allAxes(shape.length).filter((axis) => !axes.includes(axis)),
   );
-  const order = axes.toSorted((a, b) => (identity === undefined ? a - b : Math.abs(strides[b]) - Math.abs(strides[a])));
-  const [reduced] = mergeAxes([pickAxes(input.layout, order)], 1);
+  const [reduced] = mergeAxes([pickAxes(input.layout, readingOrder(input, axes, rule))], 1);
   let source = relaid(input, {
     shape: [...kept.shape, ...reduced.shape],
     strides: [...kept.strides, ...reduced.strides],

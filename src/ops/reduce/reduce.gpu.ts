@@ -9,7 +9,7 @@ import { temporaryOnGpu } from "../../gpu/storage.js";
 import { acrossTeam, rowsOf, teamFor, teamKernel } from "../../gpu/teams.js";
 import { printed } from "../../gpu/wgsl/formula.js";
 import { fill } from "../map/write.js";
-import type { Rule } from "./rule.js";
+import { type Rule, readingOrder } from "./rule.js";
 
 const MOST_PLACES_PER_MEMBER = 64;
 
@@ -57,8 +57,6 @@ export function reduceOnGpu(output: View, input: View, axes: readonly number[], 
     fill(output, identity as number);
     return;
   }
-  const { strides } = input.layout;
-  const order = axes.toSorted((a, b) => (identity === undefined ? a - b : Math.abs(strides[b]) - Math.abs(strides[a])));
   const width = Math.min(rows.width, teamFor(rows).team * MOST_PLACES_PER_MEMBER);
   const [blocks, type] = [ceilDiv(rows.width, width), typeOf(output)];
   const results =
@@ -71,7 +69,7 @@ export function reduceOnGpu(output: View, input: View, axes: readonly number[], 
       Value: alias(type),
       combine: printed(combine, type, 2),
       term: printed(term, type, 1),
-      input: source(input, along(...order), type),
+      input: source(input, along(...readingOrder(input, axes, rule)), type),
       output: target(results, ROWS),
       inOrder: identity === undefined,
       rowCount: rows.count,

@@ -1,4 +1,5 @@
 import type { Formula } from "../../core/formula.js";
+import type { View } from "../../core/view.js";
 
 /** How the elements of a row become one. */
 export interface Rule {
@@ -11,4 +12,9 @@ export interface Rule {
   readonly identity?: number;
   /** Applied to each element first. It needs an identity. */
   readonly term?: Formula;
+}
+
+/** The reduced axes, outermost first: as they lie in memory if the rule allows any order, and otherwise by number. */
+export function readingOrder({ layout: { strides } }: View, axes: readonly number[], { identity }: Rule): number[] {
+  return axes.toSorted((a, b) => (identity === undefined ? a - b : Math.abs(strides[b]) - Math.abs(strides[a])));
 }
