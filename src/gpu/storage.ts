@@ -56,7 +56,7 @@ export async function download({ storage, dtype, layout }: View): Promise<Uint8A
   if (length === 0) return new Uint8Array();
   const { queue, faults, indexCheck } = gpu();
   const reads = [queue.read(buffer, layout.offset * DTYPES[dtype].bytes, length), indexCheck.collect()] as const;
-  const [bytes, misfit] = await faults.vouchFor(Promise.all(reads));
-  if (misfit) throw misfit;
+  const [bytes, indexError] = await faults.vouchFor(Promise.all(reads));
+  if (indexError) throw indexError;
   return bytes;
 }

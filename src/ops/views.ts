@@ -1,7 +1,7 @@
-import type { Layout } from "../core/layout.js";
 import {
   type AxisSlice,
   broadcastTo,
+  type Layout,
   pickAxes,
   reshape as reshapeLayout,
   slice as sliceLayout,

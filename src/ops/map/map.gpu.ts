@@ -12,7 +12,7 @@ import { printed } from "../../gpu/wgsl/formula.js";
 import { densestAxis, inOrderOfStrides } from "./tiling.js";
 
 const TILE = 32;
-/** A tile's rows are one longer than they need be, so that a column's elements lie in different banks of memory. */
+/** How many fit in a workgroup. A tile's rows are one longer, so that a column's elements lie in different banks. */
 const MOST_TILES = Math.floor(LIMITS.workgroupBytes / (TILE * (TILE + 1) * WORD_BYTES));
 /** Narrower planes would leave most of a tile empty, and their lines are close enough together for the cache. */
 const NARROWEST_PLANE = 8;

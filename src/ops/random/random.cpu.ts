@@ -14,7 +14,7 @@ import {
   VECTOR_BYTES,
   Vector,
 } from "../../cpu/wasm/index.js";
-import { KEY_PARITY, keyOf, PRECISION, type RandomStream, ROTATIONS, ROUNDS, thresholdOf } from "./threefry.js";
+import { KEY_PARITY, keyOf, RANDOM_BITS, type RandomStream, ROTATIONS, ROUNDS, thresholdOf } from "./threefry.js";
 
 const BLOCK = 4096;
 
@@ -38,8 +38,8 @@ function threefry([key0, key1]: readonly Vector[], counter: readonly Vector[]): 
 function toUnitInterval([high, low]: readonly Vector[], dtype: DType): Vector {
   const topBits = (word: Vector, count: number): Vector =>
     convert(word.shiftRight(32 - count), DTYPES[dtype].computesIn).mul(2 ** -count);
-  const precision = PRECISION[dtype];
-  return precision ? topBits(high, precision) : topBits(high, 26).add(topBits(low, 27).mul(2 ** -26));
+  const bits = RANDOM_BITS[dtype];
+  return bits ? topBits(high, bits) : topBits(high, 26).add(topBits(low, 27).mul(2 ** -26));
 }
 
 interface Draw {

@@ -4,7 +4,7 @@ import type { View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { FLAT, target } from "../../gpu/arrays.js";
 import { kernel } from "../../gpu/kernel.js";
-import { KEY_PARITY, keyOf, PRECISION, type RandomStream, ROTATIONS, ROUNDS, thresholdOf } from "./threefry.js";
+import { KEY_PARITY, keyOf, RANDOM_BITS, type RandomStream, ROTATIONS, ROUNDS, thresholdOf } from "./threefry.js";
 
 type Draw = { output: Argument; keyLow: number; keyHigh: number; stream: number };
 
@@ -42,7 +42,7 @@ const chanceKernel = kernel<Draw & { threshold: number }>(
 );
 
 export function uniformOnGpu(output: View, stream: RandomStream): void {
-  uniformKernel({ ...drawOf(output, stream), bits: PRECISION[output.dtype] as number }, product(output.layout.shape));
+  uniformKernel({ ...drawOf(output, stream), bits: RANDOM_BITS[output.dtype] as number }, product(output.layout.shape));
 }
 
 export function chanceOnGpu({ storage }: View, stream: RandomStream, probability: number): void {

@@ -15,7 +15,7 @@ export const ROTATIONS = [13, 15, 26, 6, 17, 29, 16, 24];
 export const KEY_PARITY = 0x1bd11bda;
 
 /** As many random bits as the dtype holds exactly, so that rounding never gives 1. */
-export const PRECISION: Partial<Record<DType, number>> = { float32: 24, float16: 11, bfloat16: 8 };
+export const RANDOM_BITS: Partial<Record<DType, number>> = { float32: 24, float16: 11, bfloat16: 8 };
 
 export const keyOf = ({ seed }: RandomStream): number[] => [seed % 2 ** 32, Math.floor(seed / 2 ** 32)];
 

@@ -46,13 +46,13 @@ const softmaxKernel = kernel<{
   arrays: Grid[];
   rows: Int[];
   width: Int;
-  logarithm: boolean;
+  inLogs: boolean;
   /** Room for one row's odds, where the result's own is narrower or strided. */
   room: Pointer | undefined;
-}>(({ type, arrays, rows, width, logarithm, room }, task) => {
+}>(({ type, arrays, rows, width, inLogs, room }, task) => {
   const position = unravel(task, rows);
   const [target, source] = arrays.map((array) => array.row(...position));
-  if (logarithm) {
+  if (inLogs) {
     const { peak, total } = oddsOfRow(type, source, width);
     const logTotal = log(total);
     mapRow(type, width, target, (lanes) => lanes.load(source).sub(peak).sub(logTotal));
@@ -64,11 +64,11 @@ const softmaxKernel = kernel<{
 });
 
 /** From the upstream gradient `g` and the result `y`. */
-const gradientKernel = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; width: Int; logarithm: boolean }>(
-  ({ type, arrays, rows, width, logarithm }, task) => {
+const gradientKernel = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; width: Int; inLogs: boolean }>(
+  ({ type, arrays, rows, width, inLogs }, task) => {
     const position = unravel(task, rows);
     const [target, g, y] = arrays.map((array) => array.row(...position));
-    if (logarithm) {
+    if (inLogs) {
       const total = sumOf(type, width, (lanes) => lanes.load(g));
       mapRow(type, width, target, (lanes) => lanes.load(g).sub(expOfNegative(lanes.load(y)).mul(total)));
     } else {
@@ -78,19 +78,16 @@ const gradientKernel = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; 
   },
 );
 
-export function softmaxInto(output: View, input: View, axis: number, logarithm: boolean): void {
+export function softmaxInto(output: View, input: View, axis: number, inLogs: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
   const { arrays, rows, width } = alongRows([output, input], axis);
   const isRoomy = output.dtype === type && output.layout.strides[axis] === 1;
-  const room = logarithm || isRoomy ? undefined : scratch(type, width);
-  softmaxKernel(
-    { type, arrays, rows, width, logarithm, room },
-    { tasks: product(rows), work: 8 * product(rows) * width },
-  );
+  const room = inLogs || isRoomy ? undefined : scratch(type, width);
+  softmaxKernel({ type, arrays, rows, width, inLogs, room }, { tasks: product(rows), work: 8 * product(rows) * width });
 }
 
-export function softmaxGradientInto(output: View, g: View, y: View, axis: number, logarithm: boolean): void {
+export function softmaxGradientInto(output: View, g: View, y: View, axis: number, inLogs: boolean): void {
   const type = DTYPES[output.dtype].computesIn;
   const { arrays, rows, width } = alongRows([output, g, y], axis);
-  gradientKernel({ type, arrays, rows, width, logarithm }, { tasks: product(rows), work: 6 * product(rows) * width });
+  gradientKernel({ type, arrays, rows, width, inLogs }, { tasks: product(rows), work: 6 * product(rows) * width });
 }
