@@ -122,7 +122,7 @@ export function arange(...parameters: [...range: Range, options?: CreateOptions]
  * eye(1, 2, { dtype: "int32" }); // [[1, 0]]
  */
 export function eye(rows: number, columns?: number | CreateOptions, options: CreateOptions = {}): Tensor {
-  if (typeof columns !== "number") return eye(rows, rows, columns);
+  if (typeof columns !== "number") return eye(rows, rows, columns ?? options);
   checkShape("eye", [rows, columns]);
   checkOptions("eye", options, CREATE_OPTIONS);
   return created("eye", options, (dtype, device) => offsetsFromDiagonal(rows, columns, device).eq(0).cast(dtype));

@@ -50,3 +50,8 @@ test(
     expectClose(hilbert.inverse().slice(0, [0, 2]), [64, -2016], 0, 1e-6);
   }),
 );
+
+test("eye takes its options also when its columns are left undefined", () => {
+  using identity = eye(2, undefined, { dtype: "int32" });
+  expect(identity.data()).toEqual(Int32Array.of(1, 0, 0, 1));
+});
