@@ -1,6 +1,7 @@
 /** Has the ffmpeg on the PATH turn a file's sound into a stream of WAV. */
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { ascii, ByteReader, fieldsOf } from "./byte-reader.js";
@@ -16,15 +17,19 @@ const FORMATS =
 const OUTPUT = "-af aresample=async=1:min_hard_comp=0.02:first_pts=0 -c:a pcm_f32le -f wav -".split(" ");
 /** In MPEG's streams, ffmpeg counts time from the earliest track that it uses. So it is given a use for the picture. */
 const NULL_OUTPUT = "-map 0:a:0 -map 0:v? -c copy -t 1 -f null -".split(" ");
-/** ffmpeg succeeds after some of these. */
-const SIGNS_OF_A_CUT = /partial file|ended prematurely|moov atom not found|corrupt input packet|invalid PCM packet/i;
-const DAMAGE = /while decoding|corrupt decoded|\[(aac|alac|ac3|wmav2|mp3float) @/i;
+/** What ffmpeg's lines can mean. It may succeed after the first two kinds. */
+const SIGNS = {
+  cut: /partial file|ended prematurely|moov atom not found|corrupt input packet|invalid PCM packet/i,
+  damage: /while decoding|packet to decoder|decoding error|corrupt decoded/i,
+  noAudio: /matches no streams/,
+};
 /** Where the headers of AIFF and AU have their size, by their first bytes. */
 const SIZE_PLACES = new Map([
   ["FORM", 4],
   [".snd", 8],
 ]);
-const LOG_CHARACTERS = 2 ** 12;
+/** The part of ffmpeg, or the input, whose name starts a line. */
+const SPEAKER = /^(\[.*?\] |(file|pipe|cache):.*: )/;
 const PIECE_BYTES = 2 ** 18;
 
 export async function openWithFfmpeg(
@@ -92,10 +97,12 @@ async function outcomeOf(
   name: string,
   problem: string,
 ): Promise<OssicleError | undefined> {
-  let log = "";
+  const complaints: { [Kind in keyof typeof SIGNS | "last"]?: string } = {};
   let failedRead: OssicleError | undefined;
-  child.stderr.setEncoding("utf8").on("data", (text) => {
-    log = (log + text).slice(-LOG_CHARACTERS);
+  createInterface(child.stderr).on("line", (line) => {
+    complaints.last = line.replace(SPEAKER, "").trim() || complaints.last;
+    for (const kind of ["cut", "damage", "noAudio"] as const)
+      if (SIGNS[kind].test(line)) complaints[kind] ??= complaints.last;
   });
   // Its own errors only mean that ffmpeg has stopped reading.
   pipeline(input?.pieces(PIECE_BYTES) ?? [], child.stdin).catch((error) => {
@@ -103,23 +110,9 @@ async function outcomeOf(
   });
   const [status, signal] = await once(child, "close");
   if (failedRead) return failedRead;
-  if (SIGNS_OF_A_CUT.test(log)) return cutShort(name);
-  if (status === 0 && !log.includes("Error while decoding")) return undefined;
-  if (/matches no streams/.test(log)) return audioError(name, "it holds no audio");
-  const reason = lastComplaint(log) || `it ended with ${signal ?? status}`;
-  if (DAMAGE.test(log))
-    return audioError(name, `it is damaged (${reason}). To use the rest: ffmpeg -i INPUT rest.flac`);
-  return audioError(name, `${problem}, and ffmpeg cannot read it (${reason})`);
-}
-
-/** Without the name of the part of ffmpeg, or of the input, that starts it. */
-function lastComplaint(log: string): string {
-  return (
-    log
-      .trim()
-      .split("\n")
-      .at(-1)
-      ?.replace(/^(\[.*?\] |(file|pipe|cache):.*: )/, "")
-      .trim() ?? ""
-  );
+  const { cut, damage, noAudio, last = `it ended with ${signal ?? status}` } = complaints;
+  if (cut) return cutShort(name);
+  if (noAudio) return audioError(name, "it holds no audio");
+  if (damage) return audioError(name, `it is damaged (${damage}). To use the rest: ffmpeg -i INPUT rest.flac`);
+  return status === 0 ? undefined : audioError(name, `${problem}, and ffmpeg cannot read it (${last})`);
 }
