@@ -32,7 +32,7 @@ export function writeLocalFile(location: string | URL, content: string | AsyncIt
 }
 
 async function fill(stored: StoredFile, target: Uint8Array, position: number): Promise<void> {
-  // A model is read in hundreds of pieces, and waiting twice more for each would take as long as reading it.
+  // A model is read in hundreds of pieces, so only the reading of each goes through the thread pool.
   const file = openSync(stored.name, "r");
   using _ = { [Symbol.dispose]: () => closeSync(file) };
   for (let done = 0; done < target.length; ) {

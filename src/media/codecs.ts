@@ -7,7 +7,7 @@ export type Codec = "flac" | "mp3" | "opus" | "vorbis";
 
 export interface PacketDecoder {
   /** Samples at the start that the encoder added, where that follows from the codec and not from the container. */
-  readonly delay?: number;
+  readonly delay: number;
   /** Yields the channels of the next packets, if they complete any, cut to the positions from `start` up to `end`. */
   decode(packets: Uint8Array[], start: number, end?: number): AsyncGenerator<Float32Array[]>;
   free(): void;
@@ -51,14 +51,14 @@ export const DECODERS: Readonly<Record<Codec, (headers: readonly Uint8Array[]) =
     // This decoder takes only its own parser's pages, so packets are dressed as the parts of one that it looks at.
     const page = (packets: Uint8Array[]): OggPage =>
       ({ data: identification, codecFrames: packets.map((data) => ({ data, header: { vorbisSetup } })) }) as OggPage;
-    return adapt(decoder, (packets) => decoder.decodeOggPages([page(packets)]), 0);
+    return adapt(decoder, (packets) => decoder.decodeOggPages([page(packets)]));
   },
 };
 
 async function adapt(
   decoder: { ready: Promise<void>; free(): void },
   decodePackets: (packets: Uint8Array[]) => Decoded | Promise<Decoded>,
-  delay?: number,
+  delay = 0,
 ): Promise<PacketDecoder> {
   await decoder.ready;
   let position = 0;

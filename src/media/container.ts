@@ -64,14 +64,15 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
     const lateness = (await track.getFirstTimestamp()) - Math.max(await input.getFirstTimestamp(), 0);
 
     async function* blocks(decoded: Sound): AsyncGenerator<Float32Array[]> {
-      let seconds = Math.max(lateness, 0);
-      yield* silence(decoded, seconds);
+      let samples = 0;
+      yield* silence(decoded, lateness);
       for await (const block of decoded.blocks) {
-        seconds += block[0].length / decoded.sampleRate;
+        samples += block[0].length;
         yield block;
       }
       // The library has not taken all the bytes from there, or in a file any.
       for await (const _ of watched ?? []);
+      const seconds = Math.max(lateness, 0) + samples / decoded.sampleRate;
       if (duration && duration - seconds > slackSeconds) throw cutShort(name, seconds, duration);
     }
 

@@ -2,12 +2,13 @@ import { readdir, realpath } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { onFile, statIfPresent } from "../core/files.node.js";
 
-const SOUND = "aac ac3 aif aifc aiff amr ape au caf flac m4a m4b mka mp2 mp3 oga ogg opus sph w64 wav wave weba wma wv";
-const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv webm wmv";
-const EXTENSIONS = new Set(`${SOUND} ${VIDEO}`.split(" "));
+const SOUND =
+  "aac ac3 aif aifc aiff amr ape au caf flac m4a m4b mka mp2 mp3 oga ogg opus sph w64 wav wave weba wma wv".split(" ");
+const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv webm wmv".split(" ");
+const EXTENSIONS = new Set([...SOUND, ...VIDEO]);
 
 const extensionOf = (path: string): string => extname(path).slice(1).toLowerCase();
-const isVideo = (path: string): boolean => VIDEO.split(" ").includes(extensionOf(path));
+const isVideo = (path: string): boolean => VIDEO.includes(extensionOf(path));
 
 export const stemOf = (path: string): string => path.slice(0, -extname(path).length);
 

@@ -88,7 +88,7 @@ async function* decode(name: string, stream: Stream, pages: AsyncIterator<Page>)
       const audio = packets.filter((packet) => packet.length > 0 && !stream.isHeader(packet));
       if (audio.length > 0) {
         decoder ??= await DECODERS[stream.codec](stream.headers);
-        yield* decoder.decode(audio, decoder.delay ?? 0, isLast && granule > 0 ? granule : Infinity);
+        yield* decoder.decode(audio, decoder.delay, isLast && granule > 0 ? granule : Infinity);
       }
       if (isLast) return;
     }

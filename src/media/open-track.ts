@@ -6,11 +6,9 @@ import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./mp3-frames.js";
 import { openOgg } from "./ogg.js";
 import { isOgg } from "./ogg-pages.js";
 import { containerOf } from "./signatures.js";
-import { audioError, checkChannel, rethrowAsDamage, type Track } from "./track.js";
+import { audioError, checkChannel, HIGHEST_RATE, LOWEST_RATE, rethrowAsDamage, type Track } from "./track.js";
 import { isWav, openWav } from "./wav.js";
 
-const LOWEST_RATE = 1000;
-const HIGHEST_RATE = 768_000;
 const MOST_CHANNELS = 1024;
 const RAW_BLOCK_BYTES = 2 ** 18;
 

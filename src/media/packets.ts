@@ -31,7 +31,7 @@ async function* blocksOf(track: InputAudioTrack, codec: Codec, form: Form): Asyn
   const first = await track.getFirstTimestamp();
   const decoder = await DECODERS[codec](codec === "vorbis" ? splitLaced(header) : [header]);
   // What lies before time 0 is the encoder's delay, and whatever was trimmed.
-  const { delay = 0 } = decoder;
+  const { delay } = decoder;
   const skipped = -first > delay / sampleRate + ROUNDING_SECONDS ? Math.round(-first * sampleRate) : delay;
   let time = Math.max(first, 0);
   try {

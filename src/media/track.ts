@@ -1,5 +1,8 @@
 import { checkInteger, messageOf, OssicleError } from "../core/errors.js";
 
+export const LOWEST_RATE = 1000;
+export const HIGHEST_RATE = 768_000;
+
 /** A recording as it is stored, before mixing and resampling. */
 export interface Track extends Disposable {
   readonly name: string;

@@ -11,8 +11,8 @@ const LARGEST_HALF = 65_504;
 const SMALLEST_NORMAL_HALF = 2 ** -14;
 
 /**
- * Writes `[height, width]` of float32 as float16, and gives whether any value did not fit. It is thrice as fast as a cast,
- * since it need not round.
+ * Writes `[height, width]` of float32 as float16, and gives whether any value did not fit. Unlike a cast, it
+ * need not round.
  */
 export function tryHalving(target: Grid, source: Grid, [height, width]: readonly Int[]): Int {
   const [allBits, misfits] = [variable(Vector.splat("int32", 0)), variable(Vector.splat("int32", 0))];
