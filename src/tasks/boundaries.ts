@@ -21,8 +21,8 @@ const LEAD: Reach = { least: 0.05, usual: 0.06, most: 0.2 };
 const TAIL: Reach = { least: 0.03, usual: 0.1, most: 0.4 };
 /** Where two words meet, as a share of the time between their spikes. */
 const MEETING_POINT = 0.38;
-/** A shorter silence is the closure of a consonant. */
-const SHORTEST_PAUSE_SECONDS = 0.06;
+/** A silence up to the first is the closure of a consonant, and one from the second on is a pause. In seconds. */
+const [CLOSURE, PAUSE] = [0.06, 0.2];
 /** A word has ended once the level is this far below its peak, or this near to the pause's lowest. In decibels. */
 const [FADE, NOISE_MARGIN] = [30, 6];
 /** How much of a word, and of a pause, those levels are taken from. */
@@ -41,9 +41,9 @@ export class Boundaries {
   /** The pause between two words, which has no length if they run on. */
   private between(first: Extent, second: Extent): Extent {
     const [start, end] = [first.end + this.tail(first, second.start), second.start - this.lead(second, first.end)];
-    if (end - start >= SHORTEST_PAUSE_SECONDS) return { start, end };
     const meeting = first.end + MEETING_POINT * (second.start - first.end);
-    return { start: meeting, end: meeting };
+    const share = pauseShare(end - start);
+    return { start: meeting + share * (start - meeting), end: meeting + share * (end - meeting) };
   }
 
   private tail({ start, end }: Extent, limit: number): number {
@@ -76,10 +76,13 @@ export function withoutPauses({ start, end }: Extent, loudness: Loudness): Exten
   const threshold = fadedLevel(levels, around);
   const [before, after] = [levels, levels.toReversed()].map((inward) => {
     const seconds = inward.findIndex((level) => level > threshold) * loudness.stepSeconds;
-    return seconds >= SHORTEST_PAUSE_SECONDS ? seconds : 0;
+    return seconds * pauseShare(seconds);
   });
   return { start: start + before, end: end - after };
 }
+
+/** It rises by degrees, so that a codec's noise cannot make a word's edge jump. */
+const pauseShare = (silence: number): number => Math.min(Math.max((silence - CLOSURE) / (PAUSE - CLOSURE), 0), 1);
 
 const fadedLevel = (word: readonly number[], pause: readonly number[]): number =>
   Math.max(Math.max(...word) - FADE, Math.min(...pause) + NOISE_MARGIN);

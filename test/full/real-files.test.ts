@@ -40,8 +40,7 @@ async function expectCleanWords(path) {
   const words = wordsOf(await transcribe(path, { model }));
   expect(words.map(({ word }) => word)).toEqual(clean.map(({ word }) => word));
   expectClose([await latenessOf(path)], [0], 0.001);
-  // One pause in the sample is just too short to count, and a lossy codec can tip it, which moves the start after it.
-  const times = (list) => list.flatMap(({ word, start, end }) => (word === "IN" ? [end] : [start, end]));
+  const times = (list) => list.flatMap(({ start, end }) => [start, end]);
   expectClose(times(words), times(clean), 0.02);
 }
 
