@@ -4,8 +4,9 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { messageOf, OssicleError } from "../core/errors.js";
-import { ascii, ByteReader, fieldsOf } from "./byte-reader.js";
+import { ByteReader } from "./byte-reader.js";
 import { type Feed, streamFeed } from "./feed.js";
+import { checkWhole, wholePieces } from "./framing.js";
 import { containerOf, SIGNATURE_BYTES } from "./signatures.js";
 import { audioError, cutShort, type ForeignAudio, type Track } from "./track.js";
 import { openWav } from "./wav.js";
@@ -23,14 +24,8 @@ const SIGNS = {
   damage: /while decoding|packet to decoder|decoding error|corrupt decoded/i,
   noAudio: /matches no streams/,
 };
-/** Where the headers of AIFF and AU have their size, by their first bytes. */
-const SIZE_PLACES = new Map([
-  ["FORM", 4],
-  [".snd", 8],
-]);
 /** The part of ffmpeg, or the input, whose name starts a line. */
 const SPEAKER = /^(\[.*?\] |(file|pipe|cache):.*: )/;
-const PIECE_BYTES = 2 ** 18;
 
 export async function openWithFfmpeg(
   feed: Feed,
@@ -40,6 +35,7 @@ export async function openWithFfmpeg(
   const reader = new ByteReader(feed);
   const path = info.kind === "file" ? info.path : undefined;
   const header = await reader.peek(SIGNATURE_BYTES);
+  if (info.kind === "file") await checkWhole(feed, info.size);
   const child = spawn("ffmpeg", optionsFor(path, header, track), { windowsHide: true });
   await once(child, "spawn").catch((error) => {
     const obstacle = error.code === "ENOENT" ? "is not on the PATH" : `does not start (${messageOf(error)})`;
@@ -56,7 +52,6 @@ export async function openWithFfmpeg(
     if (piece.length > 0) return piece;
     const failure = await outcome;
     if (failure) throw failure;
-    if ((info.kind === "file" ? info.size : reader.position) < statedSize(header)) throw cutShort(info.name);
     return piece;
   }
 
@@ -71,13 +66,6 @@ export async function openWithFfmpeg(
     stop();
     throw error;
   }
-}
-
-/** ffmpeg passes over a cut in AIFF and AU, whose headers have their size. For others it is 0. */
-function statedSize(header: Uint8Array): number {
-  const place = SIZE_PLACES.get(ascii(header, 0));
-  // Written to a pipe, it is 0 or -1.
-  return place && header.length >= place + 4 ? fieldsOf(header).getInt32(place) : 0;
 }
 
 function optionsFor(path: string | undefined, header: Uint8Array, track: number): string[] {
@@ -105,7 +93,7 @@ async function outcomeOf(
       if (SIGNS[kind].test(line)) complaints[kind] ??= complaints.last;
   });
   // Its own errors only mean that ffmpeg has stopped reading.
-  pipeline(input?.pieces(PIECE_BYTES) ?? [], child.stdin).catch((error) => {
+  pipeline(input ? wholePieces(input) : [], child.stdin).catch((error) => {
     if (error instanceof OssicleError) failedRead = error;
   });
   const [status, signal] = await once(child, "close");
@@ -113,6 +101,8 @@ async function outcomeOf(
   const { cut, damage, noAudio, last = `it ended with ${signal ?? status}` } = complaints;
   if (cut) return cutShort(name);
   if (noAudio) return audioError(name, "it holds no audio");
-  if (damage) return audioError(name, `it is damaged (${damage}). To use the rest: ffmpeg -i INPUT rest.flac`);
-  return status === 0 ? undefined : audioError(name, `${problem}, and ffmpeg cannot read it (${last})`);
+  if (status === 0 && !damage) return undefined;
+  if (!damage && !child.stdout.readableDidRead)
+    return audioError(name, `${problem}, and ffmpeg cannot read it (${last})`);
+  return audioError(name, `it is cut short or damaged (${damage ?? last}). To use the rest: ffmpeg -i INPUT rest.flac`);
 }

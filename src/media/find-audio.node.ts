@@ -17,10 +17,17 @@ export function hasAudioExtension(path: string): boolean {
 }
 
 /**
- * The audio and video files in a folder and its subfolders, sorted. Hidden ones are left out, as is a video whose sound has been saved
- * under its name, and links are followed once.
+ * The audio and video files in a folder and its subfolders, sorted. A video whose sound has been saved under its name
+ * is left out.
  */
-export async function findAudioFiles(folder: string, visited = new Set<string>()): Promise<string[]> {
+export async function findAudioFiles(folder: string): Promise<string[]> {
+  const paths = (await filesBelow(folder, new Set())).filter(hasAudioExtension).sort();
+  const sounds = new Set(paths.filter((path) => !isVideo(path)).map(stemOf));
+  return paths.filter((path) => !(isVideo(path) && sounds.has(stemOf(path))));
+}
+
+/** Hidden ones are left out, and links are followed once. */
+async function filesBelow(folder: string, visited: Set<string>): Promise<string[]> {
   const [entries, real] = await onFile("read", folder, () =>
     Promise.all([readdir(folder, { withFileTypes: true }), realpath(folder)]),
   );
@@ -30,10 +37,7 @@ export async function findAudioFiles(folder: string, visited = new Set<string>()
   for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {
     const path = join(folder, entry.name);
     const target = entry.isSymbolicLink() ? await statIfPresent(path) : entry;
-    if (target?.isDirectory()) found.push(await findAudioFiles(path, visited));
-    else if (hasAudioExtension(path)) found.push([path]);
+    found.push(target?.isDirectory() ? await filesBelow(path, visited) : [path]);
   }
-  const paths = found.flat().sort();
-  const sounds = new Set(paths.filter((path) => !isVideo(path)).map(stemOf));
-  return paths.filter((path) => !(isVideo(path) && sounds.has(stemOf(path))));
+  return found.flat();
 }

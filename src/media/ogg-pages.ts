@@ -2,7 +2,7 @@
 import { joinArrays } from "../core/arrays.js";
 import { ascii, type ByteReader, fieldsOf } from "./byte-reader.js";
 import type { Feed } from "./feed.js";
-import { audioError } from "./track.js";
+import { audioError, cutShort } from "./track.js";
 
 export interface Page {
   readonly serial: number;
@@ -39,7 +39,7 @@ export async function* pagesOf(reader: ByteReader): AsyncGenerator<Page> {
   async function takeAll(count: number): Promise<Uint8Array> {
     const bytes = await reader.take(count);
     if (bytes.length === count) return bytes;
-    throw audioError(name, "it is cut short. To use the part that is there: ffmpeg -i INPUT part.flac");
+    throw cutShort(name);
   }
 
   for (let next = await reader.peek(4); next.length > 0; next = await reader.peek(4)) {

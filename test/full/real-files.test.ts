@@ -135,6 +135,26 @@ test.each([...BUILT_IN.slice(1), ...FOREIGN])("%s, cut off, is not passed off as
     await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /cut short|damaged/));
 });
 
+const NOISY_PICTURE = "-f lavfi -i nullsrc=size=160x120:rate=25:duration=8,geq=random(1)*255";
+
+test.each(["avi", "flv", "m2ts", "mpg", "mxf", "ts", "vob", "wmv"])(
+  "a video in %s is read whole, also if written to a pipe, and refused if cut within its picture",
+  async (extension) => {
+    const options = `${NOISY_PICTURE} -ar ${extension === "flv" ? 44_100 : 48_000}`;
+    const path = made(`film.${extension}`, options);
+    const format = { m2ts: "mpegts -mpegts_m2ts_mode 1", mpg: "mpeg", ts: "mpegts", wmv: "asf" }[extension];
+    for (const whole of [path, createReadStream(path), made("piped", `${options} -f ${format ?? extension} -`)])
+      expect((await readAudio(whole, { sampleRate: 1000 })).samples.length).toBeGreaterThan(7900);
+    const bytes = readFileSync(path);
+    // The last lies one byte into a packet of either transport stream.
+    for (const length of [Math.floor(0.31 * bytes.length), Math.floor(0.77 * bytes.length), 40 * 47 * 192 + 1]) {
+      writeFileSync(path, bytes.subarray(0, length));
+      for (const source of [path, createReadStream(path)])
+        await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /it is cut short\./));
+    }
+  },
+);
+
 test("a video without sound, and a playlist, are refused", async () => {
   await expect(readAudio(made("mute.avi", `${PICTURE} -an`))).rejects.toEqual(failure("BAD_AUDIO", /holds no audio/));
   const listed = made("private.aiff", "");
