@@ -19,7 +19,11 @@ export class ProgressBar implements Disposable {
 
   readonly update = (progress: Progress): void => {
     if (this.quiet) return;
-    const { stage, done, total, file } = progress;
+    const { stage, done, total, file, retrySeconds } = progress;
+    if (retrySeconds !== undefined) {
+      this.note(`The hub has not sent ${file}. Asking again in ${Math.ceil(retrySeconds)} s.`);
+      return;
+    }
     const label = { ...LABELS, download: `Downloading ${file}`, transcribe: this.subject }[stage];
     let phase = this.phases.get(stage);
     if (phase?.label !== label || done === 0) {

@@ -9,6 +9,8 @@ export interface Progress {
   total?: number;
   /** The file being downloaded. */
   file?: string;
+  /** Present when a request for that file has failed: the seconds until it is made again. */
+  retrySeconds?: number;
   /** The latest training step's loss. */
   loss?: number;
 }

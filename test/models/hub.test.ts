@@ -138,6 +138,27 @@ test("a hub that hangs up once is asked again", async () => {
   await expect(loadOnce()).resolves.toBeUndefined();
 });
 
+test("a hub that falls silent is asked again, from where it stopped", async () => {
+  let sent = 0;
+  const hub = await useHub({
+    interfere: (_, count) => count === 1,
+    sendWeights: (response, bytes) => (sent++ === 0 ? response.write(bytes.subarray(0, 999)) : response.end(bytes)),
+  });
+  vi.stubEnv("HF_HUB_DOWNLOAD_TIMEOUT", "0.5");
+  await loadOnce();
+  expect(hub.requests.map(({ range }) => range)).toContain("bytes=999-");
+  expect(readFileSync(cached("blobs", sha256(WEIGHTS))).equals(WEIGHTS)).toBe(true);
+});
+
+test("the command says when it waits for the hub", async () => {
+  await useHub({ interfere: (response, count) => count === 1 && response.writeHead(429, { "retry-after": 1 }).end() });
+  const { status, stderr } = await ossicle(["transcribe", SAMPLE, "--model", "test/tiny"]);
+  expect([status, stderr]).toEqual([
+    0,
+    expect.stringMatching(/^The hub has not sent config.json. Asking again in 1 s/),
+  ]);
+});
+
 test("cancelling ends the wait that a hub has asked for", async () => {
   await useHub({ interfere: (response) => response.writeHead(429, { "retry-after": 3600 }).end() });
   await expect(loadOnce({ signal: AbortSignal.timeout(300) })).rejects.toEqual(failure("CANCELLED"));

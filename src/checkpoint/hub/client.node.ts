@@ -2,10 +2,10 @@
 import { createHash } from "node:crypto";
 import { open } from "node:fs/promises";
 import { messageOf } from "../../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { type Progress, type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { COMMIT } from "./cache.node.js";
 import { networkError } from "./network-error.js";
-import { MOST_RETRIES, pause, request } from "./request.node.js";
+import { MOST_RETRIES, pause, type Retrying, request } from "./request.node.js";
 import { endpoint } from "./settings.node.js";
 
 export interface RemoteFile {
@@ -26,12 +26,19 @@ export async function lookUp(
   model: string,
   revision: string,
   fileName: string,
-  signal?: AbortSignal,
+  { onProgress, signal }: Supervision,
 ): Promise<RemoteFile | undefined> {
+  const onWait = (retrySeconds: number): void =>
+    onProgress?.({ stage: "download", file: fileName, done: 0, retrySeconds });
   const url = new URL(`${endpoint()}/${model}/resolve/${revision}/${encodeURIComponent(fileName)}`);
   let location = url;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-    const { status, headers } = await request(model, location, { method: "HEAD", redirect: "manual", signal });
+    const { status, headers } = await request(
+      model,
+      location,
+      { method: "HEAD", redirect: "manual" },
+      { signal, onWait },
+    );
     if (status === 404) return undefined;
     const commit = headers.get("x-repo-commit") ?? "";
     const etag = headers.get("x-linked-etag") ?? (status === 200 ? headers.get("etag") : null);
@@ -51,11 +58,13 @@ export async function lookUp(
 export async function download(remote: RemoteFile, path: string, { onProgress, signal }: Supervision): Promise<void> {
   const { model, fileName, etag, size } = remote;
   const hash = createHash("sha256");
-  const report = (): void => onProgress?.({ stage: "download", file: fileName, done, total: size });
+  const report = (more?: Partial<Progress>): void =>
+    onProgress?.({ stage: "download", file: fileName, done, total: size, ...more });
+  const onWait = (retrySeconds: number): void => report({ retrySeconds });
   let [done, reportedAt] = [0, -Infinity];
 
   await using file = await open(path, "wx");
-  for await (const bytes of contentOf(remote, signal)) {
+  for await (const bytes of contentOf(remote, { signal, onWait })) {
     done += bytes.length;
     if (done > (size ?? Infinity)) throw networkError(model, `${fileName} is longer than the hub said. Try again`);
     await file.appendFile(bytes);
@@ -72,14 +81,11 @@ export async function download(remote: RemoteFile, path: string, { onProgress, s
 }
 
 /** Goes on where a connection broke, for as long as that brings more. */
-async function* contentOf(
-  { model, fileName, url, size }: RemoteFile,
-  signal?: AbortSignal,
-): AsyncGenerator<Uint8Array> {
+async function* contentOf({ model, fileName, url, size }: RemoteFile, retrying: Retrying): AsyncGenerator<Uint8Array> {
   let [done, retries] = [0, 0];
   for (;;) {
     const before = done;
-    const response = await request(model, url, { signal, headers: done > 0 ? { range: `bytes=${done}-` } : {} });
+    const response = await request(model, url, { headers: done > 0 ? { range: `bytes=${done}-` } : {} }, retrying);
     if (!response.ok || !response.body)
       throw networkError(model, `the hub answered ${response.status} for ${fileName}`);
     // A server that knows no ranges starts again.
@@ -94,10 +100,10 @@ async function* contentOf(
       if (done < (size ?? 0)) throw new Error(`after ${done} of ${size} bytes`);
       return;
     } catch (error) {
-      throwIfCancelled(signal);
+      throwIfCancelled(retrying.signal);
       if (done === size) return;
       if (done > before) retries = 0;
-      else if (retries < MOST_RETRIES) await pause(retries++, signal);
+      else if (retries < MOST_RETRIES) await pause(retries++, retrying);
       else throw networkError(model, `the connection broke during ${fileName} (${messageOf(error)}). Try again`);
     }
   }

@@ -48,7 +48,7 @@ export class HubRepository implements Repository {
 
   private async lookUp(fileName: string): Promise<RemoteFile | undefined> {
     try {
-      const remote = await lookUp(this.name, this.commit ?? "main", fileName, this.supervision.signal);
+      const remote = await lookUp(this.name, this.commit ?? "main", fileName, this.supervision);
       if (!remote && this.commit) await this.cache.markAbsent(this.commit, fileName);
       return remote;
     } catch (error) {

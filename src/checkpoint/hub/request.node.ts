@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, OssicleError } from "../../core/errors.js";
 import { throwIfCancelled } from "../../core/supervision.js";
 import { networkError } from "./network-error.js";
-import { accessTokenFor } from "./settings.node.js";
+import { accessTokenFor, patienceSeconds } from "./settings.node.js";
 
 /** No answer came at all, which is how a machine without a network looks. */
 export class HubUnreachable extends OssicleError {}
@@ -14,15 +14,24 @@ const LONGEST_PAUSE_SECONDS = 60;
 /** A server was there, and hung up. */
 const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET"];
 
+class Stalled extends Error {}
+
+export interface Retrying {
+  readonly signal?: AbortSignal;
+  /** Told how long the wait before the next try is. */
+  onWait(seconds: number): void;
+}
+
 interface Asking {
   readonly method?: string;
   readonly redirect?: RequestRedirect;
   readonly headers?: Record<string, string>;
-  readonly signal?: AbortSignal;
 }
 
 /** Gives a response below 400, or a 404. The token goes to the hub alone; `fetch` drops it when redirected elsewhere. */
-export async function request(model: string, url: URL, asking: Asking): Promise<Response> {
+export async function request(model: string, url: URL, asking: Asking, retrying: Retrying): Promise<Response> {
+  const { signal } = retrying;
+  const patience = patienceSeconds();
   const token = await accessTokenFor(url);
   const headers = {
     ...asking.headers,
@@ -31,9 +40,9 @@ export async function request(model: string, url: URL, asking: Asking): Promise<
   };
   for (let retries = 0; ; retries++) {
     const mayRetry = retries < MOST_RETRIES;
-    const response = await fetch(url, { ...asking, headers }).catch((error) => {
-      throwIfCancelled(asking.signal);
-      if (mayRetry && DROPPED.includes(error.cause?.code)) return undefined;
+    const response = await fetchUnlessStalled(url, { ...asking, headers, signal }, patience).catch((error) => {
+      throwIfCancelled(signal);
+      if (mayRetry && (error instanceof Stalled || DROPPED.includes(error.cause?.code))) return undefined;
       throw new HubUnreachable(
         "NETWORK",
         `Cannot download ${model}: ${url.origin} cannot be reached (${messageOf(error)}). Check the connection, or give a model folder.`,
@@ -42,16 +51,33 @@ export async function request(model: string, url: URL, asking: Asking): Promise<
     if (response && (response.status < 400 || response.status === 404)) return response;
     await response?.body?.cancel();
     if (response && !(mayRetry && mayPass(response.status))) throw refusal(model, response.status);
-    await pause(retries, asking.signal, Number.parseFloat(response?.headers.get("retry-after") ?? ""));
+    await pause(retries, retrying, Number.parseFloat(response?.headers.get("retry-after") ?? ""));
   }
 }
 
+/** `fetch` would wait five minutes for each byte. */
+async function fetchUnlessStalled(url: URL, init: RequestInit, seconds: number): Promise<Response> {
+  const stall = new AbortController();
+  const timer = setTimeout(() => stall.abort(new Stalled(`nothing came for ${seconds} s`)), 1000 * seconds).unref();
+  const signal = init.signal ? AbortSignal.any([init.signal, stall.signal]) : stall.signal;
+  const response = await fetch(url, { ...init, signal });
+  const watch = new TransformStream({
+    transform(bytes, stream) {
+      timer.refresh();
+      stream.enqueue(bytes);
+    },
+  });
+  return new Response(response.body?.pipeThrough(watch), response);
+}
+
 /** Waits as long as a server has asked, and otherwise twice as long as the time before. */
-export async function pause(retries: number, signal?: AbortSignal, askedSeconds = Number.NaN): Promise<void> {
-  const seconds = askedSeconds >= 0 ? askedSeconds : FIRST_PAUSE_SECONDS * 2 ** retries;
-  await sleep(1000 * Math.min(seconds, LONGEST_PAUSE_SECONDS), undefined, { signal }).catch(() =>
-    throwIfCancelled(signal),
+export async function pause(retries: number, { signal, onWait }: Retrying, askedSeconds = Number.NaN): Promise<void> {
+  const seconds = Math.min(
+    askedSeconds >= 0 ? askedSeconds : FIRST_PAUSE_SECONDS * 2 ** retries,
+    LONGEST_PAUSE_SECONDS,
   );
+  onWait(seconds);
+  await sleep(1000 * seconds, undefined, { signal }).catch(() => throwIfCancelled(signal));
 }
 
 const mayPass = (status: number): boolean => status === 408 || status === 429 || status >= 500;

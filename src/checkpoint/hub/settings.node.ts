@@ -1,10 +1,13 @@
-/** The environment variables of Python's huggingface_hub, with the same defaults. */
+/** The environment variables of Python's huggingface_hub. */
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { invalidArgument, OssicleError } from "../../core/errors.js";
 
 const HUGGING_FACE = "https://huggingface.co";
+
+/** A mirror may have to fetch a file before it answers. */
+const USUAL_PATIENCE_SECONDS = 60;
 
 const { env } = process;
 
@@ -23,6 +26,13 @@ export function endpoint(): string {
 
 export function isOffline(): boolean {
   return /^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? "");
+}
+
+/** How long a connection may stay silent. */
+export function patienceSeconds(): number {
+  const seconds = Number(env.HF_HUB_DOWNLOAD_TIMEOUT || USUAL_PATIENCE_SECONDS);
+  if (seconds > 0) return Math.min(seconds, 86_400);
+  throw invalidArgument("HF_HUB_DOWNLOAD_TIMEOUT", "a number of seconds", env.HF_HUB_DOWNLOAD_TIMEOUT);
 }
 
 /** HF_TOKEN is meant for the hub in use. What `hf auth login` saved is meant for Hugging Face, and not for a mirror. */
