@@ -35,13 +35,16 @@ export async function runBatch(
   { plan: { items, isBatch }, files, bar, maxLineChars, needsAll }: Batch,
   task: Task,
 ): Promise<void> {
+  const skipped: string[] = [];
+
   async function isWanted({ path }: Destination): Promise<boolean> {
+    if (!path) return true;
     try {
-      if (path) await files.check(path);
+      await files.check(path);
       return true;
     } catch (error) {
       if (!(isBatch && error instanceof OssicleError && error.code === "FILE_EXISTS")) throw error;
-      bar.note(`Skipped: ${error.message}`);
+      skipped.push(path);
       return false;
     }
   }
@@ -76,6 +79,9 @@ export async function runBatch(
       process.exitCode = EXIT.failure;
     }
   }
+  if (skipped.length === 0) return;
+  const others = skipped.length > 1 ? ` and ${skipped.length - 1} more` : "";
+  bar.note(`Skipped what exists: ${skipped[0]}${others}. Pass --overwrite to write ${others ? "them" : "it"} again.`);
 }
 
 function concernsOneFile(error: unknown): error is OssicleError {

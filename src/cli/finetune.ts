@@ -44,6 +44,7 @@ async function run(
   signal: AbortSignal,
 ): Promise<void> {
   using bar = new ProgressBar(quiet);
+  let heldOutClips = 0;
   let remainingAfter: ((step: number) => number) | undefined;
 
   function onStart(plan: TrainingPlan): void {
@@ -51,6 +52,7 @@ async function run(
     // These are said even in a quiet run, since data is being left out.
     for (const reason of plan.skipped) console.error(`Skipped: ${reason}`);
     bar.note(describePlan(plan));
+    heldOutClips = plan.heldOutClips;
     const startedAt = performance.now();
     remainingAfter = (step) =>
       (((performance.now() - startedAt) / 1000) * (plan.steps - step)) / (step - plan.stepsDone);
@@ -60,7 +62,7 @@ async function run(
   const onEpoch = (result: EpochResult): void => bar.note(describeEpoch(result, remainingAfter?.(result.step)));
   const result = await finetune(dataset, { ...options, signal, onProgress: bar.update, onStart, onEpoch });
   bar.clear();
-  process.stdout.write(describeResult(result, options.output));
+  process.stdout.write(describeResult(result, options.output, heldOutClips));
 }
 
 function describePlan({
@@ -93,11 +95,11 @@ function describeEpoch({ epoch, trainingLoss, loss, wer, cer }: EpochResult, rem
   return `${start} held-out loss ${loss.toFixed(3)}, word errors ${percent(wer)}, character errors ${percent(cer)}${end}`;
 }
 
-function describeResult({ best, history: [before] }: Finetuning, output: string): string {
+function describeResult({ best, history: [before] }: Finetuning, output: string, heldOutClips: number): string {
   const verdict =
     best.wer > before.wer ? "The model was better before. Try a lower --learning-rate, or more data.\n" : "";
   return (
     `Saved epoch ${best.epoch} to ${output}, with a plot in ${PLOT_FILE}.\n` +
-    `Held-out word error rate: ${percent(before.wer)} before, ${percent(best.wer)} after.\n${verdict}`
+    `Word error rate on ${counted(heldOutClips, "held-out clip")}: ${percent(before.wer)} before, ${percent(best.wer)} after.\n${verdict}`
   );
 }

@@ -76,7 +76,7 @@ test("a folder is mirrored, past a bad file, and what exists is skipped", async 
   expect(read("out/deep/c.v2.txt")).toBe(`${TEXT}\n`);
   expect(await run("transcribe in/deep --output out/deep")).toMatchObject({
     status: 0,
-    stderr: expect.stringMatching(/^Skipped/),
+    stderr: "Skipped what exists: out/deep/c.v2.txt. Pass --overwrite to write it again.\n",
   });
 });
 
