@@ -43,13 +43,20 @@ export function runJob(code: Code, { tasks, work }: Workload): void {
   const { run } = callerState();
   const claims = Math.min(tasks, Math.floor(work / WORK_PER_CLAIM), threadCount() * MOST_CLAIMS_PER_THREAD);
   if (claims < 2) {
-    run(code, 0, tasks);
+    try {
+      run(code, 0, tasks);
+    } catch (error) {
+      throw kernelFailure(error);
+    }
     return;
   }
   const job = { code, tasks, tasksPerClaim: Math.floor(tasks / claims), heapBytes: heap().buffer.byteLength };
   const failure = startThreads().complete(job, run);
-  if (failure) throw new OssicleError("INTERNAL", `A kernel failed (${failure}). Please report this as a bug.`);
+  if (failure) throw kernelFailure(failure);
 }
+
+const kernelFailure = (failure: unknown): OssicleError =>
+  new OssicleError("INTERNAL", `A kernel failed (${failure}). Please report this as a bug.`);
 
 function callerState(): NonNullable<typeof caller> {
   if (!caller) {

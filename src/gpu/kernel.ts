@@ -98,8 +98,9 @@ function addPart({ parts, bindings, words }: Call, name: string, argument: Argum
   for (const word of argument.words) words.push(word);
 }
 
-function keyOf({ parts, switches }: Call): string {
-  return `${switches} ${parts.map(({ name, argument, binding }) => `${name}@${binding} ${argument.key}`)}`;
+function keyOf({ parts, numbers, switches }: Call): string {
+  const keys = parts.map(({ name, argument, binding }) => `${name}@${binding} ${argument.key}`);
+  return `${switches} ${numbers.map(([name]) => name)} ${keys}`;
 }
 
 function shaderOf({ parts, bindings, words, numbers, switches }: Call, lanes: number, source: string): string {

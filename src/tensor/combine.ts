@@ -85,7 +85,7 @@ export function where(condition: Tensor, whenTrue: Tensor | number, whenFalse: T
  * tril(ones([2, 2])); // [[1, 0], [1, 1]]
  */
 export function tril(x: Tensor, offset = 0): Tensor {
-  return triangle("tril", x, (offsets) => offsets.le(offset));
+  return triangle("tril", x, offset, (offsets) => offsets.le(offset));
 }
 
 /**
@@ -95,11 +95,12 @@ export function tril(x: Tensor, offset = 0): Tensor {
  * triu(ones([2, 2]), 1); // [[0, 1], [0, 0]]
  */
 export function triu(x: Tensor, offset = 0): Tensor {
-  return triangle("triu", x, (offsets) => offsets.ge(offset));
+  return triangle("triu", x, offset, (offsets) => offsets.ge(offset));
 }
 
-function triangle(operation: string, x: Tensor, isKept: (offsets: Tensor) => Tensor): Tensor {
+function triangle(operation: string, x: Tensor, offset: number, isKept: (offsets: Tensor) => Tensor): Tensor {
   checkTensors(operation, [x]);
+  if (!Number.isInteger(offset)) throw invalidArgument(`${operation}: the offset`, "a whole number", offset);
   if (x.ndim < 2) throw shapeError(operation, `needs matrices, but got shape ${formatShape(x.shape)}`);
   return scope(() =>
     isKept(offsetsFromDiagonal(x.size(-2), x.size(-1), x.device))

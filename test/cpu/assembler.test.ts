@@ -7,7 +7,7 @@ import { OPCODES } from "../../dist/cpu/wasm/instructions.js";
 const wabt = await createWabt();
 const disassembled = (bytes) => wabt.readWasm(bytes, { threads: true, check: false }).toText({});
 
-const STRUCTURAL = ["block", "loop", "if", "else", "end"];
+const STRUCTURAL = ["loop", "if", "else", "end"];
 
 function zeroImmediates(instruction) {
   if (/v128\.const|shuffle/.test(instruction)) return new Array(16).fill(0);

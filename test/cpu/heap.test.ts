@@ -70,7 +70,8 @@ test(
 
 test("a kernel that traps gives an error, and the pool goes on", () => {
   const stray = kernel(() => new Pointer("int32", Int.from(-64)).storeInt(1));
-  expect(() => stray({}, { tasks: 64, work: 1e9 })).toThrow(failure("INTERNAL", /out of bounds/));
+  for (const tasks of [1, 64])
+    expect(() => stray({}, { tasks, work: 1e9 })).toThrow(failure("INTERNAL", /out of bounds/));
   expect(scope(() => ones([1e6]).sum().item())).toBe(1e6);
 });
 

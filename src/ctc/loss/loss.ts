@@ -52,6 +52,7 @@ export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], o
   const { reduction = "mean", zeroInfinity = false } = options;
   const { blank, lengths } = checkBatch("ctcLoss", logits, options);
   checkChoice("ctcLoss: reduction", reduction, ["mean", "sum", "none"]);
+  checkChoice("ctcLoss: zeroInfinity", zeroInfinity, [true, false]);
   checkTargets("ctcLoss", logits, targets, blank);
   const dtype = sharedFloatType("ctcLoss", [logits]);
 
