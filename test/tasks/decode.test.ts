@@ -34,9 +34,10 @@ test("by default a letter is never taken for the blank where a padding token is 
 });
 
 test("repeats merge before blanks and special tokens are dropped, and words reach 60 ms before their spikes and 100 ms after", () => {
+  // That leaves 0.14 s between the first two, so their edges go four sevenths of the way from where they meet, 0.914.
   const words = [
-    { word: "BOOK", start: 0.04, end: 0.9, score: 0.75 },
-    { word: "OOK", start: 1.04, end: 1.6, score: 0.75 },
+    { word: "BOOK", start: 0.04, end: 0.906, score: 0.75 },
+    { word: "OOK", start: 0.986, end: 1.6, score: 0.75 },
   ];
   const last = { word: "B", start: 2.04, end: 2.3, score: 0.75 };
   expect(decodeLogits(spelt("_BBOO_OK||_O?OK|_____B_"), options)).toEqual({
@@ -48,6 +49,15 @@ test("repeats merge before blanks and special tokens are dropped, and words reac
     ],
     warnings: [],
   });
+});
+
+test("as a pause grows by a millisecond, no edge jumps", () => {
+  const edges = Array.from({ length: 450 }, (_, blanks) => {
+    const { segments } = decodeLogits(spelt(`B|${"_".repeat(blanks)}K`), { ...options, frameSeconds: 0.001 });
+    return [segments[0].words[0].end, segments[0].words[1].start];
+  });
+  const steps = edges.slice(1).flatMap((pair, index) => pair.map((edge, side) => Math.abs(edge - edges[index][side])));
+  expect(Math.max(...steps)).toBeLessThan(0.0035);
 });
 
 test("speech without a long pause is cut at its longest short one", () => {
