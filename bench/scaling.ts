@@ -1,4 +1,6 @@
-/** What a second thread gains the model, beside what it gains the bare panel, whose operands stay in each core's cache. */
+/**
+ * What a second thread gains the model, beside what it gains the bare panel, whose operands stay in each core's cache.
+ */
 import { Lineup } from "./contender.ts";
 import { workPath } from "./files.ts";
 import { type Entry, median, takeTurns } from "./race.ts";

@@ -20,7 +20,10 @@ function raceOn(name: string, makers: (() => Tensor)[], peers: readonly Runtime[
   return race({ task: "operation", settings, runtimes: [OSSICLE, ...peers], tolerance, rounds: 11 });
 }
 
-/** A minute of a tone that fades in and out, since resamplers treat the ends and the highest pitches each in their own way. */
+/**
+ * A minute of a tone that fades in and out, since resamplers treat the ends and the highest pitches each in their own
+ * way.
+ */
 function tone(): Tensor {
   const time = arange(60 * 44_100, { dtype: "float64" }).div(44_100);
   return time

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { loadModel, transcribe } from "ossicle";
 import { encodeWav, readAudio } from "ossicle/audio";
-import { percent } from "../dist/cli/progress-bar.js";
+import { percent } from "../dist/cli/amounts.js";
 import { readDataset } from "../dist/tasks/dataset.node.js";
 import { countErrors, ratesOf } from "../dist/text/error-rate.js";
 import { writtenOut } from "../dist/text/reading/written-out.js";
@@ -29,7 +29,9 @@ async function librispeech(): Promise<{
   return { clips, chapter: { path: workPath("chapter.wav"), text: whole.text } };
 }
 
-/** The first 30 s of a chapter, greedily and in English. Ossicle's time includes word times, and the peers' does not. */
+/**
+ * The first 30 s of a chapter, greedily and in English. Ossicle's time includes word times, and the peers' does not.
+ */
 export async function raceWhisper(precision: "float32" | "int8"): Promise<void> {
   const input = workPath("samples.f32");
   writeFileSync(input, (await readAudio((await librispeech()).chapter.path)).samples.subarray(0, 30 * 16_000));

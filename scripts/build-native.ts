@@ -1,6 +1,7 @@
 /**
- * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm panel runs.
- * With ALL_PLATFORMS set, zig builds it for every platform that ships, and compiles the C for those that have never been run.
+ * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm panel
+ * runs. With ALL_PLATFORMS set, zig builds it for every platform that ships, and compiles the C for those that have
+ * never been run.
  */
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";

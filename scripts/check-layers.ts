@@ -1,5 +1,6 @@
 /**
- * Checks that imports in src/ point down the layers, and that only a host's own files import that host. Biome finds cycles.
+ * Checks that imports in src/ point down the layers, and that only a host's own files import that host. Biome finds
+ * cycles.
  */
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";

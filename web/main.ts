@@ -1,5 +1,5 @@
 import { info, OssicleError } from "ossicle";
-import { counted } from "../dist/core/errors.js";
+import { counted } from "../dist/core/counted.js";
 import { untilCancelled } from "../dist/core/supervision.js";
 import { isRecording, setUpAudioInput } from "./audio-input.js";
 import { page } from "./elements.js";

@@ -5,7 +5,7 @@ import { layerNorm } from "ossicle/nn";
 import { monotonicAlign, quantize, sample } from "ossicle/sequence";
 import { fuse, Generator, initGpu, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
-import type { Precision } from "../../dist/core/storage.js";
+import type { Precision } from "../../dist/core/precision.js";
 import { describePanel } from "../../dist/cpu/panel/native.node.js";
 import { frameCount } from "../../dist/models/wav2vec2/config.js";
 import { loadTrainable, openPretrained } from "../../dist/models/wav2vec2/trainable.js";

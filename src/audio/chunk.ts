@@ -1,4 +1,4 @@
-import { checkChoice, checkInteger, checkOptions } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { ceilDiv, formatShape, sameShape, shapeError } from "../core/shape.js";
 import { overlapSum } from "../ops/unfold.js";
 import { fuse, pad } from "../tensor/combine.js";

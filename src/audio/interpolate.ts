@@ -1,5 +1,5 @@
+import { checkInteger } from "../core/checks.js";
 import { workingFloat } from "../core/dtype.js";
-import { checkInteger } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { sharedFloatType } from "../ops/op.js";
 import { fuse } from "../tensor/combine.js";
@@ -14,8 +14,8 @@ const blend = fuse((before, after, share) =>
 );
 
 /**
- * Stretches the last axis to `length` along straight lines, with each value at the centre of its step and the ends held.
- * It is for features: sound would alias, and needs `resample`.
+ * Stretches the last axis to `length` along straight lines, with each value at the centre of its step and the ends
+ * held. It is for features: sound would alias, and needs `resample`.
  *
  * @example
  * interpolate(tensor([0, 4]), 4); // [0, 1, 3, 4]

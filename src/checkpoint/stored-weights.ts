@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import { isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
+import type { Precision } from "../core/precision.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
-import type { Device, Precision } from "../core/storage.js";
+import type { Device } from "../core/storage.js";
 import { throwIfCancelled } from "../core/supervision.js";
 import { allocateOnCpu } from "../cpu/storage.js";
 import { allocateOnGpu } from "../gpu/storage.js";

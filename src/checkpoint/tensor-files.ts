@@ -1,6 +1,7 @@
 /** Whole safetensors files, to and from tensors by name. */
 import { openLocalFile, writeLocalFile } from "#host/checkpoint/local-file";
-import { checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
+import { invalidArgument, OssicleError } from "../core/errors.js";
 import { isPlainObject } from "../core/plain-object.js";
 import { product } from "../core/shape.js";
 import { allocateOnCpu, bytesOf, elementsOf } from "../cpu/storage.js";
@@ -41,7 +42,8 @@ export async function loadSafetensors(source: string | URL | Uint8Array): Promis
 }
 
 /**
- * Writes tensors from either device as a safetensors file, whole or not at all. They must not be changed in place until it is done.
+ * Writes tensors from either device as a safetensors file, whole or not at all. They must not be changed in place until
+ * it is done.
  *
  * @example
  * await saveSafetensors(new Linear(4, 2).stateDict(), "layer.safetensors", { metadata: { epoch: "3" } });

@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Command } from "commander";
-import { counted } from "../core/errors.js";
+import { counted } from "../core/counted.js";
 import { onFile, statIfPresent } from "../core/files.node.js";
 import { hasAudioExtension } from "../media/find-audio.node.js";
 import { streamAsHeard } from "../media/read-audio.js";
@@ -10,6 +10,7 @@ import { align } from "../tasks/align/align.js";
 import { readDataset } from "../tasks/dataset.node.js";
 import type { Transcript } from "../text/transcript.js";
 import { pageRateFor, plotPage } from "../viewer/page.node.js";
+import { clock } from "./amounts.js";
 import { runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
 import { EXIT } from "./exit.js";
@@ -17,7 +18,7 @@ import { deepestHolding, type Inputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, languageTag, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { planRun } from "./plan.js";
-import { clock, ProgressBar } from "./progress-bar.js";
+import { ProgressBar } from "./progress-bar.js";
 import { readTextFile } from "./text-file.js";
 
 interface AlignFlags extends CommonOptions {

@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { counted } from "../core/errors.js";
+import { counted } from "../core/counted.js";
 import { encodeWav } from "../media/encode-wav.js";
 import type { Audio } from "../media/open-feed.js";
 import { chooseClips, cutClips } from "../tasks/align/clips.js";
 import type { Transcript } from "../text/transcript.js";
+import { clock } from "./amounts.js";
 import type { OutputFiles } from "./output-files.js";
-import { clock } from "./progress-bar.js";
 
 const LONGEST_STEM = 48;
 

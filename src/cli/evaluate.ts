@@ -2,10 +2,11 @@ import { Command } from "commander";
 import { readDataset } from "../tasks/dataset.node.js";
 import { type Evaluation, evaluate } from "../tasks/evaluate.js";
 import type { Format } from "../text/formats.js";
+import { percent } from "./amounts.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
 import { type CommonOptions, formatForFile, withOutputOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
-import { ProgressBar, percent } from "./progress-bar.js";
+import { ProgressBar } from "./progress-bar.js";
 
 const REPORT_FORMATS: readonly Format[] = ["txt", "json"];
 

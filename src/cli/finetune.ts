@@ -1,10 +1,11 @@
 import { Command } from "commander";
-import { counted } from "../core/errors.js";
+import { counted } from "../core/counted.js";
 import { type FinetuneOptions, finetune } from "../tasks/finetune/finetune.js";
 import { PLOT_FILE } from "../tasks/finetune/output-folder.node.js";
 import type { EpochResult, Finetuning, TrainingPlan } from "../tasks/finetune/types.js";
+import { clock, percent } from "./amounts.js";
 import { type CommonOptions, positiveNumber, wholeNumber, withTaskOptions } from "./options.js";
-import { clock, ProgressBar, percent } from "./progress-bar.js";
+import { ProgressBar } from "./progress-bar.js";
 
 type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet" | "profile"> & { output: string };
 

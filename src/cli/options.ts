@@ -1,8 +1,9 @@
 import { extname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DEVICES, type Device, PRECISIONS, type Precision } from "../core/storage.js";
+import { isLanguageTag } from "../core/language-tag.js";
+import { PRECISIONS, type Precision } from "../core/precision.js";
+import { DEVICES, type Device } from "../core/storage.js";
 import { MOST_THREADS, setThreads } from "../cpu/thread-count.js";
-import { isLanguageTag } from "../ctc/spelling.js";
 import { DEFAULT_MODELS } from "../tasks/default-model.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
 import { startProfile } from "./profile-table.js";

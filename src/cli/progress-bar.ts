@@ -1,4 +1,5 @@
 import type { Progress } from "../core/supervision.js";
+import { bytes, clock } from "./amounts.js";
 
 const LABELS = { check: "Checking", evaluate: "Evaluating", train: "Training" };
 const BAR_WIDTH = 24;
@@ -68,15 +69,3 @@ function describeProgress({ stage, done, total, loss }: Progress, rate: number):
   const remaining = rate > 0 && done < total ? `, ${clock(Math.ceil((total - done) / rate))} left` : "";
   return `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${amount(done)} of ${amount(total)}${latest}${remaining}`;
 }
-
-function bytes(count: number): string {
-  return count < 1e6 ? `${Math.ceil(count / 1e3)} kB` : `${Math.round(count / 1e6)} MB`;
-}
-
-export function clock(seconds: number): string {
-  const parts = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
-  const [first, ...rest] = parts[0] > 0 ? parts : parts.slice(1);
-  return [first, ...rest.map((part) => String(part).padStart(2, "0"))].join(":");
-}
-
-export const percent = (rate: number): string => `${(100 * rate).toFixed(2)}%`;

@@ -1,5 +1,6 @@
+import { checkNoMore } from "./checks.js";
 import { Conditions } from "./conditions.js";
-import { checkNoMore, OssicleError } from "./errors.js";
+import { OssicleError } from "./errors.js";
 
 /**
  * The elementwise methods, shared by tensors and by the traced values inside `map` and `fuse`. Operands broadcast, and

@@ -1,4 +1,6 @@
-import { checkInteger, counted, describe, invalidArgument, OssicleError } from "./errors.js";
+import { checkInteger } from "./checks.js";
+import { counted } from "./counted.js";
+import { describe, invalidArgument, OssicleError } from "./errors.js";
 
 /** The length of each axis. */
 export type Shape = readonly number[];

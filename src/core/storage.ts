@@ -7,11 +7,6 @@ export type Device = "cpu" | "gpu";
 
 export const DEVICES: readonly Device[] = ["cpu", "gpu"];
 
-/** How a model holds its weights, and multiplies by them. */
-export type Precision = "float32" | "int8";
-
-export const PRECISIONS: readonly Precision[] = ["float32", "int8"];
-
 /** A tensor's type, without its values. */
 export interface Spec {
   readonly shape: Shape;

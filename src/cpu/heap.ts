@@ -12,8 +12,8 @@ const FEWEST_PAGES = 2 ** 10;
 /** Growing interrupts every thread, so it is done in large steps. Pages cost nothing until they are touched. */
 const GROWTH_PAGES = 2 ** 8;
 /**
- * A cache line. The heap starts and ends with one that is never handed out, so the address 0 means none, and a vector load may
- * overrun any block.
+ * A cache line. The heap starts and ends with one that is never handed out, so the address 0 means none, and a vector
+ * load may overrun any block.
  */
 const ALIGNMENT = 64;
 

@@ -1,7 +1,7 @@
 /** Apart from the pool, so that a thread which only starts tasks loads no kernels. */
 import { whyNoSharing } from "#host/core/shared-memory";
 import { coreCount } from "#host/cpu/threads";
-import { checkInteger } from "../core/errors.js";
+import { checkInteger } from "../core/checks.js";
 
 export const MOST_THREADS = 256;
 const MOST_DEFAULT_THREADS = 8;

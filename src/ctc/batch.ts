@@ -1,9 +1,11 @@
-import type { TypedArray } from "../core/dtype.js";
-import { checkInteger, counted, invalidArgument, OssicleError } from "../core/errors.js";
+/** What the CTC functions ask of a batch of logits and its targets. */
+
+import { checkInteger } from "../core/checks.js";
+import { counted } from "../core/counted.js";
+import { invalidArgument } from "../core/errors.js";
 import { checkLengths } from "../core/shape.js";
 import { isList } from "../tensor/nested.js";
-import { checkRank, inWorkingFloat } from "../tensor/operands.js";
-import { scope } from "../tensor/scope.js";
+import { checkRank } from "../tensor/operands.js";
 import type { Tensor } from "../tensor/tensor.js";
 
 /** What every CTC function takes. */
@@ -15,7 +17,6 @@ export interface CtcOptions {
 }
 
 export const CTC_OPTIONS = ["blank", "lengths"];
-const FRAMES_PER_BLOCK = 1024;
 
 /** Checks logits of `[batch, frames, classes]` against the options, and fills in the defaults. */
 export function checkBatch(operation: string, logits: Tensor, options: CtcOptions): Required<CtcOptions> {
@@ -55,40 +56,3 @@ export function checkTargets(
 export function framesNeeded(labels: readonly number[]): number {
   return labels.length + labels.filter((label, place) => label === labels[place - 1]).length;
 }
-
-/** The log-softmax of `[frames, classes]`, in float32 unless it is float64, and off the gradient tape. */
-export function logProbabilitiesOf(logits: Tensor, firstFrame = 0): Tensor {
-  return scope(() => {
-    const normalised = inWorkingFloat(logits).logSoftmax(-1);
-    checkFrames(normalised.slice(null, 0).data(), firstFrame);
-    return normalised;
-  });
-}
-
-/** Takes a number from each frame's softmax, since one NaN there spreads to all. */
-export function checkFrames(onePerFrame: TypedArray, firstFrame = 0): void {
-  const broken = onePerFrame.findIndex(Number.isNaN);
-  if (broken >= 0) throw brokenFrame(firstFrame + broken);
-}
-
-/** Visits the softmax of each frame of `[frames, classes]`. It lies from `start` on in an array of many frames. */
-export function eachFrameOfProbabilities(
-  logits: Tensor,
-  visit: (probabilities: TypedArray, start: number) => void,
-): void {
-  const [frames, classes] = logits.shape;
-  for (let first = 0; first < frames; first += FRAMES_PER_BLOCK) {
-    const block = scope(() =>
-      inWorkingFloat(logits.slice([first, first + FRAMES_PER_BLOCK]))
-        .softmax(-1)
-        .data(),
-    );
-    for (let start = 0; start < block.length; start += classes) {
-      if (Number.isNaN(block[start])) throw brokenFrame(first + start / classes);
-      visit(block, start);
-    }
-  }
-}
-
-const brokenFrame = (frame: number): OssicleError =>
-  new OssicleError("INVALID_ARGUMENT", `The logits of frame ${frame} hold NaN, or have no finite maximum.`);

@@ -1,9 +1,10 @@
-import { checkOptions } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
 import { fuse } from "../tensor/combine.js";
 import { checkOnCpu } from "../tensor/dispatch.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { CTC_OPTIONS, type CtcOptions, checkBatch, checkFrames } from "./batch.js";
+import { CTC_OPTIONS, type CtcOptions, checkBatch } from "./batch.js";
+import { checkFrames } from "./probabilities.js";
 
 /** One item's labels. */
 export interface Decoded {

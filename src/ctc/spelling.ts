@@ -1,6 +1,5 @@
 /** From a transcript as people write it to the characters that a model should give for it. */
 import { toAscii } from "#host/core/ascii";
-import { invalidArgument } from "../core/errors.js";
 import type { Vocabulary } from "./vocabulary.js";
 
 /** Signs that Unicode counts as punctuation, but that are read aloud. Dropping one would leave speech without text. */
@@ -11,13 +10,6 @@ const WORD_MARKS = "'·׳״་\u200c\u200d";
 /** Punctuation, controls and what cannot be seen. */
 const MARK = /[\p{P}\p{Cc}\p{Cf}\p{VS}|ʼ´`]/gu;
 const BETWEEN_LETTERS = /(?<=[\p{L}\p{M}\p{N}]).(?=[\p{L}\p{M}\p{N}])/uy;
-
-export const isLanguageTag = (text: string): boolean => /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?$/i.test(text);
-
-export function checkLanguage(task: string, language: string | undefined): void {
-  if (isLanguageTag(language ?? "und")) return;
-  throw invalidArgument(`${task}: language`, 'a tag such as "en" or "pt-BR"', language);
-}
 
 /** Without a vocabulary, it spells for one that is yet to be made: in lower case, with the marks within words. */
 export class Speller {

@@ -1,4 +1,5 @@
-import { checkInteger, checkOptions, describe, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkInteger, checkOptions } from "../core/checks.js";
+import { describe, invalidArgument, OssicleError } from "../core/errors.js";
 
 /** Which tokens are not plain text. */
 export interface VocabularyOptions {

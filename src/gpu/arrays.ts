@@ -1,6 +1,6 @@
 /**
- * Views as kernels see them: arrays with a fixed number of indices, whatever the view's rank, strides and dtype. One index
- * may run through several axes in row-major order, so no kernel needs a copy of a strided operand.
+ * Views as kernels see them: arrays with a fixed number of indices, whatever the view's rank, strides and dtype. One
+ * index may run through several axes in row-major order, so no kernel needs a copy of a strided operand.
  */
 import { DTYPES, type DType } from "../core/dtype.js";
 import { type Layout, mergeAxes, pickAxes } from "../core/layout.js";
@@ -47,8 +47,8 @@ export function target(view: View, indexing: Indexing, type = typeOf(view)): Arg
 }
 
 /**
- * As `source`, and `setName(...indices, values)` changes a `Run` of `RUN` neighbours along the last index. Narrow elements go a
- * word at a time where they can, which needs no atomics.
+ * As `source`, and `setName(...indices, values)` changes a `Run` of `RUN` neighbours along the last index. Narrow
+ * elements go a word at a time where they can, which needs no atomics.
  */
 export function targetInRuns(view: View, indexing: Indexing, type: WgslType): { runs: Argument; length: number } {
   const length = fillsWords(view, indexing) ? perWord(view.dtype) : 1;

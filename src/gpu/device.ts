@@ -29,8 +29,8 @@ let current: Gpu | undefined;
 let opening: Promise<Gpu> | undefined;
 
 /**
- * Opens the GPU and gives its name. After this, `toGpu` and operations on the GPU are synchronous. It opens it anew only
- * if it has failed.
+ * Opens the GPU and gives its name. After this, `toGpu` and operations on the GPU are synchronous. It opens it anew
+ * only if it has failed.
  *
  * @example
  * await initGpu();

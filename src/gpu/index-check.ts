@@ -5,8 +5,8 @@ import type { Queue } from "./queue.js";
 const NO_NOTE: Promise<OssicleError | undefined> = Promise.resolve(undefined);
 
 /**
- * Indices on the GPU cannot be checked before a kernel runs. So the kernel passes over one that is out of range and notes
- * it here, and the next read of any tensor throws.
+ * Indices on the GPU cannot be checked before a kernel runs. So the kernel passes over one that is out of range and
+ * notes it here, and the next read of any tensor throws.
  */
 export class IndexCheck {
   /** Whether there is a note, and then its operation, index and length. */

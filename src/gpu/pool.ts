@@ -11,7 +11,9 @@ const SPARE_BYTES = 2 ** 28;
 /** Nor may they take the total further than this past the most that was ever in use, or they could fill the device. */
 const MOST_GROWTH = { share: 1 / 8, bytes: 2 ** 25 };
 
-/** Keeps freed buffers for the next tensor of their size. Work is ordered, so one can be reused while work on it waits. */
+/**
+ * Keeps freed buffers for the next tensor of their size. Work is ordered, so one can be reused while work on it waits.
+ */
 export class BufferPool {
   /** The most bytes that one buffer can show to a kernel. */
   readonly largest: number;

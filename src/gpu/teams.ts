@@ -1,6 +1,6 @@
 /**
- * Kernels in which a team of lanes shares each row. A long row gets a whole workgroup, and short ones share one. The size
- * of a team is data, so no row length compiles a kernel of its own.
+ * Kernels in which a team of lanes shares each row. A long row gets a whole workgroup, and short ones share one. The
+ * size of a team is data, so no row length compiles a kernel of its own.
  */
 import { ceilDiv, product } from "../core/shape.js";
 import type { View } from "../core/view.js";

@@ -5,10 +5,11 @@ import { CAN_TRANSCODE } from "#host/media/transcode";
 import { ascii, type ByteReader } from "./byte-reader.js";
 import { type Codec, DECODERS } from "./codecs.js";
 import type { Feed } from "./feed.js";
+import { oneFlacFile } from "./flac.js";
 import { wholeMatroska } from "./matroska.js";
 import { decodePackets, silence } from "./packets.js";
 import { containerOf } from "./signatures.js";
-import { audioError, cutShort, ForeignAudio, joinedRecordings, type Sound, type Track } from "./track.js";
+import { audioError, cutShort, ForeignAudio, type Sound, type Track } from "./track.js";
 
 /** Those that usually hold AAC are for a browser's decoder, and in Node tell the codec and the length. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
@@ -114,24 +115,4 @@ function sequentialSource(pieces: AsyncIterator<Uint8Array>, isMp4: boolean): bu
     },
   });
   return new bunny.ReadableStreamSource(stream, isMp4 ? MP4_STREAM_OPTIONS : SOURCE_OPTIONS);
-}
-
-/** The library would stop where a second FLAC file starts, so the bytes are watched for one on their way to it. */
-async function* oneFlacFile(reader: ByteReader): AsyncGenerator<Uint8Array> {
-  const start = reader.position;
-  for (
-    let ahead = await reader.peek(STREAM_PIECE_BYTES + 8);
-    ahead.length > 0;
-    ahead = await reader.peek(STREAM_PIECE_BYTES + 8)
-  ) {
-    for (let at = ahead.indexOf(0x66, reader.position === start ? 1 : 0); at >= 0; at = ahead.indexOf(0x66, at + 1)) {
-      if (isFlac(ahead.subarray(at))) throw joinedRecordings(reader.feed.info.name, "end to end");
-    }
-    yield await reader.take(STREAM_PIECE_BYTES);
-  }
-}
-
-/** The marker, and the header of a first block of 34 bytes. */
-function isFlac(bytes: Uint8Array): boolean {
-  return ascii(bytes, 0) === "fLaC" && ascii(bytes, 5, 3) === "\0\0\x22";
 }

@@ -7,8 +7,8 @@ const LONGEST_HEADER = 12;
 const PIECE_BYTES = 2 ** 16;
 
 /**
- * Gives the bytes, and throws if they end within an element or a second file starts. An element is an id, a size and a content.
- * A live recording leaves the outer ones' sizes open, and those are entered.
+ * Gives the bytes, and throws if they end within an element or a second file starts. An element is an id, a size and a
+ * content. A live recording leaves the outer ones' sizes open, and those are entered.
  */
 export async function* wholeMatroska(reader: ByteReader): AsyncGenerator<Uint8Array> {
   const { name } = reader.feed.info;

@@ -1,5 +1,6 @@
 import { openFile } from "#host/media/file-feed";
-import { checkInteger, invalidArgument } from "../core/errors.js";
+import { checkInteger } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import { type FeedInfo, type OpenFeed, reading, streamFeed } from "./feed.js";
 import { fetchFeed } from "./fetch-feed.js";
 

@@ -1,5 +1,5 @@
 import { joinArrays } from "../core/arrays.js";
-import { checkOptions } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
 import { audibleMixer, meanOf } from "./mixer.js";
 import { monoPieces } from "./mono.js";
 import { type Audio, type AudioSource, openFeed } from "./open-feed.js";

@@ -1,4 +1,5 @@
-import { checkInteger, messageOf, OssicleError } from "../core/errors.js";
+import { checkInteger } from "../core/checks.js";
+import { messageOf, OssicleError } from "../core/errors.js";
 
 export const LOWEST_RATE = 1000;
 export const HIGHEST_RATE = 768_000;

@@ -1,4 +1,5 @@
-import type { Device, Precision } from "../core/storage.js";
+import type { Precision } from "../core/precision.js";
+import type { Device } from "../core/storage.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
 

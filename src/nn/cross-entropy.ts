@@ -1,5 +1,6 @@
+import { checkChoice, checkOptions } from "../core/checks.js";
 import { isFloat, workingFloat } from "../core/dtype.js";
-import { checkChoice, checkOptions, invalidArgument } from "../core/errors.js";
+import { invalidArgument } from "../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { gather } from "../ops/gather/gather.js";
 import { indicesFrom } from "../tensor/create.js";

@@ -1,4 +1,5 @@
-import { checkOptions, invalidArgument } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import { sharedFloatType } from "../ops/op.js";
 import { fuse } from "../tensor/combine.js";
 import { checkTensors } from "../tensor/handle.js";

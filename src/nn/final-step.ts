@@ -1,4 +1,4 @@
-import { checkChoice } from "../core/errors.js";
+import { checkChoice } from "../core/checks.js";
 import type { Expr } from "../core/expr.js";
 import { Formula } from "../core/formula.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../core/shape.js";

@@ -1,4 +1,4 @@
-import { checkOptions } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { matmul } from "../ops/matmul/matmul.js";
 import { sharedFloatType } from "../ops/op.js";

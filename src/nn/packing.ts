@@ -21,7 +21,9 @@ export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void
   }
 }
 
-/** The weights of a convolution that will not change, in the form that suits their device. It is for the caller's scope. */
+/**
+ * The weights of a convolution that will not change, in the form that suits their device. It is for the caller's scope.
+ */
 export function frozenFilters(weights: Tensor, groups: number): Tensor {
   if (weights.device !== "cpu") return weights;
   const packed = allocatePacked(weights.shape, groups, "float32");

@@ -1,4 +1,5 @@
-import { checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
+import { invalidArgument, OssicleError } from "../core/errors.js";
 import { isPlainObject } from "../core/plain-object.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { checkDevices } from "../tensor/dispatch.js";

@@ -1,5 +1,5 @@
+import { checkInteger, checkOptions } from "../core/checks.js";
 import type { DType } from "../core/dtype.js";
-import { checkInteger, checkOptions } from "../core/errors.js";
 import type { Shape } from "../core/shape.js";
 import { full } from "../tensor/create.js";
 import { type Generator, rand, randn } from "../tensor/random.js";

@@ -1,4 +1,5 @@
-import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+import { checkInteger, checkOptions } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { checkedLogSoftmax } from "./log-softmax.js";

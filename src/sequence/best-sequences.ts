@@ -1,4 +1,4 @@
-import { checkInteger } from "../core/errors.js";
+import { checkInteger } from "../core/checks.js";
 import { stack } from "../tensor/combine.js";
 import { arange, zeros } from "../tensor/create.js";
 import { checkOnCpu } from "../tensor/dispatch.js";
@@ -8,8 +8,9 @@ import type { Tensor } from "../tensor/tensor.js";
 import { checkedLogSoftmax } from "./log-softmax.js";
 
 /**
- * The `count` sequences of `[batch, steps, classes]` with the highest sums of log-softmax, best first: int32 `tokens` of
- * `[batch, count, steps]`, and `scores` of `[batch, count]`. It is exact, since the steps do not depend on each other.
+ * The `count` sequences of `[batch, steps, classes]` with the highest sums of log-softmax, best first: int32 `tokens`
+ * of `[batch, count, steps]`, and `scores` of `[batch, count]`. It is exact, since the steps do not depend on each
+ * other.
  *
  * @example
  * bestSequences(tensor([[[0, 2], [1, 0]]]), 2).tokens; // [[[1, 0], [1, 1]]]

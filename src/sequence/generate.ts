@@ -1,4 +1,4 @@
-import { checkOptions } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
 import { indicesFrom } from "../tensor/create.js";
 import { Generator } from "../tensor/random.js";
 import { scope } from "../tensor/scope.js";

@@ -16,8 +16,8 @@ const DISTANCES_PER_BLOCK = 2 ** 21;
 const ROUNDING = { float32: 2 ** -24, float64: 2 ** -53 };
 
 /**
- * For each vector of `[..., width]`, the nearest row of `[codes, width]` by Euclidean distance, and its int32 index. Ties
- * go to the lower index. The gradient of `values` passes straight through to `x`, and none goes to the codebook.
+ * For each vector of `[..., width]`, the nearest row of `[codes, width]` by Euclidean distance, and its int32 index.
+ * Ties go to the lower index. The gradient of `values` passes straight through to `x`, and none goes to the codebook.
  *
  * @example
  * quantize(tensor([[0.9], [0.2]]), tensor([[0], [1]])).indices; // [1, 0]
@@ -41,8 +41,9 @@ export function quantize(x: Tensor, codebook: Tensor): { values: Tensor; indices
 }
 
 /**
- * |x - c|² is |c|² - 2 x·c plus a term that all codes share, so one product ranks them. Far from the origin that cancels
- * badly, so the codes are centred, and those that rounding could have put in the wrong order are compared directly.
+ * |x - c|² is |c|² - 2 x·c plus a term that all codes share, so one product ranks them. Far from the origin that
+ * cancels badly, so the codes are centred, and those that rounding could have put in the wrong order are compared
+ * directly.
  */
 function nearestRows(vectors: Tensor, codes: Tensor): Int32Array {
   const [[count, width], codeCount] = [vectors.shape, codes.size(0)];

@@ -1,4 +1,5 @@
-import { checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
+import { checkInteger, checkOptions } from "../core/checks.js";
+import { invalidArgument, OssicleError } from "../core/errors.js";
 import { formatShape, product, shapeError } from "../core/shape.js";
 import { tensor } from "../tensor/create.js";
 import { checkOnCpu } from "../tensor/dispatch.js";

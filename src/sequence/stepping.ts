@@ -1,5 +1,7 @@
 /** What `generate` and `beamSearch` share: the caller's model, and the calls to it. */
-import { checkInteger, invalidArgument } from "../core/errors.js";
+
+import { checkInteger } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { checkSupervision, throwIfCancelled } from "../core/supervision.js";
 import { tensor } from "../tensor/create.js";

@@ -22,7 +22,8 @@ export interface Evaluation extends ErrorRates {
 }
 
 /**
- * Transcribes a dataset and compares the result with its transcripts, ignoring case, punctuation and how numbers are written.
+ * Transcribes a dataset and compares the result with its transcripts, ignoring case, punctuation and how numbers are
+ * written.
  *
  * @example
  * const { wer } = await evaluate("recordings/");

@@ -1,6 +1,7 @@
 /** Logits as callers give them, from any runtime. */
 
-import { checkOptions, invalidArgument } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import { isPlainObject } from "../core/plain-object.js";
 import { formatShape, shapeError } from "../core/shape.js";
 import { checkVocabulary, type Vocabulary } from "../ctc/vocabulary.js";

@@ -1,6 +1,8 @@
 import { fullName } from "#host/checkpoint/model-name";
-import { checkChoice, checkInteger, checkOptions, invalidArgument, OssicleError } from "../core/errors.js";
-import { DEVICES, type Device, PRECISIONS, type Precision } from "../core/storage.js";
+import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
+import { invalidArgument, OssicleError } from "../core/errors.js";
+import { PRECISIONS, type Precision } from "../core/precision.js";
+import { DEVICES, type Device } from "../core/storage.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -170,7 +172,8 @@ export function formOf({ device, precision, model }: Form & { model?: ModelSourc
 }
 
 /**
- * Loads a model from the Hugging Face hub, through its cache, or from a folder. The default is facebook/wav2vec2-base-960h.
+ * Loads a model from the Hugging Face hub, through its cache, or from a folder. The default is
+ * facebook/wav2vec2-base-960h.
  *
  * @example
  * const model = await loadModel("facebook/wav2vec2-base-960h");

@@ -1,6 +1,6 @@
 /** The caller's side of a task that applies a model to one recording. */
 import { openForEngine } from "#host/media/send";
-import { checkInteger } from "../core/errors.js";
+import { checkInteger } from "../core/checks.js";
 import { throwIfCancelled } from "../core/supervision.js";
 import type { AudioSource } from "../media/open-feed.js";
 import { type Engine, runInEngine } from "./engine/client.js";
@@ -9,7 +9,10 @@ import type { LoadOptions, ModelSource } from "./model.js";
 
 /** What `transcribe` and `align` both take. */
 export interface ListenOptions extends LoadOptions {
-  /** A name is loaded once and then kept. The default is openai/whisper-base, or for `align` facebook/wav2vec2-base-960h. */
+  /**
+   * A name is loaded once and then kept. The default is openai/whisper-base, or for `align`
+   * facebook/wav2vec2-base-960h.
+   */
   model?: ModelSource;
   /** The channel to use, counted from 0. The default is a mix of all. */
   channel?: number;

@@ -1,5 +1,7 @@
 /** Functions of several tensors. */
-import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+
+import { checkInteger, checkOptions } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import type { AxisSlice } from "../core/layout.js";
 import { formatShape, resolveAxis, shapeError } from "../core/shape.js";

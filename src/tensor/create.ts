@@ -1,5 +1,6 @@
+import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { ALL_DTYPES, DTYPES, type DType, type TypedArray } from "../core/dtype.js";
-import { checkChoice, checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+import { invalidArgument } from "../core/errors.js";
 import { Formula } from "../core/formula.js";
 import { rowMajor } from "../core/layout.js";
 import { ceilDiv, checkShape, type Shape } from "../core/shape.js";

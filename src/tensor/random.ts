@@ -1,5 +1,6 @@
+import { checkInteger, checkOptions } from "../core/checks.js";
 import { DTYPES, type DType, isFloat } from "../core/dtype.js";
-import { checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+import { invalidArgument } from "../core/errors.js";
 import { checkShape, type Shape } from "../core/shape.js";
 import { chance, uniform } from "../ops/random/random.js";
 import type { RandomStream } from "../ops/random/threefry.js";

@@ -1,6 +1,7 @@
 /** The reductions that are composed from others. Each leaves its steps to the caller's scope. */
+
+import { checkOptions } from "../core/checks.js";
 import { type DType, isFloat, workingFloat } from "../core/dtype.js";
-import { checkOptions } from "../core/errors.js";
 import { allAxes, product, resolveAxes } from "../core/shape.js";
 import { type ReduceAttrs, reduced } from "../ops/reduce/reduce.js";
 import type { ReduceOptions, VarianceOptions } from "./methods/reductions.js";

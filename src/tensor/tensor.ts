@@ -1,5 +1,5 @@
+import { checkChoice } from "../core/checks.js";
 import { ALL_DTYPES, DTYPES, type DType } from "../core/dtype.js";
-import { checkChoice } from "../core/errors.js";
 import { Expr } from "../core/expr.js";
 import { Formula, IDENTITY } from "../core/formula.js";
 import { FUNCTIONS, type FunctionName } from "../core/functions.js";

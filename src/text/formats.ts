@@ -1,4 +1,5 @@
-import { checkChoice, checkInteger, checkOptions, invalidArgument } from "../core/errors.js";
+import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
+import { invalidArgument } from "../core/errors.js";
 import { cuesOf } from "./subtitles/cues.js";
 import { writeSrt, writeVtt } from "./subtitles/write.js";
 import { writeTextGrid } from "./textgrid.js";

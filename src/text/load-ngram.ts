@@ -1,4 +1,5 @@
-import { checkOptions, messageOf, OssicleError } from "../core/errors.js";
+import { checkOptions } from "../core/checks.js";
+import { messageOf, OssicleError } from "../core/errors.js";
 import { checkSupervision, type Supervision, throwIfCancelled } from "../core/supervision.js";
 import { NgramModel } from "../ctc/beam/ngram.js";
 import { ascii, ByteReader } from "../media/byte-reader.js";

@@ -6,7 +6,10 @@ export interface Word {
   score: number;
   /** Set if the model cannot spell the word or did not hear it, so that its times come from its neighbours'. */
   estimated?: true;
-  /** What it was aligned as, if it is a number, a symbol or an abbreviation, or has a letter that the model lacks. It is empty for a note or a mark that was not said. */
+  /**
+   * What it was aligned as, if it is a number, a symbol or an abbreviation, or has a letter that the model lacks. It is
+   * empty for a note or a mark that was not said.
+   */
   spoken?: string;
 }
 

@@ -1,4 +1,7 @@
-/** Its colours are also the page's. The grades differ in their underline too, for those who cannot tell the colours apart. */
+/**
+ * Its colours are also the page's. The grades differ in their underline too, for those who cannot tell the colours
+ * apart.
+ */
 export const VIEWER_STYLE = `
 :root { color-scheme: light dark; --page: #fff; --ink: #1c2024; --faint: #59616b; --wave: #33404d; --rule: #e2e5e9;
   --sure: #d5ebfa; --fair: #ffe9a8; --poor: #ffbfae; --estimated: #e4e4e8; }

@@ -181,6 +181,7 @@ test(
     }
     expect(() => ctcLoss(logits, [[1], [1]], { lengths: [3, 4] })).toThrow(failure("INVALID_ARGUMENT", /item 1/));
     expect(() => ctcLoss(logits, [1, 1])).toThrow(failure("INVALID_ARGUMENT", /2 lists/));
+    expect(() => ctcLoss(logits, [[1], [1]], { zeroInfinity: "no" })).toThrow(failure("INVALID_ARGUMENT", /zeroInf/));
   }),
 );
 

@@ -31,7 +31,9 @@ const commands = pages.flatMap((page) =>
   ),
 );
 
-/** Everything that the docs' commands name. A folder goes before a hub name, so tiny models can stand in for slow ones. */
+/**
+ * Everything that the docs' commands name. A folder goes before a hub name, so tiny models can stand in for slow ones.
+ */
 function folderOfExamples(command) {
   const folder = temporaryFolder();
   const put = (name, source) => cpSync(source, join(folder, name), { recursive: true });

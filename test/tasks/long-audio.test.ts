@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { Vocabulary } from "ossicle";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { framesOfTrack, transcribeTrack } from "../../dist/tasks/recognise.js";
+import { framesOfTrack, transcribeWithCtc } from "../../dist/tasks/ctc-track.js";
 import { expectClose } from "../support/check.ts";
 
 const [RATE, HOP, SPAN] = [16_000, 320, 400];
@@ -68,7 +68,7 @@ test("joined windows give every frame of the recording once, in its place", asyn
 const LEAD = 0.05;
 
 test("a last word in the final second, after a window boundary, is there once", async () => {
-  const transcript = await transcribeTrack(reader(), trackOf(audioSaying(62, { 1: "A|", 61.5: "AB" })), {});
+  const transcript = await transcribeWithCtc(reader(), trackOf(audioSaying(62, { 1: "A|", 61.5: "AB" })), {});
   expect(wordsOf(transcript)).toMatchObject([{ word: "A" }, { word: "AB", start: 61.5 - LEAD, end: 61.57 }]);
 });
 
@@ -76,7 +76,11 @@ test.each([25.5, 27.5, 29.5])(
   "a word from %f s on, across a window boundary, is one word with its own times",
   async (start) => {
     const word = "AB".repeat(25);
-    const transcript = await transcribeTrack(reader(), trackOf(audioSaying(50, { [start]: `${word}|`, 40: "B" })), {});
+    const transcript = await transcribeWithCtc(
+      reader(),
+      trackOf(audioSaying(50, { [start]: `${word}|`, 40: "B" })),
+      {},
+    );
     expect(wordsOf(transcript)).toMatchObject([
       { word, start: start - LEAD, end: start + 1.03 },
       { word: "B", start: 40 - LEAD },
@@ -91,7 +95,7 @@ test("a letter that two windows put a frame apart is neither lost nor doubled", 
       const audio = audioSaying(50, { 25.5: offset + word });
       expect(
         (
-          await transcribeTrack(
+          await transcribeWithCtc(
             reader((window) => window * lag),
             trackOf(audio),
             {},

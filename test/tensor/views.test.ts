@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { attention } from "ossicle/nn";
-import { ones, tensor, zeros } from "ossicle/tensor";
+import { ones, tensor, tril, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, failure, scoped } from "../support/check.ts";
 import {
@@ -240,6 +240,7 @@ test(
       () => x.add_(x, { alpha: 2 }),
       () => x.gelu("tanh"),
       () => x.reshape(1, 1),
+      () => tril(x, { diagonal: 1 }),
       () => x < 2,
     ];
     for (const habit of habits) expect(habit).toThrow(failure("INVALID_ARGUMENT"));

@@ -1,6 +1,6 @@
 /**
- * Resampling as a matrix product. The filter's phases repeat, so the same few matrices turn every period of the input into
- * a period of the output. Each makes one group of adjacent outputs, from only the inputs that those read.
+ * Resampling as a matrix product. The filter's phases repeat, so the same few matrices turn every period of the input
+ * into a period of the output. Each makes one group of adjacent outputs, from only the inputs that those read.
  */
 
 import { workingFloat } from "../../core/dtype.js";

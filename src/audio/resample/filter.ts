@@ -1,4 +1,5 @@
-import { checkInteger, invalidArgument } from "../../core/errors.js";
+import { checkInteger } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { roundUp } from "../../core/shape.js";
 
 /** A Kaiser-windowed sinc, sampled for each place between two input samples where an output can fall. */

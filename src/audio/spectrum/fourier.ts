@@ -1,6 +1,6 @@
 /**
- * The Fourier transform as two rounds of small matrix products, which run on the matmul panel and have gradients. A length
- * `rows * columns` is transformed down its rows, and then across its columns with the twiddle factors folded in.
+ * The Fourier transform as two rounds of small matrix products, which run on the matmul panel and have gradients. A
+ * length `rows * columns` is transformed down its rows, and then across its columns with the twiddle factors folded in.
  */
 
 import { invalidArgument } from "../../core/errors.js";
@@ -11,7 +11,9 @@ import type { Tensor } from "../../tensor/tensor.js";
 /** The first round's matrix grows with the square of this. */
 const MOST_ROWS = 4096;
 
-/** The first `bins` of the transform of real `[frames, length]`, as `[frames, bins, 2]`. It is for the caller's scope. */
+/**
+ * The first `bins` of the transform of real `[frames, length]`, as `[frames, bins, 2]`. It is for the caller's scope.
+ */
 export function fourier(frames: Tensor, bins: number): Tensor {
   const [count, length] = frames.shape;
   let columns = Math.floor(Math.sqrt(length));

@@ -1,4 +1,5 @@
-import { checkChoice, checkInteger, checkOptions, invalidArgument } from "../../core/errors.js";
+import { checkChoice, checkInteger, checkOptions } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { fuse } from "../../tensor/combine.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";

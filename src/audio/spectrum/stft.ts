@@ -1,5 +1,5 @@
+import { checkChoice, checkInteger, checkOptions } from "../../core/checks.js";
 import { workingFloat } from "../../core/dtype.js";
-import { checkChoice, checkInteger, checkOptions } from "../../core/errors.js";
 import { formatShape, product, sameShape, shapeError } from "../../core/shape.js";
 import { sharedFloatType } from "../../ops/op.js";
 import { concat, pad } from "../../tensor/combine.js";
@@ -38,7 +38,8 @@ export const FRAME_OPTIONS = ["nFft", "hopLength", "winLength", "window", "cente
 const LONGEST_FRAME = 2 ** 14;
 
 /**
- * The short-time Fourier transform of `[..., samples]`, as `[..., bins, frames, 2]` with the real and imaginary parts last.
+ * The short-time Fourier transform of `[..., samples]`, as `[..., bins, frames, 2]` with the real and imaginary parts
+ * last.
  *
  * @example
  * stft(zeros([16_000]), { nFft: 400, hopLength: 160, window: "hann" }).shape; // [201, 101, 2]

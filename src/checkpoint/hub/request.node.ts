@@ -28,7 +28,9 @@ interface Asking {
   readonly headers?: Record<string, string>;
 }
 
-/** Gives a response below 400, or a 404. The token goes to the hub alone; `fetch` drops it when redirected elsewhere. */
+/**
+ * Gives a response below 400, or a 404. The token goes to the hub alone; `fetch` drops it when redirected elsewhere.
+ */
 export async function request(model: string, url: URL, asking: Asking, retrying: Retrying): Promise<Response> {
   const { signal } = retrying;
   const patience = patienceSeconds();

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import { checkChoice, messageOf } from "../../core/errors.js";
+import { checkChoice } from "../../core/checks.js";
+import { messageOf } from "../../core/errors.js";
 import type { Addon, PanelFunction } from "./contract.js";
 
 let loaded: Addon | { readonly whyNot: string } | undefined;

@@ -3,15 +3,15 @@
  *
  *     sums[strip][row][lane] (+)= sum over k of rows[row][k] * strips[strip][k][lane]
  *
- * `rows` is read where it lies, one number at a time. `strips` holds the other operand, packed so that each step of k is
- * one cache line of columns. `sums` may have the same form, so that it can feed another panel.
+ * `rows` is read where it lies, one number at a time. `strips` holds the other operand, packed so that each step of k
+ * is one cache line of columns. `sums` may have the same form, so that it can feed another panel.
  *
- * The float16 panel is the float32 one with strips of half the size, and gives the same sums. It has only the native form,
- * since wasm is slow to widen them.
+ * The float16 panel is the float32 one with strips of half the size, and gives the same sums. It has only the native
+ * form, since wasm is slow to widen them.
  *
- * The int8 panel has the same layout, with words in place of float32. The first `INT8_HEADER` words in depth are floats,
- * and each later one holds four numbers `q`. A row stands for `first * q + second`. A column stands for `first * q`, where
- * no `q` is -128, and its second word is the sum of those values. The sums are float32.
+ * The int8 panel has the same layout, with words in place of float32. The first `INT8_HEADER` words in depth are
+ * floats, and each later one holds four numbers `q`. A row stands for `first * q + second`. A column stands for
+ * `first * q`, where no `q` is -128, and its second word is the sum of those values. The sums are float32.
  */
 import { DTYPES, type FloatType } from "../../core/dtype.js";
 import type { Address } from "../heap.js";
@@ -66,7 +66,9 @@ interface PanelCall {
   readonly sumRowStride?: IntLike;
   /** Whether to add to `sums` rather than replace them. */
   readonly accumulate: IntLike;
-  /** The last step: a number to add to each column, unless its address is 0, and then, in float32, one of `ACTIVATION`. */
+  /**
+   * The last step: a number to add to each column, unless its address is 0, and then, in float32, one of `ACTIVATION`.
+   */
   readonly bias?: Int;
   readonly activation?: IntLike;
   /** The strips of the next call, to fetch from main memory meanwhile. They are never read, so any address will do. */

@@ -124,7 +124,10 @@ function encode({ arity, locals, imports, prologue, code }: Draft): Uint8Array<A
   );
 }
 
-/** Spreading into an array would be a loop in JavaScript, which V8 would optimise while the first kernels need the cores. */
+/**
+ * Spreading into an array would be a loop in JavaScript, which V8 would optimise while the first kernels need the
+ * cores.
+ */
 const joined = (...parts: Source[]): Source => ([] as Source).concat(...parts);
 const sized = (bytes: Source): Source => joined(unsigned(bytes.length), bytes);
 const list = (items: Source[]): Source => joined(unsigned(items.length), items.flat());

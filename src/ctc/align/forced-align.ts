@@ -1,9 +1,12 @@
-import { checkOptions, counted, OssicleError } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
+import { counted } from "../../core/counted.js";
+import { OssicleError } from "../../core/errors.js";
 import { tensor } from "../../tensor/create.js";
 import { checkOnCpu } from "../../tensor/dispatch.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { CTC_OPTIONS, type CtcOptions, checkBatch, checkTargets, framesNeeded, logProbabilitiesOf } from "../batch.js";
+import { CTC_OPTIONS, type CtcOptions, checkBatch, checkTargets, framesNeeded } from "../batch.js";
+import { logProbabilitiesOf } from "../probabilities.js";
 import { bestStates } from "./viterbi.js";
 
 /** The frames of one label. */

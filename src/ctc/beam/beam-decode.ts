@@ -1,10 +1,12 @@
-import { checkInteger, checkOptions, invalidArgument } from "../../core/errors.js";
+import { checkInteger, checkOptions } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { shapeError } from "../../core/shape.js";
 import { checkOnCpu } from "../../tensor/dispatch.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { CTC_OPTIONS, type CtcOptions, checkBatch, eachFrameOfProbabilities } from "../batch.js";
+import { CTC_OPTIONS, type CtcOptions, checkBatch } from "../batch.js";
 import type { Decoded } from "../greedy.js";
+import { eachFrameOfProbabilities } from "../probabilities.js";
 import { checkVocabulary, isIdeographic, type Vocabulary } from "../vocabulary.js";
 import { BEAM_OPTIONS, type BeamOptions, beamAndBias, WIDEST_BEAM } from "./options.js";
 import { type Run, runsOf } from "./prefix.js";

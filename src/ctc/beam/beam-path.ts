@@ -1,7 +1,7 @@
 import type { TypedArray } from "../../core/dtype.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { eachFrameOfProbabilities } from "../batch.js";
 import type { BestPath } from "../greedy.js";
+import { eachFrameOfProbabilities } from "../probabilities.js";
 import type { Vocabulary } from "../vocabulary.js";
 import { type Prefix, runsOf } from "./prefix.js";
 import { BeamSearch, type SearchSettings } from "./search.js";

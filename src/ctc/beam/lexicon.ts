@@ -12,7 +12,9 @@ interface Entry {
 
 const roots = new WeakMap<NgramModel, WordStart>();
 
-/** Some first letters, and the words of a language model that start with them. It is a trie that grows as it is used. */
+/**
+ * Some first letters, and the words of a language model that start with them. It is a trie that grows as it is used.
+ */
 export class WordStart {
   /** The word that they spell, if any. Of several that differ only in case, the likeliest. */
   readonly word: number | undefined;

@@ -1,4 +1,5 @@
-import { checkOptions, invalidArgument } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { ABSENT, findEntry, type NgramTable } from "./ngram-table.js";
 
 export const [UNKNOWN, SENTENCE_START, SENTENCE_END] = ["<unk>", "<s>", "</s>"];

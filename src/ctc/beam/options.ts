@@ -1,4 +1,5 @@
-import { checkInteger, describe, invalidArgument, OssicleError } from "../../core/errors.js";
+import { checkInteger } from "../../core/checks.js";
+import { describe, invalidArgument, OssicleError } from "../../core/errors.js";
 import { Speller } from "../spelling.js";
 import type { Vocabulary } from "../vocabulary.js";
 import { Bias } from "./bias.js";

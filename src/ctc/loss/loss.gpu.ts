@@ -1,7 +1,8 @@
 /**
- * A workgroup takes each item through time, with a lane for each state, and a second one goes backwards meanwhile. Then a
- * workgroup for each frame joins the two. States are the blanks and labels by turns. Their columns lie in device memory, so
- * there is no cap on labels. Where all columns would not fit, time is cut into segments, and only the starts are kept.
+ * A workgroup takes each item through time, with a lane for each state, and a second one goes backwards meanwhile. Then
+ * a workgroup for each frame joins the two. States are the blanks and labels by turns. Their columns lie in device
+ * memory, so there is no cap on labels. Where all columns would not fit, time is cut into segments, and only the starts
+ * are kept.
  */
 import { ceilDiv } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -124,8 +125,9 @@ const lossKernel = kernel<Lattice & { losses: Argument }>(
 );
 
 /**
- * The softmax, less each class's share of the paths. `order` sorts the places by class, so a class's share is the sum of a
- * run of neighbours. A scan that stops at the edges of runs finds all those sums at once, always in the same order.
+ * The softmax, less each class's share of the paths. `order` sorts the places by class, so a class's share is the sum
+ * of a run of neighbours. A scan that stops at the edges of runs finds all those sums at once, always in the same
+ * order.
  */
 const gradientKernel = workgroupKernel<
   Segment & { order: Argument; gradient: Argument; frames: number; classCount: number; places: number }

@@ -1,5 +1,5 @@
+import { checkChoice, checkOptions } from "../../core/checks.js";
 import { type FloatType, workingFloat } from "../../core/dtype.js";
-import { checkChoice, checkOptions } from "../../core/errors.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";

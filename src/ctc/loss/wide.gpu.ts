@@ -5,8 +5,8 @@ import { setterOf } from "../../gpu/arrays.js";
 export const WIDE_WORDS = 3;
 
 /**
- * As on the CPU, probabilities are a mantissa and an exponent of their own, so nothing underflows. Here the exponent is two
- * integers, which stay exact where a label is masked by -1e9 and the CPU turns to float64.
+ * As on the CPU, probabilities are a mantissa and an exponent of their own, so nothing underflows. Here the exponent is
+ * two integers, which stay exact where a label is masked by -1e9 and the CPU turns to float64.
  */
 export const WIDE = /* wgsl */ `
   // mantissa * 2^(coarse * FINE_RANGE + fine)
@@ -57,8 +57,8 @@ export const WIDE = /* wgsl */ `
   fn over(a: Wide, b: Wide) -> Wide { return Wide(a.mantissa / b.mantissa, a.coarse - b.coarse, a.fine - b.fine); }`;
 
 /**
- * From an int32 array `(item, column, word, state)`. In a kernel, `name(item, column, state)` is then a wide number, and
- * `setName` changes it.
+ * From an int32 array `(item, column, word, state)`. In a kernel, `name(item, column, state)` is then a wide number,
+ * and `setName` changes it.
  */
 export function ofWides(words: Argument): Argument {
   const at = (word: number): string => `item, column, ${word}, state`;

@@ -1,4 +1,6 @@
-/** Between the dtypes in memory and the types that arithmetic runs in. The results are those of the CPU, bit for bit. */
+/**
+ * Between the dtypes in memory and the types that arithmetic runs in. The results are those of the CPU, bit for bit.
+ */
 import type { DType } from "../../core/dtype.js";
 import type { WgslType } from "../argument.js";
 

@@ -5,8 +5,8 @@ const polynomial = (x: string, coefficients: readonly number[]): string =>
   coefficients.map(String).reduceRight((sum, coefficient) => `fma(${sum}, ${x}, ${coefficient})`);
 
 /**
- * The functions that WGSL lacks, or promises too little of: its sine may be wrong in the fourth digit, and its logarithm
- * has no relative accuracy near 1.
+ * The functions that WGSL lacks, or promises too little of: its sine may be wrong in the fourth digit, and its
+ * logarithm has no relative accuracy near 1.
  */
 export const MATH = /* wgsl */ `
   fn larger(a: f32, b: f32) -> f32 { return select(max(a, b), nan(), isNan(a) || isNan(b)); }

@@ -72,7 +72,9 @@ export class Hearing implements Disposable {
       });
   }
 
-  /** Where some heads look while each of `tokens` is the input: scores of `[heads, tokens, frames]`, before the softmax. */
+  /**
+   * Where some heads look while each of `tokens` is the input: scores of `[heads, tokens, frames]`, before the softmax.
+   */
   attentionOver(tokens: readonly number[], heads: readonly (readonly [number, number])[], frames: number): Tensor {
     return scope(() => {
       const chosen = zeros([heads.length, tokens.length, frames], { device: this.network.device });

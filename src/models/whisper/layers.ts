@@ -68,7 +68,9 @@ export class SelfAttention extends Attention {
 }
 
 export class CrossAttention extends Attention {
-  /** From `[1, frames, width]`. Every step reads it all, so it is packed as weights are. It is for the caller's scope. */
+  /**
+   * From `[1, frames, width]`. Every step reads it all, so it is packed as weights are. It is for the caller's scope.
+   */
   remember(sound: Tensor): Memory {
     const [key, value] = [this.key, this.value].map((projection) => this.inHeads(projection, sound).squeeze(0));
     return { key: frozenMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: frozenMatrices(value) };

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Repository } from "../../checkpoint/repository.js";
 import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
 import { messageOf } from "../../core/errors.js";
-import type { Precision } from "../../core/storage.js";
+import type { Precision } from "../../core/precision.js";
 import { requireJson, unsupported } from "../config.js";
 import { type Generation, readConfig, readGeneration } from "./config.js";
 import { FRAME_SAMPLES, type Network, SAMPLE_RATE } from "./hearing.js";

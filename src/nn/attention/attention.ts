@@ -1,5 +1,6 @@
+import { checkOptions } from "../../core/checks.js";
 import { isFloat } from "../../core/dtype.js";
-import { checkOptions, OssicleError } from "../../core/errors.js";
+import { OssicleError } from "../../core/errors.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../../core/shape.js";
 import type { Device } from "../../core/storage.js";
 import { arange } from "../../tensor/create.js";

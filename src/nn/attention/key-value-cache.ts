@@ -1,5 +1,6 @@
+import { checkInteger, checkOptions } from "../../core/checks.js";
 import type { DType } from "../../core/dtype.js";
-import { checkInteger, checkOptions, OssicleError } from "../../core/errors.js";
+import { OssicleError } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import type { Device } from "../../core/storage.js";
 import { indicesFrom, zeros } from "../../tensor/create.js";

@@ -1,4 +1,4 @@
-import { checkOptions } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
 import type { Shape } from "../../core/shape.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";

@@ -1,4 +1,4 @@
-import { checkOptions } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
 import { windowsOf } from "../../ops/unfold.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";

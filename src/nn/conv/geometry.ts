@@ -1,5 +1,7 @@
 /** What convolutions and pooling share: how windows lie over the last axes of a tensor. */
-import { checkInteger, invalidArgument } from "../../core/errors.js";
+
+import { checkInteger } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { spanOf } from "../../core/layout.js";
 import { formatShape, type Shape, shapeError } from "../../core/shape.js";
 import { pad } from "../../tensor/combine.js";

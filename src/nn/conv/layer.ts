@@ -1,4 +1,5 @@
-import { checkInteger, invalidArgument } from "../../core/errors.js";
+import { checkInteger } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { product, type Shape } from "../../core/shape.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { Module } from "../module.js";

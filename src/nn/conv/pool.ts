@@ -1,4 +1,4 @@
-import { checkOptions } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
 import type { Expr } from "../../core/expr.js";
 import { formatShape, shapeError } from "../../core/shape.js";
 import { sharedFloatType } from "../../ops/op.js";

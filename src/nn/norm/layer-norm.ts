@@ -1,5 +1,6 @@
+import { checkOptions } from "../../core/checks.js";
 import { DTYPES } from "../../core/dtype.js";
-import { checkOptions, invalidArgument } from "../../core/errors.js";
+import { invalidArgument } from "../../core/errors.js";
 import { ceilDiv, formatShape, product, sameShape, shapeError } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { full } from "../../tensor/create.js";

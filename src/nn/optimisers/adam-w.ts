@@ -1,4 +1,4 @@
-import { checkOptions } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
 import { profileClock, recordCost } from "../../core/profile.js";
 import { byteLengthOf } from "../../core/storage.js";
 import { checkWritable } from "../../tensor/overwrite.js";

@@ -1,4 +1,5 @@
-import { checkInteger, checkOptions, invalidArgument } from "../../core/errors.js";
+import { checkInteger, checkOptions } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 
 /** The learning rate for a step, counted from 0. */
 export type Schedule = (step: number) => number;

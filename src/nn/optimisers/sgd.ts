@@ -1,4 +1,4 @@
-import { checkOptions } from "../../core/errors.js";
+import { checkOptions } from "../../core/checks.js";
 import { fuse } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { checkRate, Optimiser, type OptimiserOptions, type Update } from "./optimiser.js";

@@ -1,6 +1,6 @@
 /**
- * An invocation adds up a run of places, from the total of the runs before it. Those totals are a running sum too, so the
- * rounding grows with the logarithm of the length.
+ * An invocation adds up a run of places, from the total of the runs before it. Those totals are a running sum too, so
+ * the rounding grows with the logarithm of the length.
  */
 import { DTYPES } from "../../core/dtype.js";
 import { ceilDiv } from "../../core/shape.js";

@@ -33,8 +33,8 @@ const directKernel = kernel<Mapping>(
 );
 
 /**
- * The `turned` inputs lie across the output. A workgroup reads a tile of each down its columns and writes along the rows,
- * so that on both sides neighbouring lanes touch neighbouring memory.
+ * The `turned` inputs lie across the output. A workgroup reads a tile of each down its columns and writes along the
+ * rows, so that on both sides neighbouring lanes touch neighbouring memory.
  */
 const tiledKernel = workgroupKernel<Mapping & { turned: Argument[]; height: number; width: number }>(
   ({ inputs, turned }) => /* wgsl */ `

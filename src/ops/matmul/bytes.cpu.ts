@@ -1,7 +1,7 @@
 /**
- * Rounds rows to the blocks that the int8 panel takes. Each block has a scale of its own, so an outlier coarsens only the
- * values that share its block. It is first spread over 16 of them, at a quarter of its size, by a reflection that both factors
- * undergo and that therefore leaves their product as it was.
+ * Rounds rows to the blocks that the int8 panel takes. Each block has a scale of its own, so an outlier coarsens only
+ * the values that share its block. It is first spread over 16 of them, at a quarter of its size, by a reflection that
+ * both factors undergo and that therefore leaves their product as it was.
  */
 
 import { rowMajor } from "../../core/layout.js";
@@ -59,7 +59,9 @@ const roundingKernel = kernel<{
   });
 });
 
-/** Each of four values becomes half their sum less itself. That is its own inverse, and keeps a common offset as it is. */
+/**
+ * Each of four values becomes half their sum less itself. That is its own inverse, and keeps a common offset as it is.
+ */
 function spread(target: Pointer, source: Pointer, length: Int): void {
   range(0, length, SPREAD_SPAN, (start) => {
     SPREAD_STRIDES.forEach((stride, round) => {

@@ -1,6 +1,6 @@
 /**
- * A product with one or two columns, as in each step of a decoder. The panel would fill a whole strip for them. Here each
- * row is read once, at the speed of memory.
+ * A product with one or two columns, as in each step of a decoder. The panel would fill a whole strip for them. Here
+ * each row is read once, at the speed of memory.
  */
 import type { FloatType } from "../../core/dtype.js";
 import { ceilDiv, product } from "../../core/shape.js";

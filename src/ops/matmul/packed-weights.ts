@@ -56,8 +56,9 @@ const packKernel = kernel<{
 export type Packing = Exclude<PanelType, "float64">;
 
 /**
- * The storage of weights of `[outputs, channels]` or `[outputs, channels, taps]`. It holds `[group][block][strip][depth][lane]`,
- * with the taps outermost in depth, as a window has them where the channels are last.
+ * The storage of weights of `[outputs, channels]` or `[outputs, channels, taps]`. It holds
+ * `[group][block][strip][depth][lane]`, with the taps outermost in depth, as a window has them where the channels are
+ * last.
  */
 export class PackedWeights extends Storage {
   readonly device = "cpu";
@@ -91,7 +92,9 @@ export class PackedWeights extends Storage {
     this.depth = taps * (isFloat ? channels : (channels / this.channelsPerScale) * this.blockDepth);
   }
 
-  /** `[groups, depth * columns]`. It is made at the first filling, so that giving up float16 leaves no hole in the heap. */
+  /**
+   * `[groups, depth * columns]`. It is made at the first filling, so that giving up float16 leaves no hole in the heap.
+   */
   get strips(): View {
     const dtype = this.type === "float16" ? "float16" : "float32";
     this.allocated ??= allocateOnCpu({ dtype, shape: [this.groups, this.depth * this.columns] });
@@ -113,7 +116,10 @@ export class PackedWeights extends Storage {
     throw new OssicleError("INTERNAL", "Packed weights were used outside a product. Please report this as a bug.");
   }
 
-  /** Takes the float32 weights of some outputs. With one group they may start at any whole strip; otherwise they must be all. */
+  /**
+   * Takes the float32 weights of some outputs. With one group they may start at any whole strip; otherwise they must be
+   * all.
+   */
   fill(weights: View, firstOutput = 0): void {
     const dense = rowMajorView(axisLast(weights, 1));
     const words = this.type === "int8" ? roundedToBytes(dense, this.channelsPerScale, true) : dense;

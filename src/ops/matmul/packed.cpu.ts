@@ -71,7 +71,10 @@ const packedKernel = kernel<{
   if (finish) mapBlock("float32", blockOf(output), [sums, ...extras.map(blockOf)], extent, finish);
 });
 
-/** `x` is `[..., channels]`, or with several groups `[..., groups, rows, channels]`. The results have outputs for channels. */
+/**
+ * `x` is `[..., channels]`, or with several groups `[..., groups, rows, channels]`. The results have outputs for
+ * channels.
+ */
 export function multiplyByPacked(
   output: View,
   x: View,

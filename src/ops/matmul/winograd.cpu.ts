@@ -8,7 +8,8 @@
  *     e1 a + e2 c = sum - difference
  *     e2 a + e3 c = sum + difference + (e3 - e1) c
  *
- * A NaN thus reaches one frame more than it should, so the method is kept to loaded models, whose attention spreads it anyway.
+ * A NaN thus reaches one frame more than it should, so the method is kept to loaded models, whose attention spreads it
+ * anyway.
  */
 import { Formula } from "../../core/formula.js";
 import { narrow } from "../../core/layout.js";

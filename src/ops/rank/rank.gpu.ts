@@ -1,7 +1,7 @@
 /**
- * Each row is cut into blocks, each block becomes a sorted run of its best entries, and runs are merged in pairs until one
- * is left. No run keeps more than `k`. In every step an entry finds its own place, so all of a row is worked on at once.
- * An entry is a key, which is smaller for a better value, and its index, which settles ties.
+ * Each row is cut into blocks, each block becomes a sorted run of its best entries, and runs are merged in pairs until
+ * one is left. No run keeps more than `k`. In every step an entry finds its own place, so all of a row is worked on at
+ * once. An entry is a key, which is smaller for a better value, and its index, which settles ties.
  */
 import { ceilDiv } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -65,8 +65,8 @@ const countKernel = kernel<FirstStep>(
 );
 
 /**
- * For a few of many. Each lane finds the best of its own entries. The k-th best of those is a bar that k entries reach, and
- * hardly any more do, so only they are ranked.
+ * For a few of many. Each lane finds the best of its own entries. The k-th best of those is a bar that k entries reach,
+ * and hardly any more do, so only they are ranked.
  */
 const sieveKernel = workgroupKernel<FirstStep>(
   (step) => /* wgsl */ `

@@ -4,8 +4,8 @@ import { along, source, target } from "../../gpu/arrays.js";
 import { acrossTeam, rowsOf, teamKernel } from "../../gpu/teams.js";
 
 /**
- * Defines `oddsOfRow(seat)` for a kernel's `input(row, place)`: a row's largest value, and the total of its odds against
- * that. A row with no finite value has the total 0.
+ * Defines `oddsOfRow(seat)` for a kernel's `input(row, place)`: a row's largest value, and the total of its odds
+ * against that. A row with no finite value has the total 0.
  */
 export const ODDS_OF_ROW = /* wgsl */ `
   struct Odds { peak: f32, total: f32 }

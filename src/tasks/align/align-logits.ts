@@ -1,4 +1,4 @@
-import { checkLanguage } from "../../ctc/spelling.js";
+import { checkLanguage } from "../../core/language-tag.js";
 import { scope } from "../../tensor/scope.js";
 import { parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";

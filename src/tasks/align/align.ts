@@ -1,4 +1,4 @@
-import { checkLanguage } from "../../ctc/spelling.js";
+import { checkLanguage } from "../../core/language-tag.js";
 import type { AudioSource } from "../../media/open-feed.js";
 import { checkText } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";

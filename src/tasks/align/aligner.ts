@@ -18,7 +18,9 @@ export interface Setting {
   readonly loudness?: Loudness;
 }
 
-/** Aligns a script with what a model heard. It pauses now and then, and returns the result when it is run to its end. */
+/**
+ * Aligns a script with what a model heard. It pauses now and then, and returns the result when it is run to its end.
+ */
 export function* alignScript(script: Script, evidence: Evidence, setting: Setting): Generator<void, Transcript> {
   const { frameSeconds, duration, language, loudness } = setting;
   const targets = targetsOf(script, evidence.vocabulary, language);

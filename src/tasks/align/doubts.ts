@@ -1,7 +1,7 @@
 /** The places where an alignment should not be trusted. */
 
 import type { Loudness } from "../../audio/loudness.js";
-import { counted } from "../../core/errors.js";
+import { counted } from "../../core/counted.js";
 import { rounded, type Warning, type Word } from "../../text/transcript.js";
 import type { Extent } from "../boundaries.js";
 import { mustBeSaid, type Placement, type Target } from "./lattice.js";

@@ -1,5 +1,5 @@
 import { countBefore } from "../../core/arrays.js";
-import { logProbabilitiesOf } from "../../ctc/batch.js";
+import { logProbabilitiesOf } from "../../ctc/probabilities.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";

@@ -4,8 +4,9 @@ import { OssicleError } from "../../core/errors.js";
 import type { Track } from "../../media/track.js";
 import type { SpeechModel } from "../../models/load.js";
 import type { Transcript } from "../../text/transcript.js";
+import { transcribeWithCtc } from "../ctc-track.js";
 import { DEFAULT_MODELS } from "../default-model.js";
-import { type Recognition, transcribeTrack } from "../recognise.js";
+import type { Recognition } from "../recognition.js";
 import { checkEnglish, WHISPER_OPTIONS } from "../whisper/options.js";
 import { asCtc, type ModelShelf } from "./model-shelf.js";
 import type { Decoding } from "./protocol.js";
@@ -37,7 +38,7 @@ export async function transcribeAny(
   }
   const { lm, align, alignModel } = decoding;
   if (model.kind === "ctc")
-    return transcribeTrack(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) });
+    return transcribeWithCtc(model, track, { ...options, ...decoding, lm: lm && shelf.languageModel(lm) });
   const { transcribeWithWhisper } = await import("../whisper/transcribe-track.js");
   if (!align && alignModel === undefined) return transcribeWithWhisper(model, track, { ...options, ...decoding });
 

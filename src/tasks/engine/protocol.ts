@@ -2,8 +2,9 @@
 
 import { type BirpcReturn, createBirpc } from "birpc";
 import { type ErrorCode, messageOf, OssicleError } from "../../core/errors.js";
+import type { Precision } from "../../core/precision.js";
 import type { ProfileRow } from "../../core/profile.js";
-import type { Device, MemoryUse, Precision } from "../../core/storage.js";
+import type { Device, MemoryUse } from "../../core/storage.js";
 import type { Progress } from "../../core/supervision.js";
 import type { NgramData } from "../../ctc/beam/ngram.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";

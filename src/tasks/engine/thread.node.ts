@@ -35,8 +35,8 @@ export function startEngineThread(onStop: (reason: string) => void): EngineThrea
 }
 
 /**
- * Dawn aborts the process if a thread is stopped while it is at work or owes an answer. After this, a process that exits
- * lets the engine `prepare` and end itself.
+ * Dawn aborts the process if a thread is stopped while it is at work or owes an answer. After this, a process that
+ * exits lets the engine `prepare` and end itself.
  */
 export function holdExit(prepare: () => Promise<void>): void {
   const exit: Exit | undefined = workerData?.exit;
@@ -48,7 +48,10 @@ export function holdExit(prepare: () => Promise<void>): void {
   });
 }
 
-/** Waits twice, since one immediate may come before the event loop has looked for messages. A timer would take a millisecond. */
+/**
+ * Waits twice, since one immediate may come before the event loop has looked for messages. A timer would take a
+ * millisecond.
+ */
 export const afterMessages = (): Promise<void> => setImmediate().then(setImmediate);
 
 export function portToCaller(): Port {

@@ -9,7 +9,8 @@ import { startThreads } from "../../cpu/pool.js";
 import { setThreads } from "../../cpu/thread-count.js";
 import type { Track } from "../../media/track.js";
 import type { SpeechModel } from "../../models/load.js";
-import { framesOfTrack, type Recognition } from "../recognise.js";
+import { framesOfTrack } from "../ctc-track.js";
+import type { Recognition } from "../recognition.js";
 import { transcribeAny } from "./dispatch.js";
 import { asCtc, ModelShelf } from "./model-shelf.js";
 import {

@@ -1,7 +1,8 @@
 /** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
 import { type Example, surveyDataset } from "#host/tasks/dataset";
 import { joinArrays } from "../../core/arrays.js";
-import { counted, describe, OssicleError } from "../../core/errors.js";
+import { counted } from "../../core/counted.js";
+import { describe, OssicleError } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { framesNeeded } from "../../ctc/batch.js";
 import { Speller } from "../../ctc/spelling.js";

@@ -1,6 +1,7 @@
 import { pathOf } from "#host/core/files";
-import { checkChoice, checkInteger, invalidArgument } from "../../core/errors.js";
-import { checkLanguage } from "../../ctc/spelling.js";
+import { checkChoice, checkInteger } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
+import { checkLanguage } from "../../core/language-tag.js";
 import { runInEngine } from "../engine/client.js";
 import { checkTaskOptions, formOf, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
 import type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "./types.js";

@@ -1,5 +1,7 @@
 /** Decides what a run does: its defaults, its held-out clips, its batches, and what must be frozen to fit. */
-import { checkInteger, invalidArgument, OssicleError } from "../../core/errors.js";
+
+import { checkInteger } from "../../core/checks.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
 import { type Device, memory } from "../../core/storage.js";
 import { heap, megabytes } from "../../cpu/heap.js";
 import type { Config } from "../../models/wav2vec2/config.js";

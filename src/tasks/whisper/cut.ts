@@ -1,6 +1,6 @@
 /**
- * Where one window of a long recording hands over to the next, so that no word is lost or written twice. Timestamps tell
- * which tokens to keep. They can be off by a word, so the sound is cut by the times of the words themselves.
+ * Where one window of a long recording hands over to the next, so that no word is lost or written twice. Timestamps
+ * tell which tokens to keep. They can be off by a word, so the sound is cut by the times of the words themselves.
  */
 import type { Loudness } from "../../audio/loudness.js";
 import { FRAME_SECONDS } from "../../models/whisper/hearing.js";
@@ -23,7 +23,9 @@ export interface TokenKinds {
 /** What ends this near the window's edge may be half a word. */
 const EDGE_SECONDS = 1;
 const LEAST_PROGRESS_SECONDS = 1;
-/** Whisper can miss a word at the start of a window, so a clause's end is preferred, if it lies past this share of one. */
+/**
+ * Whisper can miss a word at the start of a window, so a clause's end is preferred, if it lies past this share of one.
+ */
 const LEAST_SHARE_FOR_CLAUSE = 1 / 3;
 /** How wrong a timestamp may be. */
 const SLACK_SECONDS = 1;

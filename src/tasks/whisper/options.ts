@@ -1,5 +1,6 @@
-import { checkChoice, checkInteger, invalidArgument, OssicleError } from "../../core/errors.js";
-import { checkLanguage } from "../../ctc/spelling.js";
+import { checkChoice, checkInteger } from "../../core/checks.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
+import { checkLanguage } from "../../core/language-tag.js";
 
 /** What only Whisper takes. */
 export interface WhisperOptions {

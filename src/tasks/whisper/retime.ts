@@ -8,7 +8,10 @@ import { Evidence } from "../align/evidence.js";
 import { runToEnd } from "../turns.js";
 import type { Written } from "./words.js";
 
-/** Whisper's words with the times that a CTC model gives them. Where it hears something else altogether, they keep their own. */
+/**
+ * Whisper's words with the times that a CTC model gives them. Where it hears something else altogether, they keep their
+ * own.
+ */
 export async function retimed(
   { passages, words }: Written,
   model: CtcModel,

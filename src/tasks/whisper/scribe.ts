@@ -1,5 +1,5 @@
 import { Loudness } from "../../audio/loudness.js";
-import { checkInteger } from "../../core/errors.js";
+import { checkInteger } from "../../core/checks.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
 import { notFinite } from "../../models/config.js";
 import type { CtcModel } from "../../models/ctc-model.js";

@@ -11,8 +11,8 @@ const EARLY_FRAMES = 2;
 const standardised = fuse((weight, mean, variance) => weight.sub(mean).div(variance.add(1e-20).sqrt()));
 
 /**
- * The start of each of `text`'s tokens in seconds, and then the end of the last. `undefined` if there are too few frames
- * to give each its own. `task` is the tokens for the start, the language and the task.
+ * The start of each of `text`'s tokens in seconds, and then the end of the last. `undefined` if there are too few
+ * frames to give each its own. `task` is the tokens for the start, the language and the task.
  */
 export async function tokenEdges(
   { generation }: WhisperModel,
@@ -21,7 +21,8 @@ export async function tokenEdges(
   text: readonly number[],
   frames: number,
 ): Promise<number[] | undefined> {
-  // The row of an input is that of the token after it. Those of the two that bracket the text take the silence at its ends.
+  // The row of an input is that of the token after it. Those of the two that bracket the text take the silence at its
+  // ends.
   const rows = text.length + 2;
   if (rows > frames) return undefined;
   using affinities = scope(() => {

@@ -6,7 +6,7 @@ import type { Track } from "../../media/track.js";
 import { FRAME_SAMPLES, SAMPLE_RATE } from "../../models/whisper/hearing.js";
 import type { WhisperModel } from "../../models/whisper/load.js";
 import { type Segment, type Transcript, transcriptOf } from "../../text/transcript.js";
-import { type Recognition, reportProgress } from "../recognise.js";
+import { type Recognition, reportProgress } from "../recognition.js";
 import { inTurn } from "../turns.js";
 import { type Dictation, Scribe } from "./scribe.js";
 

@@ -1,5 +1,6 @@
+import { checkOptions } from "../../core/checks.js";
 import { isFloat } from "../../core/dtype.js";
-import { checkOptions, OssicleError } from "../../core/errors.js";
+import { OssicleError } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import { backpropagate } from "../backward.js";
 import { checkTensors } from "../handle.js";

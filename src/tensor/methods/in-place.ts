@@ -1,4 +1,5 @@
-import { checkNoMore, invalidArgument, OssicleError } from "../../core/errors.js";
+import { checkNoMore } from "../../core/checks.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
 import type { Expr } from "../../core/expr.js";
 import { checkShape, product, type Shape } from "../../core/shape.js";
 import { elementsOf } from "../../cpu/storage.js";

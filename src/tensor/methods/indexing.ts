@@ -1,4 +1,4 @@
-import { checkChoice, checkInteger, checkOptions } from "../../core/errors.js";
+import { checkChoice, checkInteger, checkOptions } from "../../core/checks.js";
 import { formatShape, resolveAxis, shapeError } from "../../core/shape.js";
 import { gather, scatterAdd } from "../../ops/gather/gather.js";
 import { rank } from "../../ops/rank/rank.js";

@@ -1,5 +1,6 @@
+import { checkOptions } from "../../core/checks.js";
 import { DTYPES, type TypedArray } from "../../core/dtype.js";
-import { checkOptions, OssicleError } from "../../core/errors.js";
+import { OssicleError } from "../../core/errors.js";
 import { Formula } from "../../core/formula.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import { type ArrayDType, bytesOf, elementsOf, TYPED_ARRAYS } from "../../cpu/storage.js";

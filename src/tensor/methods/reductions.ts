@@ -1,5 +1,5 @@
+import { checkOptions } from "../../core/checks.js";
 import { workingFloat } from "../../core/dtype.js";
-import { checkOptions } from "../../core/errors.js";
 import { Expr } from "../../core/expr.js";
 import { Formula } from "../../core/formula.js";
 import { resolveAxes, resolveAxis } from "../../core/shape.js";

@@ -1,4 +1,5 @@
-import { checkInteger, checkNoMore, invalidArgument } from "../../core/errors.js";
+import { checkInteger, checkNoMore } from "../../core/checks.js";
+import { invalidArgument } from "../../core/errors.js";
 import { type AxisSlice, reshape, resolveReshape } from "../../core/layout.js";
 import { allAxes, checkShape, product, resolveAxes, resolveAxis, type Shape, shapeError } from "../../core/shape.js";
 import { unfold } from "../../ops/unfold.js";

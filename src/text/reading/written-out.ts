@@ -13,7 +13,10 @@ const VARIANTS: readonly (readonly [RegExp, string])[] = [
   [/\b(dollars|pounds|euros) +(million|billion)\b/gi, "$2 $1"],
 ];
 
-/** A text with its numbers, symbols and titles in words, each in its likeliest reading, so that two spellings compare equal. */
+/**
+ * A text with its numbers, symbols and titles in words, each in its likeliest reading, so that two spellings compare
+ * equal.
+ */
 export function writtenOut(text: string, language = "en"): string {
   const forms = new SpokenForms(language);
   const words = text.split(/\s+/).map((word) => {

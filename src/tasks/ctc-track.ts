@@ -2,8 +2,8 @@
 
 import { Loudness } from "../audio/loudness.js";
 import { joinArrays } from "../core/arrays.js";
-import { checkInteger } from "../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../core/supervision.js";
+import { checkInteger } from "../core/checks.js";
+import { throwIfCancelled } from "../core/supervision.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
 import { audibleMixer } from "../media/mixer.js";
 import { monoPieces } from "../media/mono.js";
@@ -12,18 +12,14 @@ import { notFinite } from "../models/config.js";
 import type { CtcModel } from "../models/ctc-model.js";
 import { type Segment, type Transcript, transcriptOf } from "../text/transcript.js";
 import { LogitsDecoder } from "./decode-logits.js";
+import { type Recognition, reportProgress } from "./recognition.js";
 import { isSilent } from "./silence.js";
 import { inTurn } from "./turns.js";
 import { WindowJoiner, windowsOf } from "./windows.js";
 
-export interface Recognition extends Supervision {
-  channel?: number;
-  onSegment?: (segment: Segment) => void;
-}
-
 const IMPOSSIBLE_LOGIT = -1e4;
 
-export async function transcribeTrack(
+export async function transcribeWithCtc(
   model: CtcModel,
   track: Track,
   options: Recognition & BeamOptions,
@@ -44,10 +40,6 @@ export async function transcribeTrack(
   announce(decoder.finish());
   options.onProgress?.({ stage: "transcribe", done: duration, total: duration });
   return transcriptOf(segments, duration);
-}
-
-export function reportProgress({ onProgress }: Supervision, { duration }: Track, done: number): void {
-  onProgress?.({ stage: "transcribe", done, total: duration === undefined ? undefined : Math.max(duration, done) });
 }
 
 /** Gives a track's logits to `take` a window at a time, after `loudness` has had their sound. Returns its duration. */
