@@ -159,6 +159,18 @@ test("the command says when it waits for the hub", async () => {
   ]);
 });
 
+test.each([
+  ["Retry-After in seconds", () => ({ "retry-after": 20 })],
+  ["Retry-After as a date", () => ({ "retry-after": new Date(Date.now() + 20_500).toUTCString() })],
+  ["RateLimit", () => ({ ratelimit: '"resolvers";r=0;t=20' })],
+])("the wait is what %s asks for", async (_, headers) => {
+  await useHub({ interfere: (response) => response.writeHead(429, headers()).end() });
+  const [stop, waits] = [new AbortController(), []];
+  const onProgress = ({ retrySeconds }) => waits.push(retrySeconds) && stop.abort();
+  await expect(loadOnce({ signal: stop.signal, onProgress })).rejects.toEqual(failure("CANCELLED"));
+  expect(waits).toEqual([expect.closeTo(20, -1)]);
+});
+
 test("cancelling ends the wait that a hub has asked for", async () => {
   await useHub({ interfere: (response) => response.writeHead(429, { "retry-after": 3600 }).end() });
   await expect(loadOnce({ signal: AbortSignal.timeout(300) })).rejects.toEqual(failure("CANCELLED"));

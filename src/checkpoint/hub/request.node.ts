@@ -11,8 +11,8 @@ export class HubUnreachable extends OssicleError {}
 export const MOST_RETRIES = 4;
 const FIRST_PAUSE_SECONDS = 0.5;
 const LONGEST_PAUSE_SECONDS = 60;
-/** A server was there, and hung up. */
-const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET"];
+/** A server was there, and hung up or fell silent. */
+const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET", "UND_ERR_HEADERS_TIMEOUT"];
 
 class Stalled extends Error {}
 
@@ -53,7 +53,7 @@ export async function request(model: string, url: URL, asking: Asking, retrying:
     if (response && (response.status < 400 || response.status === 404)) return response;
     await response?.body?.cancel();
     if (response && !(mayRetry && mayPass(response.status))) throw refusal(model, response.status);
-    await pause(retries, retrying, Number.parseFloat(response?.headers.get("retry-after") ?? ""));
+    await pause(retries, retrying, response && askedWait(response.headers));
   }
 }
 
@@ -62,22 +62,28 @@ async function fetchUnlessStalled(url: URL, init: RequestInit, seconds: number):
   const stall = new AbortController();
   const timer = setTimeout(() => stall.abort(new Stalled(`nothing came for ${seconds} s`)), 1000 * seconds).unref();
   const signal = init.signal ? AbortSignal.any([init.signal, stall.signal]) : stall.signal;
-  const response = await fetch(url, { ...init, signal });
+  const { body, status, headers } = await fetch(url, { ...init, signal });
+  timer.refresh();
   const watch = new TransformStream({
     transform(bytes, stream) {
       timer.refresh();
       stream.enqueue(bytes);
     },
+    flush: () => clearTimeout(timer),
   });
-  return new Response(response.body?.pipeThrough(watch), response);
+  return new Response(body?.pipeThrough(watch), { status, headers });
+}
+
+/** In seconds. Retry-After holds those or a date, and Hugging Face's RateLimit has them as `t`. */
+function askedWait(headers: Headers): number | undefined {
+  const asked = headers.get("retry-after") ?? /;\s*t=(\d+)/.exec(headers.get("ratelimit") ?? "")?.[1] ?? "";
+  const seconds = /^[\d.]+$/.test(asked) ? Number(asked) : (Date.parse(asked) - Date.now()) / 1000;
+  return seconds >= 0 ? seconds : undefined;
 }
 
 /** Waits as long as a server has asked, and otherwise twice as long as the time before. */
-export async function pause(retries: number, { signal, onWait }: Retrying, askedSeconds = Number.NaN): Promise<void> {
-  const seconds = Math.min(
-    askedSeconds >= 0 ? askedSeconds : FIRST_PAUSE_SECONDS * 2 ** retries,
-    LONGEST_PAUSE_SECONDS,
-  );
+export async function pause(retries: number, { signal, onWait }: Retrying, askedSeconds?: number): Promise<void> {
+  const seconds = Math.min(askedSeconds ?? FIRST_PAUSE_SECONDS * 2 ** retries, LONGEST_PAUSE_SECONDS);
   onWait(seconds);
   await sleep(1000 * seconds, undefined, { signal }).catch(() => throwIfCancelled(signal));
 }

@@ -8,6 +8,8 @@ const HUGGING_FACE = "https://huggingface.co";
 
 /** A mirror may have to fetch a file before it answers. */
 const USUAL_PATIENCE_SECONDS = 60;
+/** `fetch` itself gives up then. */
+const MOST_PATIENCE_SECONDS = 300;
 
 const { env } = process;
 
@@ -31,7 +33,7 @@ export function isOffline(): boolean {
 /** How long a connection may stay silent. */
 export function patienceSeconds(): number {
   const seconds = Number(env.HF_HUB_DOWNLOAD_TIMEOUT || USUAL_PATIENCE_SECONDS);
-  if (seconds > 0) return Math.min(seconds, 86_400);
+  if (seconds > 0) return Math.min(seconds, MOST_PATIENCE_SECONDS);
   throw invalidArgument("HF_HUB_DOWNLOAD_TIMEOUT", "a number of seconds", env.HF_HUB_DOWNLOAD_TIMEOUT);
 }
 
