@@ -21,8 +21,8 @@ const LEAD: Reach = { least: 0.05, usual: 0.06, most: 0.2 };
 const TAIL: Reach = { least: 0.03, usual: 0.1, most: 0.4 };
 /** Where two words meet, as a share of the time between their spikes. */
 const MEETING_POINT = 0.38;
-/** A silence up to the first is the closure of a consonant, and one from the second on is a pause. In seconds. */
-const [CLOSURE, PAUSE] = [0.06, 0.2];
+/** A silence up to the first is the closure of a consonant, and one from the second on is a pause. */
+const [CLOSURE_SECONDS, PAUSE_SECONDS] = [0.06, 0.2];
 /** A word has ended once the level is this far below its peak, or this near to the pause's lowest. In decibels. */
 const [FADE, NOISE_MARGIN] = [30, 6];
 /** How much of a word, and of a pause, those levels are taken from. */
@@ -81,8 +81,9 @@ export function withoutPauses({ start, end }: Extent, loudness: Loudness): Exten
   return { start: start + before, end: end - after };
 }
 
-/** It rises by degrees, so that a codec's noise cannot make a word's edge jump. */
-const pauseShare = (silence: number): number => Math.min(Math.max((silence - CLOSURE) / (PAUSE - CLOSURE), 0), 1);
+/** It rises by degrees, so that a slightly longer silence moves a word's edge only slightly. */
+const pauseShare = (silence: number): number =>
+  Math.min(Math.max((silence - CLOSURE_SECONDS) / (PAUSE_SECONDS - CLOSURE_SECONDS), 0), 1);
 
 const fadedLevel = (word: readonly number[], pause: readonly number[]): number =>
   Math.max(Math.max(...word) - FADE, Math.min(...pause) + NOISE_MARGIN);
