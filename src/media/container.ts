@@ -7,9 +7,11 @@ import { type Codec, DECODERS } from "./codecs.js";
 import type { Feed } from "./feed.js";
 import { oneFlacFile } from "./flac.js";
 import { wholeMatroska } from "./matroska.js";
+import { MP4_FRAMING } from "./mp4.js";
 import { decodePackets, silence } from "./packets.js";
 import { containerOf } from "./signatures.js";
 import { audioError, cutShort, ForeignAudio, type Sound, type Track } from "./track.js";
+import { checkWhole, wholePieces } from "./whole.js";
 
 /** Those that usually hold AAC are for a browser's decoder, and in Node tell the codec and the length. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
@@ -23,6 +25,8 @@ const STREAM_PIECE_BYTES = 2 ** 14;
 interface Guard {
   /** Passes the bytes on, and throws at what the library would take for the end. */
   watch?(reader: ByteReader): AsyncGenerator<Uint8Array>;
+  /** For a file, this takes the place of `watch`, and need not read every byte. */
+  check?(feed: Feed, size: number): Promise<void>;
   /** How much shorter than stated the sound may be. Matroska's length may be the picture's. */
   readonly slackSeconds?: number;
 }
@@ -30,7 +34,11 @@ interface Guard {
 const GUARDS: Readonly<Record<string, Guard>> = {
   flac: { watch: oneFlacFile, slackSeconds: 1e-6 },
   matroska: { watch: wholeMatroska },
-  mp4: { slackSeconds: 0.5 },
+  mp4: {
+    watch: (reader) => wholePieces(reader, MP4_FRAMING),
+    check: (feed, size) => checkWhole(feed, size, MP4_FRAMING),
+    slackSeconds: 0.5,
+  },
 };
 
 // It would warn of every codec that it lacks, even the picture's.
@@ -49,9 +57,10 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
   ) {
     throw new ForeignAudio(name, "it is a stream of MP4 that ends with its index");
   }
-  const { watch, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
-  const watched = watch?.(reader);
+  const { watch, check, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
   const canSeek = container !== "flac" && info.kind === "file";
+  if (canSeek) await check?.(reader.feed, info.size);
+  const watched = canSeek && check ? undefined : watch?.(reader);
   const source = canSeek
     ? seekableSource(reader.feed, info.size)
     : sequentialSource(watched ?? reader.pieces(STREAM_PIECE_BYTES), container === "mp4");

@@ -4,12 +4,13 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { messageOf, OssicleError } from "../core/errors.js";
-import { ByteReader } from "./byte-reader.js";
+import { ascii, ByteReader } from "./byte-reader.js";
 import { type Feed, streamFeed } from "./feed.js";
-import { checkWhole, wholePieces } from "./framing.js";
-import { containerOf, SIGNATURE_BYTES } from "./signatures.js";
+import { framingOf, START_BYTES } from "./framing.js";
+import { containerOf } from "./signatures.js";
 import { audioError, cutShort, type ForeignAudio, type Track } from "./track.js";
 import { openWav } from "./wav.js";
+import { checkWhole, wholePieces } from "./whole.js";
 
 /** Only those that hold their own sound. A playlist in an upload could make ffmpeg read any file or address. */
 const FORMATS =
@@ -24,6 +25,8 @@ const SIGNS = {
   damage: /while decoding|packet to decoder|decoding error|corrupt decoded/i,
   noAudio: /matches no streams/,
 };
+/** Written to a pipe, these end with a short packet that ffmpeg takes for a cut. */
+const OPEN_ENDED = /^(RIFF....WAVE|caff)/s;
 /** The part of ffmpeg, or the input, whose name starts a line. */
 const SPEAKER = /^(\[.*?\] |(file|pipe|cache):.*: )/;
 
@@ -34,8 +37,9 @@ export async function openWithFfmpeg(
   const { info } = feed;
   const reader = new ByteReader(feed);
   const path = info.kind === "file" ? info.path : undefined;
-  const header = await reader.peek(SIGNATURE_BYTES);
-  if (info.kind === "file") await checkWhole(feed, info.size);
+  const header = await reader.peek(START_BYTES);
+  const framing = framingOf(header);
+  if (info.kind === "file") await checkWhole(feed, info.size, framing);
   const child = spawn("ffmpeg", optionsFor(path, header, track), { windowsHide: true });
   await once(child, "spawn").catch((error) => {
     const obstacle = error.code === "ENOENT" ? "is not on the PATH" : `does not start (${messageOf(error)})`;
@@ -44,7 +48,7 @@ export async function openWithFfmpeg(
       `${problem}, so it needs ffmpeg, which ${obstacle}. Install it from ffmpeg.org or with your package manager`,
     );
   });
-  const outcome = outcomeOf(child, path ? undefined : reader, info.name, problem);
+  const outcome = outcomeOf(child, path ? [] : wholePieces(reader, framing), info.name, problem);
   const output = streamFeed(info.name, child.stdout);
 
   async function read(start: number, end: number): Promise<Uint8Array> {
@@ -74,14 +78,16 @@ function optionsFor(path: string | undefined, header: Uint8Array, track: number)
   const piped = container === "mp4" ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"] : ["-i", "pipe:0"];
   const input = path ? ["file", "-i", `file:${path}`] : ["cache,pipe", ...piped];
   const options = ["-nostdin", "-v", "error", "-format_whitelist", FORMATS, "-protocol_whitelist", ...input];
-  // A broadcast starts and ends anywhere, so only sound that does not decode counts there. Elsewhere, any error does.
-  return [...options, "-map", `0:a:${track}`, ...OUTPUT, ...(container === "mpeg" ? NULL_OUTPUT : ["-xerror"])];
+  const sound = [...options, "-map", `0:a:${track}`, ...OUTPUT];
+  // A broadcast has flaws that cost no sound, so there only sound that does not decode counts.
+  if (container === "mpeg") return [...sound, ...NULL_OUTPUT];
+  return OPEN_ENDED.test(ascii(header, 0, 12)) ? sound : [...sound, "-xerror"];
 }
 
 /** Gives ffmpeg its input, if it has no path for it, and tells in the end what went wrong. */
 async function outcomeOf(
   child: ChildProcessWithoutNullStreams,
-  input: ByteReader | undefined,
+  input: AsyncIterable<Uint8Array> | [],
   name: string,
   problem: string,
 ): Promise<OssicleError | undefined> {
@@ -93,7 +99,7 @@ async function outcomeOf(
       if (SIGNS[kind].test(line)) complaints[kind] ??= complaints.last;
   });
   // Its own errors only mean that ffmpeg has stopped reading.
-  pipeline(input ? wholePieces(input) : [], child.stdin).catch((error) => {
+  pipeline(input, child.stdin).catch((error) => {
     if (error instanceof OssicleError) failedRead = error;
   });
   const [status, signal] = await once(child, "close");

@@ -1,10 +1,12 @@
+import { openAsBlob } from "node:fs";
 import { readdir, realpath } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { onFile, statIfPresent } from "../core/files.node.js";
+import { framingOf, START_BYTES } from "./framing.js";
 
 const SOUND =
   "aac ac3 aif aifc aiff amr ape au caf flac m4a m4b mka mp2 mp3 oga ogg opus sph w64 wav wave weba wma wv".split(" ");
-const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv webm wmv".split(" ");
+const VIDEO = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts vob webm wmv".split(" ");
 const EXTENSIONS = new Set([...SOUND, ...VIDEO]);
 
 const extensionOf = (path: string): string => extname(path).slice(1).toLowerCase();
@@ -21,9 +23,19 @@ export function hasAudioExtension(path: string): boolean {
  * is left out.
  */
 export async function findAudioFiles(folder: string): Promise<string[]> {
-  const paths = (await filesBelow(folder, new Set())).filter(hasAudioExtension).sort();
+  const paths: string[] = [];
+  for (const path of (await filesBelow(folder, new Set())).sort()) {
+    if (hasAudioExtension(path) && !(await isTypeScript(path))) paths.push(path);
+  }
   const sounds = new Set(paths.filter((path) => !isVideo(path)).map(stemOf));
   return paths.filter((path) => !(isVideo(path) && sounds.has(stemOf(path))));
+}
+
+/** It shares its extension with MPEG's transport stream. */
+async function isTypeScript(path: string): Promise<boolean> {
+  if (extensionOf(path) !== "ts") return false;
+  const start = await onFile("read", path, async () => (await openAsBlob(path)).slice(0, START_BYTES).arrayBuffer());
+  return !framingOf(new Uint8Array(start));
 }
 
 /** Hidden ones are left out, and links are followed once. */

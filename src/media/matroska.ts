@@ -5,6 +5,8 @@ import { cutShort, joinedRecordings } from "./track.js";
 
 const LONGEST_HEADER = 12;
 const PIECE_BYTES = 2 ** 16;
+/** The first byte of the id of the element that holds the whole recording. */
+const SEGMENT = 0x18;
 
 /**
  * Gives the bytes, and throws if they end within an element or a second file starts. An element is an id, a size and a
@@ -13,13 +15,18 @@ const PIECE_BYTES = 2 ** 16;
 export async function* wholeMatroska(reader: ByteReader): AsyncGenerator<Uint8Array> {
   const { name } = reader.feed.info;
   const start = reader.position;
+  let isComplete = false;
   for (let ahead = await reader.peek(LONGEST_HEADER); ahead.length > 0; ahead = await reader.peek(LONGEST_HEADER)) {
     if (containerOf(ahead) === "matroska" && reader.position > start) throw joinedRecordings(name, "end to end");
+    // Taggers append their own data.
+    if (isComplete) return;
     const sizeAt = numberLength(ahead[0]);
     const headerBytes = sizeAt + numberLength(ahead[sizeAt]);
     // A recorder may fill its last block with zeros, and Chromium's pieces end with the first byte of the next id.
     if (ahead[0] === 0 || headerBytes > ahead.length) return;
-    const end = reader.position + headerBytes + contentSize(ahead.subarray(sizeAt, headerBytes));
+    const size = contentSize(ahead.subarray(sizeAt, headerBytes));
+    const end = reader.position + headerBytes + size;
+    isComplete = ahead[0] === SEGMENT && size > 0;
     yield* reader.pieces(PIECE_BYTES, end - reader.position);
     if (reader.position < end) throw cutShort(name);
   }

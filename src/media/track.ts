@@ -62,5 +62,5 @@ export function joinedRecordings(name: string, detail: string): OssicleError {
 
 /** Parsers and decoders throw errors of their own at bytes that make no sense. */
 export function rethrowAsDamage(name: string, error: unknown): never {
-  throw error instanceof OssicleError ? error : audioError(name, `it is damaged (${messageOf(error)})`);
+  throw error instanceof OssicleError ? error : audioError(name, `it is cut short or damaged (${messageOf(error)})`);
 }

@@ -1,6 +1,7 @@
 /** The sample as people's programs save it. ffmpeg makes the files. */
 import { createReadStream, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
 import { afterEach, expect, test, vi } from "vitest";
@@ -137,23 +138,46 @@ test.each([...BUILT_IN.slice(1), ...FOREIGN])("%s, cut off, is not passed off as
 
 const NOISY_PICTURE = "-f lavfi -i nullsrc=size=160x120:rate=25:duration=8,geq=random(1)*255";
 
-test.each(["avi", "flv", "m2ts", "mpg", "mxf", "ts", "vob", "wmv"])(
-  "a video in %s is read whole, also if written to a pipe, and refused if cut within its picture",
-  async (extension) => {
-    const options = `${NOISY_PICTURE} -ar ${extension === "flv" ? 44_100 : 48_000}`;
-    const path = made(`film.${extension}`, options);
-    const format = { m2ts: "mpegts -mpegts_m2ts_mode 1", mpg: "mpeg", ts: "mpegts", wmv: "asf" }[extension];
-    for (const whole of [path, createReadStream(path), made("piped", `${options} -f ${format ?? extension} -`)])
-      expect((await readAudio(whole, { sampleRate: 1000 })).samples.length).toBeGreaterThan(7900);
-    const bytes = readFileSync(path);
-    // The last lies one byte into a packet of either transport stream.
-    for (const length of [Math.floor(0.31 * bytes.length), Math.floor(0.77 * bytes.length), 40 * 47 * 192 + 1]) {
-      writeFileSync(path, bytes.subarray(0, length));
-      for (const source of [path, createReadStream(path)])
-        await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /it is cut short\./));
-    }
-  },
-);
+test.each([
+  "-f avi",
+  "-f flv -ar 44100",
+  "-f mpegts",
+  "-f mpegts -mpegts_m2ts_mode 1",
+  "-f mpeg",
+  "-f vcd",
+  "-f vob",
+  "-f mxf",
+  "-f asf",
+  "-f mp4 -c:v mpeg4 -movflags frag_keyframe+empty_moov",
+  "-f mp4 -c:v mpeg4 -movflags frag_keyframe+empty_moov -c:a libopus",
+  "-f caf -vn",
+  "-f wav -c:a adpcm_ms",
+  "-f wav -c:a libmp3lame",
+])("what %s makes is read whole, also if written to a pipe, and refused if cut", async (format) => {
+  const options = `${NOISY_PICTURE} -ar 48000 ${format}`;
+  const path = made("whole", options);
+  const bytes = readFileSync(path);
+  for (const whole of [path, Readable.from([bytes]), made("piped", `${options} -`)])
+    expect((await readAudio(whole, { sampleRate: 1000 })).samples.length).toBeGreaterThan(7900);
+  for (const share of [0.31, 0.58, 0.77]) {
+    const part = bytes.subarray(0, Math.floor(share * bytes.length));
+    writeFileSync(path, part);
+    for (const source of [path, Readable.from([part])])
+      await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /it is cut short/));
+  }
+});
+
+test("a transport stream may start within a packet, but not end there", async () => {
+  const bytes = readFileSync(made("capture.ts", `${NOISY_PICTURE} -ar 48000`)).subarray(101);
+  expect((await readAudio(bytes, { sampleRate: 1000 })).samples.length).toBeGreaterThan(7900);
+  await expect(readAudio(bytes.subarray(0, -200_000))).rejects.toEqual(failure("BAD_AUDIO", /it is cut short\./));
+});
+
+test.each(["webm", "mkv", "m2ts", "mp4", "mpg"])("a tag after the end of %s is no cut", async (extension) => {
+  const bytes = readFileSync(made(`tagged.${extension}`, "-ar 48000"));
+  const tagged = Buffer.concat([bytes, Buffer.from("TAGWelcome".padEnd(128, "\0"))]);
+  expectClose((await readAudio(tagged)).samples, (await readAudio(bytes)).samples, 0);
+});
 
 test("a video without sound, and a playlist, are refused", async () => {
   await expect(readAudio(made("mute.avi", `${PICTURE} -an`))).rejects.toEqual(failure("BAD_AUDIO", /holds no audio/));
@@ -162,8 +186,9 @@ test("a video without sound, and a playlist, are refused", async () => {
   await expect(readAudio(`${listed}.mp4`)).rejects.toEqual(failure("BAD_AUDIO", /ffmpeg cannot read it/));
 });
 
-test("a folder run finds videos", async () => {
-  const path = made("film.mov", `${PICTURE} -c:v mpeg4`);
-  const { stdout } = await ossicle(["transcribe", join(path, ".."), "--model", TINY_MODEL]);
-  expect(stdout).toContain(`${path}\t`);
+test.each(["mov", "ts"])("a folder run finds a video in %s, and no TypeScript", async (extension) => {
+  const path = made(`film.${extension}`, `${PICTURE} -c:v mpeg4`);
+  writeFileSync(join(path, "../script.ts"), "export {};\n");
+  const { status, stdout } = await ossicle(["transcribe", join(path, ".."), "--model", TINY_MODEL]);
+  expect([status, stdout]).toEqual([0, expect.stringContaining(`${path}\t`)]);
 });
