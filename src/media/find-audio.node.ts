@@ -34,8 +34,13 @@ export async function findAudioFiles(folder: string): Promise<string[]> {
 /** It shares its extension with MPEG's transport stream. */
 async function isTypeScript(path: string): Promise<boolean> {
   if (extensionOf(path) !== "ts") return false;
-  const start = await onFile("read", path, async () => (await openAsBlob(path)).slice(0, START_BYTES).arrayBuffer());
-  return !framingOf(new Uint8Array(start));
+  try {
+    const start = (await openAsBlob(path)).slice(0, START_BYTES);
+    return !framingOf(new Uint8Array(await start.arrayBuffer()));
+  } catch {
+    // It fails in its turn, and does not stop the others.
+    return false;
+  }
 }
 
 /** Hidden ones are left out, and links are followed once. */

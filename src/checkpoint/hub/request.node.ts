@@ -53,7 +53,7 @@ export async function request(model: string, url: URL, asking: Asking, retrying:
     if (response && (response.status < 400 || response.status === 404)) return response;
     await response?.body?.cancel();
     if (response && !(mayRetry && mayPass(response.status))) throw refusal(model, response.status);
-    await pause(retries, retrying, response && askedWait(response.headers));
+    await pause(retries, retrying, response && askedWait(response));
   }
 }
 
@@ -74,9 +74,10 @@ async function fetchUnlessStalled(url: URL, init: RequestInit, seconds: number):
   return new Response(body?.pipeThrough(watch), { status, headers });
 }
 
-/** In seconds. Retry-After holds those or a date, and Hugging Face's RateLimit has them as `t`. */
-function askedWait(headers: Headers): number | undefined {
-  const asked = headers.get("retry-after") ?? /;\s*t=(\d+)/.exec(headers.get("ratelimit") ?? "")?.[1] ?? "";
+/** In seconds. Retry-After holds those or a date. RateLimit has them as `t`, also when the limit is not the cause. */
+function askedWait({ status, headers }: Response): number | undefined {
+  const limit = status === 429 ? headers.get("ratelimit") : null;
+  const asked = headers.get("retry-after") ?? /;\s*t=(\d+)/.exec(limit ?? "")?.[1] ?? "";
   const seconds = /^[\d.]+$/.test(asked) ? Number(asked) : (Date.parse(asked) - Date.now()) / 1000;
   return seconds >= 0 ? seconds : undefined;
 }
