@@ -11,7 +11,7 @@ import { MP4_FRAMING } from "./mp4.js";
 import { decodePackets, silence } from "./packets.js";
 import { containerOf } from "./signatures.js";
 import { audioError, cutShort, ForeignAudio, type Sound, type Track } from "./track.js";
-import { checkWhole, wholePieces } from "./whole.js";
+import { checkWhole, type Framing, wholePieces } from "./whole.js";
 
 /** Those that usually hold AAC are for a browser's decoder, and in Node tell the codec and the length. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
@@ -25,8 +25,8 @@ const STREAM_PIECE_BYTES = 2 ** 14;
 interface Guard {
   /** Passes the bytes on, and throws at what the library would take for the end. */
   watch?(reader: ByteReader): AsyncGenerator<Uint8Array>;
-  /** For a file, this takes the place of `watch`, and need not read every byte. */
-  check?(feed: Feed, size: number): Promise<void>;
+  /** Where lengths alone show a cut, a file need not be read through. */
+  readonly framing?: Framing;
   /** How much shorter than stated the sound may be. Matroska's length may be the picture's. */
   readonly slackSeconds?: number;
 }
@@ -34,11 +34,7 @@ interface Guard {
 const GUARDS: Readonly<Record<string, Guard>> = {
   flac: { watch: oneFlacFile, slackSeconds: 1e-6 },
   matroska: { watch: wholeMatroska },
-  mp4: {
-    watch: (reader) => wholePieces(reader, MP4_FRAMING),
-    check: (feed, size) => checkWhole(feed, size, MP4_FRAMING),
-    slackSeconds: 0.5,
-  },
+  mp4: { framing: MP4_FRAMING, slackSeconds: 0.5 },
 };
 
 // It would warn of every codec that it lacks, even the picture's.
@@ -57,10 +53,10 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
   ) {
     throw new ForeignAudio(name, "it is a stream of MP4 that ends with its index");
   }
-  const { watch, check, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
+  const { watch, framing, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
   const canSeek = container !== "flac" && info.kind === "file";
-  if (canSeek) await check?.(reader.feed, info.size);
-  const watched = canSeek && check ? undefined : watch?.(reader);
+  if (canSeek) await checkWhole(reader.feed, info.size, framing);
+  const watched = framing && !canSeek ? wholePieces(reader, framing) : watch?.(reader);
   const source = canSeek
     ? seekableSource(reader.feed, info.size)
     : sequentialSource(watched ?? reader.pieces(STREAM_PIECE_BYTES), container === "mp4");

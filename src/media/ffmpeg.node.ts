@@ -39,7 +39,8 @@ export async function openWithFfmpeg(
   const path = info.kind === "file" ? info.path : undefined;
   const header = await reader.peek(START_BYTES);
   const framing = framingOf(header);
-  if (info.kind === "file") await checkWhole(feed, info.size, framing);
+  // An MP4 file was checked when its codec was looked up.
+  if (info.kind === "file" && containerOf(header) !== "mp4") await checkWhole(feed, info.size, framing);
   const child = spawn("ffmpeg", optionsFor(path, header, track), { windowsHide: true });
   await once(child, "spawn").catch((error) => {
     const obstacle = error.code === "ENOENT" ? "is not on the PATH" : `does not start (${messageOf(error)})`;
