@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { readAudio } from "ossicle/audio";
 import { beforeEach, expect, test, vi } from "vitest";
 import { ProgressBar } from "../../dist/cli/progress-bar.js";
+import { oneLine } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
 import {
   alteredModel,
@@ -26,7 +27,6 @@ const run = (line, settings) => {
   const [command, ...rest] = line.split(" ");
   return ossicle([command, "--model", TINY_MODEL, ...rest], { cwd, ...settings });
 };
-const oneLine = (pattern) => expect.stringMatching(new RegExp(`^ossicle: .*${pattern}.*\\n$`));
 
 beforeEach(() => {
   cwd = temporaryFolder();

@@ -4,13 +4,13 @@ import { mkdirSync, readdirSync, readFileSync, statSync, watch, writeFileSync } 
 import { join } from "node:path";
 import { readAudio } from "ossicle/audio";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
+import { oneLine } from "../support/check.ts";
 import { node, ossicle, script } from "../support/command.ts";
 import { projectPath, repeatedTo, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
 
 const { samples } = await readAudio(SAMPLE);
 const MAIN = projectPath("dist/cli/main.js");
 const TRANSCRIBE = ["transcribe", "--model", TINY_MODEL];
-const oneLine = (pattern) => expect.stringMatching(new RegExp(`^ossicle: .*${pattern}.*\\n$`));
 
 let cwd;
 const inShell = (before, after) =>

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { script } from "../support/command.ts";
-import { ffmpeg, fixture, projectPath, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { ffmpeg, fixture, projectPath, SAMPLE, SAMPLE_TEXT, TINY_MODEL, temporaryFolder } from "../support/files.ts";
 
 const read = (path) => readFileSync(projectPath(path), "utf8");
 const pages = [
@@ -23,8 +23,6 @@ test.each(examples)("an example in $page runs", async ({ code }) => {
   expect(stdout).not.toBe("");
 });
 
-const SPOKEN =
-  "The smallest bones in the body carry every sound we hear. This sentence was turned into text on your own computer.";
 const commands = pages.flatMap((page) =>
   [...read(page).matchAll(/^```(?:sh|console)\n(.*?)^```/gms)].flatMap(([, block]) =>
     [...block.matchAll(/^(?:\$ )?(?:npx )?ossicle (.*)/gm)].map(([, command]) => ({ page, command })),
@@ -46,7 +44,7 @@ function folderOfExamples(command) {
     put(name, SAMPLE);
   ffmpeg("-i", SAMPLE, join(folder, "film.mp4"));
 
-  const text = command.startsWith("finetune") ? "THE SEA IS THIN" : SPOKEN;
+  const text = command.startsWith("finetune") ? "THE SEA IS THIN" : SAMPLE_TEXT;
   for (const clip of ["a", "b", "c"]) {
     put(`recordings/${clip}.flac`, SAMPLE);
     write(`recordings/${clip}.txt`, text);

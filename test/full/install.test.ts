@@ -5,10 +5,8 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
-import { projectPath, SAMPLE, temporaryFolder } from "../support/files.ts";
+import { projectPath, SAMPLE, SAMPLE_TEXT, temporaryFolder } from "../support/files.ts";
 
-const TEXT =
-  "The smallest bones in the body carry every sound we hear. This sentence was turned into text on your own computer.";
 const PROGRAM = `import { transcribe } from "ossicle";
 import { tensor } from "ossicle/tensor";
 console.log((await transcribe("welcome.flac")).text, tensor([1, 2]).sum().item());`;
@@ -44,8 +42,8 @@ function expectToWork(folder, kernels) {
   for (const node of Object.values(NODES)) {
     expect(statSync(join(node, "node")).isFile()).toBe(true);
     expect(run(folder, ["npx", "--no", "ossicle", "info"], { node })).toContain(`Kernels: ${kernels}`);
-    expect(run(folder, ["npx", "--no", "ossicle", "transcribe", "welcome.flac"], { node })).toBe(TEXT);
-    expect(run(folder, ["node", "program.mjs"], { node })).toBe(`${TEXT} 3`);
+    expect(run(folder, ["npx", "--no", "ossicle", "transcribe", "welcome.flac"], { node })).toBe(SAMPLE_TEXT);
+    expect(run(folder, ["node", "program.mjs"], { node })).toBe(`${SAMPLE_TEXT} 3`);
   }
 }
 

@@ -6,11 +6,8 @@ import { writtenOut } from "../../dist/text/reading/written-out.js";
 import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../support/aligned.ts";
 import { expectClose } from "../support/check.ts";
 import { node, ossicle } from "../support/command.ts";
-import { dataPath, SAMPLE } from "../support/files.ts";
+import { dataPath, SAMPLE, SAMPLE_TEXT } from "../support/files.ts";
 import { wordsOf } from "../support/speech.ts";
-
-const TEXT =
-  "The smallest bones in the body carry every sound we hear. This sentence was turned into text on your own computer.";
 
 const model = await loadModel("openai/whisper-base");
 afterAll(() => model.dispose());
@@ -19,7 +16,7 @@ test.each([{}, { OSSICLE_NATIVE: "0" }])("by default the sample comes out with p
   const { text, language, segments } = JSON.parse(
     (await ossicle(["transcribe", SAMPLE, "--format", "json"], { env })).stdout,
   );
-  expect([text, language, segments.length]).toEqual([TEXT, "en", 2]);
+  expect([text, language, segments.length]).toEqual([SAMPLE_TEXT, "en", 2]);
 });
 
 test("over several windows, nothing is lost or repeated, and align gives exact times", async () => {
@@ -53,7 +50,7 @@ test.each([24, 27, 28.3])(
     const samples = new Float32Array(seconds * 16_000 + speech.length);
     samples.set(speech, seconds * 16_000);
     const { text } = await transcribe({ samples, sampleRate: 16_000 }, { model });
-    expect(countErrors(TEXT, text).wordErrors).toBeLessThanOrEqual(1);
+    expect(countErrors(SAMPLE_TEXT, text).wordErrors).toBeLessThanOrEqual(1);
     expect(text.split(" ").length).toBe(21);
   },
 );

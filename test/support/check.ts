@@ -26,3 +26,6 @@ export function expectClose(actual, expected, absolute, relative = 0) {
 /** Matches an OssicleError. */
 export const failure = (code, message = /./) =>
   expect.objectContaining({ name: "OssicleError", code, message: expect.stringMatching(message) });
+
+/** Matches what the command prints for an error. */
+export const oneLine = (pattern) => expect.stringMatching(new RegExp(`^ossicle: .*${pattern}.*\\n$`));

@@ -11,6 +11,8 @@ export const fixture = (path) => projectPath(`test/fixtures/${path}`);
 export const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
 
 export const SAMPLE = projectPath("samples/welcome.flac");
+export const SAMPLE_TEXT =
+  "The smallest bones in the body carry every sound we hear. This sentence was turned into text on your own computer.";
 export const TINY_MODEL = fixture("wav2vec2-group");
 
 export function dataPath(path) {
