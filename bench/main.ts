@@ -49,6 +49,7 @@ const STUDIES: Benchmarks = {
   "whisper tiny": async () => (await import("./whisper.ts")).compareWhisper("tiny"),
   "whisper base": async () => (await import("./whisper.ts")).compareWhisper("base"),
   "whisper times": async () => (await import("./whisper.ts")).compareWhisperTimes(),
+  robustness: async () => (await import("./robustness.ts")).compareRobustness(),
   hotwords: async () => (await import("./decoding.ts")).recoverHotwords(),
   ngram: async () => (await import("./decoding.ts")).loadLargeNgram(),
   "finetune accents": async () => (await import("./finetuning.ts")).adaptToAccents(),

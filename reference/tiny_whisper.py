@@ -8,7 +8,6 @@ import tokenizers
 import torch
 import transformers
 from safetensors.torch import save_file
-from transformers.generation import WhisperTimeStampLogitsProcessor
 
 ROOT = Path(__file__).parent.parent
 FOLDER = ROOT / "test/fixtures/whisper"
@@ -41,7 +40,7 @@ GENERATION = {
     "no_timestamps_token_id": ID["notimestamps"],
     "max_initial_timestamp_index": 50,
     "lang_to_id": {"<|en|>": ID["en"], "<|de|>": ID["de"]},
-    "task_to_id": {"transcribe": ID["transcribe"]},
+    "task_to_id": {task: ID[task] for task in ["translate", "transcribe"]},
     "suppress_tokens": [*range(0, 256, 3), *range(ID["startoftranscript"], ID["notimestamps"])],
     "begin_suppress_tokens": [ID["endoftext"]],
     "alignment_heads": [[1, 0], [0, 3]],
@@ -58,15 +57,14 @@ def write_tokenizer() -> None:
     tokenizer.save(str(FOLDER / "tokenizer.json"), pretty=False)
 
 
-def greedy(model: torch.nn.Module, features: torch.Tensor, with_timestamps: bool) -> torch.Tensor:
-    opening = TASK if with_timestamps else [*TASK, ID["notimestamps"]]
-    order = WhisperTimeStampLogitsProcessor(transformers.GenerationConfig(**GENERATION), begin_index=len(opening))
+def greedy(model: torch.nn.Module, features: torch.Tensor) -> torch.Tensor:
+    opening = [*TASK, ID["notimestamps"]]
     tokens = torch.tensor([opening])
     while tokens.size(1) < POSITIONS - 1:
         logits = model(features, decoder_input_ids=tokens).logits[:, -1]
         at_start = GENERATION["begin_suppress_tokens"] if tokens.size(1) == len(opening) else []
         logits[:, GENERATION["suppress_tokens"] + at_start] = -torch.inf
-        best = (order(tokens, logits) if with_timestamps else logits[:, : ID["notimestamps"]]).argmax(-1, keepdim=True)
+        best = logits[:, : ID["notimestamps"]].argmax(-1, keepdim=True)
         if best == ID["endoftext"]:
             break
         tokens = torch.cat([tokens, best], 1)
@@ -96,8 +94,7 @@ def write_whisper() -> None:
         "tokens": tokens[0].int(),
         "logits": result.logits[0],
         "attention": torch.stack([result.cross_attentions[layer][0, head] for layer, head in [[1, 0], [0, 3]]]),
-        "plain": greedy(model, features, False),
-        "timed": greedy(model, features, True),
+        "plain": greedy(model, features),
     }
     save_file({name: value.contiguous() for name, value in blocks.items()}, FOLDER / "blocks.safetensors")
 

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { build, type Plugin } from "rolldown";
 
 const inDist = (path: string): string => fileURLToPath(new URL(`../dist/${path}`, import.meta.url));
-const WORKERS = { engine: "tasks/engine/worker.js", pool: "cpu/pool-worker.js" };
+const WORKERS = { engine: "tasks/worker.js", pool: "cpu/pool-worker.js" };
 const folder = inDist("bundles");
 
 /** A module finds files from where it was. */

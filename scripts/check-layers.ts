@@ -11,6 +11,7 @@ const LAYERS = [
   ["cli"],
   ["entries"],
   ["tasks"],
+  ["engine"],
   ["models", "viewer"],
   ["checkpoint", "media", "text"],
   ["nn", "ctc", "audio", "sequence"],

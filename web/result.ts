@@ -42,12 +42,11 @@ export function showResult(transcript: Transcript, { peaks, peakRate }: Sound, f
   clearResult();
   page.empty.hidden = true;
   page.resultTitle.focus();
-  const rows = rowsOf(transcript);
+  const [rows, { warnings, language }] = [rowsOf(transcript), transcript];
   if (rows.length === 0) {
-    page.draft.textContent = "No speech was heard.";
+    page.draft.textContent = warnings.length > 0 ? "The model found no words in the speech." : "No speech was heard.";
     return;
   }
-  const { warnings, language } = transcript;
   const viewing = { rows, warnings, samples: peaks, sampleRate: peakRate, audio: page.audio };
   removeViewer = mountViewer(page.viewer, { ...viewing, click: "seek" });
   if (language) for (const line of page.viewer.querySelectorAll<HTMLElement>(".row p")) line.lang = language;

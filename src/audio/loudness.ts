@@ -28,12 +28,6 @@ export class Loudness {
     }
   }
 
-  /** How far the loudest moment lies above the quietest tenth. */
-  get dynamics(): number {
-    const sorted = this.levels.toSorted((a, b) => a - b);
-    return sorted[sorted.length - 1] - sorted[Math.floor(sorted.length / 10)];
-  }
-
   /** The levels from one time to another, as far as they are known. */
   between(start: number, end: number): number[] {
     const [from, to] = [start, end].map((seconds) => Math.max(Math.round(seconds / this.stepSeconds), 0));

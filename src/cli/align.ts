@@ -10,7 +10,6 @@ import { align } from "../tasks/align/align.js";
 import { readDataset } from "../tasks/dataset.node.js";
 import type { Transcript } from "../text/transcript.js";
 import { pageRateFor, plotPage } from "../viewer/page.node.js";
-import { clock } from "./amounts.js";
 import { runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
 import { EXIT } from "./exit.js";
@@ -20,6 +19,7 @@ import { OutputFiles } from "./output-files.js";
 import { planRun } from "./plan.js";
 import { ProgressBar } from "./progress-bar.js";
 import { readTextFile } from "./text-file.js";
+import { describeWarnings } from "./warnings.js";
 
 interface AlignFlags extends CommonOptions {
   language?: string;
@@ -32,8 +32,6 @@ interface Work extends Inputs {
   readonly texts: readonly string[];
   readonly sources: readonly string[];
 }
-
-const MOST_WARNINGS_SHOWN = 10;
 
 export function alignCommand(signal: AbortSignal): Command {
   return withTranscriptOptions(new Command("align"), "json")
@@ -133,9 +131,6 @@ function report({ segments, warnings }: Transcript, label: string, bar: Progress
   if (label && warnings.length === 0) return;
   const words = segments.flatMap((segment) => segment.words);
   const estimated = words.filter((word) => word.estimated).length;
-  const lines = warnings.map(({ message, start, end }) => `  ${clock(start)} to ${clock(Math.ceil(end))}  ${message}`);
-  const more =
-    lines.length > MOST_WARNINGS_SHOWN ? [`  The JSON output lists ${lines.length - MOST_WARNINGS_SHOWN} more.`] : [];
   const summary = `${label}Aligned ${counted(words.length, "word")}, ${estimated} of them estimated, with ${counted(warnings.length, "warning")}.`;
-  bar.note([summary, ...lines.slice(0, MOST_WARNINGS_SHOWN), ...more].join("\n"));
+  bar.note(describeWarnings(summary, warnings));
 }

@@ -1,14 +1,15 @@
 /** How the commands that transcribe get from sound to text. */
 import { type Command, InvalidArgumentError } from "commander";
 import { statIfPresent } from "../core/files.node.js";
-import { BEAM_OPTIONS, type BeamOptions, MOST_WEIGHT, WIDEST_BEAM } from "../ctc/beam/options.js";
-import type { TranscribeOptions } from "../tasks/transcribe.js";
-import { WHISPER_OPTIONS, type WhisperOptions } from "../tasks/whisper/options.js";
+import { type BeamOptions, MOST_WEIGHT, WIDEST_BEAM } from "../ctc/beam/options.js";
+import type { ModelOptions } from "../models/registry.js";
+import { DECODING_OPTIONS, type TranscribeOptions } from "../tasks/transcribe/transcribe.js";
 import { loadNgram } from "../text/load-ngram.js";
 import { languageTag, wholeNumber } from "./options.js";
 import { readTextFile } from "./text-file.js";
 
-export interface DecodingFlags extends Omit<BeamOptions, "lm" | "hotwords">, WhisperOptions {
+export interface DecodingFlags extends Omit<BeamOptions, "lm" | "hotwords">, ModelOptions {
+  speechDetection?: boolean;
   alignModel?: string;
   lm?: string;
   hotwords?: string[];
@@ -16,9 +17,12 @@ export interface DecodingFlags extends Omit<BeamOptions, "lm" | "hotwords">, Whi
 
 export function withDecodingOptions(command: Command): Command {
   return command
-    .option("--language <tag>", "for Whisper: what is spoken (default: told from the speech)", languageTag)
+    .option("--language <tags>", "for Whisper: what is spoken, or candidates such as de,en (default: any)", (list) =>
+      list.split(",").map((tag) => languageTag(tag.trim())),
+    )
+    .option("--translate", "for Whisper: write the text in English")
     .option("--prompt <text>", "for Whisper: text that the speech seems to follow, for its style and spellings")
-    .option("--no-fallback", "for Whisper: keep a window's text even if it loops or scores badly")
+    .option("--no-fallback", "for Whisper: do not decode an unsure text again")
     .option(
       "--seed <number>",
       "for Whisper: the seed of that fallback's sampling (default: 0)",
@@ -28,7 +32,7 @@ export function withDecodingOptions(command: Command): Command {
     .option("--align-model <name>", "that model, for speech that is not English")
     .option(
       "--beam <width>",
-      "search this many texts at once (default: greedy; for CTC, 100 with --lm or --hotwords)",
+      "search this many texts at once (default: for Whisper, 5 where greedy is unsure; for CTC, 100 with --lm or --hotwords)",
       wholeNumber(1, WIDEST_BEAM),
     )
     .option("--lm <file>", "for CTC models: a language model in the ARPA format, gzipped or not")
@@ -39,7 +43,8 @@ export function withDecodingOptions(command: Command): Command {
       "words and phrases to favour, with commas, or a file with one a line",
       (list, before: string[] = []) => [...before, list],
     )
-    .option("--hotword-weight <number>", "what each letter of a hotword adds (default: 1)", weight(0));
+    .option("--hotword-weight <number>", "what each letter of a hotword adds (default: 1)", weight(0))
+    .option("--no-speech-detection", "give the model all sound, also what seems to be music, such as a song");
 }
 
 /** Reads the files that the options name, which are its `sources`. */
@@ -52,6 +57,8 @@ export async function readDecoding(
   if (lm === undefined && (lmWeight ?? wordBonus) !== undefined)
     command.error("error: --lm-weight and --word-bonus need --lm");
   if (lists.length === 0 && hotwordWeight !== undefined) command.error("error: --hotword-weight needs --hotwords");
+  if (flags.translate && (flags.align || flags.alignModel !== undefined))
+    command.error("error: --align needs the spoken words, so it does not go with --translate");
   const sources = lm === undefined ? [] : [lm];
   const phrases: string[] = [];
   for (const list of lists) {
@@ -61,9 +68,7 @@ export async function readDecoding(
     phrases.push(isFile ? await readTextFile(list) : list);
   }
   const hotwords = phrases.flatMap((list) => list.split(/[,\r\n]/)).filter((phrase) => phrase.trim() !== "");
-  const given = Object.fromEntries(
-    [...BEAM_OPTIONS, ...WHISPER_OPTIONS, "alignModel" as const].map((name) => [name, flags[name]]),
-  );
+  const given = Object.fromEntries(Object.entries(flags).filter(([name]) => DECODING_OPTIONS.includes(name)));
   return {
     decoding: { ...given, hotwords, lm: lm === undefined ? undefined : await loadNgram(lm, { signal }) },
     sources,

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Command } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
-import { startEngine } from "../tasks/engine/client.js";
+import { startEngine } from "../engine/client.js";
 import { EXIT } from "./exit.js";
 import { printProfile } from "./profile-table.js";
 

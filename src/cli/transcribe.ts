@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { transcribe } from "../tasks/transcribe.js";
+import { counted } from "../core/counted.js";
+import { transcribe } from "../tasks/transcribe/transcribe.js";
 import { runBatch } from "./batch.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
 import { findInputs, STANDARD_INPUT } from "./inputs.js";
@@ -7,6 +8,7 @@ import { type CommonOptions, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { planRun } from "./plan.js";
 import { ProgressBar } from "./progress-bar.js";
+import { describeWarnings } from "./warnings.js";
 
 export function transcribeCommand(signal: AbortSignal): Command {
   return withDecodingOptions(withTranscriptOptions(new Command("transcribe"), "txt"))
@@ -29,8 +31,10 @@ async function run(
   using bar = new ProgressBar(options.quiet);
   await runBatch({ plan, files, bar, maxLineChars }, async ({ input }, write) => {
     const audio = input === STANDARD_INPUT ? process.stdin : input;
-    await write(
-      await transcribe(audio, { ...decoding, model, device, precision, channel, signal, onProgress: bar.update }),
-    );
+    const settings = { ...decoding, model, device, precision, channel, signal, onProgress: bar.update };
+    const transcript = await transcribe(audio, settings);
+    await write(transcript);
+    const { warnings } = transcript;
+    if (warnings.length > 0) bar.note(describeWarnings(`${input}: ${counted(warnings.length, "warning")}.`, warnings));
   });
 }

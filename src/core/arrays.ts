@@ -22,3 +22,26 @@ export function countBefore(length: number, isBefore: (index: number) => boolean
   }
   return low;
 }
+
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+
+export const mean = (values: readonly number[]): number => sum(values) / values.length;
+
+export const median = (values: readonly number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** The first of the items that score highest. There must be one. */
+export function maxBy<Item>(items: Iterable<Item>, scoreOf: (item: Item) => number): Item {
+  return Array.from(items, (item) => ({ item, score: scoreOf(item) })).reduce((best, each) =>
+    each.score > best.score ? each : best,
+  ).item;
+}
+
+/** Runs of neighbours. `continues` says whether an item belongs with the one before it. */
+export function runsOf<Item>(items: readonly Item[], continues: (item: Item, before: Item) => boolean): Item[][] {
+  const runs: Item[][] = [];
+  for (const [index, item] of items.entries()) {
+    if (index > 0 && continues(item, items[index - 1])) runs[runs.length - 1].push(item);
+    else runs.push([item]);
+  }
+  return runs;
+}

@@ -1,5 +1,7 @@
-/** Below this share of the channels' energy, their mean has all but cancelled. */
-const CANCELLED_SHARE = 0.02;
+/** The mean has cancelled once it has less than this share of the first channel's energy, and until it has that much. */
+const [CANCELLED_SHARE, RESTORED_SHARE] = [0.02, 0.15];
+/** 10 to 30 ms. An edit can change the phase at any point. */
+const STEP_SAMPLES = 512;
 
 export function meanOf(channels: readonly Float32Array[]): Float32Array {
   if (channels.length === 1) return channels[0];
@@ -10,15 +12,18 @@ export function meanOf(channels: readonly Float32Array[]): Float32Array {
   return mean;
 }
 
-/** Gives the mean of the channels, unless a miswired cable put them in opposite phase: then it gives the first. */
+/** Gives the mean of the channels, except where a miswired cable put them in opposite phase: there it gives the first. */
 export function audibleMixer(): (channels: readonly Float32Array[]) => Float32Array {
-  let [meanEnergy, firstEnergy] = [0, 0];
+  let isCancelled = false;
   return (channels) => {
-    const mean = meanOf(channels);
-    if (channels.length !== 2) return mean;
-    meanEnergy += energyOf(mean);
-    firstEnergy += energyOf(channels[0]);
-    return meanEnergy < CANCELLED_SHARE * firstEnergy ? channels[0] : mean;
+    const mixed = meanOf(channels);
+    if (channels.length !== 2) return mixed;
+    for (let start = 0; start < mixed.length; start += STEP_SAMPLES) {
+      const [mean, first] = [mixed, channels[0]].map((samples) => samples.subarray(start, start + STEP_SAMPLES));
+      isCancelled = energyOf(mean) < (isCancelled ? RESTORED_SHARE : CANCELLED_SHARE) * energyOf(first);
+      if (isCancelled) mean.set(first);
+    }
+    return mixed;
   };
 }
 

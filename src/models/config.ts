@@ -45,10 +45,3 @@ export async function requireJson<Schema extends v.GenericSchema>(
 export function unsupported(repository: Repository, reason: string): OssicleError {
   return new OssicleError("UNSUPPORTED_MODEL", `Cannot run ${repository.name}: ${reason}.`);
 }
-
-export function notFinite(): OssicleError {
-  return new OssicleError(
-    "BAD_CHECKPOINT",
-    "The model gave NaN or infinite scores, so its weights are damaged. Get them again.",
-  );
-}

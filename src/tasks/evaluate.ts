@@ -1,10 +1,11 @@
 import { readDataset } from "#host/tasks/dataset";
 import { invalidArgument } from "../core/errors.js";
 import type { Progress } from "../core/supervision.js";
+import { callEngine } from "../engine/client.js";
 import { datasetError } from "../text/dataset-error.js";
 import { type ErrorRates, normalisedWords, ratesOf } from "../text/error-rate.js";
-import { callEngine } from "./engine/client.js";
-import { type TranscribeOptions, Transcriber } from "./transcribe.js";
+import type { TaskEngine } from "./calls.js";
+import { type TranscribeOptions, Transcriber } from "./transcribe/transcribe.js";
 
 /** The options of `evaluate`. */
 export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
@@ -43,7 +44,9 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
 
   for (const { path, text: reference } of examples) {
     const { text: hypothesis, language } = await transcriber.transcribe(path, { onProgress });
-    const counts = await callEngine((engine) => engine.countErrors(reference, hypothesis, language));
+    const counts = await callEngine((engine: TaskEngine) =>
+      engine.countErrors(reference, hypothesis, options.translate ? "en" : language),
+    );
     files.push({ file: path, reference, hypothesis, ...ratesOf([counts]) });
     await report();
   }

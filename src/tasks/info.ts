@@ -3,8 +3,8 @@ import { whyNoSharing } from "#host/core/shared-memory";
 import { describePanel } from "#host/cpu/panel/native";
 import type { MemoryUse } from "../core/storage.js";
 import { threadCount } from "../cpu/thread-count.js";
+import { callEngine } from "../engine/client.js";
 import { findGpu } from "../gpu/device.js";
-import { callEngine } from "./engine/client.js";
 
 /** What `info` gives. */
 export interface Info {

@@ -5,10 +5,10 @@ import { PRECISIONS, type Precision } from "../core/precision.js";
 import { DEVICES, type Device } from "../core/storage.js";
 import { checkSupervision, type Supervision } from "../core/supervision.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
+import { callEngine, runInEngine } from "../engine/client.js";
+import type { ModelInfo, ModelKey, NamedModel } from "../engine/protocol.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { DEFAULT_MODELS, needsCtc } from "./default-model.js";
-import { callEngine, runInEngine } from "./engine/client.js";
-import type { ModelInfo, ModelKey, NamedModel } from "./engine/protocol.js";
 import { openRecording } from "./recording.js";
 
 /** A loaded model, a name on the Hugging Face hub, or a folder. */
@@ -48,14 +48,14 @@ export class Model implements Disposable {
   private isDisposed = false;
 
   /** @internal */
-  constructor({ name, device, precision }: NamedModel, { key, sampleRate, frameSeconds, vocabulary }: ModelInfo) {
+  constructor({ name, device, precision }: NamedModel, { key, kind, sampleRate, frameSeconds, vocabulary }: ModelInfo) {
     this.name = name;
     this.device = device;
     this.precision = precision;
     this.key = key;
     this.sampleRate = sampleRate;
     this.frameSeconds = frameSeconds;
-    this.kind = vocabulary ? "ctc" : "whisper";
+    this.kind = kind;
     if (!vocabulary) return;
     const { tokens, ...options } = vocabulary;
     this.classes = Vocabulary.from(tokens, options);
@@ -74,7 +74,7 @@ export class Model implements Disposable {
 
   /**
    * Mono samples at `sampleRate` to a tensor `[1, frames, classes]`, which the caller then owns. More than 35 seconds
-   * go through the same overlapping windows as in `transcribe`.
+   * go through in overlapping windows.
    *
    * @example
    * const model = await loadModel();
@@ -187,7 +187,7 @@ export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, optio
 
   let loading: Promise<Model> | undefined;
   try {
-    return await runInEngine({ signal, onProgress }, (engine, ticket) => {
+    return await runInEngine({ signal, callbacks: { onProgress } }, (engine, ticket) => {
       loading = engine.load(ticket, named).then((info) => new Model(named, info));
       return loading;
     });

@@ -1,5 +1,5 @@
 import type { ProfileRow } from "../core/profile.js";
-import { callEngine } from "./engine/client.js";
+import { callEngine } from "../engine/client.js";
 
 export interface Profile {
   /** From start to end. */

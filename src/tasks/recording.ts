@@ -2,9 +2,11 @@
 import { openForEngine } from "#host/media/send";
 import { checkInteger } from "../core/checks.js";
 import { throwIfCancelled } from "../core/supervision.js";
+import { runInEngine } from "../engine/client.js";
+import type { AudioInput, Ticket } from "../engine/protocol.js";
 import type { AudioSource } from "../media/open-feed.js";
-import { type Engine, runInEngine } from "./engine/client.js";
-import type { AudioInput, Callbacks, Ticket } from "./engine/protocol.js";
+import type { Segment } from "../text/transcript.js";
+import type { TaskEngine } from "./calls.js";
 import type { LoadOptions, ModelSource } from "./model.js";
 
 /** What `transcribe` and `align` both take. */
@@ -20,17 +22,20 @@ export interface ListenOptions extends LoadOptions {
 
 export interface OpenRecording extends Disposable {
   /** Calls the engine, which reads the recording through its `input`. */
-  run<Result>(call: (engine: Engine, ticket: Ticket, input: AudioInput) => Promise<Result>): Promise<Result>;
+  run<Result>(call: (engine: TaskEngine, ticket: Ticket, input: AudioInput) => Promise<Result>): Promise<Result>;
 }
 
-export async function openRecording(audio: AudioSource, options: ListenOptions & Callbacks): Promise<OpenRecording> {
+export async function openRecording(
+  audio: AudioSource,
+  options: ListenOptions & { onSegment?: (segment: Segment) => void },
+): Promise<OpenRecording> {
   const { channel, signal, onProgress, onSegment } = options;
   if (channel !== undefined) checkInteger("The channel", channel, 0);
   throwIfCancelled(signal);
   const feed = await openForEngine(audio, signal);
   return {
     run: (call) =>
-      runInEngine({ feed, signal, onProgress, onSegment }, (engine, ticket) =>
+      runInEngine({ feed, signal, callbacks: { onProgress, onSegment } }, (engine: TaskEngine, ticket) =>
         call(engine, ticket, { info: feed.info, channel }),
       ),
     [Symbol.dispose]: () => feed[Symbol.dispose](),

@@ -1,6 +1,6 @@
 /** Cuts audio of any length into overlapping windows, and joins their logits again on one grid of frames. */
 import { joinArrays } from "../core/arrays.js";
-import type { CtcModel } from "../models/ctc-model.js";
+import type { CtcModel } from "../models/capabilities.js";
 
 export interface Window {
   readonly samples: Float32Array;

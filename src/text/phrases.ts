@@ -1,11 +1,6 @@
 /** Cuts a segment into shorter runs of words, where a listener would. */
 import { endsSentence } from "./sentences.js";
-import type { Segment, Word } from "./transcript.js";
-
-export interface SpacedWord extends Word {
-  /** What stands between it and the word before: a space, or nothing in a script that has none. */
-  readonly space: string;
-}
+import type { Segment, SpacedWord } from "./transcript.js";
 
 /** What a break is worth, in seconds of pause. */
 const WORTH = { sentence: 1, clause: 0.4, balance: 0.3 };

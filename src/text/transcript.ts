@@ -1,3 +1,9 @@
+/** A stretch of time, in seconds. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
 /** Times are seconds from the start of the audio, and scores run from 0 to 1. */
 export interface Word {
   word: string;
@@ -13,6 +19,11 @@ export interface Word {
   spoken?: string;
 }
 
+export interface SpacedWord extends Word {
+  /** What stands before it in the text, which is nothing within Chinese, say. */
+  readonly space: string;
+}
+
 /** A sentence or a cue. From a CTC model, which writes no punctuation, the words between two pauses. */
 export interface Segment {
   text: string;
@@ -20,6 +31,8 @@ export interface Segment {
   end: number;
   score: number;
   words: Word[];
+  /** What was spoken, if the model tells languages apart. */
+  language?: string;
   cue?: CueSource;
 }
 
@@ -38,7 +51,7 @@ export interface CueSource {
 
 /** A stretch of the audio whose result is doubtful. */
 export interface Warning {
-  code: "TEXT_MISMATCH" | "UNSPOKEN_TEXT" | "UNMATCHED_AUDIO" | "LOW_SCORE";
+  code: "TEXT_MISMATCH" | "UNSPOKEN_TEXT" | "UNMATCHED_AUDIO" | "UNTRANSCRIBED_SPEECH" | "NOT_ALIGNED" | "LOW_SCORE";
   message: string;
   start: number;
   end: number;
@@ -47,7 +60,7 @@ export interface Warning {
 /** What is said in a recording, and when. */
 export interface Transcript {
   text: string;
-  /** The language that was given, or that Whisper heard. */
+  /** The language that was given, or the one with the most speech. */
   language?: string;
   duration: number;
   segments: Segment[];
@@ -59,17 +72,34 @@ export function rounded(value: number): number {
   return Math.round(value * 1000) / 1000;
 }
 
+/** From the first to the last. There must be one. */
+export const spanOf = (spans: readonly Span[]): Span => ({ start: spans[0].start, end: spans[spans.length - 1].end });
+
+export const middleOf = ({ start, end }: Span): number => (start + end) / 2;
+
+/** By its middle, so that it lies in only one of two spans that touch. */
+export const isWithin = (span: Span, { start, end }: Span): boolean => middleOf(span) >= start && middleOf(span) < end;
+
+export function shifted<Timed extends Span>(timed: Timed, seconds: number): Timed {
+  return { ...timed, start: timed.start + seconds, end: timed.end + seconds };
+}
+
 /** Its score is the mean over `scored`. */
 export function segmentOf(text: string, words: Word[], scored: readonly Word[] = words): Segment {
   const score = rounded(scored.reduce((total, word) => total + word.score, 0) / Math.max(scored.length, 1));
-  return { text, start: words[0].start, end: words[words.length - 1].end, score, words };
+  return { text, ...spanOf(words), score, words };
 }
 
-export function transcriptOf(segments: Segment[], duration: number, language?: string): Transcript {
+export function transcriptOf(
+  segments: Segment[],
+  duration: number,
+  language?: string,
+  warnings: Warning[] = [],
+): Transcript {
   // Chinese and Japanese put no space after their own full stops.
   const text = segments
     .map((segment) => segment.text + (/[。！？]$/.test(segment.text) ? "" : " "))
     .join("")
     .trimEnd();
-  return { text, ...(language && { language }), duration: rounded(duration), segments, warnings: [] };
+  return { text, ...(language && { language }), duration: rounded(duration), segments, warnings };
 }

@@ -1,5 +1,5 @@
-import { phrasesOf, type SpacedWord, spacedWords } from "../text/phrases.js";
-import type { Transcript } from "../text/transcript.js";
+import { phrasesOf, spacedWords } from "../text/phrases.js";
+import type { SpacedWord, Transcript } from "../text/transcript.js";
 
 const ROW_SECONDS = 9.6;
 

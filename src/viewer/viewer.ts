@@ -1,6 +1,5 @@
 /** Shows a transcript beside its waveform, in a browser. */
-import type { SpacedWord } from "../text/phrases.js";
-import type { Warning } from "../text/transcript.js";
+import type { SpacedWord, Warning } from "../text/transcript.js";
 
 export interface Viewing {
   /** From `rowsOf`. */

@@ -34,7 +34,10 @@ beforeEach(() => {
 });
 
 test("a file or standard input is transcribed to standard output", async () => {
-  expect(await run("transcribe a.wav")).toEqual({ status: 0, stdout: `${TEXT}\n`, stderr: "" });
+  // The tiny model's weights are random, so it is unsure of all that it writes.
+  const stderr = `a.wav: 1 warning.\n  0:00 to 0:03  These words are probably wrong: "${TEXT}".\n`;
+  expect(await run("transcribe a.wav")).toEqual({ status: 0, stdout: `${TEXT}\n`, stderr });
+  expect(await run("transcribe a.wav --quiet")).toEqual({ status: 0, stdout: `${TEXT}\n`, stderr: "" });
   const { stdout } = await run("transcribe - --format json --threads 1", { input: WAV });
   expect(JSON.parse(stdout)).toMatchObject({ text: TEXT, duration: 3, warnings: [] });
 });
@@ -66,7 +69,7 @@ test("a folder is mirrored, past a bad file, and what exists is skipped", async 
   mkdirSync(join(cwd, "in/deep"), { recursive: true });
   put("in/bad.wav", "");
   put("in/deep/c.v2.wav", WAV);
-  const first = await run("transcribe in --output out --format txt,json");
+  const first = await run("transcribe in --quiet --output out --format txt,json");
   expect(first).toEqual({ status: 1, stdout: "", stderr: oneLine("bad.wav: it is empty") });
   expect(readdirSync(join(cwd, "out"), { recursive: true }).sort()).toEqual([
     "deep",

@@ -39,7 +39,7 @@ test("a disk that takes no more", () => {
 });
 
 test.runIf(process.platform === "linux")("a full disk stops a folder run at the first file", () => {
-  expect(inShell("", "a.wav > /dev/full")).toMatchObject({ status: 1, stderr: oneLine("no space left") });
+  expect(inShell("", "a.wav --quiet > /dev/full")).toMatchObject({ status: 1, stderr: oneLine("no space left") });
   const linked = "cp a.wav b.wav; mkdir out; ln -s /dev/full out/a.txt;";
   expect(inShell(linked, "a.wav b.wav --output out")).toMatchObject({ status: 1, stderr: oneLine("no space left") });
   expect(readdirSync(join(cwd, "out"))).toEqual(["a.txt"]);
@@ -47,7 +47,10 @@ test.runIf(process.platform === "linux")("a full disk stops a folder run at the 
 
 test("a closed pipe for the result is no failure, and one for the notes loses no work", async () => {
   const closing = (stream) => ({ cwd, whileRunning: (child) => child[stream].destroy() });
-  expect(await ossicle([...TRANSCRIBE, "a.wav"], closing("stdout"))).toMatchObject({ status: 0, stderr: "" });
+  expect(await ossicle([...TRANSCRIBE, "a.wav", "--quiet"], closing("stdout"))).toMatchObject({
+    status: 0,
+    stderr: "",
+  });
   const { status } = await ossicle([...TRANSCRIBE, ".", "--format", "json,txt", "--output", "."], closing("stderr"));
   expect([status, readdirSync(cwd).sort()]).toEqual([0, ["a.json", "a.txt", "a.wav"]]);
 });

@@ -7,7 +7,7 @@ import { expect, test } from "vitest";
 import { projectPath, temporaryFolder } from "../support/files.ts";
 
 const MOST_BYTES = 150_000;
-const WORKERS = ["tasks/engine/worker.js", "cpu/pool-worker.js"];
+const WORKERS = ["tasks/worker.js", "cpu/pool-worker.js"];
 
 async function filesOf(input) {
   const external = (specifier) => /^[@a-z][^:]*$/.test(specifier);

@@ -3,8 +3,8 @@ import { beamDecode, forcedAlign, greedyDecode } from "ossicle/ctc";
 import { bestSequences, monotonicAlign, monotonicArgmax, quantize, sample } from "ossicle/sequence";
 import { initGpu, memory, ones, scope, tensor, zeros } from "ossicle/tensor";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { ModelCache } from "../../dist/engine/model-cache.js";
 import { gpu } from "../../dist/gpu/device.js";
-import { ModelShelf } from "../../dist/tasks/engine/model-shelf.js";
 import { failure, scoped } from "../support/check.ts";
 import { ossicle, script } from "../support/command.ts";
 import { computed, device } from "../support/device.ts";
@@ -164,14 +164,14 @@ test.each([
 });
 
 test("a model that was asked for by name is loaded again after the GPU is lost", async () => {
-  const [shelf, named] = [new ModelShelf(), { name: TINY_MODEL, device }];
+  const [cache, named] = [new ModelCache(), { name: TINY_MODEL, device }];
   const logitsOf = (model) =>
-    valuesOf(() => model.logits(Float32Array.from({ length: 400 }, (_, index) => Math.sin(index))));
-  const first = await shelf.get(named, {});
+    valuesOf(() => model.ctc.logits(Float32Array.from({ length: 400 }, (_, index) => Math.sin(index))));
+  const first = await cache.get(named, {});
   const before = await logitsOf(first);
   gpu().device.destroy();
   await expect(logitsOf(first)).rejects.toThrow(failure("GPU_UNAVAILABLE"));
-  const second = await shelf.get(named, {});
+  const second = await cache.get(named, {});
   expect(await logitsOf(second)).toEqual(before);
   second.dispose();
 });

@@ -14,7 +14,7 @@ const load = async (folder) => loadWav2Vec2(await openRepository(folder, {}));
 
 async function logitsOf(folder) {
   const model = await load(folder);
-  const logits = scope(() => model.logits(clip).data());
+  const logits = scope(() => model.ctc.logits(clip).data());
   model.dispose();
   return logits;
 }
@@ -45,7 +45,7 @@ test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "hubert-stable"]
       check(transformer.layers[0].call(expected.tensor("layerInput")), "layer0");
       check(transformer.layers[1].call(expected.tensor("layer0")), "layer1");
       check(transformer.call(expected.tensor("projection")), "transformer");
-      check(model.logits(clip), "logits");
+      check(model.ctc.logits(clip), "logits");
     });
     model.dispose();
   },
@@ -134,7 +134,7 @@ test("the vocabulary follows the config's blank and the tokenizer's settings", a
         `\ufeff${JSON.stringify({ do_lower_case: true, word_delimiter_token: "_", unk_token: { content: "[UNK]" } })}`,
     }),
   );
-  const { vocabulary } = model;
+  const { vocabulary } = model.ctc;
   model.dispose();
   expect([vocabulary.size, vocabulary.blank, vocabulary.decode([0, 2, 3, 1, 4, 12])]).toEqual([13, 3, "a b"]);
 });

@@ -1,14 +1,16 @@
 import { align, engineMemory, evaluate, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { Generator, scope, tensor } from "ossicle/tensor";
+import { scope, tensor } from "ossicle/tensor";
 import { describe, expect, test } from "vitest";
 import { Loudness } from "../../dist/audio/loudness.js";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
-import { featuresOf, Hearing } from "../../dist/models/whisper/hearing.js";
+import { decodeWindow } from "../../dist/models/whisper/decode.js";
+import { featuresOf } from "../../dist/models/whisper/features.js";
+import { firstTokens } from "../../dist/models/whisper/first-token.js";
+import { withHotwords } from "../../dist/models/whisper/hotwords.js";
 import { loadWhisper } from "../../dist/models/whisper/load.js";
-import { countBeforeEdge, cutAfter, handoverOf } from "../../dist/tasks/whisper/cut.js";
-import { decodeWindow } from "../../dist/tasks/whisper/decode.js";
-import { wordsOf as timedWords } from "../../dist/tasks/whisper/words.js";
+import { DecoderSession } from "../../dist/models/whisper/session.js";
+import { piecesOf, wordsOf as timedWords } from "../../dist/models/whisper/words.js";
 import { normalisedWords } from "../../dist/text/error-rate.js";
 import { writtenOut } from "../../dist/text/reading/written-out.js";
 import { expectClose, failure } from "../support/check.ts";
@@ -22,12 +24,13 @@ const { samples } = await readAudio(SAMPLE);
 const clip = samples.subarray(0, 41_000);
 const audioOf = (seconds) => ({ samples: repeatedTo(samples, seconds * 16_000), sampleRate: 16_000 });
 const TASK = [...transformers.values("tokens").subarray(0, 3)];
+const DECODING = { context: [], task: TASK, seconds: 3, fallback: true, seed: 0 };
 
 async function withModel(work) {
   const model = await loadWhisper(await openRepository(WHISPER, {}));
   try {
-    using hearing = new Hearing(model, clip);
-    await work(model, hearing);
+    using session = new DecoderSession(model, clip);
+    await work(model, session);
   } finally {
     model.dispose();
   }
@@ -35,20 +38,20 @@ async function withModel(work) {
 
 describe("the network", () => {
   test("its features, its encoder and its attention equal transformers'", () =>
-    withModel(({ config, encoder, generation }, hearing) =>
+    withModel(({ config, encoder, generation }, session) =>
       scope(() => {
         const features = featuresOf(clip, config);
         expectClose(features, transformers.tensor("features"), 1e-4);
         expectClose(encoder.call(features), transformers.tensor("sound"), 1e-4);
-        const scores = hearing.attentionOver([...transformers.values("tokens")], generation.alignmentHeads, 150);
+        const scores = session.attentionOver([...transformers.values("tokens")], generation.alignmentHeads, 150);
         expectClose(scores.softmax(-1), transformers.tensor("attention"), 1e-4);
       }),
     ));
 
   test("step by step through the cache, with rows that change places, its logits equal transformers'", () =>
-    withModel((_, hearing) =>
+    withModel((_, session) =>
       scope(() => {
-        const [step, expected] = [hearing.stepFrom(TASK), transformers.tensor("logits")];
+        const [step, expected] = [session.stepFrom(TASK, 9), transformers.tensor("logits")];
         const next = (index, tokens, parents) => step(tensor(tokens, { dtype: "int32" }), { index, parents });
         expectClose(next(0, [0, 0, 0], [0, 0, 0]).slice(1), expected.slice(2), 1e-4);
         expectClose(next(1, [5, 6, 70], [0, 1, 2]).slice(2), expected.slice(3), 1e-4);
@@ -56,36 +59,89 @@ describe("the network", () => {
       }),
     ));
 
-  test.each([
-    ["plain", false],
-    ["timed", true],
-  ])("its %s greedy tokens equal transformers'", (name, withTimestamps) =>
-    withModel(async (model, hearing) => {
-      const { tokens } = await decodeWindow(model, hearing, { opening: TASK, withTimestamps, beam: 1 });
-      expect(tokens).toEqual([...transformers.values(name)]);
-    }),
-  );
+  test("its greedy tokens equal transformers'", () =>
+    withModel(async (model, session) => {
+      const { tokens } = await decodeWindow(model, session, { ...DECODING, fallback: false });
+      expect(tokens).toEqual([...transformers.values("plain")]);
+    }));
 
-  test("a window that loops is sampled again, and one that does not is left alone", () =>
-    withModel(async (model) => {
-      const saying = (logitOf) => ({
-        stepFrom:
-          () =>
-          (_, { index }) =>
-            tensor([Array.from({ length: model.config.vocab_size }, (_, token) => logitOf(index, token))]),
-      });
-      const request = () => ({ opening: TASK, beam: 1, generator: new Generator(0) });
-      const looping = saying((_, token) => (token === 70 ? 0 : token === model.generation.end ? -0.1 : -99));
-      expect((await decodeWindow(model, looping, { ...request(), generator: undefined })).isLooping).toBe(true);
-      expect((await decodeWindow(model, looping, request())).isLooping).toBe(false);
-
-      const sound = request();
-      const plain = saying((index, token) => (token === [70, 71, model.generation.end][index] ? 0 : -99));
-      expect([(await decodeWindow(model, plain, sound)).tokens, sound.generator.draws]).toEqual([[70, 71], 0]);
+  test("a whole window's language scores are transformers', and a span's are its own", () =>
+    withModel(async (model, session) => {
+      const [whole, part] = await firstTokens(model, session, ["en", "de"], [{ start: 0, end: 1 }]);
+      const lead = ({ languages }) => languages.get("en") - languages.get("de");
+      const [en, de] = transformers.values("logits").subarray(258, 260);
+      expectClose([lead(whole)], [en - de], 1e-4);
+      expect(Math.abs(lead(part) - lead(whole))).toBeGreaterThan(1e-3);
     }));
 });
 
-describe("windows and words", () => {
+describe("the fallback", () => {
+  const [A, B, C, END] = [70, 71, 73, 256];
+  /** `next` gives the probabilities of the tokens that may follow a text. */
+  async function decode(next, options) {
+    const widths = new Set();
+    const stepFrom =
+      () =>
+      (_, { sequences }) => {
+        widths.add(sequences.length);
+        return tensor(
+          sequences.map((text) => Array.from({ length: 417 }, (_, token) => Math.log(next(text)[token] ?? 0))),
+        );
+      };
+    let result;
+    await withModel(async (model) => {
+      result = await decodeWindow(model, { stepFrom }, { ...DECODING, ...options });
+    });
+    return { ...result, widths: [...widths] };
+  }
+
+  test("sure text is decoded once, and unsure text again with a beam, unless the beam is given", async () => {
+    const sure = (text) => ({ [[A, B, END][text.length]]: 1 });
+    expect(await decode(sure)).toMatchObject({ tokens: [A, B], widths: [1] });
+    const evenly = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [A + 3 * index, 1 / 50]));
+    const ending = [74, 76, 77, END];
+    const gardenPath = ({ 0: first, length }) =>
+      [{ [A]: 0.6, [B]: 0.4 }, first === A ? evenly : { [C]: 1 }][length] ?? { [ending[length - 2]]: 1 };
+    expect(await decode(gardenPath)).toMatchObject({ tokens: [B, C, 74, 76, 77], widths: [1, 5] });
+    for (const options of [{ beam: 1 }, { fallback: false }])
+      expect(await decode(gardenPath, options)).toMatchObject({ tokens: [A, A, 74, 76, 77], widths: [1] });
+  });
+
+  test("that beam does not leave out the hard end of a text", async () => {
+    const [easy, hard] = [
+      [70, 71, 73, 74, 76, 77],
+      [79, 80, 82, 83, 85, 86, 88, 89, 91, 92],
+    ];
+    const text = [...easy, ...hard, END];
+    const next = ({ length }) => (length < easy.length ? { [text[length]]: 1 } : { [END]: 0.45, [text[length]]: 0.55 });
+    expect((await decode(next, { beam: 5 })).tokens).toEqual(easy);
+    expect((await decode(next)).tokens.length).toBeGreaterThanOrEqual(10);
+  });
+
+  test("text that loops is decoded again", async () => {
+    const looping = () => ({ [A]: 0.52, [END]: 0.48 });
+    expect((await decode(looping, { fallback: false })).isLooping).toBe(true);
+    expect((await decode(looping, { beam: 1 })).isLooping).toBe(false);
+  });
+});
+
+test.each([
+  [
+    "My name is| Adam| Trig|gard|,| and| you",
+    "My name is| Adam| Du|guid|,| and| you",
+    "My name is Adam Duguid, and you",
+  ],
+  ["Oh|,| at| Demi|soy|.| Go| on", "Ade|mesoye|,| Go| ahead", "Ademesoye, Go on"],
+  ["We are| ready| to| begin|.", "Adam| Duguid|,| Ademesoye|,| Adam| Duguid|,| Ademesoye", "We are ready to begin."],
+  ["We are| ready", "We are| ready| Adam| Duguid", "We are ready"],
+  ["", "Adam| Duguid", ""],
+])("hotwords only respell %j", (plain, prompted, expected) => {
+  const pieces = (text) => text.split("|").map((each) => ({ text: each }));
+  const merged = withHotwords(pieces(plain), pieces(prompted), ["Adam Duguid", "Ademesoye"]);
+  expect(merged.map(({ text }) => text).join("")).toBe(expected);
+});
+
+describe("words", () => {
   /** Loud, but for the stretches given in seconds. */
   function loudnessWith(...pauses) {
     const loudness = new Loudness(16_000);
@@ -95,42 +151,16 @@ describe("windows and words", () => {
     );
     return loudness;
   }
-  const KINDS = { firstTimestamp: 1000, endsClause: (token) => token === 9, startsWord: (token) => token !== 3 };
-  const at = (seconds) => 1000 + seconds * 50;
-
-  test.each([
-    ["an unfinished passage goes to the next window", [at(0), 1, at(10), at(10), 2], false, [3, 11, "passage"]],
-    ["so does one that ends at the edge", [at(0), 1, at(10), at(10), 2, at(29.6)], false, [3, 11, "passage"]],
-    ["the end of a clause is preferred", [at(0), 9, at(20), at(20), 2, at(28)], false, [3, 21, "passage"]],
-    ["a last window that is complete is kept whole", [at(0), 1, at(10)], true, [3, 30, "recording"]],
-    ["a last window with more to come is not", [at(0), 1, at(10), at(10)], true, [3, 11, "passage"]],
-    ["a lone passage that ends at the edge is not trusted", [at(0), 1, 2, at(29.9)], false, [4, 30, "edge"]],
-  ])("%s", (_, tokens, isLast, expected) => {
-    expect(Object.values(handoverOf(tokens, KINDS, 30, isLast))).toEqual(expected);
-  });
-
-  test("speech that runs into the edge is kept in whole words, or heard again if it starts late", () => {
-    const kept = (tokens, edges) => countBeforeEdge(tokens, edges, KINDS, 30);
-    expect([kept([1, 1, 1, 3, 1], [1, 9, 28, 28.5, 29.5, 30]), kept([1, 9, 1, 1], [1, 9, 20, 28, 30])]).toEqual([2, 2]);
-    expect([kept([1, 1], [0, 28, 30]), kept([1, 1], [1, 9, 20])]).toEqual([0, 2]);
-    expectClose([cutAfter(10.1, loudnessWith([10.15, 10.2])), cutAfter(0.1, loudnessWith())], [10.15, 1], 1e-9);
-  });
 
   test("words leave pauses and punctuation's time out, and a character may span tokens", () => {
     const bytes = [" Hi", ",", " caf", "\xc3", "\xa9", "."].map((piece) => Buffer.from(piece, "latin1"));
     const tokenizer = { decode: (tokens) => Buffer.concat(tokens.map((token) => bytes[token])).toString() };
-    const timed = {
-      tokens: [0, 1, 2, 3, 4, 5],
-      probabilities: [0.5, 1, 1, 0.2, 1, 1],
-      edges: [0, 2, 2.5, 3.5, 3.8, 4, 6],
-    };
+    const pieces = piecesOf({ tokens: [0, 1, 2, 3, 4, 5], probabilities: [0.5, 1, 1, 0.2, 1, 1] }, tokenizer);
     const loudness = loudnessWith([0, 1], [2.1, 3], [4.1, 30]);
-    expect(timedWords(timed, tokenizer, "en", 6, loudness).words).toEqual([
-      { word: "Hi,", start: 0.95, end: 2.1, score: 0.5 },
-      { word: "café.", start: 2.95, end: 4.1, score: 0.8 },
+    expect(timedWords(pieces, [0, 2, 2.5, 3.5, 3.8, 4, 6], "en", loudness)).toEqual([
+      { word: "Hi,", space: " ", start: 1, end: 2, score: 0.5 },
+      { word: "café.", space: " ", start: 3, end: 4, score: 0.8 },
     ]);
-    const untimed = timedWords({ ...timed, edges: undefined }, tokenizer, "en", 0.1, loudness).words;
-    expect(untimed.map(({ estimated }) => estimated)).toEqual([true, true]);
   });
 
   test.each([
@@ -160,7 +190,8 @@ describe("transcribe", () => {
         transcribe(audioOf(8), { model, ...options }),
       ]);
       expect([second, announced, first.duration]).toEqual([first, first.segments, 8]);
-      expect(first.language).toBeOneOf(options.language ? ["de"] : ["en", "de"]);
+      if (options.language)
+        expect(first.segments.map(({ language }) => language)).toEqual(first.segments.map(() => "de"));
       const times = [0, ...wordsOf(first).flatMap(({ start, end }) => [start, end]), 8];
       expect(times.length).toBeGreaterThan(4);
       expect(times).toEqual(times.toSorted((a, b) => a - b));
@@ -182,11 +213,19 @@ describe("transcribe", () => {
     [{ language: "de", align: true }, /"de".*--align-model/],
     [{ alignModel: WHISPER }, /Aligning needs a CTC model/],
     [{ prompt: "a".repeat(30) }, /31 tokens, but this model takes 19/],
+    [{ language: "en,fr" }, /does not know the language "fr"/],
+    [{ model: TINY_MODEL, translate: true }, /--translate\) does not apply/],
   ])("%j is refused", async (options, message) => {
     await expect(transcribe(audioOf(1), { model: WHISPER, ...options })).rejects.toEqual(
       failure("UNSUPPORTED_MODEL", message),
     );
   });
+
+  test.each([{ language: "" }, { language: "de;en" }, { language: [] }, { translate: true, align: true }])(
+    "%j is invalid",
+    (options) =>
+      expect(transcribe(audioOf(1), { model: WHISPER, ...options })).rejects.toEqual(failure("INVALID_ARGUMENT")),
+  );
 
   test("what needs a CTC model says so, and what is not implemented is named", async () => {
     using model = await loadModel(WHISPER);
@@ -199,14 +238,25 @@ describe("transcribe", () => {
     }
     const scaled = alteredModel({ "config.json": withKeys({ scale_embedding: true }) }, WHISPER);
     await expect(loadModel(scaled)).rejects.toEqual(failure("UNSUPPORTED_MODEL", /scale_embedding/));
+    const pruned = alteredModel({ "config.json": withKeys({ decoder_layers: 1 }) }, WHISPER);
+    await expect(transcribe(audioOf(1), { model: pruned, translate: true })).rejects.toEqual(
+      failure("UNSUPPORTED_MODEL", /not trained to translate/),
+    );
     await expect(evaluate("absent", { model, seed: -1 })).rejects.toEqual(failure("INVALID_ARGUMENT", /seed/));
   });
 
   test("the command line passes Whisper's options on", async () => {
-    const options = { language: "de", prompt: "Hi", hotwords: ["a", "b"], beam: 2, seed: 3, alignModel: TINY_MODEL };
+    const options = {
+      language: ["de", "en"],
+      prompt: "Hi",
+      hotwords: ["a", "b"],
+      beam: 2,
+      seed: 3,
+      alignModel: TINY_MODEL,
+    };
     const flags = [
       "--language",
-      "de",
+      "de,en",
       "--prompt",
       "Hi",
       "--hotwords",

@@ -3,7 +3,6 @@ import { decodeLogits } from "ossicle";
 import { greedyDecode, Vocabulary } from "ossicle/ctc";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { LogitsDecoder } from "../../dist/tasks/decode-logits.js";
 import { failure, scoped } from "../support/check.ts";
 
 const LETTERS = "B_|OK?";
@@ -65,15 +64,13 @@ test("speech without a long pause is cut at its longest short one", () => {
   expect(segments.map(({ words }) => words.length)).toEqual([40, 40]);
 });
 
-test("logits decode the same however they are cut into pieces", () => {
+test("any path gives the words between its delimiters", () => {
   const paths = fc.array(
     fc.string({ unit: fc.constantFrom(...LETTERS, "___"), minLength: 1, maxLength: 60, size: "max" }),
     { minLength: 1 },
   );
   const check = (pieces) => {
-    const decoder = new LogitsDecoder(options);
-    const segments = [...pieces.flatMap((piece) => decoder.push(spelt(piece))), ...decoder.finish()];
-    expect(segments).toEqual(decodeLogits(spelt(pieces.join("")), options).segments);
+    const { segments } = decodeLogits(spelt(pieces.join("")), options);
     const expected = pieces
       .join("")
       .replaceAll(/(.)\1+/g, "$1")

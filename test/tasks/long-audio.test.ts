@@ -1,8 +1,8 @@
 import fc from "fast-check";
-import { Vocabulary } from "ossicle";
+import { decodeLogits, Vocabulary } from "ossicle";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { framesOfTrack, transcribeWithCtc } from "../../dist/tasks/ctc-track.js";
+import { framesOfTrack } from "../../dist/tasks/emissions.js";
 import { expectClose } from "../support/check.ts";
 
 const [RATE, HOP, SPAN] = [16_000, 320, 400];
@@ -40,6 +40,11 @@ const reader = (lagOf = () => 0) =>
   modelThat((samples, frame, window) =>
     TOKENS.map((_, label) => 9 * (label === (samples[(frame - lagOf(window)) * HOP] ?? 0))),
   );
+const decodeInWindows = async (model, samples) =>
+  decodeLogits((await framesOfTrack(model, trackOf(samples))).values, {
+    vocabulary: model.vocabulary,
+    frameSeconds: 0.02,
+  });
 const wordsOf = ({ segments }) => segments.flatMap(({ words }) => words);
 
 test("joined windows give every frame of the recording once, in its place", async () => {
@@ -64,25 +69,21 @@ test("joined windows give every frame of the recording once, in its place", asyn
   await fc.assert(fc.asyncProperty(edges, fc.constantFrom(4099, 100_000, 2e6), check), { numRuns: 40 });
 });
 
-/** A word is taken to begin at least this long before its first spike, and to end at least 30 ms after its last. */
-const LEAD = 0.05;
+/** A word is taken to begin this long before its first spike, and to end 100 ms after its last. */
+const LEAD = 0.06;
 
 test("a last word in the final second, after a window boundary, is there once", async () => {
-  const transcript = await transcribeWithCtc(reader(), trackOf(audioSaying(62, { 1: "A|", 61.5: "AB" })), {});
-  expect(wordsOf(transcript)).toMatchObject([{ word: "A" }, { word: "AB", start: 61.5 - LEAD, end: 61.57 }]);
+  const transcript = await decodeInWindows(reader(), audioSaying(62, { 1: "A|", 61.5: "AB" }));
+  expect(wordsOf(transcript)).toMatchObject([{ word: "A" }, { word: "AB", start: 61.5 - LEAD, end: 61.64 }]);
 });
 
 test.each([25.5, 27.5, 29.5])(
   "a word from %f s on, across a window boundary, is one word with its own times",
   async (start) => {
     const word = "AB".repeat(25);
-    const transcript = await transcribeWithCtc(
-      reader(),
-      trackOf(audioSaying(50, { [start]: `${word}|`, 40: "B" })),
-      {},
-    );
+    const transcript = await decodeInWindows(reader(), audioSaying(50, { [start]: `${word}|`, 40: "B" }));
     expect(wordsOf(transcript)).toMatchObject([
-      { word, start: start - LEAD, end: start + 1.03 },
+      { word, start: start - LEAD, end: start + 1.1 },
       { word: "B", start: 40 - LEAD },
     ]);
   },
@@ -93,15 +94,11 @@ test("a letter that two windows put a frame apart is neither lost nor doubled", 
   for (const lag of [1, -1]) {
     for (const offset of ["", "_", "__", "___"]) {
       const audio = audioSaying(50, { 25.5: offset + word });
-      expect(
-        (
-          await transcribeWithCtc(
-            reader((window) => window * lag),
-            trackOf(audio),
-            {},
-          )
-        ).text,
-      ).toBe("A".repeat(60));
+      const { text } = await decodeInWindows(
+        reader((window) => window * lag),
+        audio,
+      );
+      expect(text).toBe("A".repeat(60));
     }
   }
 });

@@ -2,8 +2,9 @@ import type { Repository } from "../../checkpoint/repository.js";
 import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
 import type { Weights } from "../../nn/weights.js";
 import { scope } from "../../tensor/scope.js";
+import type { CtcModel, SpeechModel } from "../capabilities.js";
 import { unsupported } from "../config.js";
-import type { CtcModel } from "../ctc-model.js";
+import { ctcRecognizer } from "../ctc-recognizer.js";
 import { readConfig, readPreprocessing } from "./config.js";
 import { readVocabulary } from "./tokenizer.js";
 import { Wav2Vec2 } from "./wav2vec2.js";
@@ -13,7 +14,7 @@ import { inputOf } from "./waveform.js";
 export async function loadWav2Vec2(
   repository: Repository,
   loading: Loading = {},
-): Promise<CtcModel & { network: Wav2Vec2 }> {
+): Promise<SpeechModel & { ctc: CtcModel; network: Wav2Vec2 }> {
   const { device = "cpu", precision = "float32" } = loading;
   // The small files come first, so that a model that cannot run is refused before its weights are downloaded.
   const config = await readConfig(repository);
@@ -35,11 +36,7 @@ export async function loadWav2Vec2(
     throw error;
   }
 
-  return {
-    kind: "ctc",
-    device,
-    precision,
-    network,
+  const ctc: CtcModel = {
     vocabulary,
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
@@ -48,6 +45,15 @@ export async function loadWav2Vec2(
     width: config.hidden_size,
     layerCount: config.num_hidden_layers,
     features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing)], layers)),
+  };
+  return {
+    device,
+    precision,
+    sampleRate: ctc.sampleRate,
+    frameSeconds: ctc.hop / ctc.sampleRate,
+    recognizer: (options) => ctcRecognizer(ctc, options),
+    ctc,
+    network,
     dispose: () => network.dispose(),
   };
 }

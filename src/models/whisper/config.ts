@@ -44,13 +44,10 @@ export interface Generation {
   readonly previous: number;
   readonly noSpeech: number;
   readonly noTimestamps: number;
-  /** Stands for 0 s, and each token after it for one frame later. */
-  readonly firstTimestamp: number;
-  /** In frames. */
-  readonly latestFirstTimestamp: number;
   /** By code. A model that knows only English has none, and no token for the task. */
   readonly languages: ReadonlyMap<string, number>;
   readonly transcribe: number | undefined;
+  readonly translate: number | undefined;
   readonly suppressed: readonly number[];
   readonly suppressedAtStart: readonly number[];
   /** The heads whose attention follows the sound. */
@@ -70,9 +67,8 @@ export async function readGeneration(repository: Repository, config: Config): Pr
         v.transform((given) => [given].flat()[0]),
       ),
       no_timestamps_token_id: Token,
-      max_initial_timestamp_index: v.nullish(Count, 50),
       lang_to_id: v.nullish(v.record(v.string(), Token), {}),
-      task_to_id: v.nullish(v.object({ transcribe: Token })),
+      task_to_id: v.nullish(v.object({ transcribe: Token, translate: v.optional(Token) })),
       suppress_tokens: v.nullish(v.array(Token), []),
       begin_suppress_tokens: v.nullish(v.array(Token), []),
       alignment_heads: v.nullish(v.array(v.tuple([Count, Count])), []),
@@ -95,10 +91,9 @@ export async function readGeneration(repository: Repository, config: Config): Pr
     previous: noTimestamps - 2,
     noSpeech: noTimestamps - 1,
     noTimestamps,
-    firstTimestamp: noTimestamps + 1,
-    latestFirstTimestamp: stored.max_initial_timestamp_index,
     languages: new Map(Object.entries(stored.lang_to_id).map(([token, id]) => [token.slice(2, -2), id])),
     transcribe: stored.task_to_id?.transcribe,
+    translate: stored.task_to_id?.translate,
     suppressed: stored.suppress_tokens,
     suppressedAtStart: stored.begin_suppress_tokens,
     alignmentHeads: isUsable ? stored.alignment_heads : everyHead.filter(([layer]) => layer >= layers >> 1),

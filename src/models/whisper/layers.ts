@@ -7,8 +7,8 @@ import { frozenMatrices } from "../../nn/packing.js";
 import type { Weights } from "../../nn/weights.js";
 import type { Tensor } from "../../tensor/tensor.js";
 
-/** A sound as one layer attends to it. */
-export interface Memory {
+/** The encoder's output as one layer attends to it. */
+export interface CrossKeyValues {
   /** `[heads, width, frames]`, with the scale of the scores. */
   readonly key: Tensor;
   /** `[heads, frames, width]`. */
@@ -71,16 +71,16 @@ export class CrossAttention extends Attention {
   /**
    * From `[1, frames, width]`. Every step reads it all, so it is packed as weights are. It is for the caller's scope.
    */
-  remember(sound: Tensor): Memory {
-    const [key, value] = [this.key, this.value].map((projection) => this.inHeads(projection, sound).squeeze(0));
+  keysAndValues(encoded: Tensor): CrossKeyValues {
+    const [key, value] = [this.key, this.value].map((projection) => this.inHeads(projection, encoded).squeeze(0));
     return { key: frozenMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: frozenMatrices(value) };
   }
 
-  /** All rows hear one sound, so they count as queries of one item, and its memory is read once. */
-  forward(x: Tensor, { key, value }: Memory, watch?: (scores: Tensor) => void): Tensor {
+  /** All rows attend to one window, so they count as queries of one item, and its keys and values are read once. */
+  forward(x: Tensor, { key, value }: CrossKeyValues, mask?: Tensor, watch?: (scores: Tensor) => void): Tensor {
     const scores = this.inHeads(this.query, this.norm.call(x).reshape([1, -1, x.size(2)])).matmul(key);
     watch?.(scores);
-    return this.addTo(x, scores.softmax(-1).matmul(value));
+    return this.addTo(x, (mask ? scores.add(mask) : scores).softmax(-1).matmul(value));
   }
 }
 

@@ -2,11 +2,14 @@ import * as v from "valibot";
 import type { Repository } from "../../checkpoint/repository.js";
 import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
 import { messageOf } from "../../core/errors.js";
-import type { Precision } from "../../core/precision.js";
+import type { SpeechModel } from "../capabilities.js";
 import { requireJson, unsupported } from "../config.js";
 import { type Generation, readConfig, readGeneration } from "./config.js";
-import { FRAME_SAMPLES, type Network, SAMPLE_RATE } from "./hearing.js";
+import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { Decoder, Encoder } from "./network.js";
+import type { WhisperOptions } from "./options.js";
+import { WhisperRecognizer } from "./recognizer.js";
+import type { Network } from "./session.js";
 
 export interface TextCodec {
   encode(text: string): number[];
@@ -14,15 +17,9 @@ export interface TextCodec {
   decode(tokens: readonly number[]): string;
 }
 
-export interface WhisperModel extends Network {
-  readonly kind: "whisper";
-  readonly precision: Precision;
-  readonly sampleRate: number;
-  /** Samples from one of the encoder's frames to the next. */
-  readonly hop: number;
+export interface WhisperModel extends Network, SpeechModel<WhisperOptions> {
   readonly generation: Generation;
   readonly tokenizer: TextCodec;
-  dispose(): void;
 }
 
 export async function loadWhisper(repository: Repository, loading: Loading = {}): Promise<WhisperModel> {
@@ -42,19 +39,20 @@ export async function loadWhisper(repository: Repository, loading: Loading = {})
     encoder.dispose();
     decoder.dispose();
   }
-  return {
-    kind: "whisper",
+  const model: WhisperModel = {
     device,
     precision,
     sampleRate: SAMPLE_RATE,
-    hop: FRAME_SAMPLES,
+    frameSeconds: FRAME_SECONDS,
     config,
     generation,
     tokenizer,
     encoder,
     decoder,
+    recognizer: (options) => new WhisperRecognizer(model, options),
     dispose,
   };
+  return model;
 }
 
 async function readTokenizer(repository: Repository, { end }: Generation): Promise<TextCodec> {

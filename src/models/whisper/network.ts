@@ -8,7 +8,7 @@ import { inSequence } from "../../nn/sequential.js";
 import { asFactor, type Weights } from "../../nn/weights.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
-import { CrossAttention, FeedForward, type Memory, SelfAttention } from "./layers.js";
+import { CrossAttention, type CrossKeyValues, FeedForward, SelfAttention } from "./layers.js";
 
 export class Encoder extends Module {
   readonly first: Conv1d;
@@ -44,9 +44,11 @@ export class Encoder extends Module {
 
 /** What the decoder works from. The lists have an entry for each layer. */
 export interface DecoderState {
-  readonly memories: readonly Memory[];
+  readonly cross: readonly CrossKeyValues[];
   readonly caches: readonly KeyValueCache[];
-  /** Is shown each layer's scores for the sound, `[1, heads, positions, frames]`, while they exist. */
+  /** Added to every layer's scores for the frames: `[rows * positions, frames]`. */
+  readonly mask?: Tensor;
+  /** Is shown those scores, `[1, heads, positions, frames]`, while they exist. */
   readonly watch?: (layer: number, scores: Tensor) => void;
 }
 
@@ -73,12 +75,14 @@ export class Decoder extends Module {
   }
 
   /** int32 `[rows, positions]`, which follow those in the caches, to `[rows, positions, width]`. */
-  forward(tokens: Tensor, { memories, caches, watch }: DecoderState): Tensor {
+  forward(tokens: Tensor, { cross: encoded, caches, mask, watch }: DecoderState): Tensor {
     const placed = this.tokens.call(tokens).add(this.positions.weight.narrow(0, caches[0].length, tokens.size(1)));
     const stages = this.layers.map(
       ({ own, cross, feedForward }, layer) =>
         (x: Tensor) =>
-          feedForward.call(cross.call(own.call(x, caches[layer]), memories[layer], (scores) => watch?.(layer, scores))),
+          feedForward.call(
+            cross.call(own.call(x, caches[layer]), encoded[layer], mask, (scores) => watch?.(layer, scores)),
+          ),
     );
     return inSequence([...stages, this.norm], placed);
   }

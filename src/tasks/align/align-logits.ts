@@ -1,9 +1,9 @@
 import { checkLanguage } from "../../core/language-tag.js";
+import { runToEnd } from "../../engine/scheduler.js";
 import { scope } from "../../tensor/scope.js";
 import { parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
 import { checkLogitsOptions, type Logits, type LogitsOptions, rowsOf } from "../logits.js";
-import { runToEnd } from "../turns.js";
 import { alignScript } from "./aligner.js";
 import { Evidence } from "./evidence.js";
 

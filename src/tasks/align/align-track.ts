@@ -1,14 +1,14 @@
 /** `align`, as the engine does it. */
 import { Loudness } from "../../audio/loudness.js";
+import { inTurns } from "../../engine/scheduler.js";
 import type { Track } from "../../media/track.js";
-import type { CtcModel } from "../../models/ctc-model.js";
+import type { CtcModel } from "../../models/capabilities.js";
 import { scope } from "../../tensor/scope.js";
 import type { Script } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
-import { hear } from "../ctc-track.js";
+import { computeLogits } from "../emissions.js";
 import { rowsOf } from "../logits.js";
-import type { Recognition } from "../recognition.js";
-import { inTurns } from "../turns.js";
+import type { TrackContext } from "../track-context.js";
 import { alignScript } from "./aligner.js";
 import { Evidence } from "./evidence.js";
 
@@ -20,10 +20,10 @@ export async function alignTrack(
   track: Track,
   script: Script,
   language: string | undefined,
-  options: Recognition,
+  options: TrackContext,
 ): Promise<Transcript> {
   const [loudness, evidence] = [new Loudness(model.sampleRate), new Evidence(model.vocabulary)];
-  const duration = await hear(model, track, loudness, options, (logits) =>
+  const duration = await computeLogits(model, track, loudness, options, (logits) =>
     scope(() => evidence.push(rowsOf("align", logits, model.vocabulary.size))),
   );
   const steps = alignScript(script, evidence, {

@@ -1,10 +1,10 @@
 import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
+import { Boundaries } from "../../models/boundaries.js";
 import { Reader } from "../../text/reading/reader.js";
 import type { Script } from "../../text/script.js";
 import { rounded, type Segment, segmentOf, type Transcript, type Word } from "../../text/transcript.js";
-import { Boundaries } from "../boundaries.js";
 import { warningsOf } from "./doubts.js";
 import type { Evidence } from "./evidence.js";
 import { mustBeSaid, type Placement, type Target } from "./lattice.js";

@@ -2,10 +2,9 @@
 import { countBefore, joinArrays } from "../../core/arrays.js";
 import type { Audio } from "../../media/open-feed.js";
 import { phrasesOf, spacedWords, textOf } from "../../text/phrases.js";
-import type { Transcript, Word } from "../../text/transcript.js";
-import type { Extent } from "../boundaries.js";
+import type { Span, Transcript, Word } from "../../text/transcript.js";
 
-export interface Clip extends Extent {
+export interface Clip extends Span {
   /** As it was said, with numbers and symbols in words. */
   readonly text: string;
 }
@@ -43,7 +42,7 @@ export function chooseClips({ segments, warnings, duration }: Transcript): Clip[
     });
 }
 
-const extentOf = (words: readonly Word[]): Extent => ({ start: words[0].start, end: words[words.length - 1].end });
+const extentOf = (words: readonly Word[]): Span => ({ start: words[0].start, end: words[words.length - 1].end });
 
 /** The sound of each clip, from a recording that is read once. The clips must be in order. */
 export async function* cutClips(pieces: AsyncIterable<Audio>, clips: readonly Clip[]): AsyncGenerator<Clip & Audio> {

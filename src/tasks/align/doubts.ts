@@ -1,9 +1,9 @@
 /** The places where an alignment should not be trusted. */
 
 import type { Loudness } from "../../audio/loudness.js";
+import { median } from "../../core/arrays.js";
 import { counted } from "../../core/counted.js";
-import { rounded, type Warning, type Word } from "../../text/transcript.js";
-import type { Extent } from "../boundaries.js";
+import { rounded, type Span, type Warning, type Word } from "../../text/transcript.js";
 import { mustBeSaid, type Placement, type Target } from "./lattice.js";
 import type { Gap } from "./timing.js";
 
@@ -53,7 +53,7 @@ function unspokenIn({ firstWord, endWord }: Gap, { words, targets }: Findings): 
 }
 
 function unmatchedIn(gap: Gap, { targets, loudness, words }: Findings): Warning[] {
-  const warning = (what: string, { start, end }: Extent): Warning[] => [
+  const warning = (what: string, { start, end }: Span): Warning[] => [
     {
       code: "UNMATCHED_AUDIO",
       message: `${what} is not in the text.`,
@@ -97,5 +97,3 @@ function about(code: Warning["code"], problem: string, words: readonly Word[]): 
   const message = `${counted(words.length, "word")} of the text ${words.length === 1 ? "is" : "are"} ${problem}: ${JSON.stringify(quoted)}.`;
   return { code, message, start: words[0].start, end: words[words.length - 1].end };
 }
-
-const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >> 1];

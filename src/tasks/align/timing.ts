@@ -1,6 +1,7 @@
 /** Gives every word its times: those that were heard from their spikes, and the others from the room between those. */
-import { rounded } from "../../text/transcript.js";
-import type { Boundaries, Extent } from "../boundaries.js";
+
+import type { Boundaries } from "../../models/boundaries.js";
+import { rounded, type Span } from "../../text/transcript.js";
 import type { Evidence } from "./evidence.js";
 import type { Placement, Target } from "./lattice.js";
 
@@ -12,13 +13,13 @@ export interface Recording {
 }
 
 /** What lies between two words that were heard, or between one and an end of the recording. */
-export interface Gap extends Extent {
+export interface Gap extends Span {
   /** The words in it, which were not heard. */
   readonly firstWord: number;
   readonly endWord: number;
   /** How many letters were heard in it, and where. */
   readonly letterCount: number;
-  readonly speech: Extent | undefined;
+  readonly speech: Span | undefined;
 }
 
 /** The pace of slow speech. Words that were not heard take no more room than that. */
@@ -30,8 +31,8 @@ export function timeWords(
   targets: readonly Target[],
   placements: readonly (Placement | undefined)[],
   { evidence, frameSeconds, duration, boundaries }: Recording,
-): { times: Extent[]; gaps: Gap[] } {
-  const inSeconds = ({ start, end }: Extent): Extent => ({ start: start * frameSeconds, end: end * frameSeconds });
+): { times: Span[]; gaps: Gap[] } {
+  const inSeconds = ({ start, end }: Span): Span => ({ start: start * frameSeconds, end: end * frameSeconds });
   const heard = placements.flatMap((placement, word) =>
     placement ? { word, frames: placement, spikes: inSeconds(placement) } : [],
   );
@@ -46,7 +47,7 @@ export function timeWords(
     };
   });
 
-  const times = new Array<Extent>(targets.length);
+  const times = new Array<Span>(targets.length);
   heard.forEach(({ word, spikes }, index) => {
     const [before, after] = [
       strays[index].speech ?? heard[index - 1]?.spikes,
@@ -69,7 +70,7 @@ export function timeWords(
   return { times, gaps };
 }
 
-function fillGap(times: Extent[], targets: readonly Target[], gap: Gap): void {
+function fillGap(times: Span[], targets: readonly Target[], gap: Gap): void {
   const { firstWord, endWord } = gap;
   const lengths = targets.slice(firstWord, endWord).map(({ letters }) => Math.max(letters.length, 1));
   const letterCount = lengths.reduce((total, length) => total + length);
@@ -87,7 +88,7 @@ function fillGap(times: Extent[], targets: readonly Target[], gap: Gap): void {
 }
 
 /** Makes a gap `wanted` long, if it is shorter, at the cost of one neighbour. */
-function widened(times: Extent[], { firstWord, endWord, start, end }: Gap, wanted: number): Extent {
+function widened(times: Span[], { firstWord, endWord, start, end }: Gap, wanted: number): Span {
   const lender = firstWord > 0 ? firstWord - 1 : endWord;
   const own = times.at(lender);
   if (!own || end - start >= wanted) return { start, end };

@@ -2,7 +2,8 @@ import { pathOf } from "#host/core/files";
 import { checkChoice, checkInteger } from "../../core/checks.js";
 import { invalidArgument } from "../../core/errors.js";
 import { checkLanguage } from "../../core/language-tag.js";
-import { runInEngine } from "../engine/client.js";
+import { runInEngine } from "../../engine/client.js";
+import type { TaskEngine } from "../calls.js";
 import { checkTaskOptions, formOf, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
 import type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "./types.js";
 
@@ -60,8 +61,10 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
       model: model instanceof Model ? model.name : model === undefined ? undefined : nameOf(model),
     },
   };
-  const attendance = { signal, onProgress, onStart, onEpoch, savesOnStop: true };
-  return runInEngine(attendance, (engine, ticket) => engine.finetune(ticket, job));
+  const callbacks = { onProgress, onStart, onEpoch };
+  return runInEngine({ signal, callbacks, savesOnStop: true }, (engine: TaskEngine, ticket) =>
+    engine.finetune(ticket, job),
+  );
 }
 
 function checkSettings(options: FinetuneOptions): void {

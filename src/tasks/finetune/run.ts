@@ -2,11 +2,10 @@
 
 import { openRepository } from "#host/checkpoint/open-repository";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
+import { openGpu } from "../../engine/open-gpu.js";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
 import { Generator } from "../../tensor/random.js";
 import { DEFAULT_MODELS } from "../default-model.js";
-import { openGpu } from "../engine/open-gpu.js";
-import type { Callbacks } from "../engine/protocol.js";
 import type { Run } from "./checkpoint.js";
 import { type Clip, readClip, readCorpus } from "./corpus.js";
 import { digestOfClips, digestOfWeights } from "./digest.js";
@@ -14,7 +13,7 @@ import { batchesOf, defaultEpochs, holdOut, layersToFreeze, secondsOf } from "./
 import { checkSameStart, withStored } from "./resume.js";
 import { Session } from "./session.js";
 import { type HeardClip, Trainer } from "./trainer.js";
-import type { FinetuneJob, Finetuning, TrainingSettings } from "./types.js";
+import type { FinetuneJob, Finetuning, TrainingContext, TrainingSettings } from "./types.js";
 
 const DEFAULTS = {
   model: DEFAULT_MODELS.ctc,
@@ -26,10 +25,7 @@ const DEFAULTS = {
   seed: 0,
 };
 
-export async function runFinetuning(
-  job: FinetuneJob,
-  supervision: Callbacks & { signal: AbortSignal },
-): Promise<Finetuning> {
+export async function runFinetuning(job: FinetuneJob, supervision: TrainingContext): Promise<Finetuning> {
   const folder = new OutputFolder(job.output);
   const checkpoint = await folder.open(job);
   const asked = { ...DEFAULTS, ...withStored(job.settings, checkpoint?.run) };

@@ -3,16 +3,15 @@
  */
 import type { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { throwIfCancelled } from "../../core/supervision.js";
+import { inTurn } from "../../engine/scheduler.js";
 import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
 import type { Generator } from "../../tensor/random.js";
 import { ratesOf } from "../../text/error-rate.js";
-import type { Callbacks } from "../engine/protocol.js";
-import { inTurn } from "../turns.js";
 import type { Run } from "./checkpoint.js";
 import type { Clip } from "./corpus.js";
 import { type Batch, batchesOf } from "./plan.js";
 import type { HeardClip, Score, Trainer } from "./trainer.js";
-import type { EpochResult } from "./types.js";
+import type { EpochResult, TrainingContext } from "./types.js";
 
 interface Parts {
   readonly run: Run;
@@ -41,7 +40,7 @@ export class Session {
 
   constructor(
     private readonly parts: Parts,
-    private readonly supervision: Callbacks & { signal: AbortSignal },
+    private readonly supervision: TrainingContext,
   ) {
     const { epochs, learningRate } = parts.run.settings;
     this.steps = Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length).reduce((a, b) => a + b);

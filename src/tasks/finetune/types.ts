@@ -1,5 +1,7 @@
 /** The plain data that goes into and comes out of fine-tuning. */
+
 import type { Device } from "../../core/storage.js";
+import type { Supervision } from "../../core/supervision.js";
 
 /** What decides a run's result. A resumed run takes any that are left out from its checkpoint. */
 export interface TrainingSettings {
@@ -86,4 +88,10 @@ export interface Finetuning extends TrainingPlan {
   history: EpochResult[];
   /** The epoch whose weights are in the output folder. */
   best: EpochResult;
+}
+
+/** A run's line to its caller. */
+export interface TrainingContext extends Required<Supervision> {
+  onStart(plan: TrainingPlan): void;
+  onEpoch(result: EpochResult): void;
 }

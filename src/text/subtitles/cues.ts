@@ -1,49 +1,32 @@
-/** Lays a transcript out as cues that can be read in the time that they show. */
-import { phrasesOf, type SpacedWord, spacedWords, textOf } from "../phrases.js";
-import type { CueSource, Segment, Transcript } from "../transcript.js";
+/** A transcript as cues that can be read in the time that they show. */
+import stringWidth from "string-width";
+import { runsOf } from "../../core/arrays.js";
+import type { CueSource, Segment, Span, Transcript } from "../transcript.js";
+import { LONGEST_SECONDS, layOut, SHORTEST_SECONDS } from "./layout.js";
 
-export interface Cue {
-  readonly start: number;
-  readonly end: number;
+export interface Cue extends Span {
   /** Plain, in lines. */
   readonly text: string;
   readonly cue?: CueSource;
 }
 
-const SHORTEST_SECONDS = 0.8;
-const LONGEST_SECONDS = 7;
-/** Words that wait longer than this for their speaker belong to the next cue. */
-const LONGEST_PAUSE_SECONDS = 1.5;
+/** What an adult reads in a second. */
+const COLUMNS_PER_SECOND = 20;
 
 /** A segment that was read from a cue stays that cue. */
-export function cuesOf({ segments, duration }: Transcript, maxLineChars: number): Cue[] {
-  const cues = segments.flatMap((segment) =>
-    segment.cue || segment.words.length === 0 ? segment : laidOut(segment, maxLineChars),
+export function cuesOf({ segments, duration, language }: Transcript, maxLineChars: number): Cue[] {
+  const isFixed = ({ cue, words }: Segment): boolean => cue !== undefined || words.length === 0;
+  const cues = runsOf(segments, (segment, before) => isFixed(segment) === isFixed(before)).flatMap((run): Cue[] =>
+    isFixed(run[0]) ? run : layOut(run, maxLineChars, language),
   );
+  let freeFrom = 0;
   return cues.map((cue, index) => {
-    const room = cues.at(index + 1)?.start ?? duration;
-    return { ...cue, end: Math.max(cue.end, Math.min(cue.start + SHORTEST_SECONDS, room)) };
+    const readingSeconds = Math.max(stringWidth(cue.text) / COLUMNS_PER_SECOND, SHORTEST_SECONDS);
+    const freeUntil = cues.at(index + 1)?.start ?? duration;
+    const end = Math.max(cue.end, Math.min(cue.start + Math.min(readingSeconds, LONGEST_SECONDS), freeUntil));
+    // A cue comes early only if it would otherwise flash by.
+    const start = Math.min(cue.start, Math.max(end - SHORTEST_SECONDS, freeFrom));
+    freeFrom = end;
+    return { ...cue, start, end };
   });
-}
-
-function laidOut(segment: Segment, maxLineChars: number): Cue[] {
-  const fits = (words: readonly SpacedWord[]): boolean =>
-    words[words.length - 1].end - words[0].start <= LONGEST_SECONDS &&
-    words.length <= 2 * maxLineChars &&
-    words.every(({ start }, index) => index === 0 || start - words[index - 1].end <= LONGEST_PAUSE_SECONDS) &&
-    linesOf(words, maxLineChars) !== undefined;
-  return phrasesOf(spacedWords(segment), fits).map((words) => ({
-    start: words[0].start,
-    end: words[words.length - 1].end,
-    text: linesOf(words, maxLineChars)?.join("\n") ?? textOf(words),
-  }));
-}
-
-/** One line, or the two that are most alike in length. `undefined` if two are not enough. */
-function linesOf(words: readonly SpacedWord[], maxLineChars: number): string[] | undefined {
-  const width = (lines: readonly string[]): number => Math.max(...lines.map((line) => [...line].length));
-  const whole = [textOf(words)];
-  if (width(whole) <= maxLineChars) return whole;
-  const pairs = words.slice(1).map((_, index) => [words.slice(0, index + 1), words.slice(index + 1)].map(textOf));
-  return pairs.filter((lines) => width(lines) <= maxLineChars).sort((a, b) => width(a) - width(b))[0];
 }

@@ -1,0 +1,88 @@
+/** The calls between a program's thread and the engine worker. Only plain data crosses. */
+
+import { type BirpcReturn, createBirpc } from "birpc";
+import { type ErrorCode, messageOf, OssicleError } from "../core/errors.js";
+import type { Precision } from "../core/precision.js";
+import type { ProfileRow } from "../core/profile.js";
+import type { Device, MemoryUse } from "../core/storage.js";
+import type { VocabularyOptions } from "../ctc/vocabulary.js";
+import type { FeedInfo } from "../media/feed.js";
+import type { Architecture } from "../models/registry.js";
+
+/** One call that takes time. Its events and its cancellation go by `id`. */
+export interface Ticket {
+  readonly id: number;
+  readonly threads: number;
+}
+
+/** A model by its name, and how it is to be held. */
+export interface NamedModel {
+  readonly name: string;
+  readonly device: Device;
+  readonly precision: Precision;
+}
+
+/** A name, which the engine loads once and keeps, or the number of a model that `load` gave. */
+export type ModelKey = NamedModel | number;
+
+export interface ModelInfo {
+  /** The id of the call that loaded it. */
+  readonly key: number;
+  readonly kind: Architecture["kind"];
+  readonly sampleRate: number;
+  readonly frameSeconds: number;
+  /** Only a CTC model has one. */
+  readonly vocabulary?: VocabularyOptions & { readonly tokens: readonly string[] };
+}
+
+export interface AudioInput {
+  readonly info: FeedInfo;
+  readonly channel?: number;
+}
+
+/** What the engine answers by itself. The tasks add their own. */
+export interface EngineCalls {
+  load(ticket: Ticket, model: NamedModel): Promise<ModelInfo>;
+  unload(key: number): void;
+  cancel(id: number): void;
+  memory(): MemoryUse;
+  startProfile(): void;
+  endProfile(): ProfileRow[];
+}
+
+export interface CallerCalls {
+  read(id: number, start: number, end: number): Promise<Uint8Array>;
+  notify(id: number, callback: string, event: unknown): void;
+}
+
+export interface Port {
+  post(message: unknown): void;
+  on(receive: (message: unknown) => void): void;
+}
+
+/** birpc puts a thrown value under `e`. */
+interface Message {
+  e?: unknown;
+}
+
+export function connect<Remote extends object, Local extends object>(
+  local: Local,
+  port: Port,
+): BirpcReturn<Remote, Local> {
+  return createBirpc<Remote, Local>(local, { ...port, timeout: -1, serialize, deserialize });
+}
+
+/** Cloning an error would lose its class and its code. */
+function serialize(message: Message): Message {
+  const { e: error } = message;
+  if (error === undefined) return message;
+  if (error instanceof OssicleError) return { ...message, e: { code: error.code, message: error.message } };
+  const text = `An unexpected error occurred (${messageOf(error)}). Please report it as a bug.`;
+  return { ...message, e: { code: "INTERNAL", message: text, stack: (error as Error).stack } };
+}
+
+function deserialize(message: Message): Message {
+  if (message.e === undefined) return message;
+  const { code, message: text, stack } = message.e as { code: ErrorCode; message: string; stack?: string };
+  return { ...message, e: new OssicleError(code, text, stack ? { cause: stack } : undefined) };
+}

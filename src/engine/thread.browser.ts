@@ -1,0 +1,29 @@
+import type { Port } from "./protocol.js";
+import type { EngineThread } from "./thread.js";
+
+export function startEngineThread(onStop: (reason: string) => void): EngineThread {
+  // Bundlers find a worker by this exact form.
+  const worker = new Worker(new URL("../tasks/worker.js", import.meta.url), { type: "module" });
+  worker.onerror = ({ message }) => {
+    worker.terminate();
+    onStop(message ?? "its script did not load");
+  };
+  // A worker lives as long as its page, busy or not.
+  return { port: portOf(worker), setBusy() {} };
+}
+
+export const afterMessages = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
+
+export function portToCaller(): Port {
+  return portOf(self);
+}
+
+function portOf(target: EventTarget & { postMessage(message: unknown): void }): Port {
+  return {
+    post: (message) => target.postMessage(message),
+    on: (receive) => target.addEventListener("message", (event) => receive((event as MessageEvent).data)),
+  };
+}
+
+/** A page ends its workers safely at any point. */
+export function holdExit(_prepare: () => Promise<void>): void {}

@@ -1,0 +1,56 @@
+/** Any model that gives CTC logits is a recogniser. */
+import { mean } from "../core/arrays.js";
+import { BeamPath } from "../ctc/beam/beam-path.js";
+import { type BeamOptions, beamAndBias } from "../ctc/beam/options.js";
+import { bestPath } from "../ctc/greedy.js";
+import type { Vocabulary } from "../ctc/vocabulary.js";
+import { wordsOfPath } from "../ctc/words.js";
+import { tensor } from "../tensor/create.js";
+import { scope } from "../tensor/scope.js";
+import type { Tensor } from "../tensor/tensor.js";
+import { rounded, type SpacedWord } from "../text/transcript.js";
+import type { CtcModel, Recognizer } from "./capabilities.js";
+import { readFinite } from "./read-finite.js";
+
+/** As long as the longest utterances that such models are trained on. */
+const LONGEST_SECONDS = 35;
+
+export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer {
+  const { vocabulary, hop, span, sampleRate } = model;
+  const decode = ctcDecoder(vocabulary, hop / sampleRate, options);
+
+  async function wordsOf(samples: Float32Array): Promise<SpacedWord[]> {
+    if (samples.length < span) return [];
+    const values = await readFinite(model.logits(samples));
+    return scope(() => decode(tensor(values, { shape: [-1, vocabulary.size] })));
+  }
+
+  return {
+    longestSeconds: LONGEST_SECONDS,
+    punctuates: false,
+    unsureScore: 0.85,
+    encode: async (samples) => ({ decode: () => wordsOf(samples), [Symbol.dispose]() {} }),
+  };
+}
+
+/** From logits of `[frames, classes]` to words, each from its first spike to its last. */
+export function ctcDecoder(
+  vocabulary: Vocabulary,
+  frameSeconds: number,
+  options: BeamOptions,
+): (logits: Tensor) => SpacedWord[] {
+  // Hotwords by themselves only steer the best path, so that all other words stay as greedy decoding has them.
+  const sumsPaths = options.beam !== undefined || options.lm !== undefined;
+  const settings = (sumsPaths || options.hotwords?.length) && beamAndBias("decodeLogits", options, vocabulary);
+  return (logits) => {
+    const search = settings && new BeamPath({ ...settings, sumsPaths }, vocabulary);
+    const paths = search ? [...search.push(logits), search.finish()] : [bestPath(logits)];
+    return wordsOfPath(paths, vocabulary).map(({ word, space, start, end, probabilities }) => ({
+      word,
+      space,
+      start: rounded(start * frameSeconds),
+      end: rounded(end * frameSeconds),
+      score: rounded(mean(probabilities)),
+    }));
+  };
+}

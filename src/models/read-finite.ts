@@ -1,0 +1,13 @@
+import { OssicleError } from "../core/errors.js";
+import type { Tensor } from "../tensor/tensor.js";
+
+/** A model's output, which is then freed. */
+export async function readFinite(output: Tensor): Promise<Float32Array> {
+  using owned = output;
+  const values = await owned.read();
+  if (values.every(Number.isFinite)) return values as Float32Array;
+  throw new OssicleError(
+    "BAD_CHECKPOINT",
+    "The model gave NaN or infinite scores, so its weights are damaged. Get them again.",
+  );
+}

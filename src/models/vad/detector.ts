@@ -1,0 +1,74 @@
+import { Resampler } from "../../audio/resample/resample.js";
+import { joinArrays } from "../../core/arrays.js";
+import type { Weights } from "../../nn/weights.js";
+import { tensor } from "../../tensor/create.js";
+import { scope } from "../../tensor/scope.js";
+import { CONTEXT, FRAME_SAMPLES, SAMPLE_RATE, spectrogramOf, VadNetwork } from "./network.js";
+import { WEIGHTS } from "./weights.js";
+
+export const FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE;
+/** Blocks lie on a fixed grid, so that the result does not depend on how the samples are pushed. */
+const BLOCK_FRAMES = 750;
+
+const VALUES = new Map(
+  Object.entries(WEIGHTS).map(([name, { scale, int8 }]) => {
+    const bytes = atob(int8);
+    return [name, new Float32Array(bytes.length).map((_, index) => scale * ((bytes.charCodeAt(index) << 24) >> 24))];
+  }),
+);
+
+function storedWeights(prefix = ""): Weights {
+  return {
+    part: (name) => storedWeights(`${prefix}${name}.`),
+    has: (name) => VALUES.has(prefix + name),
+    take: (name, shape) => tensor(VALUES.get(prefix + name) as Float32Array, { shape }),
+  };
+}
+
+/** The probability of speech in each frame of a stream of samples. It holds no tensor between calls. */
+export class SpeechDetector {
+  private readonly resampler: Resampler | undefined;
+  private held: Float32Array = new Float32Array();
+  /** The frames at the start of `held` that have been given out, and are kept as context. */
+  private doneFrames = 0;
+
+  constructor(sampleRate: number) {
+    this.resampler = sampleRate === SAMPLE_RATE ? undefined : new Resampler(sampleRate, SAMPLE_RATE);
+  }
+
+  /** Gives the frames that are now settled. */
+  push(samples: Float32Array): number[] {
+    this.held = joinArrays(Float32Array, [this.held, this.resampler?.push(samples) ?? samples]);
+    return this.advance(BLOCK_FRAMES + CONTEXT.ahead);
+  }
+
+  /** Gives the rest. The last frame is filled up with silence. */
+  finish(): number[] {
+    const rest = joinArrays(Float32Array, [this.held, this.resampler?.flush() ?? []]);
+    this.held = new Float32Array(Math.ceil(rest.length / FRAME_SAMPLES) * FRAME_SAMPLES);
+    this.held.set(rest);
+    return this.advance(1);
+  }
+
+  private advance(leastFrames: number): number[] {
+    const blocks: number[][] = [];
+    while (this.held.length >= (this.doneFrames + leastFrames) * FRAME_SAMPLES) {
+      const end = this.doneFrames + BLOCK_FRAMES;
+      const probabilities = probabilitiesOf(this.held.subarray(0, (end + CONTEXT.ahead) * FRAME_SAMPLES));
+      blocks.push(Array.from(probabilities.subarray(this.doneFrames, end)));
+      this.held = this.held.subarray((end - CONTEXT.back) * FRAME_SAMPLES);
+      this.doneFrames = CONTEXT.back;
+    }
+    return blocks.flat();
+  }
+}
+
+function probabilitiesOf(samples: Float32Array): Float32Array {
+  return scope(() => {
+    using network = new VadNetwork(storedWeights());
+    return network
+      .call(spectrogramOf(tensor(samples).unsqueeze(0)))
+      .sigmoid()
+      .data() as Float32Array;
+  });
+}

@@ -1,0 +1,46 @@
+import { concat } from "../../tensor/combine.js";
+import { tensor } from "../../tensor/create.js";
+import { scope } from "../../tensor/scope.js";
+import type { Span } from "../../text/transcript.js";
+import type { LanguageScores } from "../capabilities.js";
+import { readFinite } from "../read-finite.js";
+import { FRAME_SECONDS } from "./features.js";
+import type { WhisperModel } from "./load.js";
+import type { DecoderSession } from "./session.js";
+
+/** What Whisper's first token says of some audio. */
+export interface FirstToken {
+  readonly languages: LanguageScores;
+  readonly noSpeech: number;
+}
+
+/**
+ * For the whole window, and then for each span. With cross-attention masked to a span the token speaks of that span
+ * alone, so one pass of the encoder and one step of the decoder serve them all.
+ */
+export async function firstTokens(
+  { generation, config, device }: WhisperModel,
+  session: DecoderSession,
+  candidates: readonly string[],
+  spans: readonly Span[],
+): Promise<FirstToken[]> {
+  const [rows, frames] = [spans.length + 1, config.max_source_positions];
+  const mask = new Float32Array(rows * frames).fill(-Infinity, frames);
+  for (const [index, span] of spans.entries()) {
+    const [first, last] = [span.start, span.end].map((time) => Math.min(Math.round(time / FRAME_SECONDS), frames - 1));
+    mask.subarray((index + 1) * frames).fill(0, first, last + 1);
+  }
+  // A model that knows only English has no token for it, and then any one will do.
+  const tokens = [generation.noSpeech, ...candidates.map((code) => generation.languages.get(code) ?? generation.end)];
+  const values = await readFinite(
+    scope(() => {
+      const logits = session.logitsAfter(generation.start, tensor(mask, { shape: [rows, frames], device }));
+      const chosen = logits.logSoftmax(-1).indexSelect(1, tensor(Int32Array.from(tokens), { device }));
+      return concat([chosen.narrow(1, 0, 1).exp(), chosen.narrow(1, 1, candidates.length).logSoftmax(-1)], 1);
+    }),
+  );
+  return Array.from({ length: rows }, (_, row) => {
+    const [noSpeech, ...scores] = values.subarray(row * tokens.length, (row + 1) * tokens.length);
+    return { noSpeech, languages: new Map(candidates.map((code, place) => [code, scores[place]])) };
+  });
+}

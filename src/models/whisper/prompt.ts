@@ -1,0 +1,39 @@
+/** The tokens that a user's options come to. */
+import { OssicleError } from "../../core/errors.js";
+import type { WhisperModel } from "./load.js";
+
+/** Whisper's codes where they differ from today's tags. */
+const CODES: Readonly<Record<string, string>> = { nb: "no", jv: "jw", fil: "tl" };
+
+/** The codes of the languages that may be spoken. */
+export function candidatesOf({ generation }: WhisperModel, tags: readonly string[] | undefined): string[] {
+  const known = generation.languages.size > 0 ? [...generation.languages.keys()] : ["en"];
+  const codes = tags?.map((tag) => {
+    const [language] = tag.toLowerCase().split("-");
+    const code = CODES[language] ?? language;
+    if (known.includes(code)) return code;
+    throw unsupported(`This model does not know the language "${tag}". It knows ${known.join(", ")}.`);
+  });
+  return [...new Set(codes ?? known)];
+}
+
+/** `undefined` for a model that knows only English. */
+export function taskTokenOf({ generation, config }: WhisperModel, translate: boolean): number | undefined {
+  if (!translate) return generation.transcribe;
+  // The pruned decoders of turbo and of the distilled models were trained on transcripts alone, and ignore the task.
+  if (generation.translate !== undefined && config.decoder_layers >= config.encoder_layers) return generation.translate;
+  throw unsupported("This model was not trained to translate. Choose one that was, such as openai/whisper-small.");
+}
+
+/** A text that the speech seems to follow. */
+export function contextTokensOf({ generation, tokenizer, config }: WhisperModel, text: string): number[] {
+  if (text.trim() === "") return [];
+  const tokens = tokenizer.encode(` ${text.trim()}`);
+  const most = (config.max_target_positions >> 1) - 1;
+  if (tokens.length <= most) return [generation.previous, ...tokens];
+  throw unsupported(
+    `The prompt and hotwords come to ${tokens.length} tokens, but this model takes ${most}. Shorten them.`,
+  );
+}
+
+const unsupported = (message: string): OssicleError => new OssicleError("UNSUPPORTED_MODEL", message);

@@ -1,0 +1,98 @@
+import { Loudness } from "../../audio/loudness.js";
+import { checkInteger } from "../../core/checks.js";
+import type { SpacedWord, Span } from "../../text/transcript.js";
+import type { EncodedPassage, Recognizer, RecognizerOptions } from "../capabilities.js";
+import { decodeWindow } from "./decode.js";
+import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
+import { firstTokens } from "./first-token.js";
+import type { WhisperModel } from "./load.js";
+import type { WhisperOptions } from "./options.js";
+import { candidatesOf, contextTokensOf, taskTokenOf } from "./prompt.js";
+import { DecoderSession } from "./session.js";
+import { tokenEdges } from "./token-times.js";
+import { type Piece, piecesOf, wordsOf } from "./words.js";
+
+const WIDEST_BEAM = 32;
+
+export class WhisperRecognizer implements Recognizer {
+  readonly longestSeconds: number;
+  readonly punctuates = true;
+  readonly unsureScore = 0.5;
+  readonly language: string | undefined;
+  readonly translatesTo: string | undefined;
+  private readonly candidates: readonly string[];
+  private readonly taskToken: number | undefined;
+  private readonly context: readonly number[];
+  private readonly contextWithHotwords: readonly number[] | undefined;
+
+  constructor(
+    private readonly model: WhisperModel,
+    private readonly options: RecognizerOptions & WhisperOptions,
+  ) {
+    const { language, translate = false, prompt = "", hotwords = [], beam = 1 } = options;
+    checkInteger("For Whisper, the beam", beam, 1, WIDEST_BEAM);
+    this.longestSeconds = model.config.max_source_positions * FRAME_SECONDS;
+    this.translatesTo = translate ? "en" : undefined;
+    this.candidates = candidatesOf(model, language);
+    this.language = this.candidates.length === 1 ? this.candidates[0] : undefined;
+    this.taskToken = taskTokenOf(model, translate);
+    this.context = contextTokensOf(model, prompt);
+    // The full stop closes the list, which the model would otherwise go on with.
+    const list = `${hotwords.map((phrase) => phrase.trim()).join(", ")}.`;
+    this.contextWithHotwords = hotwords.length > 0 ? contextTokensOf(model, `${prompt.trim()} ${list}`) : undefined;
+  }
+
+  async encode(samples: Float32Array, utterances: readonly Span[]): Promise<EncodedPassage> {
+    const session = new DecoderSession(this.model, samples);
+    try {
+      const [whole, ...parts] = await firstTokens(
+        this.model,
+        session,
+        this.candidates,
+        this.language ? [] : utterances,
+      );
+      return {
+        noSpeech: whole.noSpeech,
+        languages: this.language
+          ? undefined
+          : { whole: whole.languages, utterances: parts.map((part) => part.languages) },
+        decode: (language = this.candidates[0]) => this.decode(session, samples, language),
+        [Symbol.dispose]: () => session[Symbol.dispose](),
+      };
+    } catch (error) {
+      session[Symbol.dispose]();
+      throw error;
+    }
+  }
+
+  private async decode(session: DecoderSession, samples: Float32Array, language: string): Promise<SpacedWord[]> {
+    const { model } = this;
+    const { start, languages } = model.generation;
+    const task = [start, languages.get(language), this.taskToken].filter((token) => token !== undefined);
+    const seconds = samples.length / SAMPLE_RATE;
+    const pieces = await this.decodePieces(session, task, seconds);
+
+    const tokens = pieces.flatMap((piece) => piece.tokens);
+    const edges = await tokenEdges(model, session, task, tokens, Math.floor(seconds / FRAME_SECONDS));
+    const evenEdges = [...tokens.keys(), tokens.length].map((index) => (seconds * index) / tokens.length);
+    const loudness = new Loudness(SAMPLE_RATE);
+    loudness.push(samples);
+    const words = wordsOf(pieces, edges ?? evenEdges, this.translatesTo ?? language, loudness);
+    const isTimed = edges !== undefined && !this.translatesTo;
+    return isTimed ? words : words.map((word) => ({ ...word, estimated: true }));
+  }
+
+  private async decodePieces(session: DecoderSession, task: readonly number[], seconds: number): Promise<Piece[]> {
+    const { model, contextWithHotwords } = this;
+    const { hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
+    const piecesAfter = async (context: readonly number[]): Promise<Piece[]> =>
+      piecesOf(
+        await decodeWindow(model, session, { context, task, seconds, beam, fallback, seed, signal }),
+        model.tokenizer,
+      );
+    const plain = await piecesAfter(this.context);
+    if (!contextWithHotwords) return plain;
+    const { withHotwords } = await import("./hotwords.js");
+    return withHotwords(plain, await piecesAfter(contextWithHotwords), hotwords);
+  }
+}

@@ -1,0 +1,48 @@
+/** When each token was said, from where the decoder looked as it wrote it. */
+
+import { monotonicAlign } from "../../sequence/monotonic/monotonic.js";
+import { fuse } from "../../tensor/combine.js";
+import { scope } from "../../tensor/scope.js";
+import { FRAME_SECONDS } from "./features.js";
+import type { WhisperModel } from "./load.js";
+import type { DecoderSession } from "./session.js";
+
+/** Attention moves on to a token this long before it is said. */
+const EARLY_FRAMES = 2;
+
+const standardised = fuse((weight, mean, variance) => weight.sub(mean).div(variance.add(1e-20).sqrt()));
+
+/**
+ * The start of each of `text`'s tokens in seconds, and then the end of the last. `undefined` if there are too few
+ * frames to give each its own. `task` is the tokens for the start, the language and the task.
+ */
+export async function tokenEdges(
+  { generation }: WhisperModel,
+  session: DecoderSession,
+  task: readonly number[],
+  text: readonly number[],
+  frames: number,
+): Promise<number[] | undefined> {
+  // The row of an input is that of the token after it. Those of the two that bracket the text take the silence at its
+  // ends.
+  const rows = text.length + 2;
+  if (rows > frames) return undefined;
+  using affinities = scope(() => {
+    const scores = session.attentionOver(
+      [...task, generation.noTimestamps, ...text],
+      generation.alignmentHeads,
+      frames,
+    );
+    const weights = scores.slice(null, [-rows]).softmax(-1);
+    // Some frames draw every token's attention. Against the other tokens' share of a frame, they count for no more.
+    const relative = standardised(
+      weights,
+      weights.mean(1, { keepDims: true }),
+      weights.variance(1, { keepDims: true }),
+    );
+    return relative.mean(0, { keepDims: true });
+  });
+  using onCpu = await affinities.toCpu();
+  const durations = scope(() => monotonicAlign(onCpu).durations.cumsum(1).data());
+  return Array.from(durations.subarray(0, -1), (frame) => Math.min(frame + EARLY_FRAMES, frames) * FRAME_SECONDS);
+}

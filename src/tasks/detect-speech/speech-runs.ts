@@ -1,0 +1,31 @@
+/** From the detector's probabilities to stretches of speech. */
+import { FRAME_SECONDS } from "../../models/vad/detector.js";
+import type { Span } from "../../text/transcript.js";
+
+/** What may be speech goes to the recogniser. A run that is never clear needs its word to count as speech. */
+export const [MAYBE_SPEECH, SPEECH, CLEAR_SPEECH] = [0.4, 0.5, 0.9];
+/** A shorter silence is part of the speech. */
+export const SHORTEST_PAUSE_SECONDS = 0.2;
+
+export const framesIn = (seconds: number): number => Math.round(seconds / FRAME_SECONDS);
+
+/** Takes the probability of each frame in turn, and keeps the stretches that lie between pauses. */
+export class SpeechRuns {
+  readonly runs: (Span & { peak: number })[] = [];
+  private frame = 0;
+  private lastSpeech = -Infinity;
+
+  push(probabilities: readonly number[]): this {
+    for (const probability of probabilities) {
+      const frame = this.frame++;
+      if (probability <= MAYBE_SPEECH) continue;
+      if (frame - this.lastSpeech > framesIn(SHORTEST_PAUSE_SECONDS))
+        this.runs.push({ start: frame * FRAME_SECONDS, end: 0, peak: 0 });
+      const run = this.runs[this.runs.length - 1];
+      run.end = (frame + 1) * FRAME_SECONDS;
+      run.peak = Math.max(run.peak, probability);
+      this.lastSpeech = frame;
+    }
+    return this;
+  }
+}

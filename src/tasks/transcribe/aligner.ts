@@ -1,0 +1,72 @@
+import type { Loudness } from "../../audio/loudness.js";
+import { OssicleError } from "../../core/errors.js";
+import type { Supervision } from "../../core/supervision.js";
+import type { ModelCache } from "../../engine/model-cache.js";
+import { runToEnd } from "../../engine/scheduler.js";
+import type { CtcModel, SpeechModel } from "../../models/capabilities.js";
+import { scope } from "../../tensor/scope.js";
+import { textOf } from "../../text/phrases.js";
+import type { SpacedWord } from "../../text/transcript.js";
+import { alignScript } from "../align/aligner.js";
+import { Evidence } from "../align/evidence.js";
+import type { Decoding } from "../calls.js";
+import { asCtc, DEFAULT_MODELS } from "../default-model.js";
+import type { Aligner } from "./pipeline.js";
+
+/** For the option `align`. The default model knows only English, so speech in other languages keeps its times. */
+export async function loadAligner(
+  models: ModelCache,
+  { device, precision, sampleRate }: SpeechModel,
+  { alignModel, language: candidates }: Decoding,
+  supervision: Supervision,
+): Promise<Aligner> {
+  const knows = (language = "en"): boolean => alignModel !== undefined || /^en\b/i.test(language);
+  const unknown = (language: unknown): string =>
+    `The speech is in the language "${language}", but the default model for aligning knows only English. Name a CTC model for it with --align-model (alignModel in the library).`;
+  if (candidates && !candidates.some(knows)) throw new OssicleError("UNSUPPORTED_MODEL", unknown(candidates));
+  const key = alignModel ?? { name: DEFAULT_MODELS.ctc, device, precision };
+  const model = asCtc(await models.get(key, supervision), "Aligning");
+  if (model.sampleRate !== sampleRate) {
+    const problem = `The model for aligning must take ${sampleRate} Hz, as the one that transcribes does.`;
+    throw new OssicleError("UNSUPPORTED_MODEL", problem);
+  }
+  return async (sentences, samples, language, loudness) => {
+    if (!knows(language)) return unknown(language);
+    const aligned = await alignWords(sentences, model, samples, language, loudness);
+    return aligned ?? "The model for aligning hears other words here, so they keep their rough times.";
+  };
+}
+
+/** A recogniser's sentences with the times that a CTC model gives them, or `undefined` if it hears something else. */
+async function alignWords(
+  sentences: readonly SpacedWord[][],
+  model: CtcModel,
+  samples: Float32Array,
+  language: string | undefined,
+  loudness: Loudness,
+): Promise<SpacedWord[][] | undefined> {
+  if (samples.length < model.span) return undefined;
+  const evidence = new Evidence(model.vocabulary);
+  using logits = model.logits(samples);
+  using onCpu = await logits.toCpu();
+  scope(() => evidence.push(onCpu.squeeze(0)));
+  const passages = sentences.map((words) => ({
+    text: textOf(words),
+    words: words.map(({ word }) => ({ text: word, said: word, start: 0, end: 0, isAside: false })),
+  }));
+  const [frameSeconds, duration] = [model.hop / model.sampleRate, samples.length / model.sampleRate];
+  try {
+    const steps = alignScript({ text: "", passages }, evidence, { frameSeconds, duration, language, loudness });
+    const { segments, warnings } = runToEnd(steps);
+    if (warnings[0]?.code === "TEXT_MISMATCH") return undefined;
+    return segments.map(({ words }, sentence) =>
+      words.map(({ start, end, estimated }, index) => {
+        const { word, space, score } = sentences[sentence][index];
+        return { word, space, start, end, score, ...(estimated && { estimated }) };
+      }),
+    );
+  } catch (error) {
+    if (error instanceof OssicleError && error.code === "BAD_TEXT") return undefined;
+    throw error;
+  }
+}

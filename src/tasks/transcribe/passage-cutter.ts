@@ -1,0 +1,92 @@
+import { joinArrays, maxBy } from "../../core/arrays.js";
+import { FRAME_SECONDS, SpeechDetector } from "../../models/vad/detector.js";
+import { framesIn, MAYBE_SPEECH, SPEECH } from "../detect-speech/speech-runs.js";
+import { isSilent } from "../silence.js";
+import { type Frame, Passage } from "./passage.js";
+
+/** What is kept on each side of speech. */
+const MARGIN_SECONDS = 0.6;
+const LONGEST_CLIP_SECONDS = 1.5;
+/** A passage that is not full waits this long for more speech. */
+const LONGEST_WAIT_SECONDS = 30;
+/** A pause is sought past this share of a passage, since a model may take as long for a short one as for a full one. */
+const LEAST_FILL = 0.6;
+/** What it is worth to fill a passage whole, and the most that a pause is worth, in seconds of pause. */
+const WORTH = { fill: 2, pause: 1 };
+
+/** Finds the speech in a stream of samples, and packs it into passages that end at pauses. */
+export class PassageCutter {
+  private readonly detector: SpeechDetector;
+  /** The samples of the frames that the detector has not settled. */
+  private waiting: Float32Array = new Float32Array();
+  private frameCount = 0;
+  private lastSpeech = -Infinity;
+  /** The latest frames that are not kept, unless speech follows. */
+  private lead: Frame[] = [];
+  private readonly kept: Frame[] = [];
+
+  /** With `keepsAll`, all sound counts as speech. */
+  constructor(
+    private readonly sampleRate: number,
+    private readonly longestSeconds: number,
+    private readonly keepsAll = false,
+  ) {
+    this.detector = new SpeechDetector(sampleRate);
+  }
+
+  /** All speech before this time has been given out. */
+  get settledSeconds(): number {
+    return (this.kept[0]?.index ?? this.frameCount) * FRAME_SECONDS;
+  }
+
+  /** Gives the passages that are now complete. */
+  push(samples: Float32Array): Passage[] {
+    this.waiting = joinArrays(Float32Array, [this.waiting, samples]);
+    return this.detector.push(samples).flatMap((speech) => this.takeFrame(speech));
+  }
+
+  finish(): Passage[] {
+    const passages = this.detector.finish().flatMap((speech) => this.takeFrame(speech));
+    return [...passages, ...this.release(this.kept.length, this.frameCount <= framesIn(LONGEST_CLIP_SECONDS))];
+  }
+
+  private takeFrame(detected: number): Passage[] {
+    const index = this.frameCount++;
+    const [from, to] = [index, index + 1].map((frame) => Math.round(frame * FRAME_SECONDS * this.sampleRate));
+    const samples = this.waiting.subarray(0, to - from);
+    this.waiting = this.waiting.subarray(samples.length);
+    if (samples.length === 0) return [];
+    const speech = isSilent(samples) ? 0 : Math.max(detected, this.keepsAll ? SPEECH : 0);
+    const frame = { index, samples, speech, power: varianceOf(samples) };
+
+    if (speech > MAYBE_SPEECH) this.lastSpeech = index;
+    const [quietFrames, margin] = [index - this.lastSpeech, framesIn(MARGIN_SECONDS)];
+    if (quietFrames <= margin) this.kept.push(...this.lead.splice(0), frame);
+    else this.lead = [...this.lead.slice(1 - margin), frame];
+
+    if (quietFrames > framesIn(LONGEST_WAIT_SECONDS)) return this.release(this.kept.length);
+    return this.kept.length > framesIn(this.longestSeconds) ? this.release(framesIn(this.bestCut())) : [];
+  }
+
+  private bestCut(): number {
+    const [passage, end] = [new Passage(this.kept), this.longestSeconds];
+    const pauses = passage.pauses.filter(({ middle }) => middle >= LEAST_FILL * end && middle <= end);
+    if (pauses.length === 0) return passage.quietestIn({ start: LEAST_FILL * end, end });
+    return maxBy(pauses, (pause) => Math.min(pause.end - pause.start, WORTH.pause) + (WORTH.fill * pause.middle) / end)
+      .middle;
+  }
+
+  private release(frameCount: number, isClip = false): Passage[] {
+    const frames = this.kept.splice(0, frameCount);
+    return frames.some(({ speech }) => speech > MAYBE_SPEECH) ? [new Passage(frames, isClip)] : [];
+  }
+}
+
+function varianceOf(samples: Float32Array): number {
+  let [total, squares] = [0, 0];
+  for (let index = 0; index < samples.length; index++) {
+    total += samples[index];
+    squares += samples[index] * samples[index];
+  }
+  return Math.max(squares / samples.length - (total / samples.length) ** 2, 0);
+}

@@ -1,0 +1,100 @@
+import { runsOf } from "../../core/arrays.js";
+import { throwIfCancelled } from "../../core/supervision.js";
+import { inTurn } from "../../engine/scheduler.js";
+import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
+import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
+import { spokenWords } from "./check.js";
+import { likeliestLanguages } from "./languages.js";
+import type { Passage } from "./passage.js";
+import { partsToRetry, withRetried } from "./retry.js";
+import { groupWords } from "./segments.js";
+
+/** A part of a passage that is in one language. */
+interface Part {
+  readonly passage: Passage;
+  readonly span: Span;
+  readonly language: string | undefined;
+}
+
+export interface RecognizedPart extends Part {
+  readonly words: readonly SpacedWord[];
+}
+
+/** Takes a recording's passages through a recogniser, a language at a time, and checks the words against the sound. */
+export class PassageReader {
+  /** That of the latest words. */
+  private language: string | undefined;
+
+  constructor(
+    private readonly recognizer: Recognizer,
+    private readonly signal?: AbortSignal,
+  ) {}
+
+  async *read(passage: Passage, span = passage.span): AsyncGenerator<RecognizedPart> {
+    const found = await this.withEncoded(passage, span, async (encoded) => {
+      const { language, spans } = this.identify(encoded, passage, span);
+      return spans.length > 1 ? spans : this.decode(encoded, { passage, span, language }, false);
+    });
+    if (Array.isArray(found)) {
+      for (const each of found) yield* this.read(passage, each);
+      return;
+    }
+    const words = await this.completed(found, 0);
+    if (words.length > 0) this.language = found.language;
+    yield { ...found, words };
+  }
+
+  /** A span's language, and its runs of utterances in one language. */
+  private identify({ languages }: EncodedPassage, passage: Passage, span: Span): { language?: string; spans: Span[] } {
+    if (!languages) return { language: this.recognizer.language, spans: [span] };
+    const utterances = passage.utterancesIn(span);
+    const likeliest = (spans: readonly Span[], scores: readonly LanguageScores[]): string[] =>
+      likeliestLanguages(
+        spans.map((each, index) => ({ scores: scores[index], seconds: passage.secondsOfSpeechIn(each) })),
+        this.language,
+      );
+    const spoken = likeliest(utterances, languages.utterances);
+    const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
+    return {
+      language: likeliest([span], [languages.whole])[0],
+      spans: runs.map((run) => spanOf(run.map((index) => utterances[index]))),
+    };
+  }
+
+  private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
+    const [{ recognizer }, { passage, span, language }] = [this, part];
+    const placed = (await encoded.decode(language)).map((word) => shifted(word, span.start));
+    const evidence = { noSpeech: encoded.noSpeech ?? 0, unsureScore: recognizer.unsureScore, isRetry };
+    return { ...part, words: spokenWords(groupWords(placed, recognizer, language), passage, evidence) };
+  }
+
+  /** The words, after speech that got none has been recognised again by itself. */
+  private async completed(recognized: RecognizedPart, retries: number): Promise<readonly SpacedWord[]> {
+    const { passage, language } = recognized;
+    let { words } = recognized;
+    for (const spans of partsToRetry(words, passage, recognized.span, retries)) {
+      const retried: SpacedWord[] = [];
+      for (const span of spans) {
+        const decode = (encoded: EncodedPassage): Promise<RecognizedPart> =>
+          this.decode(encoded, { passage, span, language }, true);
+        retried.push(...(await this.completed(await this.withEncoded(passage, span, decode), retries + 1)));
+      }
+      words = withRetried(words, retried, passage, spanOf(spans));
+    }
+    return words;
+  }
+
+  /** One turn of the engine, so that concurrent tasks never hold two encoded passages. */
+  private withEncoded<Result>(
+    passage: Passage,
+    span: Span,
+    work: (encoded: EncodedPassage) => Promise<Result>,
+  ): Promise<Result> {
+    return inTurn(async () => {
+      throwIfCancelled(this.signal);
+      const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
+      using encoded = await this.recognizer.encode(passage.samplesOf(span), utterances);
+      return await work(encoded);
+    });
+  }
+}

@@ -1,0 +1,120 @@
+import { joinArrays, maxBy, mean, runsOf, sum } from "../../core/arrays.js";
+import { clamp } from "../../core/clamp.js";
+import { FRAME_SECONDS } from "../../models/vad/detector.js";
+import { rounded, type Span } from "../../text/transcript.js";
+import { CLEAR_SPEECH, framesIn, SPEECH, SpeechRuns } from "../detect-speech/speech-runs.js";
+
+/** One of the detector's frames. */
+export interface Frame {
+  /** Counted from the start of the recording. */
+  readonly index: number;
+  readonly samples: Float32Array;
+  /** The probability of speech. */
+  readonly speech: number;
+  /** The variance of the samples, since a constant offset makes no sound. */
+  readonly power: number;
+}
+
+/** The levels of speech that models are used to, in decibels from full scale. Speech within them is left as it is. */
+const USUAL_LEVEL = { least: -32, most: -12 };
+/** The decibels by which a voice may be quieter than its passage. A breath between words stays as quiet as it is. */
+const MOST_LAG = 8;
+/** A cut seeks the stretch of this length that is quietest, which a stop's closure is too short to be. */
+const CUT_SECONDS = 0.16;
+
+/**
+ * Speech that a model takes at once, with long silence, noise and music left out. Times count from its own start, along
+ * the frames that it keeps.
+ */
+export class Passage {
+  readonly span: Span;
+  /** The points at which it can be cut without harm: the middle of each pause. */
+  readonly pauses: (Span & { middle: number })[];
+
+  /** `isClip` says that it is a whole recording, with room for only a word or two. */
+  constructor(
+    private readonly frames: readonly Frame[],
+    readonly isClip = false,
+  ) {
+    this.span = { start: 0, end: frames.length * FRAME_SECONDS };
+    const { runs } = new SpeechRuns().push(frames.map(({ speech }) => speech));
+    this.pauses = runs.slice(1).map(({ start: end }, index) => {
+      const { end: start } = runs[index];
+      return { start, end, middle: framesIn((start + end) / 2) * FRAME_SECONDS };
+    });
+  }
+
+  /** A span in parts, cut at its pauses. */
+  utterancesIn({ start, end }: Span): Span[] {
+    const cuts = this.pauses.filter((pause) => pause.start > start && pause.end < end).map(({ middle }) => middle);
+    return [start, ...cuts].map((from, index) => ({ start: from, end: cuts[index] ?? end }));
+  }
+
+  /** The detector's probability for each frame. */
+  speechIn(span: Span): number[] {
+    return this.framesOf(span).map(({ speech }) => speech);
+  }
+
+  secondsOfSpeechIn(span: Span): number {
+    return this.speechIn(span).filter((speech) => speech > SPEECH).length * FRAME_SECONDS;
+  }
+
+  /** A span's samples at a usual level, with no voice far below the others. */
+  samplesOf(span: Span): Float32Array {
+    const level = levelOf(this.framesOf(span));
+    const gain = clamp(level, USUAL_LEVEL.least, USUAL_LEVEL.most) - level;
+    const parts = this.utterancesIn(span).map((utterance) => {
+      const frames = this.framesOf(utterance);
+      const isVoice = frames.some(({ speech }) => speech > CLEAR_SPEECH);
+      return amplified(frames, gain + (isVoice ? Math.max(level - MOST_LAG - levelOf(frames), 0) : 0));
+    });
+    return joinArrays(Float32Array, parts);
+  }
+
+  /** Where to cut speech that has no pause. */
+  quietestIn({ start, end }: Span): number {
+    const times = Array.from({ length: framesIn(end - start) + 1 }, (_, step) => framesIn(start) + step);
+    const powerAround = (time: number): number =>
+      mean(this.framesOf({ start: time - CUT_SECONDS / 2, end: time + CUT_SECONDS / 2 }).map(({ power }) => power));
+    return maxBy(
+      times.map((frame) => frame * FRAME_SECONDS),
+      (time) => -powerAround(time),
+    );
+  }
+
+  /** In the recording's times. `whole` may reach over sound that was left out; otherwise its longest part is taken. */
+  inRecording({ start, end }: Span, whole = false): Span {
+    const last = this.frames.length - 1;
+    const [first, after] = [Math.min(Math.floor(start / FRAME_SECONDS), last), Math.ceil(end / FRAME_SECONDS)];
+    const places = Array.from({ length: Math.max(Math.min(after, last + 1) - first, 1) }, (_, step) => first + step);
+    const shiftAt = (place: number): number => this.frames[place].index - place;
+    const parts = runsOf(places, (place, before) => whole || shiftAt(place) === shiftAt(before));
+    const part = maxBy(parts, ({ length }) => length);
+    const [from, to] = [part[0], part[part.length - 1]];
+    return {
+      start: rounded(Math.max(start, from * FRAME_SECONDS) + shiftAt(from) * FRAME_SECONDS),
+      end: rounded(Math.min(end, (to + 1) * FRAME_SECONDS) + shiftAt(to) * FRAME_SECONDS),
+    };
+  }
+
+  private framesOf({ start, end }: Span): Frame[] {
+    return this.frames.slice(Math.max(framesIn(start), 0), framesIn(end));
+  }
+}
+
+/** Of the speech in some frames, in decibels from full scale. */
+function levelOf(frames: readonly Frame[]): number {
+  const weight = sum(frames.map(({ speech }) => speech));
+  return 10 * Math.log10(sum(frames.map(({ power, speech }) => power * speech)) / weight);
+}
+
+function amplified(frames: readonly Frame[], decibels: number): Float32Array {
+  const samples = joinArrays(
+    Float32Array,
+    frames.map((frame) => frame.samples),
+  );
+  if (decibels === 0 || !Number.isFinite(decibels)) return samples;
+  const gain = 10 ** (decibels / 20);
+  // What lies beside a quiet voice may be loud.
+  return samples.map((sample) => clamp(sample * gain, -1, 1));
+}

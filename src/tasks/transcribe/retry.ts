@@ -1,0 +1,65 @@
+/** Which speech to recognise again, and whether to take the result. */
+import { maxBy, runsOf, sum } from "../../core/arrays.js";
+import { isWithin, middleOf, type SpacedWord, type Span, spanOf } from "../../text/transcript.js";
+import { gapsIn } from "./check.js";
+import type { Passage } from "./passage.js";
+
+/** By the retries so far: the shortest gap that is worth another. */
+const LEAST_RETRY_SECONDS = [0, 1.8];
+/** Speech that cannot be set apart at pauses is cut in two only for a gap of this length. */
+const LEAST_CUT_SECONDS = 1.2;
+/** Less of an utterance than this within a gap, unless it is most of it, is the edge of a word. */
+const LEAST_OVERLAP_SECONDS = 0.3;
+/** Speech with a word or two fewer was only slow, and had the better context the first time. */
+const LEAST_WORDS_GAINED = 3;
+
+/** For each run of utterances that has a gap, the parts in which to recognise it. */
+export function partsToRetry(words: readonly SpacedWord[], passage: Passage, span: Span, retries: number): Span[][] {
+  const gaps = gapsIn(words, passage, span).filter(
+    ({ seconds }) => seconds >= (LEAST_RETRY_SECONDS[retries] ?? Infinity),
+  );
+  function hasGap(utterance: Span): boolean {
+    const least = Math.min(passage.secondsOfSpeechIn(utterance) / 2, LEAST_OVERLAP_SECONDS);
+    return gaps.some(({ start, end }) => {
+      const shared = { start: Math.max(start, utterance.start), end: Math.min(end, utterance.end) };
+      return shared.start < shared.end && passage.secondsOfSpeechIn(shared) >= least;
+    });
+  }
+  const utterances = passage.utterancesIn(span);
+  const runs = runsOf(utterances, (utterance, before) => hasGap(utterance) === hasGap(before));
+  if (runs.length > 1) return runs.filter(([first]) => hasGap(first)).map((run) => [spanOf(run)]);
+  if (gaps.every(({ seconds }) => seconds < LEAST_CUT_SECONDS)) return [];
+
+  // The same sound would give the same words.
+  const { start, end } = span;
+  const cut =
+    utterances.length > 1
+      ? maxBy(utterances.slice(1), (utterance) => -Math.abs(utterance.start - middleOf(span))).start
+      : passage.quietestIn({ start: (2 * start + end) / 3, end: (start + 2 * end) / 3 });
+  return [
+    [
+      { start, end: cut },
+      { start: cut, end },
+    ],
+  ];
+}
+
+/** The words with `retried` in place of those within `part`, if that accounts for more of the speech. */
+export function withRetried(
+  words: readonly SpacedWord[],
+  retried: readonly SpacedWord[],
+  passage: Passage,
+  part: Span,
+): readonly SpacedWord[] {
+  const own = words.filter((word) => isWithin(word, part));
+  const missedBy = (said: readonly SpacedWord[]): number =>
+    sum(gapsIn(said, passage, part).map(({ seconds }) => seconds));
+  const isBetter =
+    own.length === 0 || (retried.length - own.length >= LEAST_WORDS_GAINED && missedBy(retried) < missedBy(own));
+  if (!isBetter) return words;
+  return [
+    ...words.flatMap((word) => (middleOf(word) < part.start ? { ...word, end: Math.min(word.end, part.start) } : [])),
+    ...retried,
+    ...words.flatMap((word) => (middleOf(word) >= part.end ? { ...word, start: Math.max(word.start, part.end) } : [])),
+  ];
+}

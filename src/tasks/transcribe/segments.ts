@@ -1,0 +1,89 @@
+/** From a recogniser's words to segments. */
+import { maxBy, runsOf } from "../../core/arrays.js";
+import type { Boundaries } from "../../models/boundaries.js";
+import type { Recognizer } from "../../models/capabilities.js";
+import { textOf } from "../../text/phrases.js";
+import { sentencesOf } from "../../text/sentences.js";
+import { isWithin, rounded, type Segment, type SpacedWord, segmentOf } from "../../text/transcript.js";
+import type { Passage } from "./passage.js";
+
+/** This long between the spikes of two words ends a segment. */
+const PAUSE_SECONDS = 0.5;
+/** A segment that is longer than this is cut at its longest pause. */
+const LONGEST_SEGMENT_SECONDS = 20;
+
+/** The detector's pauses are trusted over a word's times from this length on. */
+const LONG_PAUSE_SECONDS = 0.4;
+
+/** Sentences, or for a recogniser that writes no punctuation, the words between pauses. */
+export function groupWords(
+  words: readonly SpacedWord[],
+  { punctuates, translatesTo }: Recognizer,
+  language: string | undefined,
+): SpacedWord[][] {
+  return punctuates ? bySentences(words, translatesTo ?? language) : byPauses(words);
+}
+
+export function byPauses(words: readonly SpacedWord[]): SpacedWord[][] {
+  return runsOf(words, (word, before) => rounded(word.start - before.end) < PAUSE_SECONDS).flatMap(shortened);
+}
+
+function shortened(words: SpacedWord[]): SpacedWord[][] {
+  const groups: SpacedWord[][] = [];
+  let first = 0;
+  for (let last = 1; last < words.length; last++) {
+    while (first < last && words[last].end - words[first].start > LONGEST_SEGMENT_SECONDS) {
+      const places = Array.from({ length: last - first }, (_, back) => last - back);
+      const cut = maxBy(places, (next) => rounded(words[next].start - words[next - 1].end));
+      groups.push(words.slice(first, cut));
+      first = cut;
+    }
+  }
+  return [...groups, words.slice(first)];
+}
+
+function bySentences(words: readonly SpacedWord[], language = "en"): SpacedWord[][] {
+  // The words' places in a text matter only for its line breaks, and this one has none.
+  const tokens = words.map((word) => ({ said: word.word, start: 0, end: 0, word }));
+  return sentencesOf(textOf(words), tokens, language).map((sentence) => sentence.map(({ word }) => word));
+}
+
+/** The same groups, with each word reaching to its edges. */
+export function refined(groups: readonly SpacedWord[][], boundaries: Boundaries, duration: number): SpacedWord[][] {
+  const words = groups.flat();
+  let index = -1;
+  return groups.map((group) =>
+    group.map((word) => {
+      index++;
+      return { ...word, ...boundaries.refine(word, words[index - 1], words[index + 1], duration) };
+    }),
+  );
+}
+
+export function segmentOfWords(words: readonly SpacedWord[]): Segment {
+  return segmentOf(
+    textOf(words),
+    words.map(({ space: _, ...word }) => word),
+  );
+}
+
+/** Attention can stretch a word over the noise or music beside it, or put a segment's first word before that. */
+export function onSpeech(segment: readonly SpacedWord[], { pauses }: Passage): SpacedWord[] {
+  const words = segment.map((word) => {
+    const within = pauses.filter((pause) => pause.end - pause.start > LONG_PAUSE_SECONDS && isWithin(pause, word));
+    const parts = [word.start, ...within.map(({ end }) => end)].map((start, index) => ({
+      start: Math.min(start, word.end),
+      end: Math.max(within[index]?.start ?? word.end, Math.min(start, word.end)),
+    }));
+    return { ...word, ...maxBy(parts.toReversed(), ({ start, end }) => end - start) };
+  });
+  const [first, second] = words;
+  const pause = pauses.find(({ start, end }) => start <= first.start + LONG_PAUSE_SECONDS / 2 && first.end <= end);
+  if (!second || !pause || second.start < pause.middle) return words;
+  const end = Math.min(second.start, pause.end);
+  return words.with(0, {
+    ...first,
+    start: Math.max(end - LONG_PAUSE_SECONDS / 2, first.start),
+    end: Math.max(end, first.end),
+  });
+}

@@ -1,0 +1,58 @@
+/** `transcribe`, as the engine does it. */
+import { OssicleError } from "../../core/errors.js";
+import type { ModelCache } from "../../engine/model-cache.js";
+import type { ModelKey } from "../../engine/protocol.js";
+import { audibleMixer } from "../../media/mixer.js";
+import { monoPieces } from "../../media/mono.js";
+import type { Track } from "../../media/track.js";
+import type { LoadedModel } from "../../models/load.js";
+import { ARCHITECTURES } from "../../models/registry.js";
+import type { Segment, Transcript } from "../../text/transcript.js";
+import type { Decoding } from "../calls.js";
+import { reportProgress, type TrackContext } from "../track-context.js";
+import { Pipeline } from "./pipeline.js";
+
+/** Switches at their defaults, which ask for nothing. */
+const AS_IF_ABSENT: Readonly<Record<string, unknown>> = { align: false, fallback: true, translate: false };
+
+export async function transcribeTrack(
+  models: ModelCache,
+  key: ModelKey,
+  track: Track,
+  decoding: Decoding,
+  context: TrackContext & { onSegment?: (segment: Segment) => void },
+): Promise<Transcript> {
+  const model = await models.get(key, context);
+  checkApplicable(model, decoding);
+  const [{ signal, onSegment, channel }, { sampleRate }, { lm, align, alignModel }] = [context, model, decoding];
+  const recognizer = model.recognizer({ ...decoding, lm: lm && models.languageModel(lm), signal });
+  const aligner =
+    align || alignModel !== undefined
+      ? await (await import("./aligner.js")).loadAligner(models, model, decoding, context)
+      : undefined;
+
+  let done = 0;
+  function onAdvance(seconds: number): void {
+    if (seconds > done) reportProgress(context, track, seconds);
+    done = seconds;
+  }
+  const { speechDetection } = decoding;
+  const pipeline = new Pipeline(recognizer, { sampleRate, speechDetection, aligner, signal, onSegment, onAdvance });
+  reportProgress(context, track, 0);
+  for await (const samples of monoPieces(track, sampleRate, channel, audibleMixer())) await pipeline.push(samples);
+  const transcript = await pipeline.finish();
+  context.onProgress?.({ stage: "transcribe", done: transcript.duration, total: transcript.duration });
+  return transcript;
+}
+
+function checkApplicable({ architecture }: LoadedModel, decoding: Decoding): void {
+  for (const [name, value] of Object.entries(decoding)) {
+    const other = ARCHITECTURES.find(({ options }) => options.includes(name));
+    if (!other || architecture.options.includes(name) || value === undefined || value === AS_IF_ABSENT[name]) continue;
+    const flag = (value === false ? "no-" : "") + name.replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    throw new OssicleError(
+      "UNSUPPORTED_MODEL",
+      `The option ${name} (--${flag}) does not apply to ${architecture.label}. Leave it out, or choose ${other.label} such as ${other.example}.`,
+    );
+  }
+}

@@ -1,0 +1,43 @@
+/** What the engine's thread starts from. What only some tasks need is loaded when they do, so the rest start sooner. */
+
+import { runFinetuning } from "#host/tasks/finetune/runner";
+import { EngineWorker } from "../engine/worker.js";
+import { countErrors } from "../text/error-rate.js";
+import type { TaskCalls } from "./calls.js";
+import { asCtc } from "./default-model.js";
+import { detectInTrack } from "./detect-speech/detect-in-track.js";
+import { framesOfTrack } from "./emissions.js";
+import { transcribeTrack } from "./transcribe/transcribe-track.js";
+
+// The audio decoders print each error as well as returning it, and the caller gets it as an OssicleError.
+console.error = () => {};
+
+const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
+  frames: (ticket, key, audio, layer) =>
+    engine.withAudio(ticket, audio, async (track, context) =>
+      framesOfTrack(asCtc(await engine.models.get(key, context), "Scoring frames"), track, layer, context.signal),
+    ),
+  detectSpeech: (ticket, audio) => engine.withAudio(ticket, audio, detectInTrack),
+  transcribe: (ticket, key, audio, decoding) =>
+    engine.withAudio(ticket, audio, (track, context) =>
+      transcribeTrack(engine.models, key, track, decoding, { ...context, onSegment: context.callback("onSegment") }),
+    ),
+  async align(ticket, key, audio, text, language) {
+    const [{ parseScript }, { alignTrack }] = await Promise.all([
+      import("../text/script.js"),
+      import("./align/align-track.js"),
+    ]);
+    const script = parseScript(text, language);
+    return engine.withAudio(ticket, audio, async (track, context) =>
+      alignTrack(asCtc(await engine.models.get(key, context), "Aligning"), track, script, language, context),
+    );
+  },
+  finetune: (ticket, job) =>
+    engine.run(ticket, (context) =>
+      runFinetuning(job, { ...context, onStart: context.callback("onStart"), onEpoch: context.callback("onEpoch") }),
+    ),
+  async countErrors(reference, hypothesis, language) {
+    const { writtenOut } = await import("../text/reading/written-out.js");
+    return countErrors(writtenOut(reference, language), writtenOut(hypothesis, language));
+  },
+});

@@ -1,0 +1,105 @@
+/** Breaks words into cues and lines at the least cost in all, by dynamic programming as in Knuth and Plass. */
+import stringWidth from "string-width";
+import { spacedWords, textOf } from "../phrases.js";
+import type { Segment, SpacedWord, Span } from "../transcript.js";
+import { breakCost } from "./breaks.js";
+
+export const SHORTEST_SECONDS = 0.8;
+export const LONGEST_SECONDS = 7;
+/** Words that wait longer than this for their speaker belong to the next cue. */
+const LONGEST_PAUSE_SECONDS = 1.5;
+/** More than anyone says in a cue. It bounds the search where words have no time of their own. */
+const MOST_WORDS = 50;
+/**
+ * Beside the costs of the breaks: for each cue, for lines that differ by a whole line's width, for a cue that the next
+ * leaves too little time, and for each end of a segment within a cue.
+ */
+const COST = { cue: 3, uneven: 4, tooShort: 40, joined: 20 };
+/** A bad break between cues disturbs more than one between lines, which are seen together. */
+const CUE_BREAK_WEIGHT = 2;
+
+interface Item extends SpacedWord {
+  /** Where it starts and ends on one endless line. A full-width character takes two columns. */
+  readonly left: number;
+  readonly right: number;
+  /** Of a break before it. */
+  readonly cost: number;
+  readonly startsSegment: boolean;
+}
+
+/** The best way to lay out the words before some word, by its last cue. */
+interface Choice {
+  readonly cost: number;
+  readonly first: number;
+  /** Where the second line starts, or the cue ends if it has one line. */
+  readonly second: number;
+}
+
+export function layOut(segments: readonly Segment[], width: number, language?: string): (Span & { text: string })[] {
+  const items = itemsOf(segments, language);
+  const best: Choice[] = [{ cost: 0, first: 0, second: 0 }];
+  for (let end = 1; end <= items.length; end++) {
+    const choices = cuesEndingAt(items, end, width).map((cue) => ({ ...cue, cost: cue.cost + best[cue.first].cost }));
+    best.push(choices.reduce((a, b) => (b.cost <= a.cost ? b : a)));
+  }
+  const cues: (Span & { text: string })[] = [];
+  for (let end = items.length; end > 0; end = best[end].first) {
+    const { first, second } = best[end];
+    const lines = [items.slice(first, second), items.slice(second, end)].filter((line) => line.length > 0);
+    const { start } = items[first];
+    cues.push({
+      start,
+      end: Math.min(items[end - 1].end, start + LONGEST_SECONDS),
+      text: lines.map(textOf).join("\n"),
+    });
+  }
+  return cues.reverse();
+}
+
+function itemsOf(segments: readonly Segment[], language: string | undefined): Item[] {
+  let right = 0;
+  return segments.flatMap((segment) =>
+    spacedWords(segment).map((word, index, words) => {
+      const left = right + word.space.length;
+      right = left + stringWidth(word.word);
+      const cost = index > 0 ? breakCost(words[index - 1], word, segment.language ?? language) : 0;
+      return { ...word, left, right, cost, startsSegment: index === 0 };
+    }),
+  );
+}
+
+/** Each cue that fits, with its own cost. One word always does. */
+function cuesEndingAt(items: readonly Item[], end: number, width: number): Choice[] {
+  const [last, choices]: [Item, Choice[]] = [items[end - 1], []];
+  let joins = 0;
+  for (let first = end - 1; first >= Math.max(end - MOST_WORDS, 0); first--) {
+    const [item, isAlone] = [items[first], first === end - 1];
+    const lines = isAlone ? { cost: 0, second: end } : bestLines(items, first, end, width);
+    const isTooLong = last.end - item.start > LONGEST_SECONDS;
+    if (!lines || (!isAlone && (isTooLong || items[first + 1].start - item.end > LONGEST_PAUSE_SECONDS))) break;
+    const isTooShort = (items[end]?.start ?? Infinity) - item.start < SHORTEST_SECONDS;
+    const cost =
+      COST.cue + CUE_BREAK_WEIGHT * item.cost + lines.cost + joins * COST.joined + (isTooShort ? COST.tooShort : 0);
+    choices.push({ cost, first, second: lines.second });
+    if (item.startsSegment) joins++;
+  }
+  return choices;
+}
+
+/** `undefined` if two lines are not enough. */
+function bestLines(
+  items: readonly Item[],
+  first: number,
+  end: number,
+  width: number,
+): Omit<Choice, "first"> | undefined {
+  const widthOf = (from: number, to: number): number => items[to - 1].right - items[from].left;
+  if (widthOf(first, end) <= width) return { cost: 0, second: end };
+  let best: Omit<Choice, "first"> | undefined;
+  for (let second = first + 1; second < end; second++) {
+    const [upper, lower] = [widthOf(first, second), widthOf(second, end)];
+    const cost = items[second].cost + (COST.uneven * Math.abs(upper - lower)) / width;
+    if (Math.max(upper, lower) <= width && cost < (best?.cost ?? Infinity)) best = { cost, second };
+  }
+  return best;
+}
