@@ -2,7 +2,7 @@
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { engineMemory, setThreads, transcribe } from "ossicle";
 
-const model = "facebook/wav2vec2-base-960h";
+const model = process.env.MODEL;
 const [audio] = process.argv.slice(2);
 const delays = monitorEventLoopDelay({ resolution: 5 });
 setThreads(2);
@@ -13,7 +13,7 @@ const seconds = (performance.now() - start) / 1000;
 const peakMegabytes = (process.resourceUsage().maxRSS * 1024) / 1e6;
 delays.disable();
 
-// Half a second after the first window's result, the engine is in the middle of the second.
+// Half a second after the first passage's result, the engine is in the middle of the second.
 const controller = new AbortController();
 const onProgress = ({ done }) => done > 0 && setTimeout(() => controller.abort(), 500);
 await transcribe(audio, { model, signal: controller.signal, onProgress }).catch(() => {});

@@ -19,7 +19,7 @@ test.each([{}, { OSSICLE_NATIVE: "0" }])("by default the sample comes out with p
   expect([text, language, segments.length]).toEqual([SAMPLE_TEXT, "en", 2]);
 });
 
-test("over several windows, nothing is lost or repeated, and align gives exact times", async () => {
+test("over several passages, nothing is lost or repeated, and align gives exact times", async () => {
   const { samples, sampleRate, text, words } = joined((await clipsOf(dataPath(""), SPEAKERS.heldOut)).slice(0, 7));
   const [plain, aligned] = [
     await transcribe({ samples, sampleRate }, { model }),
@@ -44,7 +44,7 @@ test("hiss before and after speech gives no words", async () => {
 });
 
 test.each([24, 27, 28.3])(
-  "speech that starts %f s in, and so crosses a window's edge, is there once",
+  "speech that starts %f s in, and so crosses the 30 s mark, is there once",
   async (seconds) => {
     const speech = (await readAudio(SAMPLE)).samples;
     const samples = new Float32Array(seconds * 16_000 + speech.length);
@@ -54,15 +54,6 @@ test.each([24, 27, 28.3])(
     expect(text.split(" ").length).toBe(21);
   },
 );
-
-test("a hotword and a beam reach the text", async () => {
-  const { text } = await transcribe(dataPath("librispeech/1089-134686-0004.flac"), {
-    model,
-    hotwords: ["Nelly"],
-    beam: 3,
-  });
-  expect(text).toMatch(/Nelly/);
-});
 
 test.each([
   ["speech-units", /^((1?\d|2[0-3])[ \n]){40,}$/],

@@ -131,10 +131,12 @@ test.each([
     "My name is| Adam| Du|guid|,| and| you",
     "My name is Adam Duguid, and you",
   ],
-  ["Oh|,| at| Demi|soy|.| Go| on", "Ade|mesoye|,| Go| ahead", "Ademesoye, Go on"],
+  ["Oh|,| at| Demi|soy|.| Go| on", "Ade|mesoye|,| Go| ahead", "Oh, Ademesoye. Go on"],
   ["We are| ready| to| begin|.", "Adam| Duguid|,| Ademesoye|,| Adam| Duguid|,| Ademesoye", "We are ready to begin."],
   ["We are| ready", "We are| ready| Adam| Duguid", "We are ready"],
   ["", "Adam| Duguid", ""],
+  ["It is| not| Ada|mesoy|.", "It is| Ade|mesoye|.", "It is not Ademesoye."],
+  ["Yes|,| mad|am", "Yes|,| Mad|am| Duguid", "Yes, madam"],
 ])("hotwords only respell %j", (plain, prompted, expected) => {
   const pieces = (text) => text.split("|").map((each) => ({ text: each }));
   const merged = withHotwords(pieces(plain), pieces(prompted), ["Adam Duguid", "Ademesoye"]);

@@ -23,8 +23,7 @@ export async function readClips(data, folder, isWanted = (_name) => true) {
   return clips;
 }
 
-export const isEuropean = (name) => /^(fleurs|it|nl|pl|ru)-/.test(name);
-export const languageOf = ({ name }) => name.replace("fleurs-", "").slice(0, 2);
+const isEuropean = (name) => /^(fleurs|it|nl|pl|ru)-/.test(name);
 
 /** Parts without a `text` are sound that is not speech. */
 export function joinParts(parts) {

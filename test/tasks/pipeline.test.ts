@@ -78,7 +78,7 @@ test("long speech is cut into passages that fit, however its samples are pushed"
   await fc.assert(fc.asyncProperty(lengths, fc.constantFrom(2, 11, 30), check), { numRuns: 8, seed: 1 });
 });
 
-test.each([-40, 90])("a voice that is %i dB from the others is brought to their level", async (decibels) => {
+test.each([-76, 90])("a voice that is %i dB from the others is brought to their level", async (decibels) => {
   const other = { samples: scaled(speech.samples, decibels) };
   const { words } = await run([speech, silence(1), other, silence(1), speech]);
   const own = words.filter(({ start }) => start > SECONDS + 0.5 && start < 2 * SECONDS + 1.5);
@@ -102,6 +102,12 @@ test.each([
   });
   expectSentences(result, 3);
   expect(result.warnings).toEqual([]);
+});
+
+test("a model that writes only the first of many repeats is asked until it has written them all", async () => {
+  const mistake = (words) => words.filter(({ start }) => start < words[0].start + 4.2);
+  const { words, warnings } = await run([speech, silence(0.5), speech, silence(0.5), speech], { mistake });
+  expect([words.length > 2.7 * COUNT, warnings]).toEqual([true, []]);
 });
 
 test("speech that never gets words, and words that score badly, get warnings with their times", async () => {
@@ -197,8 +203,9 @@ test("a chord gets no words, unless speech detection is off", async () => {
   const chord = {
     samples: silence(6).samples.map((_, index) => 0.1 * (Math.sin(0.1 * index) + Math.sin(0.15 * index))),
   };
+  const unsure = (words) => words.map((word) => ({ ...word, score: 0.4 }));
   expect(await run([chord])).toMatchObject({ text: "", passages: [], warnings: [] });
-  expect((await run([chord], { speechDetection: false })).words.length).toBe(6 / STEP);
+  expect((await run([chord], { speechDetection: false, mistake: unsure })).words.length).toBe(6 / STEP);
 });
 
 test("what the aligner declines keeps its times, with a warning", async () => {

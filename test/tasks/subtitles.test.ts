@@ -2,7 +2,7 @@ import { formatTranscript } from "ossicle";
 import { expect, test } from "vitest";
 
 /** Each sentence is a segment, whose words `|` or a space parts. A number is a pause in seconds. */
-function cuesOf(sentences, { pace = 0.3, language, ...options } = {}) {
+function cuesOf(sentences, { pace = 0.3, ...options } = {}) {
   let time = 1;
   const segments = sentences.flatMap((sentence) => {
     time += Number(sentence) || 0;
@@ -11,7 +11,7 @@ function cuesOf(sentences, { pace = 0.3, language, ...options } = {}) {
       time += pace;
       return { word, start: time - pace, end: time, score: 1 };
     });
-    return { text: sentence.replaceAll("|", ""), start: words[0].start, end: time, score: 1, words, language };
+    return { text: sentence.replaceAll("|", ""), start: words[0].start, end: time, score: 1, words };
   });
   const seconds = (stamp) => stamp.split(":").reduce((total, part) => 60 * total + Number(part), 0);
   return formatTranscript({ text: "", duration: time + 9, segments, warnings: [] }, "vtt", options)
@@ -40,8 +40,8 @@ test.each([
     /(,|\.)$/,
     /^(auf|die|der|und|mit|zum) /,
   ],
-])("in %s, lines break at punctuation or before a phrase", (language, sentence, atPunctuation, atPhrase) => {
-  const lines = linesOf([sentence], { language });
+])("in %s, lines break at punctuation or before a phrase", (_, sentence, atPunctuation, atPhrase) => {
+  const lines = linesOf([sentence]);
   expect(lines.join(" ")).toBe(sentence);
   expect(lines.length).toBeGreaterThan(3);
   expect(lines.filter((line, index) => !atPunctuation.test(line) && !atPhrase.test(lines[index + 1]))).toEqual([]);

@@ -1,19 +1,26 @@
 /**
- * Hotwords in the prompt give Whisper their spellings, but it may also recite them in place of the speech. So a window
+ * Hotwords in the prompt give Whisper their spellings, but it may also recite them in place of the speech. So a passage
  * is decoded with and without them, and the plain text takes from the other only hotwords for what it spelt otherwise.
  */
 import { diffArrays } from "diff";
 import { distance } from "fastest-levenshtein";
+import { maxBy, runsOf } from "../../core/arrays.js";
 import { normalisedWords } from "../../text/error-rate.js";
 import type { Piece } from "./words.js";
 
 /** The share of letters in which a hotword may differ from the words that it replaces. */
 const MOST_DIFFERENCE = 0.6;
+/** The most pieces that one hotword replaces. */
+const MOST_PIECES = 24;
+/** Where the text on both sides belongs to one word. Scripts without capitals mostly have no spaces either. */
+const [WORD_BEFORE, WORD_AFTER] = [/[\p{Cased}\p{N}]['’]?$/u, /^['’]?[\p{Cased}\p{N}]/u];
+
+const textOf = (pieces: readonly Piece[]): string => pieces.map(({ text }) => text).join("");
 
 export function withHotwords(plain: Piece[], prompted: Piece[], hotwords: readonly string[]): Piece[] {
-  const isHot = piecesOfHotwords(prompted, hotwords);
+  const hot = piecesOfHotwords(prompted, hotwords);
   // Punctuation would match by chance, and part a hotword from the words that it stands for.
-  const comparator = (a: Piece, b: Piece): boolean => a.text === b.text && !isHot.has(b) && /\p{L}/u.test(a.text);
+  const comparator = (a: Piece, b: Piece): boolean => a.text === b.text && !hot.has(b) && /\p{L}/u.test(a.text);
   const changes = diffArrays(plain, prompted, { comparator });
   let next = 0;
   return changes.flatMap(({ added, removed, count }, index) => {
@@ -21,22 +28,42 @@ export function withHotwords(plain: Piece[], prompted: Piece[], hotwords: readon
     const own = plain.slice(next, next + count);
     next += count;
     const offered = removed && changes[index + 1]?.added ? changes[index + 1].value : [];
-    return offered.some((piece) => isHot.has(piece)) && areAlike(own, offered) ? offered : own;
+    return runsOf(offered, (piece, before) => hot.has(piece) === hot.has(before))
+      .filter(([first]) => hot.has(first))
+      .reduce(respelt, own);
   });
 }
 
+/** Those of whole words, which may take a possessive's ending. */
 function piecesOfHotwords(pieces: readonly Piece[], hotwords: readonly string[]): Set<Piece> {
   const owners = pieces.flatMap((piece) => new Array<Piece>(piece.text.toLowerCase().length).fill(piece));
   const text = pieces.map((piece) => piece.text.toLowerCase()).join("");
   const found = new Set<Piece>();
   for (const word of hotwords.flatMap(normalisedWords)) {
-    for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1))
-      for (const piece of owners.slice(at, at + word.length)) found.add(piece);
+    for (let at = text.indexOf(word); at >= 0; at = text.indexOf(word, at + 1)) {
+      const isPart = [text[at - 1], text[at + word.length]].some((letter = "") => /[\p{Cased}\p{N}]/u.test(letter));
+      if (!isPart) for (const piece of owners.slice(at, at + word.length)) found.add(piece);
+    }
   }
   return found;
 }
 
-function areAlike(...texts: [Piece[], Piece[]]): boolean {
-  const [a, b] = texts.map((pieces) => normalisedWords(pieces.map(({ text }) => text).join("")).join(""));
-  return distance(a, b) <= MOST_DIFFERENCE * Math.max(a.length, b.length);
+/** With `hotword` in place of the words that are most like it, if any are. */
+function respelt(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
+  const lettersOf = (part: readonly Piece[]): string => normalisedWords(textOf(part)).join("");
+  const edges = [...pieces.keys(), pieces.length].filter(
+    (index) => !(WORD_BEFORE.test(pieces[index - 1]?.text ?? "") && WORD_AFTER.test(pieces[index]?.text ?? "")),
+  );
+  const hasLetters = (index: number): boolean => lettersOf([pieces[index]]) !== "";
+  const ranges = edges.flatMap((from) =>
+    edges
+      .filter((to) => to > from && to - from <= MOST_PIECES && hasLetters(from) && hasLetters(to - 1))
+      .map((to) => {
+        const [a, b] = [pieces.slice(from, to), hotword].map(lettersOf);
+        return { from, to, difference: distance(a, b) / Math.max(a.length, b.length) };
+      }),
+  );
+  if (ranges.length === 0) return pieces;
+  const { from, to, difference } = maxBy(ranges, (range) => -range.difference);
+  return difference <= MOST_DIFFERENCE ? pieces.toSpliced(from, to - from, ...hotword) : pieces;
 }

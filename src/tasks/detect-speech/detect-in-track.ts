@@ -23,7 +23,7 @@ export async function detectInTrack(track: Track, context: TrackContext): Promis
     reportProgress(context, track, sampleCount / SAMPLE_RATE);
   }
   return speech
-    .push(detector.finish())
+    .push(await inTurn(() => detector.finish()))
     .runs.filter(({ peak }) => peak >= CLEAR_SPEECH)
     .map(({ start, end }) => ({
       start: rounded(Math.max(start - MARGIN_SECONDS, 0)),

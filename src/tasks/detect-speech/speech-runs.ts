@@ -2,8 +2,10 @@
 import { FRAME_SECONDS } from "../../models/vad/detector.js";
 import type { Span } from "../../text/transcript.js";
 
-/** What may be speech goes to the recogniser. A run that is never clear needs its word to count as speech. */
+/** Probabilities: what goes to the recogniser, what counts as speech, and what a run must reach to be a voice. */
 export const [MAYBE_SPEECH, SPEECH, CLEAR_SPEECH] = [0.4, 0.5, 0.9];
+/** Above this the detector is not overruled: the words may be wrong, but something was said. */
+export const CERTAIN_SPEECH = 0.999;
 /** A shorter silence is part of the speech. */
 export const SHORTEST_PAUSE_SECONDS = 0.2;
 

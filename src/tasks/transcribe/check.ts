@@ -4,11 +4,11 @@ import { clamp } from "../../core/clamp.js";
 import { normalisedWords } from "../../text/error-rate.js";
 import { textOf } from "../../text/phrases.js";
 import { type SpacedWord, type Span, spanOf } from "../../text/transcript.js";
-import { SPEECH } from "../detect-speech/speech-runs.js";
+import { CERTAIN_SPEECH, SPEECH } from "../detect-speech/speech-runs.js";
 import type { Passage } from "./passage.js";
 
 /** What is known of a recogniser's words beyond their scores. */
-export interface Evidence {
+export interface RecognizerEvidence {
   readonly noSpeech: number;
   readonly unsureScore: number;
   /** Whether the model has already passed over this sound once. */
@@ -21,10 +21,10 @@ export interface Gap extends Span {
 }
 
 /** What each kind of evidence counts for in the log odds of speech, and the odds that a segment must reach. */
-const WEIGHT = { score: 8, noSpeech: 3, length: 2, retry: 1 };
+const WEIGHT = { score: 8, noSpeech: 3, duration: 2, retry: 1, word: 0.35 };
 const LEAST_LOG_ODDS = 2;
-/** Above this the detector is not overruled: the words may be wrong, but something was said. */
-const CERTAIN_SPEECH = 0.999;
+/** What a model makes up is short or repeats itself, so different words count for a segment within this range. */
+const VARIETY = { least: 4, most: 16 };
 const WORD_SECONDS = 0.3;
 /** A word's times may be off by this much. */
 const SLACK_SECONDS = 0.2;
@@ -45,7 +45,11 @@ const runsIn = (words: readonly SpacedWord[]): SpacedWord[][] =>
   words.slice(RUN - 1).map((_, index) => words.slice(index, index + RUN));
 
 /** The words of some segments, without loops, and without the segments that have no speech under them. */
-export function spokenWords(segments: readonly SpacedWord[][], passage: Passage, evidence: Evidence): SpacedWord[] {
+export function spokenWords(
+  segments: readonly SpacedWord[][],
+  passage: Passage,
+  evidence: RecognizerEvidence,
+): SpacedWord[] {
   const [looping, phrases] = [loopingWords(segments.flat()), segments.map(phraseOf)];
   // A model is sure of whatever it has just written, so a repeat has the score of the first time.
   return segments
@@ -55,20 +59,21 @@ export function spokenWords(segments: readonly SpacedWord[][], passage: Passage,
 }
 
 /** By the detector's log odds, corrected by the recogniser's evidence. */
-function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, evidence: Evidence): boolean {
+function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, evidence: RecognizerEvidence): boolean {
   const peak = Math.max(...passage.speechIn({ start: span.start - SLACK_SECONDS, end: span.end + SLACK_SECONDS }));
-  // Models score a word without context as low as a noise, and nobody cuts out a noise to transcribe it.
-  if (passage.isClip) return peak > SPEECH;
+  if (passage.trustsWords) return peak >= SPEECH;
   if (peak > CERTAIN_SPEECH) return true;
   const score = Math.exp(mean(words.map((word) => Math.log(word.score))));
   const under = passage.utterancesIn(passage.span).filter(({ start, end }) => start < span.end && end > span.start);
   // One word may leave the detector in some doubt, but a second of real speech does not.
-  const length = clamp(sum(under.map((each) => passage.secondsOfSpeechIn(each))) - WORD_SECONDS, 0, 1);
+  const duration = clamp(sum(under.map((each) => passage.secondsOfSpeechIn(each))) - WORD_SECONDS, 0, 1);
+  const variety = clamp(new Set(phraseOf(words).split(" ")).size, VARIETY.least, VARIETY.most) - VARIETY.least;
   const odds =
     Math.log(peak / (1 - peak)) +
+    WEIGHT.word * variety +
     WEIGHT.score * (score - evidence.unsureScore) -
     WEIGHT.noSpeech * evidence.noSpeech -
-    WEIGHT.length * length -
+    WEIGHT.duration * duration -
     WEIGHT.retry * Number(evidence.isRetry);
   return odds >= LEAST_LOG_ODDS;
 }
@@ -91,12 +96,12 @@ function loopingWords(words: readonly SpacedWord[]): Set<SpacedWord> {
 
 /** A gap takes in a word beside it whose times have been stretched over the speech that the model passed over. */
 export function gapsIn(words: readonly SpacedWord[], passage: Passage, span: Span): Gap[] {
-  const paces = words.map((word) => passage.secondsOfSpeechIn(word) / lengthOf(word));
+  const paces = words.map((word) => passage.secondsOfSpeechIn(word) / lettersIn(word));
   const pace = clamp(median(paces) ?? 0, PACE.least, PACE.most);
   const excessIn = (part: Span, said: readonly SpacedWord[]): number =>
-    passage.secondsOfSpeechIn(part) - pace * sum(said.map(lengthOf));
+    passage.secondsOfSpeechIn(part) - pace * sum(said.map(lettersIn));
   const isStretched = (word: SpacedWord): boolean => excessIn(word, [word]) > WORD_SECONDS;
-  return [...words.keys(), words.length].flatMap((next) => {
+  const gaps = [...words.keys(), words.length].flatMap((next) => {
     const [before, after] = [words[next - 1], words[next]];
     const around = { start: before?.start ?? span.start, end: after?.end ?? span.end };
     const seconds = excessIn(around, [before, after].filter(Boolean));
@@ -104,10 +109,15 @@ export function gapsIn(words: readonly SpacedWord[], passage: Passage, span: Spa
     const start = before && !isStretched(before) ? before.end : around.start;
     return { start, end: after && !isStretched(after) ? after.start : around.end, seconds };
   });
+  // A stretched word lies in the gap before it and in the one after.
+  return runsOf(gaps, (gap, before) => gap.start < before.end).map((run) => ({
+    ...spanOf(run),
+    seconds: Math.max(...run.map(({ seconds }) => seconds)),
+  }));
 }
 
 /** About how many letters it takes to say a word, and one for its edges. */
-function lengthOf({ word }: SpacedWord): number {
+function lettersIn({ word }: SpacedWord): number {
   const count = (pattern: RegExp): number => word.match(pattern)?.length ?? 0;
   const syllabic = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]/gu;
   return 1 + count(/[\p{L}\p{M}]/gu) + 2 * count(syllabic) + 5 * count(/[\p{N}\p{S}%]/gu);

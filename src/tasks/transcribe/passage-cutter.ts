@@ -6,6 +6,7 @@ import { type Frame, Passage } from "./passage.js";
 
 /** What is kept on each side of speech. */
 const MARGIN_SECONDS = 0.6;
+/** A recording this short is a word that someone cut out. Without context, a model scores it as low as a noise. */
 const LONGEST_CLIP_SECONDS = 1.5;
 /** A passage that is not full waits this long for more speech. */
 const LONGEST_WAIT_SECONDS = 30;
@@ -56,7 +57,7 @@ export class PassageCutter {
     const samples = this.waiting.subarray(0, to - from);
     this.waiting = this.waiting.subarray(samples.length);
     if (samples.length === 0) return [];
-    const speech = isSilent(samples) ? 0 : Math.max(detected, this.keepsAll ? SPEECH : 0);
+    const speech = this.keepsAll && !isSilent(samples) ? Math.max(detected, SPEECH) : detected;
     const frame = { index, samples, speech, power: varianceOf(samples) };
 
     if (speech > MAYBE_SPEECH) this.lastSpeech = index;
@@ -78,7 +79,7 @@ export class PassageCutter {
 
   private release(frameCount: number, isClip = false): Passage[] {
     const frames = this.kept.splice(0, frameCount);
-    return frames.some(({ speech }) => speech > MAYBE_SPEECH) ? [new Passage(frames, isClip)] : [];
+    return frames.some(({ speech }) => speech > MAYBE_SPEECH) ? [new Passage(frames, isClip || this.keepsAll)] : [];
   }
 }
 

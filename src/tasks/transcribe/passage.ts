@@ -17,8 +17,8 @@ export interface Frame {
 
 /** The levels of speech that models are used to, in decibels from full scale. Speech within them is left as it is. */
 const USUAL_LEVEL = { least: -32, most: -12 };
-/** The decibels by which a voice may be quieter than its passage. A breath between words stays as quiet as it is. */
-const MOST_LAG = 8;
+/** A voice is raised to within this of its passage's level. A breath between words stays as quiet as it is. */
+const MOST_DECIBELS_BELOW = 8;
 /** A cut seeks the stretch of this length that is quietest, which a stop's closure is too short to be. */
 const CUT_SECONDS = 0.16;
 
@@ -31,10 +31,10 @@ export class Passage {
   /** The points at which it can be cut without harm: the middle of each pause. */
   readonly pauses: (Span & { middle: number })[];
 
-  /** `isClip` says that it is a whole recording, with room for only a word or two. */
+  /** With `trustsWords`, words stand wherever the detector is not against them. */
   constructor(
     private readonly frames: readonly Frame[],
-    readonly isClip = false,
+    readonly trustsWords = false,
   ) {
     this.span = { start: 0, end: frames.length * FRAME_SECONDS };
     const { runs } = new SpeechRuns().push(frames.map(({ speech }) => speech));
@@ -66,7 +66,7 @@ export class Passage {
     const parts = this.utterancesIn(span).map((utterance) => {
       const frames = this.framesOf(utterance);
       const isVoice = frames.some(({ speech }) => speech > CLEAR_SPEECH);
-      return amplified(frames, gain + (isVoice ? Math.max(level - MOST_LAG - levelOf(frames), 0) : 0));
+      return amplified(frames, gain + (isVoice ? Math.max(level - MOST_DECIBELS_BELOW - levelOf(frames), 0) : 0));
     });
     return joinArrays(Float32Array, parts);
   }

@@ -65,7 +65,7 @@ export class Pipeline {
   }
 
   async finish(): Promise<Transcript> {
-    await this.transcribe(this.cutter.finish());
+    await this.transcribe(await inTurn(() => this.cutter.finish()));
     const { segments, warnings } = this;
     const language = this.recognizer.language ?? mainLanguageOf(segments);
     return transcriptOf(segments, this.sampleCount / this.options.sampleRate, language, warnings);

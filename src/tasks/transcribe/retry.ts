@@ -5,7 +5,7 @@ import { gapsIn } from "./check.js";
 import type { Passage } from "./passage.js";
 
 /** By the retries so far: the shortest gap that is worth another. */
-const LEAST_RETRY_SECONDS = [0, 1.8];
+const LEAST_RETRY_SECONDS = [0, 1.8, 1.8];
 /** Speech that cannot be set apart at pauses is cut in two only for a gap of this length. */
 const LEAST_CUT_SECONDS = 1.2;
 /** Less of an utterance than this within a gap, unless it is most of it, is the edge of a word. */
@@ -15,9 +15,9 @@ const LEAST_WORDS_GAINED = 3;
 
 /** For each run of utterances that has a gap, the parts in which to recognise it. */
 export function partsToRetry(words: readonly SpacedWord[], passage: Passage, span: Span, retries: number): Span[][] {
-  const gaps = gapsIn(words, passage, span).filter(
-    ({ seconds }) => seconds >= (LEAST_RETRY_SECONDS[retries] ?? Infinity),
-  );
+  // Sound that has given no words three times is not cut any finer.
+  const leastSeconds = retries > 1 && words.length === 0 ? Infinity : (LEAST_RETRY_SECONDS[retries] ?? Infinity);
+  const gaps = gapsIn(words, passage, span).filter(({ seconds }) => seconds >= leastSeconds);
   function hasGap(utterance: Span): boolean {
     const least = Math.min(passage.secondsOfSpeechIn(utterance) / 2, LEAST_OVERLAP_SECONDS);
     return gaps.some(({ start, end }) => {
@@ -25,22 +25,25 @@ export function partsToRetry(words: readonly SpacedWord[], passage: Passage, spa
       return shared.start < shared.end && passage.secondsOfSpeechIn(shared) >= least;
     });
   }
-  const utterances = passage.utterancesIn(span);
-  const runs = runsOf(utterances, (utterance, before) => hasGap(utterance) === hasGap(before));
-  if (runs.length > 1) return runs.filter(([first]) => hasGap(first)).map((run) => [spanOf(run)]);
-  if (gaps.every(({ seconds }) => seconds < LEAST_CUT_SECONDS)) return [];
+  const runs = runsOf(passage.utterancesIn(span), (utterance, before) => hasGap(utterance) === hasGap(before));
+  return runs
+    .filter(([first]) => hasGap(first))
+    .flatMap((run) => {
+      // The whole span would give the same words again.
+      if (runs.length > 1) return [retries > 0 && run.length > 1 ? halved(run, passage) : [spanOf(run)]];
+      return gaps.some(({ seconds }) => seconds >= LEAST_CUT_SECONDS) ? [halved(run, passage)] : [];
+    });
+}
 
-  // The same sound would give the same words.
-  const { start, end } = span;
+function halved(utterances: readonly Span[], passage: Passage): Span[] {
+  const { start, end } = spanOf(utterances);
   const cut =
     utterances.length > 1
-      ? maxBy(utterances.slice(1), (utterance) => -Math.abs(utterance.start - middleOf(span))).start
+      ? maxBy(utterances.slice(1), (utterance) => -Math.abs(utterance.start - (start + end) / 2)).start
       : passage.quietestIn({ start: (2 * start + end) / 3, end: (start + 2 * end) / 3 });
   return [
-    [
-      { start, end: cut },
-      { start: cut, end },
-    ],
+    { start, end: cut },
+    { start: cut, end },
   ];
 }
 

@@ -5,6 +5,7 @@ import type { Recognizer } from "../../models/capabilities.js";
 import { textOf } from "../../text/phrases.js";
 import { sentencesOf } from "../../text/sentences.js";
 import { isWithin, rounded, type Segment, type SpacedWord, segmentOf } from "../../text/transcript.js";
+import { CERTAIN_SPEECH } from "../detect-speech/speech-runs.js";
 import type { Passage } from "./passage.js";
 
 /** This long between the spikes of two words ends a segment. */
@@ -68,7 +69,8 @@ export function segmentOfWords(words: readonly SpacedWord[]): Segment {
 }
 
 /** Attention can stretch a word over the noise or music beside it, or put a segment's first word before that. */
-export function onSpeech(segment: readonly SpacedWord[], { pauses }: Passage): SpacedWord[] {
+export function onSpeech(segment: readonly SpacedWord[], passage: Passage): SpacedWord[] {
+  const { pauses } = passage;
   const words = segment.map((word) => {
     const within = pauses.filter((pause) => pause.end - pause.start > LONG_PAUSE_SECONDS && isWithin(pause, word));
     const parts = [word.start, ...within.map(({ end }) => end)].map((start, index) => ({
@@ -78,12 +80,11 @@ export function onSpeech(segment: readonly SpacedWord[], { pauses }: Passage): S
     return { ...word, ...maxBy(parts.toReversed(), ({ start, end }) => end - start) };
   });
   const [first, second] = words;
-  const pause = pauses.find(({ start, end }) => start <= first.start + LONG_PAUSE_SECONDS / 2 && first.end <= end);
-  if (!second || !pause || second.start < pause.middle) return words;
-  const end = Math.min(second.start, pause.end);
-  return words.with(0, {
-    ...first,
-    start: Math.max(end - LONG_PAUSE_SECONDS / 2, first.start),
-    end: Math.max(end, first.end),
-  });
+  const isOnSpeech = passage.speechIn(first).some((speech) => speech > CERTAIN_SPEECH);
+  if (!second || isOnSpeech || /\p{P}$/u.test(first.word)) return words;
+  const pause = pauses.findLast(({ start, end }) => end - start > LONG_PAUSE_SECONDS && start < second.start);
+  const end = Math.min(second.start, pause?.end ?? 0);
+  return end > first.end
+    ? words.with(0, { ...first, start: Math.max(end - LONG_PAUSE_SECONDS / 2, first.start), end })
+    : words;
 }

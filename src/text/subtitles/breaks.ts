@@ -1,4 +1,5 @@
 /** How much a break between two words disturbs reading. The rules are those of broadcasters' subtitling guides. */
+import { maxBy } from "../../core/arrays.js";
 import { endsSentence } from "../sentences.js";
 import type { SpacedWord } from "../transcript.js";
 
@@ -45,23 +46,32 @@ const FUNCTION_WORDS: Readonly<Record<string, readonly [opening: string, leaning
   ],
 };
 
-const BY_LANGUAGE = new Map(
-  Object.entries(FUNCTION_WORDS).map(([tag, lists]) => [tag, lists.map((list) => new Set(list.split(" ")))]),
-);
+const WORD_SETS = Object.values(FUNCTION_WORDS).map((lists) => lists.map((list) => new Set(list.split(" "))));
 
 const COST = { sentence: 0, clause: 1, beforePhrase: 4, withinPhrase: 16, afterFunctionWord: 30 };
 /** A pause of this length is as good a place as a comma. */
 const PAUSE_SECONDS = 0.8;
 
-export function breakCost(before: SpacedWord, after: SpacedWord, language = "en"): number {
+const bare = ({ word }: SpacedWord): string => word.toLowerCase().replaceAll(/^\p{P}+|\p{P}+$/gu, "");
+
+/**
+ * For a break before each of a segment's words. The list that fits them best serves, since a translation or a CTC
+ * model's text does not name its language.
+ */
+export function breakCosts(words: readonly SpacedWord[]): number[] {
+  const texts = words.map(bare);
+  const sets = maxBy(WORD_SETS, (lists) => texts.filter((text) => lists.some((list) => list.has(text))).length);
+  return words.map((word, index) => (index > 0 ? breakCost(words[index - 1], word, sets) : COST.sentence));
+}
+
+function breakCost(before: SpacedWord, after: SpacedWord, [opening, leaning]: readonly Set<string>[]): number {
   if (endsSentence(before.word)) return COST.sentence;
-  const [opening, leaning] = BY_LANGUAGE.get(language.toLowerCase().split("-")[0]) ?? [];
-  const [last, next] = [before, after].map(({ word }) => word.toLowerCase().replaceAll(/^\p{P}+|\p{P}+$/gu, ""));
+  const [last, next] = [before, after].map(bare);
   // A full stop that ends no sentence follows a title or an initial.
   if (before.word.endsWith(".")) return COST.afterFunctionWord;
   if (/(?!['’%])\p{P}$/u.test(before.word) || /^[\p{Ps}\p{Pi}"¿¡]/u.test(after.word)) return COST.clause;
   // Japanese particles and endings belong to the word before them.
-  if (opening?.has(last) || leaning?.has(last) || /^\p{sc=Hiragana}{1,2}$/u.test(next)) return COST.afterFunctionWord;
-  const cost = opening?.has(next) ? COST.beforePhrase : COST.withinPhrase;
+  if (opening.has(last) || leaning.has(last) || /^\p{sc=Hiragana}{1,2}$/u.test(next)) return COST.afterFunctionWord;
+  const cost = opening.has(next) ? COST.beforePhrase : COST.withinPhrase;
   return cost + (COST.clause - cost) * Math.min(Math.max(after.start - before.end, 0) / PAUSE_SECONDS, 1);
 }

@@ -14,10 +14,10 @@ export interface Cue extends Span {
 const COLUMNS_PER_SECOND = 20;
 
 /** A segment that was read from a cue stays that cue. */
-export function cuesOf({ segments, duration, language }: Transcript, maxLineChars: number): Cue[] {
+export function cuesOf({ segments, duration }: Transcript, maxLineChars: number): Cue[] {
   const isFixed = ({ cue, words }: Segment): boolean => cue !== undefined || words.length === 0;
   const cues = runsOf(segments, (segment, before) => isFixed(segment) === isFixed(before)).flatMap((run): Cue[] =>
-    isFixed(run[0]) ? run : layOut(run, maxLineChars, language),
+    isFixed(run[0]) ? run : layOut(run, maxLineChars),
   );
   let freeFrom = 0;
   return cues.map((cue, index) => {

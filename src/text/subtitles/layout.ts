@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import { spacedWords, textOf } from "../phrases.js";
 import type { Segment, SpacedWord, Span } from "../transcript.js";
-import { breakCost } from "./breaks.js";
+import { breakCosts } from "./breaks.js";
 
 export const SHORTEST_SECONDS = 0.8;
 export const LONGEST_SECONDS = 7;
@@ -35,8 +35,8 @@ interface Choice {
   readonly second: number;
 }
 
-export function layOut(segments: readonly Segment[], width: number, language?: string): (Span & { text: string })[] {
-  const items = itemsOf(segments, language);
+export function layOut(segments: readonly Segment[], width: number): (Span & { text: string })[] {
+  const items = itemsOf(segments);
   const best: Choice[] = [{ cost: 0, first: 0, second: 0 }];
   for (let end = 1; end <= items.length; end++) {
     const choices = cuesEndingAt(items, end, width).map((cue) => ({ ...cue, cost: cue.cost + best[cue.first].cost }));
@@ -56,16 +56,16 @@ export function layOut(segments: readonly Segment[], width: number, language?: s
   return cues.reverse();
 }
 
-function itemsOf(segments: readonly Segment[], language: string | undefined): Item[] {
+function itemsOf(segments: readonly Segment[]): Item[] {
   let right = 0;
-  return segments.flatMap((segment) =>
-    spacedWords(segment).map((word, index, words) => {
+  return segments.map(spacedWords).flatMap((words) => {
+    const costs = breakCosts(words);
+    return words.map((word, index) => {
       const left = right + word.space.length;
       right = left + stringWidth(word.word);
-      const cost = index > 0 ? breakCost(words[index - 1], word, segment.language ?? language) : 0;
-      return { ...word, left, right, cost, startsSegment: index === 0 };
-    }),
-  );
+      return { ...word, left, right, cost: costs[index], startsSegment: index === 0 };
+    });
+  });
 }
 
 /** Each cue that fits, with its own cost. One word always does. */
