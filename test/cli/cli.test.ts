@@ -39,7 +39,7 @@ test("a file or standard input is transcribed to standard output", async () => {
   expect(await run("transcribe a.wav")).toEqual({ status: 0, stdout: `${TEXT}\n`, stderr });
   expect(await run("transcribe a.wav --quiet")).toEqual({ status: 0, stdout: `${TEXT}\n`, stderr: "" });
   const { stdout } = await run("transcribe - --format json --threads 1", { input: WAV });
-  expect(JSON.parse(stdout)).toMatchObject({ text: TEXT, duration: 3, warnings: [] });
+  expect(JSON.parse(stdout)).toMatchObject({ text: TEXT, duration: 3, warnings: [{ code: "LOW_SCORE" }] });
 });
 
 test("an output's extension implies its format, and it is replaced only with --overwrite", async () => {

@@ -65,5 +65,7 @@ function respelt(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
   );
   if (ranges.length === 0) return pieces;
   const { from, to, difference } = maxBy(ranges, (range) => -range.difference);
-  return difference <= MOST_DIFFERENCE ? pieces.toSpliced(from, to - from, ...hotword) : pieces;
+  if (difference > MOST_DIFFERENCE) return pieces;
+  const text = (pieces[from].text.startsWith(" ") ? " " : "") + hotword[0].text.trimStart();
+  return pieces.toSpliced(from, to - from, { ...hotword[0], text }, ...hotword.slice(1));
 }
