@@ -14,7 +14,7 @@ import { Random } from "../../test/support/random.ts";
 import { loadCorpus } from "./corpus.ts";
 import { Mixer } from "./mixer.ts";
 
-const [folder, steps = "12000"] = process.argv.slice(2);
+const [folder, steps = "16000"] = process.argv.slice(2);
 const BATCH_FRAMES = 6400;
 /** Short examples teach it clips of one word, where both ends of the recording are in view. */
 const EXAMPLE_FRAMES = [25, 50, 100, 200, 200, 320, 320, 400];

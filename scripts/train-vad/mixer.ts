@@ -44,11 +44,13 @@ export class Mixer {
       at += Math.floor(SAMPLE_RATE * (random.chance(0.7) ? random.uniform(-0.15, 0.4) : random.uniform(0.4, 2.5)));
     }
     if (random.chance(0.45)) this.reverberate(samples);
-    if (random.chance(0.5)) {
-      const [bed, gain] = [random.pick([corpus.music, corpus.effects]), quietest * amplitudeOf(random.uniform(-26, 0))];
+    if (random.chance(0.6)) {
+      // A recogniser still gets most words under music that is louder than the voice.
+      const bed = random.chance(0.65) ? corpus.music : corpus.effects;
+      const gain = quietest * amplitudeOf(random.chance(0.5) ? random.uniform(-26, -3) : random.uniform(-3, 9));
       for (let at = 0; at < samples.length; ) at = this.addSound(samples, bed, at, gain, Infinity);
     }
-    if (random.chance(0.85)) this.addNoise(samples, quietest * amplitudeOf(random.uniform(-50, 2)));
+    if (random.chance(0.85)) this.addNoise(samples, quietest * amplitudeOf(random.uniform(-50, 5)));
   }
 
   /** Gives the sample at which it ends. */

@@ -28,6 +28,8 @@ export interface RecognizerOptions extends BeamOptions {
 /** Turns one passage of speech into words. All else is done by `tasks/transcribe/`. */
 export interface Recognizer {
   readonly longestSeconds: number;
+  /** Longer speech is cut into passages of this length, if that suits it better than the longest. */
+  readonly usualSeconds?: number;
   /** Whether its text has sentence marks. Without them, pauses end the segments. */
   readonly punctuates: boolean;
   /** The words that it makes up for a noise seldom score more. */
@@ -45,8 +47,11 @@ export interface EncodedPassage extends Disposable {
   readonly noSpeech?: number;
   /** Each from its own sound alone. It is absent if there is no choice of language. */
   readonly languages?: { readonly whole: LanguageScores; readonly utterances: readonly LanguageScores[] };
-  /** Words in order, each from its first to its last sign of being said. The pipeline finds their edges. */
-  decode(language: string | undefined): Promise<SpacedWord[]>;
+  /**
+   * Words in order, each from its first to its last sign of being said. The pipeline finds their edges. Sound that
+   * `isDoubtful` as speech is not worth a costly search.
+   */
+  decode(language: string | undefined, isDoubtful: boolean): Promise<SpacedWord[]>;
 }
 
 /** Each candidate's log probability, by its code. */

@@ -12,8 +12,8 @@ import { rounded, type SpacedWord } from "../text/transcript.js";
 import type { CtcModel, Recognizer } from "./capabilities.js";
 import { readFinite } from "./read-finite.js";
 
-/** As long as the longest utterances that such models are trained on. */
-const LONGEST_SECONDS = 35;
+/** The longest utterances that such models are trained on, and the usual ones, on which they make fewer errors. */
+const [LONGEST_SECONDS, USUAL_SECONDS] = [35, 16];
 
 export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer {
   const { vocabulary, hop, span, sampleRate } = model;
@@ -27,6 +27,7 @@ export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer
 
   return {
     longestSeconds: LONGEST_SECONDS,
+    usualSeconds: USUAL_SECONDS,
     punctuates: false,
     unsureScore: 0.85,
     encode: async (samples) => ({ decode: () => wordsOf(samples), [Symbol.dispose]() {} }),

@@ -53,6 +53,17 @@ test.each([
   ["music", excerpt(jazz, 8)],
 ])("the sentence after 8 s of %s is there", (_, between) => expectWhole(joinParts([sample, between, english])));
 
+test("speech under music that is louder than it is there", async () => {
+  const voice = joinParts([silence(3), { ...sample, ...excerpt(sample.samples, sample.samples.length / RATE) }]);
+  const { samples: bed } = excerpt(jazz, voice.samples.length / RATE, 6);
+  await expectWhole({ ...voice, samples: voice.samples.map((each, index) => each + bed[index]) });
+});
+
+test("a baby's crying before speech gets no words", async () => {
+  const crying = excerpt(await readSamples(dataPath("sounds/baby-cry-1-187207-A.ogg")), 15);
+  expect((await heard(joinParts([crying, sample]))).text).toBe(SAMPLE_TEXT);
+});
+
 test.each(["fire-crackling-1-17150-A", "clock-tick-1-21934-A"])("30 s of %s leave the language alone", async (name) => {
   const noise = excerpt(await readSamples(dataPath(`sounds/${name}.ogg`)), 30);
   expect(await heard(joinParts([noise, sample]))).toMatchObject({ text: SAMPLE_TEXT, language: "en" });

@@ -27,12 +27,23 @@ function wordsIn(samples) {
   }).flat();
 }
 
-async function run(parts, { mistake = (words) => words, pieceLength = 50_000, longestSeconds = 30, ...options } = {}) {
+async function run(
+  parts,
+  {
+    mistake = (words) => words,
+    pieceLength = 50_000,
+    longestSeconds = 30,
+    usualSeconds,
+    confusedPast = Infinity,
+    ...options
+  } = {},
+) {
   const passages = [];
   async function encode(samples, utterances) {
     const seconds = samples.length / RATE;
     passages.push(seconds);
-    const scoresOf = (part) => new Map(Object.entries(meanOf(part) > 0.005 ? { de: 0, en: -7 } : { de: -7, en: 0 }));
+    const clear = (part) => (meanOf(part) > 0.005 ? { de: 0, en: -7 } : { de: -7, en: 0 });
+    const scoresOf = (part) => new Map(Object.entries(seconds > confusedPast ? { de: -0.6, en: -0.8 } : clear(part)));
     return {
       languages: { whole: scoresOf(samples), utterances: utterances.map((span) => scoresOf(at(samples, span))) },
       decode: async () => mistake(wordsIn(samples), seconds),
@@ -40,7 +51,7 @@ async function run(parts, { mistake = (words) => words, pieceLength = 50_000, lo
     };
   }
   const pipeline = new Pipeline(
-    { longestSeconds, punctuates: true, unsureScore: 0.55, encode },
+    { longestSeconds, usualSeconds, punctuates: true, unsureScore: 0.55, encode },
     { sampleRate: RATE, ...options },
   );
   const { samples } = joinParts(parts);
@@ -166,6 +177,16 @@ test("each segment has its own language, and the transcript the one with the mos
   const { segments, language } = await run([speech, silence(0.5), german, german]);
   expect([language, segments.map((segment) => segment.language)]).toEqual(["de", ["en", "de"]]);
   expectClose([segments[1].start], [SECONDS + 0.5], 0.4);
+});
+
+test("languages that sound like neither together are heard apart", async () => {
+  const { segments } = await run([speech, silence(1), german], { confusedPast: 12 });
+  expect(segments.map((segment) => segment.language)).toEqual(["en", "de"]);
+});
+
+test("speech that fits the longest passage stays whole, and more is cut to the usual length", async () => {
+  expect((await run([speech, speech, speech], { usualSeconds: 10 })).passages).toHaveLength(1);
+  expect((await run([speech, speech, speech, speech], { usualSeconds: 10 })).passages[0]).toBeLessThanOrEqual(10);
 });
 
 test.each([

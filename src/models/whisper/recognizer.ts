@@ -56,7 +56,7 @@ export class WhisperRecognizer implements Recognizer {
         languages: this.language
           ? undefined
           : { whole: whole.languages, utterances: parts.map((part) => part.languages) },
-        decode: (language = this.candidates[0]) => this.decode(session, samples, language),
+        decode: (language, isDoubtful) => this.decode(session, samples, language ?? this.candidates[0], isDoubtful),
         [Symbol.dispose]: () => session[Symbol.dispose](),
       };
     } catch (error) {
@@ -65,12 +65,17 @@ export class WhisperRecognizer implements Recognizer {
     }
   }
 
-  private async decode(session: DecoderSession, samples: Float32Array, language: string): Promise<SpacedWord[]> {
+  private async decode(
+    session: DecoderSession,
+    samples: Float32Array,
+    language: string,
+    isDoubtful: boolean,
+  ): Promise<SpacedWord[]> {
     const { model } = this;
     const { start, languages } = model.generation;
     const task = [start, languages.get(language), this.taskToken].filter((token) => token !== undefined);
     const seconds = samples.length / SAMPLE_RATE;
-    const pieces = await this.decodePieces(session, task, seconds);
+    const pieces = await this.decodePieces(session, task, seconds, isDoubtful);
 
     const tokens = pieces.flatMap((piece) => piece.tokens);
     const edges = await tokenEdges(model, session, task, tokens, Math.floor(seconds / FRAME_SECONDS));
@@ -82,14 +87,19 @@ export class WhisperRecognizer implements Recognizer {
     return isTimed ? words : words.map((word) => ({ ...word, estimated: true }));
   }
 
-  private async decodePieces(session: DecoderSession, task: readonly number[], seconds: number): Promise<Piece[]> {
+  private async decodePieces(
+    session: DecoderSession,
+    task: readonly number[],
+    seconds: number,
+    isDoubtful: boolean,
+  ): Promise<Piece[]> {
     const { model, contextWithHotwords } = this;
     const { hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
-    const piecesAfter = async (context: readonly number[]): Promise<Piece[]> =>
-      piecesOf(
-        await decodeWindow(model, session, { context, task, seconds, beam, fallback, seed, signal }),
-        model.tokenizer,
-      );
+    async function piecesAfter(context: readonly number[]): Promise<Piece[]> {
+      const options = { context, task, seconds, beam, fallback: fallback && !isDoubtful, seed, signal };
+      const result = await decodeWindow(model, session, options);
+      return isDoubtful && result.isLooping ? [] : piecesOf(result, model.tokenizer);
+    }
     const plain = await piecesAfter(this.context);
     if (!contextWithHotwords) return plain;
     const { withHotwords } = await import("./hotwords.js");

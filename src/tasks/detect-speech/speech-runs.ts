@@ -4,6 +4,8 @@ import type { Span } from "../../text/transcript.js";
 
 /** Probabilities: what goes to the recogniser, what counts as speech, and what a run must reach to be a voice. */
 export const [MAYBE_SPEECH, SPEECH, CLEAR_SPEECH] = [0.4, 0.5, 0.9];
+/** Music can hold the detector in doubt for long, but a run of speech reaches this. */
+export const SURE_SPEECH = 0.995;
 /** Above this the detector is not overruled: the words may be wrong, but something was said. */
 export const CERTAIN_SPEECH = 0.999;
 /** A shorter silence is part of the speech. */

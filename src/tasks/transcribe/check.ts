@@ -34,6 +34,10 @@ const RUN = 4;
 const MOST_WORD_RATES = [20, 12, 8];
 /** A run that comes again only after this long starts a new count. */
 const REPEAT_SECONDS = 2;
+/** A word or two that score this far below the model's `unsureScore` are a guess. */
+const GUESS_MARGIN = 0.25;
+/** How a model spells a cry or a laugh. By themselves they stand only if the detector has next to no doubt. */
+const [CRY, LEAST_CRY_PEAK] = [/^([aou]+g?h+|ha+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
 const LOW_SCORE = 0.3;
 /** The seconds that a letter takes in fast and in slow speech. */
 const PACE = { least: 0.05, most: 0.15 };
@@ -62,8 +66,17 @@ export function spokenWords(
 function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, evidence: RecognizerEvidence): boolean {
   const peak = Math.max(...passage.speechIn({ start: span.start - SLACK_SECONDS, end: span.end + SLACK_SECONDS }));
   if (passage.trustsWords) return peak >= SPEECH;
-  if (peak > CERTAIN_SPEECH) return true;
   const score = Math.exp(mean(words.map((word) => Math.log(word.score))));
+  // A cry or a cough is a voice too, and the model then guesses at a word or two.
+  if (words.length < RUN && score < evidence.unsureScore - GUESS_MARGIN) return false;
+  if (
+    peak < LEAST_CRY_PEAK &&
+    phraseOf(words)
+      .split(" ")
+      .every((word) => CRY.test(word))
+  )
+    return false;
+  if (peak > CERTAIN_SPEECH) return true;
   const under = passage.utterancesIn(passage.span).filter(({ start, end }) => start < span.end && end > span.start);
   // One word may leave the detector in some doubt, but a second of real speech does not.
   const duration = clamp(sum(under.map((each) => passage.secondsOfSpeechIn(each))) - WORD_SECONDS, 0, 1);
@@ -99,7 +112,7 @@ export function gapsIn(words: readonly SpacedWord[], passage: Passage, span: Spa
   const paces = words.map((word) => passage.secondsOfSpeechIn(word) / lettersIn(word));
   const pace = clamp(median(paces) ?? 0, PACE.least, PACE.most);
   const excessIn = (part: Span, said: readonly SpacedWord[]): number =>
-    passage.secondsOfSpeechIn(part) - pace * sum(said.map(lettersIn));
+    passage.secondsOfSureSpeechIn(part) - pace * sum(said.map(lettersIn));
   const isStretched = (word: SpacedWord): boolean => excessIn(word, [word]) > WORD_SECONDS;
   const gaps = [...words.keys(), words.length].flatMap((next) => {
     const [before, after] = [words[next - 1], words[next]];

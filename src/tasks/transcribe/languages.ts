@@ -33,4 +33,6 @@ export function likeliestLanguages(observations: readonly Observation[], before:
   return maxBy(paths, ({ score }) => score).history;
 }
 
+export const isUnclear = (scores: LanguageScores): boolean => Math.max(...scores.values()) < Math.log(0.6);
+
 const discounted = (score: number): number => Math.min(score + UNCLEAR.lead, 0) + UNCLEAR.share * score;

@@ -1,4 +1,5 @@
 import { joinArrays, maxBy } from "../../core/arrays.js";
+import type { Recognizer } from "../../models/capabilities.js";
 import { FRAME_SECONDS, SpeechDetector } from "../../models/vad/detector.js";
 import { framesIn, MAYBE_SPEECH, SPEECH } from "../detect-speech/speech-runs.js";
 import { isSilent } from "../silence.js";
@@ -29,7 +30,7 @@ export class PassageCutter {
   /** With `keepsAll`, all sound counts as speech. */
   constructor(
     private readonly sampleRate: number,
-    private readonly longestSeconds: number,
+    private readonly lengths: Pick<Recognizer, "longestSeconds" | "usualSeconds">,
     private readonly keepsAll = false,
   ) {
     this.detector = new SpeechDetector(sampleRate);
@@ -66,11 +67,11 @@ export class PassageCutter {
     else this.lead = [...this.lead.slice(1 - margin), frame];
 
     if (quietFrames > framesIn(LONGEST_WAIT_SECONDS)) return this.release(this.kept.length);
-    return this.kept.length > framesIn(this.longestSeconds) ? this.release(framesIn(this.bestCut())) : [];
+    return this.kept.length > framesIn(this.lengths.longestSeconds) ? this.release(framesIn(this.bestCut())) : [];
   }
 
   private bestCut(): number {
-    const [passage, end] = [new Passage(this.kept), this.longestSeconds];
+    const [passage, end] = [new Passage(this.kept), this.lengths.usualSeconds ?? this.lengths.longestSeconds];
     const pauses = passage.pauses.filter(({ middle }) => middle >= LEAST_FILL * end && middle <= end);
     if (pauses.length === 0) return passage.quietestIn({ start: LEAST_FILL * end, end });
     return maxBy(pauses, (pause) => Math.min(pause.end - pause.start, WORTH.pause) + (WORTH.fill * pause.middle) / end)

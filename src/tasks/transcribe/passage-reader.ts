@@ -4,10 +4,13 @@ import { inTurn } from "../../engine/scheduler.js";
 import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
 import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
 import { spokenWords } from "./check.js";
-import { likeliestLanguages } from "./languages.js";
+import { isUnclear, likeliestLanguages } from "./languages.js";
 import type { Passage } from "./passage.js";
 import { partsToRetry, withRetried } from "./retry.js";
 import { groupWords } from "./segments.js";
+
+/** Two languages together can sound like a third. Parts with this much speech are then heard apart. */
+const LEAST_PART_SECONDS = 4;
 
 /** A part of a passage that is in one language. */
 interface Part {
@@ -55,15 +58,18 @@ export class PassageReader {
       );
     const spoken = likeliest(utterances, languages.utterances);
     const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
+    const spans = runs.map((run) => spanOf(run.map((index) => utterances[index])));
     return {
       language: likeliest([span], [languages.whole])[0],
-      spans: runs.map((run) => spanOf(run.map((index) => utterances[index]))),
+      spans:
+        spans.length === 1 && isUnclear(languages.whole) ? passage.dividedAtPause(span, LEAST_PART_SECONDS) : spans,
     };
   }
 
   private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
     const [{ recognizer }, { passage, span, language }] = [this, part];
-    const placed = (await encoded.decode(language)).map((word) => shifted(word, span.start));
+    const isDoubtful = passage.secondsOfSureSpeechIn(span) === 0;
+    const placed = (await encoded.decode(language, isDoubtful)).map((word) => shifted(word, span.start));
     const evidence = { noSpeech: encoded.noSpeech ?? 0, unsureScore: recognizer.unsureScore, isRetry };
     return { ...part, words: spokenWords(groupWords(placed, recognizer, language), passage, evidence) };
   }

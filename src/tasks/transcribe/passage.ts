@@ -2,7 +2,7 @@ import { joinArrays, maxBy, mean, runsOf, sum } from "../../core/arrays.js";
 import { clamp } from "../../core/clamp.js";
 import { FRAME_SECONDS } from "../../models/vad/detector.js";
 import { rounded, type Span } from "../../text/transcript.js";
-import { CLEAR_SPEECH, framesIn, SPEECH, SpeechRuns } from "../detect-speech/speech-runs.js";
+import { CLEAR_SPEECH, framesIn, SPEECH, SpeechRuns, SURE_SPEECH } from "../detect-speech/speech-runs.js";
 
 /** One of the detector's frames. */
 export interface Frame {
@@ -30,6 +30,7 @@ export class Passage {
   readonly span: Span;
   /** The points at which it can be cut without harm: the middle of each pause. */
   readonly pauses: (Span & { middle: number })[];
+  private readonly sureRuns: Span[];
 
   /** With `trustsWords`, words stand wherever the detector is not against them. */
   constructor(
@@ -38,6 +39,7 @@ export class Passage {
   ) {
     this.span = { start: 0, end: frames.length * FRAME_SECONDS };
     const { runs } = new SpeechRuns().push(frames.map(({ speech }) => speech));
+    this.sureRuns = runs.filter(({ peak }) => trustsWords || peak > SURE_SPEECH);
     this.pauses = runs.slice(1).map(({ start: end }, index) => {
       const { end: start } = runs[index];
       return { start, end, middle: framesIn((start + end) / 2) * FRAME_SECONDS };
@@ -50,6 +52,19 @@ export class Passage {
     return [start, ...cuts].map((from, index) => ({ start: from, end: cuts[index] ?? end }));
   }
 
+  /** A span in two at its longest pause with `seconds` of speech on each side, or whole if there is none. */
+  dividedAtPause({ start, end }: Span, seconds: number): Span[] {
+    const partsAt = (cut: number): Span[] => [
+      { start, end: cut },
+      { start: cut, end },
+    ];
+    const pauses = this.pauses.filter(
+      ({ middle }) =>
+        middle > start && middle < end && partsAt(middle).every((part) => this.secondsOfSpeechIn(part) >= seconds),
+    );
+    return pauses.length > 0 ? partsAt(maxBy(pauses, (pause) => pause.end - pause.start).middle) : [{ start, end }];
+  }
+
   /** The detector's probability for each frame. */
   speechIn(span: Span): number[] {
     return this.framesOf(span).map(({ speech }) => speech);
@@ -57,6 +72,11 @@ export class Passage {
 
   secondsOfSpeechIn(span: Span): number {
     return this.speechIn(span).filter((speech) => speech > SPEECH).length * FRAME_SECONDS;
+  }
+
+  secondsOfSureSpeechIn({ start, end }: Span): number {
+    const shared = this.sureRuns.map((run) => ({ start: Math.max(run.start, start), end: Math.min(run.end, end) }));
+    return sum(shared.map((span) => (span.start < span.end ? this.secondsOfSpeechIn(span) : 0)));
   }
 
   /** A span's samples at a usual level, with no voice far below the others. */

@@ -55,7 +55,7 @@ export class Pipeline {
     private readonly recognizer: Recognizer,
     private readonly options: PipelineOptions,
   ) {
-    this.cutter = new PassageCutter(options.sampleRate, recognizer.longestSeconds, options.speechDetection === false);
+    this.cutter = new PassageCutter(options.sampleRate, recognizer, options.speechDetection === false);
     this.reader = new PassageReader(recognizer, options.signal);
   }
 

@@ -5,7 +5,7 @@ import { gapsIn } from "./check.js";
 import type { Passage } from "./passage.js";
 
 /** By the retries so far: the shortest gap that is worth another. */
-const LEAST_RETRY_SECONDS = [0, 1.8, 1.8];
+const LEAST_RETRY_SECONDS = [0, 0.8, 1.8];
 /** Speech that cannot be set apart at pauses is cut in two only for a gap of this length. */
 const LEAST_CUT_SECONDS = 1.2;
 /** Less of an utterance than this within a gap, unless it is most of it, is the edge of a word. */

@@ -5,7 +5,7 @@ import type { Recognizer } from "../../models/capabilities.js";
 import { textOf } from "../../text/phrases.js";
 import { sentencesOf } from "../../text/sentences.js";
 import { isWithin, rounded, type Segment, type SpacedWord, segmentOf } from "../../text/transcript.js";
-import { CERTAIN_SPEECH } from "../detect-speech/speech-runs.js";
+import { CERTAIN_SPEECH, SURE_SPEECH } from "../detect-speech/speech-runs.js";
 import type { Passage } from "./passage.js";
 
 /** This long between the spikes of two words ends a segment. */
@@ -80,8 +80,9 @@ export function onSpeech(segment: readonly SpacedWord[], passage: Passage): Spac
     return { ...word, ...maxBy(parts.toReversed(), ({ start, end }) => end - start) };
   });
   const [first, second] = words;
-  const isOnSpeech = passage.speechIn(first).some((speech) => speech > CERTAIN_SPEECH);
-  if (!second || isOnSpeech || /\p{P}$/u.test(first.word)) return words;
+  // A mark after it makes a pause likely.
+  const least = /\p{P}$/u.test(first.word) ? SURE_SPEECH : CERTAIN_SPEECH;
+  if (!second || passage.speechIn(first).some((speech) => speech > least)) return words;
   const pause = pauses.findLast(({ start, end }) => end - start > LONG_PAUSE_SECONDS && start < second.start);
   const end = Math.min(second.start, pause?.end ?? 0);
   return end > first.end
