@@ -20,8 +20,8 @@ interface Result {
   readonly warnings: readonly { start: number; end: number }[];
 }
 
-/** The pipeline was tuned on seeds 0 and 1, which are never reported. */
-const SEED = Number(process.env.SEED ?? 2);
+/** The pipeline was tuned on seeds 0 to 2, which are never reported. */
+const SEED = Number(process.env.SEED ?? 3);
 const MIXES = Number(process.env.MIXES ?? 100);
 
 /** Runs of lost and invented words in real and generated mixes, and words in sounds without speech. */

@@ -4,13 +4,14 @@ import { inTurn } from "../../engine/scheduler.js";
 import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
 import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
 import { spokenWords } from "./check.js";
-import { isUnclear, likeliestLanguages } from "./languages.js";
+import { isUnclear, likeliestLanguages, type Observation } from "./languages.js";
 import type { Passage } from "./passage.js";
 import { partsToRetry, withRetried } from "./retry.js";
 import { groupWords } from "./segments.js";
 
-/** Two languages together can sound like a third. Parts with this much speech are then heard apart. */
-const LEAST_PART_SECONDS = 4;
+/** The encoder lets a language colour the one beside it. Where that may be so, parts this long are heard apart. */
+const LEAST_PART_SECONDS = 3;
+const BREATH_SECONDS = 0.6;
 
 /** A part of a passage that is in one language. */
 interface Part {
@@ -51,19 +52,22 @@ export class PassageReader {
   private identify({ languages }: EncodedPassage, passage: Passage, span: Span): { language?: string; spans: Span[] } {
     if (!languages) return { language: this.recognizer.language, spans: [span] };
     const utterances = passage.utterancesIn(span);
-    const likeliest = (spans: readonly Span[], scores: readonly LanguageScores[]): string[] =>
-      likeliestLanguages(
-        spans.map((each, index) => ({ scores: scores[index], seconds: passage.secondsOfSpeechIn(each) })),
-        this.language,
-      );
-    const spoken = likeliest(utterances, languages.utterances);
+    const observe = (each: Span, scores: LanguageScores): Observation => ({
+      scores,
+      seconds: passage.secondsOfSpeechIn(each),
+      runsOn: passage.pauses.some(({ start, end, middle }) => middle === each.start && end - start < BREATH_SECONDS),
+    });
+    const [whole, parts] = [
+      observe(span, languages.whole),
+      utterances.map((each, index) => observe(each, languages.utterances[index])),
+    ];
+    const [[language], spoken] = [[whole], parts].map((observations) =>
+      likeliestLanguages(observations, this.language),
+    );
     const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
     const spans = runs.map((run) => spanOf(run.map((index) => utterances[index])));
-    return {
-      language: likeliest([span], [languages.whole])[0],
-      spans:
-        spans.length === 1 && isUnclear(languages.whole) ? passage.dividedAtPause(span, LEAST_PART_SECONDS) : spans,
-    };
+    const isMixed = spans.length === 1 && [whole, ...parts].some((each) => isUnclear(each, language));
+    return { language, spans: isMixed ? passage.dividedAtPause(span, LEAST_PART_SECONDS) : spans };
   }
 
   private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
