@@ -1,3 +1,5 @@
+import { OssicleError } from "./errors.js";
+
 /** The element types of a tensor. */
 export type DType = "float32" | "float64" | "float16" | "bfloat16" | "int32" | "uint8" | "bool";
 
@@ -36,6 +38,24 @@ export const ALL_DTYPES = Object.keys(DTYPES) as readonly DType[];
 
 export function isFloat(dtype: DType): boolean {
   return DTYPES[dtype].kind === Kind.Float;
+}
+
+const INTEGER_RANGES: Partial<Record<DType, readonly [number, number]>> = {
+  int32: [-(2 ** 31), 2 ** 31 - 1],
+  uint8: [0, 255],
+};
+
+/** Throws at a number that an integer dtype would wrap. A fraction is only cut off. */
+export function checkRepresentable(operation: string, values: Iterable<number>, dtype: DType): void {
+  const range = INTEGER_RANGES[dtype];
+  if (!range) return;
+  for (const value of values) {
+    if (value > range[0] - 1 && value < range[1] + 1) continue;
+    throw new OssicleError(
+      "DTYPE_MISMATCH",
+      `${operation}: ${value} does not fit ${dtype}, which holds ${range.join(" to ")}.`,
+    );
+  }
 }
 
 /** The narrowest dtype that PyTorch would hold values of both in. */

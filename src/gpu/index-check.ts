@@ -2,6 +2,8 @@ import { indexOutside, type OssicleError } from "../core/errors.js";
 import type { Argument } from "./argument.js";
 import type { Queue } from "./queue.js";
 
+type ErrorOf = typeof indexOutside;
+
 const NO_NOTE: Promise<OssicleError | undefined> = Promise.resolve(undefined);
 
 /**
@@ -12,6 +14,7 @@ export class IndexCheck {
   /** Whether there is a note, and then its operation, index and length. */
   static readonly BYTES = 16;
   private readonly operations: string[] = [];
+  private readonly errors: ErrorOf[] = [];
   private mayHaveNote = false;
   private pending = NO_NOTE;
 
@@ -21,8 +24,8 @@ export class IndexCheck {
   ) {}
 
   /** In a kernel, `name(index)` tells whether an index lies within `length`. */
-  within(operation: string, length: number): Argument {
-    if (!this.operations.includes(operation)) this.operations.push(operation);
+  within(operation: string, length: number, errorOf: ErrorOf = indexOutside): Argument {
+    if (!this.operations.includes(operation)) this.errors[this.operations.push(operation) - 1] = errorOf;
     this.mayHaveNote = true;
     return {
       key: "within",
@@ -58,6 +61,6 @@ export class IndexCheck {
     const reading = this.queue.read(this.buffer, 0, IndexCheck.BYTES);
     this.queue.write(this.buffer, new Uint8Array(IndexCheck.BYTES));
     const [hasNote, operation, index, length] = new Int32Array((await reading).buffer);
-    return hasNote ? indexOutside(this.operations[operation], index, length) : undefined;
+    return hasNote ? this.errors[operation](this.operations[operation], index, length) : undefined;
   }
 }

@@ -1,6 +1,7 @@
 /** Functions of several tensors. */
 
 import { checkInteger, checkOptions } from "../core/checks.js";
+import { checkRepresentable } from "../core/dtype.js";
 import { invalidArgument } from "../core/errors.js";
 import type { Expr } from "../core/expr.js";
 import type { AxisSlice } from "../core/layout.js";
@@ -47,6 +48,7 @@ export function pad(x: Tensor, amounts: readonly number[], options: { value?: nu
     throw shapeError("pad", `${amounts.length} amounts are not pairs for the last axes of ${formatShape(x.shape)}`);
   }
   for (const amount of amounts) checkInteger("pad: each amount", amount, 0);
+  checkRepresentable("pad", [options.value ?? 0], x.dtype);
   const margins = x.shape.map((_, axis) => [0, 1].map((side) => amounts[2 * (x.ndim - 1 - axis) + side] ?? 0));
   const shape = margins.map(([before, after], axis) => before + x.shape[axis] + after);
   const region = margins.map(([before], axis): AxisSlice => [before, before + x.shape[axis]]);

@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
-import { ALL_DTYPES, DTYPES, type DType, type TypedArray } from "../core/dtype.js";
+import { ALL_DTYPES, checkRepresentable, DTYPES, type DType, type TypedArray } from "../core/dtype.js";
 import { invalidArgument } from "../core/errors.js";
 import { Formula } from "../core/formula.js";
 import { rowMajor } from "../core/layout.js";
@@ -50,6 +50,7 @@ export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
     : unnest(data);
   const dtype = options.dtype ?? ownType ?? (isBool ? "bool" : "float32");
   return created("tensor", { ...options, dtype }, (_, device) => {
+    if (dtype !== ownType) checkRepresentable("tensor", values, dtype);
     const exactType = dtype === "bool" || DTYPES[dtype].bytes === 2 ? "float64" : dtype;
     const source = new Tensor(allocateOnCpu({ shape, dtype: ownType ?? exactType }));
     elementsOf(source).set(values);
@@ -109,8 +110,10 @@ export function arange(...parameters: [...range: Range, options?: CreateOptions]
   }
   const formula = Formula.trace(1, (index) => index.mul(step).add(start));
   return created("arange", options as CreateOptions, (dtype, device) => {
+    const count = Math.max(ceilDiv(end - start, step), 0);
+    if (count > 0) checkRepresentable("arange", [start, start + (count - 1) * step], dtype);
     // In float64, so that every value is the nearest that its dtype has.
-    const indices = apply(iota, [], rowMajor([Math.max(ceilDiv(end - start, step), 0)]));
+    const indices = apply(iota, [], rowMajor([count]));
     return apply(map, indices, { formula, dtype: "float64" })[0].cast(dtype).on(device);
   });
 }
@@ -142,6 +145,7 @@ export function offsetsFromDiagonal(rows: number, columns: number, device: Devic
 function filled(operation: string, shape: Shape, value: number, options: CreateOptions = {}): Tensor {
   checkShape(operation, shape);
   checkOptions(operation, options, CREATE_OPTIONS);
+  checkRepresentable(operation, [value], options.dtype ?? "float32");
   const formula = Formula.constant(value);
   return created(
     operation,

@@ -1,4 +1,5 @@
-import { matmul } from "../ops/matmul/matmul.js";
+import type { Apply } from "../ops/op.js";
+import { checkedTotals } from "../ops/overflow.js";
 import { scope } from "./scope.js";
 import type { Tensor } from "./tensor.js";
 
@@ -6,17 +7,18 @@ import type { Tensor } from "./tensor.js";
 const PRODUCTS_PER_BLOCK = 2 ** 22;
 const RANGE = 2 ** 32;
 
-/** The product of integer matrices, as int32 that wraps. It is for the caller's scope. */
-export function integerProduct(a: Tensor, b: Tensor): Tensor {
-  if (a.device === "cpu") {
-    const exact = a.cast("float64").matmul(b.cast("float64"));
-    return exact.map((sum) => sum.sub(sum.div(RANGE).add(0.5).floor().mul(RANGE))).cast("int32");
-  }
-  // Only for its check of the shapes.
-  matmul.infer(
-    [a, b].map(({ shape }) => ({ shape, dtype: "float32" })),
-    {},
-  );
+/** The product of integer matrices, as int32. It is for the caller's scope. */
+export function integerProduct(a: Tensor, b: Tensor, apply: Apply): Tensor {
+  const float = a.device === "cpu" ? "float64" : "float32";
+  const estimate = a.cast(float).matmul(b.cast(float));
+  const totals = a.device === "cpu" ? wrapped(estimate) : productOnGpu(a, b);
+  return apply(checkedTotals, [totals, estimate], { name: "matmul" })[0];
+}
+
+const wrapped = (exact: Tensor): Tensor =>
+  exact.map((sum) => sum.sub(sum.div(RANGE).add(0.5).floor().mul(RANGE))).cast("int32");
+
+function productOnGpu(a: Tensor, b: Tensor): Tensor {
   const over = (...depths: [number, number]): Tensor => {
     const [left, right] = [a, b.transpose(-1, -2)].map((x) => x.slice(...x.shape.slice(1).map(() => null), depths));
     return left.cast("int32").unsqueeze(-2).mul(right.unsqueeze(-3)).sum(-1);

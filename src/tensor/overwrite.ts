@@ -31,9 +31,10 @@ export function overwrite(operation: string, target: Tensor, traced: Traced, app
   scope(() => {
     // The gradient may need the values that are about to go.
     const inputs = traced.inputs.map((input) => (input.storage === target.storage ? input.clone() : input));
+    // As an input that is not read, the target stays on the tape, and what it came from gets a gradient of zeros.
     const [result] = apply(
       map,
-      inputs,
+      target.requiresGrad && !family ? [...inputs, target] : inputs,
       { formula: traced.formula, shape: target.shape, dtype: target.dtype },
       target.device,
     );

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { arange, noGrad, ones, tensor, zeros } from "ossicle/tensor";
+import { arange, full, noGrad, ones, pad, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, failure, scoped } from "../support/check.ts";
 import {
@@ -194,5 +194,38 @@ test(
     const early = late.slice([0]);
     late.requiresGrad = true;
     expect(() => early.add_(x.slice(0))).toThrow(failure("NO_GRADIENT", /parameter/));
+  }),
+);
+
+test.each([
+  ["fill_", (y) => y.fill_(3)],
+  ["copy_", (y) => y.copy_(tensor([3, 4]))],
+  ["round", (y) => y.round()],
+  ["sign", (y) => y.sign()],
+  ["floor in a function", (y) => y.map((value) => value.floor().add(1))],
+])(
+  "what %s makes has a gradient of zeros, as in PyTorch",
+  scoped((_, change) => {
+    const x = tensor([1.2, -2.7], { requiresGrad: true });
+    change(x.mul(2)).sum().backward();
+    expect(x.grad.toArray()).toEqual([0, 0]);
+  }),
+);
+
+test.each([
+  () => tensor([3e9], { dtype: "int32" }),
+  () => tensor([1, Number.NaN], { dtype: "int32" }),
+  () => tensor(Int32Array.of(256), { dtype: "uint8" }),
+  () => tensor([-1], { dtype: "uint8" }),
+  () => full([1], 2 ** 31, { dtype: "int32" }),
+  () => arange(257, { dtype: "uint8" }),
+  () => zeros([1], { dtype: "uint8" }).fill_(300),
+  () => zeros([1], { dtype: "uint8" }).apply_(() => 300),
+  () => zeros([1], { dtype: "uint8" }).maskedFill(tensor([true]), -1),
+  () => pad(zeros([1], { dtype: "uint8" }), [1, 0], { value: -1 }),
+])(
+  "a number that the dtype cannot hold is refused: %s",
+  scoped((make) => {
+    expect(make).toThrow(failure("DTYPE_MISMATCH", /does not fit/));
   }),
 );

@@ -1,6 +1,6 @@
 import { ones, tensor } from "ossicle/tensor";
 import { describe, expect, test } from "vitest";
-import { expectClose, scoped } from "../support/check.ts";
+import { expectClose, failure, scoped } from "../support/check.ts";
 import { computed, device, withDtypes } from "../support/device.ts";
 import { fixture, readJson, readTensors } from "../support/files.ts";
 import { CPU_ONLY, INTEGER_OPERATIONS, OPERATIONS } from "../support/operations.ts";
@@ -87,13 +87,43 @@ test(
   }),
 );
 
-test("a product of integers wraps, and takes any depth", async () => {
-  const integers = (values) => tensor(values, { dtype: "int32", device });
-  const [wrapped, deep] = await computed(() => [
-    integers([[2e9, 2e9]]).matmul(integers([[2], [1]])),
+const integers = (values, dtype = "int32") => tensor(values, { dtype, device });
+
+test.each([
+  ["sum", () => integers([255], "uint8").expand([9e6]).sum()],
+  [
+    "sum",
+    () =>
+      integers([
+        [1, -2e9],
+        [1, -2e9],
+      ]).sum(0),
+  ],
+  ["prod", () => integers([65_536, 65_536]).prod()],
+  ["cumsum", () => integers([2e9, 2e9, -2e9]).cumsum()],
+  ["matmul", () => integers([[2e9, 2e9]]).matmul(integers([[2], [1]]))],
+])("a %s that passes int32 is an error", async (name, compute) => {
+  await expect(computed(compute)).rejects.toEqual(
+    failure("DTYPE_MISMATCH", new RegExp(`^${name}: .*does not fit int32`)),
+  );
+});
+
+test("totals that just fit int32 are exact", async () => {
+  const totals = await computed(() => [
+    integers([2 ** 31 - 2, 1]).sum(),
+    integers([-(2 ** 31) + 1, -1]).sum(),
+    integers([2e9, 2e9, -2e9 + 1]).sum(),
+    integers([65_536, 0, 65_536]).prod(),
+  ]);
+  expect(totals.map(({ values }) => values[0])).toEqual([2 ** 31 - 1, -(2 ** 31), 2e9 + 1, 0]);
+});
+
+test("a product of integers is exact, and takes any depth", async () => {
+  const [large, deep] = await computed(() => [
+    integers([[1e9 + 1, 7]]).matmul(integers([[2], [1]])),
     integers([[3]])
       .expand([256, 131])
       .matmul(integers([[-2]]).expand([131, 256])),
   ]);
-  expect([wrapped.values[0], new Set(deep.values)]).toEqual([6e9 | 0, new Set([-6 * 131])]);
+  expect([large.values[0], new Set(deep.values)]).toEqual([2e9 + 9, new Set([-6 * 131])]);
 });

@@ -56,7 +56,14 @@ test("top-k along any axis of any view, in any dtype, equals a stable sort", asy
   );
   const check = async (shape, palette, dtype, chain, pick, largest) => {
     const values = Array.from({ length: count(shape) }, (_, index) => palette[(index * index + pick) % palette.length]);
-    using x = scope(() => follow(chain, tensor(values, { shape, dtype, device }), fromElements(shape, values))[0]);
+    using x = scope(
+      () =>
+        follow(
+          chain,
+          tensor(Float64Array.from(values), { shape }).cast(dtype).on(device),
+          fromElements(shape, values),
+        )[0],
+    );
     for (const [axis, size] of x.shape.entries()) {
       const k = 1 + (pick % size);
       expectRanked(await computed(() => ({ x: x.detach(), ...x.topk(k, { axis, largest }) })), k, axis, largest);

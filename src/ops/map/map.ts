@@ -1,5 +1,5 @@
 import { type ComputeType, DTYPES, type DType, isFloat, promote } from "../../core/dtype.js";
-import type { Formula } from "../../core/formula.js";
+import { Formula } from "../../core/formula.js";
 import { broadcastShapes, type Shape } from "../../core/shape.js";
 import type { Spec } from "../../core/storage.js";
 import type { View } from "../../core/view.js";
@@ -13,6 +13,8 @@ export interface MapAttrs {
   /** A shape to broadcast to, beside those of the inputs. */
   readonly shape?: Shape;
 }
+
+const ZERO = Formula.constant(0);
 
 /** Evaluates a formula at every position. Arithmetic, casts, copies and fills are all this one operation. */
 export const map: Op<MapAttrs> = {
@@ -33,10 +35,11 @@ export const map: Op<MapAttrs> = {
         .flatMap((gradient, i) => (needed[i] && gradient ? gradient.inputs : []))
         .filter((input) => input < needed.length),
 
-    backward({ upstream: [upstream], saved, needed, attrs, apply }) {
+    backward({ upstream: [upstream], saved, inputs, needed, attrs, apply }) {
       const operands = [...needed.map((_, i) => saved[i] ?? upstream), upstream];
       return attrs.formula.gradients(needed.length).map((formula, i) => {
-        if (!needed[i] || !formula) return undefined;
+        if (!needed[i]) return undefined;
+        if (!formula) return apply(map, [], { formula: ZERO, ...inputs[i] }, upstream.device)[0];
         return formula.isIdentity ? upstream : apply(map, operands, { formula })[0];
       });
     },

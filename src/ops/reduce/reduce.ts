@@ -5,6 +5,7 @@ import { repeated, type View } from "../../core/view.js";
 import { evaluateInto, map } from "../map/map.js";
 import { fill, temporaryBeside } from "../map/write.js";
 import { type Op, onBothDevices } from "../op.js";
+import { checkTotals, mayOverflow } from "../overflow.js";
 import { rankOnGpu } from "../rank/rank.gpu.js";
 import { findExtremeInto } from "./find-extreme.cpu.js";
 import { reduceOnCpu } from "./reduce.cpu.js";
@@ -29,7 +30,12 @@ const MULTIPLY = Formula.trace(2, (a, b) => a.mul(b));
 export const sum: Op<ReduceAttrs> = {
   name: "sum",
   infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(shape, attrs), dtype: isFloat(dtype) ? dtype : "int32" }],
-  ...onBothDevices(([input], [output], { axes }) => reduceInto(output, input, axes, { combine: ADD, identity: 0 })),
+  ...onBothDevices(([input], [output], { axes }) => {
+    const addInto = (totals: View): void => reduceInto(totals, input, axes, { combine: ADD, identity: 0 });
+    addInto(output);
+    if (mayOverflow(input.dtype, product(axes.map((axis) => input.layout.shape[axis]))))
+      checkTotals("sum", output, addInto);
+  }),
   gradient: {
     backward: ({ upstream: [g], inputs: [{ shape }], attrs }) => [g.reshape(withOnes(shape, attrs)).expand(shape)],
   },
@@ -47,9 +53,11 @@ export const sumOfSquares: Op<undefined> = {
 export const prod: Op<ReduceAttrs> = {
   name: "prod",
   infer: sum.infer,
-  ...onBothDevices(([input], [output], { axes }) =>
-    reduceInto(output, input, axes, { combine: MULTIPLY, identity: 1 }),
-  ),
+  ...onBothDevices(([input], [output], { axes }) => {
+    const multiplyInto = (totals: View): void => reduceInto(totals, input, axes, { combine: MULTIPLY, identity: 1 });
+    multiplyInto(output);
+    if (!isFloat(input.dtype)) checkTotals("prod", output, multiplyInto);
+  }),
   gradient: {
     saves: () => [0],
     backward({ upstream: [g], saved: [x], attrs }) {

@@ -1,4 +1,5 @@
 import { checkNoMore } from "../../core/checks.js";
+import { checkRepresentable } from "../../core/dtype.js";
 import { invalidArgument, OssicleError } from "../../core/errors.js";
 import type { Expr } from "../../core/expr.js";
 import { checkShape, product, type Shape } from "../../core/shape.js";
@@ -106,6 +107,7 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
    * x; // [0, 7, 7]
    */
   fill_(this: Tensor, value: number | boolean): Tensor {
+    if (typeof value === "number") checkRepresentable("fill_", [value], this.dtype);
     return this.update("fill_", [typeof value === "boolean" ? Number(value) : value], (constant) => constant);
   }
 
@@ -148,6 +150,7 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
       if (typeof result === "number" || typeof result === "boolean") return result;
       throw invalidArgument("apply_: each result", "a number", result);
     });
+    checkRepresentable("apply_", results, this.dtype);
     using source = this.dtype === "float64" ? this.clone() : this.cast("float64");
     elementsOf(source).set(results);
     return this.update("apply_", [source], (value) => value);

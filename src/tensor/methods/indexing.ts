@@ -1,4 +1,5 @@
 import { checkChoice, checkInteger, checkOptions } from "../../core/checks.js";
+import { checkRepresentable } from "../../core/dtype.js";
 import { formatShape, resolveAxis, shapeError } from "../../core/shape.js";
 import { gather, scatterAdd } from "../../ops/gather/gather.js";
 import { rank } from "../../ops/rank/rank.js";
@@ -63,6 +64,7 @@ export abstract class IndexingMethods extends ReadingMethods {
    */
   maskedFill(this: Tensor, mask: Tensor, value: number): Tensor {
     checkTensors("maskedFill", [mask]);
+    checkRepresentable("maskedFill", [value], this.dtype);
     return scope(() => mask.expand(this.shape).select(value, this).cast(this.dtype));
   }
 

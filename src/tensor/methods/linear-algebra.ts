@@ -22,7 +22,7 @@ export abstract class LinearAlgebraMethods extends ReductionMethods {
     if (other.ndim === 1) return scope(() => this.matmul(other.unsqueeze(1)).squeeze(-1));
     if (this.ndim === 1) return scope(() => this.unsqueeze(0).matmul(other).squeeze(-2));
     if (isFloat(this.dtype) || isFloat(other.dtype)) return this.run(matmul, {}, other);
-    return scope(() => integerProduct(this, other));
+    return scope(() => integerProduct(this, other, this.apply));
   }
 
   /**
