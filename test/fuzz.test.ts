@@ -8,6 +8,7 @@ import { loadSafetensors } from "ossicle/nn";
 import { memory } from "ossicle/tensor";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { indexPytorch } from "../dist/checkpoint/pytorch.js";
+import { parseJsonLines, parseTable } from "../dist/text/table.js";
 import { fixture, projectPath, temporaryFolder } from "./support/files.ts";
 import { FRAME_SECONDS, LETTERS, speak } from "./support/speech.ts";
 
@@ -121,12 +122,28 @@ test.each([
     "vtt",
     "WEBVTT\n\nNOTE a\n\nx\n00:01.000 --> 00:02.000 line:0\n<v Ann>One &amp; two\n\n00:03.000 --> 00:04.000\nThree <00:03.500>four\n",
   ],
+  [
+    "ass",
+    "[Script Info]\n[Events]\nFormat: Start, End, Text\nDialogue: 0:00:01.00,0:00:02.00,{\\i1}One,\\Ntwo\nDialogue: 0:00:03.00,0:00:04.00,Three four\n",
+  ],
 ])("%s", async (format, text) => {
   const { logits } = speak("ONE TWO THREE FOUR");
   const options = { vocabulary: LETTERS, frameSeconds: FRAME_SECONDS };
   await fuzz(Buffer.from(text), (bytes) => formatTranscript(alignLogits(logits, bytes.toString(), options), format), [
     "BAD_TEXT",
   ]);
+});
+
+test.each([
+  [parseTable, 'file_name,text,start,end\na.wav,"Well, ""yes""",0.5,1:02.5\nb.wav,"two\nlines",,\n'],
+  [parseTable, 'path\tsentence\toffset_ms\tduration\na.wav\t"Yes," he said\t500\t2,5\n'],
+  [parseJsonLines, '{"audio_filepath": "a.wav", "text": "x", "offset": 1, "duration": 2}\n'],
+])("a table", async (parse, text) => {
+  function read(bytes) {
+    for (const { audio, text, part = { start: 0, end: 1 } } of parse("table", bytes.toString()))
+      expect([typeof audio, typeof text, part.start >= 0 && part.end > part.start]).toEqual(["string", "string", true]);
+  }
+  await fuzz(Buffer.from(text), read, ["BAD_DATASET"]);
 });
 
 test.each(["pcm16.wav", "mono.mp3", "opus.ogg", "opus.webm", "odd-rate.flac"])("the framing of %s", async (name) => {

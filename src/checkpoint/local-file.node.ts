@@ -2,7 +2,8 @@ import { closeSync, openSync, read } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { OssicleError } from "../core/errors.js";
-import { onFile, pathOf, statIfPresent, writeWhole } from "../core/files.node.js";
+import { onFile, pathOf, statIfPresent, systemPath } from "../core/files.node.js";
+import { writeWhole } from "../core/write-whole.node.js";
 import { damaged, type StoredFile } from "./repository.js";
 
 /** Node refuses a read of 2 GiB or more. */
@@ -33,7 +34,7 @@ export function writeLocalFile(location: string | URL, content: string | AsyncIt
 
 async function fill(stored: StoredFile, target: Uint8Array, position: number): Promise<void> {
   // A model is read in hundreds of pieces, so only the reading of each goes through the thread pool.
-  const file = openSync(stored.name, "r");
+  const file = openSync(systemPath(stored.name), "r");
   using _ = { [Symbol.dispose]: () => closeSync(file) };
   for (let done = 0; done < target.length; ) {
     const length = Math.min(target.length - done, MOST_BYTES_PER_READ);

@@ -1,14 +1,13 @@
 import { OssicleError } from "../core/errors.js";
 import type { Supervision } from "../core/supervision.js";
 import { HUB_NAME } from "./hub/name.js";
-import { ENDPOINT } from "./hub/settings.browser.js";
+import { hubFolderOf } from "./hub/settings.browser.js";
 import { WebRepository } from "./hub/web-repository.browser.js";
 import type { Repository } from "./repository.js";
 
 /** A repository on the hub, or the folder at an absolute URL. */
 export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
-  if (HUB_NAME.test(model))
-    return new WebRepository(model, new URL(`${ENDPOINT}/${model}/resolve/main/`), "hub", supervision);
+  if (HUB_NAME.test(model)) return new WebRepository(model, hubFolderOf(model), "hub", supervision);
   const folder = new URL(model);
   if (!/^https?:$/.test(folder.protocol)) {
     throw new OssicleError(

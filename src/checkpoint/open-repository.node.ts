@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { OssicleError } from "../core/errors.js";
-import { pathOf, statIfPresent } from "../core/files.node.js";
+import { exactStats, onFile, pathOf, realPath, statIfPresent } from "../core/files.node.js";
 import type { Supervision } from "../core/supervision.js";
 import { HubRepository } from "./hub/hub-repository.node.js";
 import { HUB_NAME } from "./hub/name.js";
 import { findLocalFile } from "./local-file.node.js";
-import type { Repository } from "./repository.js";
+import type { Repository, StoredFile } from "./repository.js";
 
 /** A folder if `model` names one, and otherwise a repository on the hub. */
 export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
@@ -25,9 +25,22 @@ export function localPathOf(model: string): string {
 }
 
 function folderRepository(folder: string): Repository {
+  const stamps = new Map<string, string>();
+  async function stampOf(fileName: string): Promise<string> {
+    const stats = await exactStats(join(folder, fileName));
+    return stats ? `${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}` : "";
+  }
+  async function find(fileName: string): Promise<StoredFile | undefined> {
+    if (!stamps.has(fileName)) stamps.set(fileName, await stampOf(fileName));
+    return findLocalFile(join(folder, fileName));
+  }
   return {
     name: folder,
-    find: (fileName) => findLocalFile(join(folder, fileName)),
+    identify: () => onFile("read", folder, () => realPath(folder)),
+    find,
+    preview: find,
+    hasChanged: async () =>
+      (await Promise.all(Array.from(stamps, async ([name, stamp]) => stamp !== (await stampOf(name))))).includes(true),
     lacks: (fileName) => new OssicleError("MODEL_NOT_FOUND", `The model folder ${folder} has no ${fileName}.`),
   };
 }

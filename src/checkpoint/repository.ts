@@ -16,14 +16,39 @@ export interface StoredFile {
 /** The files of one model, in a folder or on a hub. */
 export interface Repository {
   readonly name: string;
-  /** `undefined` if the model has no such file. */
+  /** The same for every way to name one folder or one commit. */
+  identify(): Promise<string>;
+  /** `undefined` if the model has no such file. It throws `Unreachable` if that cannot be known. */
   find(fileName: string): Promise<StoredFile | undefined>;
+  /** As `find`, but it downloads only what is read. */
+  preview(fileName: string): Promise<StoredFile | undefined>;
+  /** Whether a file that it was asked for has since changed, come or gone. */
+  hasChanged(): Promise<boolean>;
   /** The error for a file that the model cannot do without. */
   lacks(fileName: string): OssicleError;
 }
 
+/** The hub is not there to ask. */
+export class Unreachable extends OssicleError {}
+
+/** What the first of some alternatives gives. Offline, one that is in the cache will do for those before it. */
+export async function firstFound<Found>(...attempts: (() => Promise<Found | undefined>)[]): Promise<Found | undefined> {
+  let doubt: Unreachable | undefined;
+  for (const attempt of attempts) {
+    try {
+      const found = await attempt();
+      if (found !== undefined) return found;
+    } catch (error) {
+      if (!(error instanceof Unreachable)) throw error;
+      doubt ??= error;
+    }
+  }
+  if (doubt) throw doubt;
+  return undefined;
+}
+
 /** The limit of the safetensors format on its header, and ample for any config or vocabulary. */
-const MOST_JSON_BYTES = 100_000_000;
+const MOST_TEXT_BYTES = 100_000_000;
 
 export function damaged(file: StoredFile, problem: string): OssicleError {
   file.forget?.();
@@ -39,6 +64,18 @@ export async function readStart(file: StoredFile): Promise<Uint8Array> {
   throw damaged(file, "it is a Git LFS pointer, not the weights that `git lfs pull` would fetch");
 }
 
+export async function readText(file: StoredFile, position = 0, byteLength = file.size): Promise<string> {
+  if (byteLength > MOST_TEXT_BYTES)
+    throw damaged(file, `${byteLength} bytes of text exceed the limit of ${MOST_TEXT_BYTES}`);
+  const bytes = new Uint8Array(byteLength);
+  await file.read(bytes, position);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw damaged(file, "its text is not UTF-8");
+  }
+}
+
 /** Parses and checks the JSON in a file, or in part of one. */
 export async function readJson<Schema extends v.GenericSchema>(
   file: StoredFile,
@@ -46,13 +83,10 @@ export async function readJson<Schema extends v.GenericSchema>(
   position = 0,
   byteLength = file.size,
 ): Promise<v.InferOutput<Schema>> {
-  if (byteLength > MOST_JSON_BYTES)
-    throw damaged(file, `${byteLength} bytes of JSON exceed the limit of ${MOST_JSON_BYTES}`);
-  const bytes = new Uint8Array(byteLength);
-  await file.read(bytes, position);
+  const text = await readText(file, position, byteLength);
   let json: unknown;
   try {
-    json = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    json = JSON.parse(text);
   } catch (error) {
     throw damaged(file, `its JSON does not parse (${messageOf(error).replaceAll(/\p{C}+/gu, " ")})`);
   }

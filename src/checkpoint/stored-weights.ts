@@ -1,4 +1,3 @@
-import * as v from "valibot";
 import { isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Precision } from "../core/precision.js";
@@ -11,27 +10,12 @@ import { allocatePacked } from "../nn/packing.js";
 import type { Factor, Weights } from "../nn/weights.js";
 import { Tensor } from "../tensor/tensor.js";
 import { readInto } from "./read-into.js";
-import { findJson, type Repository, type StoredFile } from "./repository.js";
-import { indexSafetensors, type StoredTensor } from "./safetensors.js";
+import type { Repository } from "./repository.js";
+import type { StoredTensor } from "./safetensors.js";
+import { indexWeights } from "./weight-files.js";
+import { checkRoom, heldBytesOf } from "./weight-size.js";
 
-export const WEIGHTS_FILE = "model.safetensors";
 const CONCURRENT_READS = 4;
-
-/** In order of preference. Each is one file, or shards that an index lists. */
-const FORMATS = [
-  { fileName: WEIGHTS_FILE, index: async (file: StoredFile) => (await indexSafetensors(file)).tensors },
-  // Few models need the zip reader, so it is loaded when one does.
-  {
-    fileName: "pytorch_model.bin",
-    index: async (file: StoredFile) => (await import("./pytorch.js")).indexPytorch(file),
-  },
-];
-
-const ShardName = v.pipe(
-  v.string(),
-  v.regex(/^[^/\\:]+\.(safetensors|bin)$/, "Expected a file of weights in the same folder"),
-);
-const ShardIndex = v.object({ weight_map: v.record(v.string(), ShardName) });
 
 export interface Loading {
   readonly signal?: AbortSignal;
@@ -39,6 +23,8 @@ export interface Loading {
   readonly device?: Device;
   /** int8 is for the CPU. */
   readonly precision?: Precision;
+  /** Told about how many bytes the weights will take, before they do. */
+  readonly onSize?: (bytes: number) => void;
 }
 
 /**
@@ -48,9 +34,11 @@ export interface Loading {
 export async function loadWeights<Model>(
   repository: Repository,
   build: (weights: Weights) => Model,
-  { signal, device = "cpu", precision = "float32" }: Loading = {},
+  { signal, device = "cpu", precision = "float32", onSize }: Loading = {},
 ): Promise<Model> {
+  if (device === "cpu") await checkRoom(repository, precision);
   const index = await indexWeights(repository);
+  onSize?.(await heldBytesOf(index, precision));
   const taken = new Map<Tensor, StoredTensor>();
 
   function allocate(shape: Shape, factor: Factor | undefined): Tensor {
@@ -85,23 +73,6 @@ export async function loadWeights<Model>(
     for (const parameter of taken.keys()) parameter.dispose();
     throw error;
   }
-}
-
-export async function indexWeights(repository: Repository): Promise<Map<string, StoredTensor>> {
-  for (const { fileName, index } of FORMATS) {
-    const whole = await repository.find(fileName);
-    if (whole) return index(whole);
-    const shards = await findJson(repository, `${fileName}.index.json`, ShardIndex);
-    if (!shards) continue;
-    const tensors = new Map<string, StoredTensor>();
-    for (const shardName of new Set(Object.values(shards.weight_map))) {
-      const shard = await repository.find(shardName);
-      if (!shard) throw repository.lacks(shardName);
-      for (const [name, stored] of await index(shard)) tensors.set(name, stored);
-    }
-    return tensors;
-  }
-  throw repository.lacks(FORMATS.map(({ fileName }) => fileName).join(" or "));
 }
 
 async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSignal): Promise<void> {

@@ -2,21 +2,22 @@ import { createReadStream } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Command } from "commander";
+import { groupedBy } from "../core/arrays.js";
 import { counted } from "../core/counted.js";
-import { onFile, statIfPresent } from "../core/files.node.js";
+import { onFile, statIfPresent, systemPath } from "../core/files.node.js";
 import { hasAudioExtension } from "../media/find-audio.node.js";
 import { streamAsHeard } from "../media/read-audio.js";
 import { align } from "../tasks/align/align.js";
-import { readDataset } from "../tasks/dataset.node.js";
-import type { Transcript } from "../text/transcript.js";
+import { type Example, PartReader, readDataset } from "../tasks/dataset.node.js";
+import { shiftedTranscript, type Transcript } from "../text/transcript.js";
 import { pageRateFor, plotPage } from "../viewer/page.node.js";
-import { runBatch } from "./batch.js";
+import { isMismatch, runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
-import { EXIT } from "./exit.js";
 import { deepestHolding, type Inputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, languageTag, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { planRun } from "./plan.js";
+import { printFailure, printLine } from "./print.js";
 import { ProgressBar } from "./progress-bar.js";
 import { readTextFile } from "./text-file.js";
 import { describeWarnings } from "./warnings.js";
@@ -29,7 +30,7 @@ interface AlignFlags extends CommonOptions {
 
 /** The recordings, the text of each, and every file that they come from. */
 interface Work extends Inputs {
-  readonly texts: readonly string[];
+  readonly examples: readonly Example[];
   readonly sources: readonly string[];
 }
 
@@ -37,7 +38,7 @@ export function alignCommand(signal: AbortSignal): Command {
   return withTranscriptOptions(new Command("align"), "json")
     .description("give every word of a text its times in a recording")
     .argument("<audio>", "a recording, or without a text, a dataset of recordings and their texts")
-    .argument("[text]", "a file of prose, SRT or VTT; either argument may be - for standard input")
+    .argument("[text]", "a file of prose, SRT, VTT or ASS; either argument may be - for standard input")
     .option("--language <tag>", "the text's language, for its numbers and its rules on case (default: en)", languageTag)
     .option("--plot <file>", "write an HTML page with the waveform and the words, to look at and listen to")
     .option("--clips <folder>", "cut the well-aligned sentences into a dataset for finetune")
@@ -51,45 +52,43 @@ async function run(
   options: AlignFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { model, device, precision, channel, language, plot, maxLineChars } = options;
-  const work = text === undefined ? await datasetWork(command, first, plot) : await singleWork(command, first, text);
+  const { model, device, precision, channel, language, encoding, plot, maxLineChars } = options;
+  const work =
+    text === undefined ? await datasetWork(command, first, options) : await singleWork(command, first, text, encoding);
   if (options.shard && options.clips !== undefined)
     command.error("error: --clips makes one dataset, so it cannot be split by --shard");
   const plan = await planRun(command, work, options, "json");
   const files = await OutputFiles.protecting(work.sources, options.overwrite);
-  const clips = options.clips === undefined ? undefined : new ClipFolder(options.clips, files);
+  await using clips = options.clips === undefined ? undefined : new ClipFolder(options.clips, files);
   if (plot !== undefined && options.output !== undefined && resolve(plot) === resolve(options.output))
     command.error("error: --plot and --output name the same file");
   if (plot !== undefined) await files.check(plot);
   await clips?.check();
 
   using bar = new ProgressBar(options.quiet);
+  using parts = new PartReader({ channel, signal });
   const needsAll = plot !== undefined || clips !== undefined;
   await runBatch({ plan, files, bar, maxLineChars, needsAll }, async ({ input, name, index }, write) => {
-    if (work.isBatch && work.texts[index].trim() === "") return bar.note(`Skipped: the text of ${input} is empty.`);
-    const audio = needsAll ? await rereadable(input) : input;
-    const source = audio === STANDARD_INPUT ? process.stdin : audio;
-    const transcript = await align(source, work.texts[index], {
-      model,
-      device,
-      precision,
-      channel,
-      language,
-      signal,
-      onProgress: bar.update,
-    });
-    await write(transcript);
-    report(transcript, work.isBatch ? `${input}: ` : "", bar);
-    if (plot !== undefined) {
-      const sound = streamAsHeard(audio, { channel, sampleRate: pageRateFor(transcript) });
+    const example = work.examples[index];
+    if (work.isBatch && example.text.trim() === "") return printLine(`Skipped: the text of ${input} is empty.`);
+    const part = await parts.read(example);
+    const audio = part ?? (needsAll ? await rereadable(input) : input);
+    const reading = { channel: part ? undefined : channel };
+    const settings = { ...reading, model, device, precision, language, signal, onProgress: bar.update };
+    const transcript = await align(audio === STANDARD_INPUT ? process.stdin : audio, example.text, settings);
+    const inRecording = part && example.part ? shiftedTranscript(transcript, example.part.start) : transcript;
+    await write(inRecording);
+    report(inRecording, work.isBatch ? `${input}: ` : "", bar);
+    if (plot !== undefined && !(isMismatch(transcript) && (await files.holds(plot)))) {
+      const sound = streamAsHeard(audio, { ...reading, sampleRate: pageRateFor(transcript) });
       await files.write(plot, plotPage(basename(input), transcript, sound));
     }
-    await clips?.add(basename(name), transcript, streamAsHeard(audio, { channel }));
+    await clips?.add(basename(name), transcript, streamAsHeard(audio, reading));
   });
   if (clips) bar.note(await clips.close());
 }
 
-async function singleWork(command: Command, audio: string, text: string): Promise<Work> {
+async function singleWork(command: Command, audio: string, text: string, encoding?: string): Promise<Work> {
   if (audio === STANDARD_INPUT && text === STANDARD_INPUT)
     command.error("error: only one of the audio and the text can be -");
   if (hasAudioExtension(text)) command.error(`error: ${text} is a recording. The audio comes first, and then the text`);
@@ -97,40 +96,47 @@ async function singleWork(command: Command, audio: string, text: string): Promis
     inputs: [audio],
     root: dirname(audio),
     isBatch: false,
-    texts: [await readTextFile(text)],
+    examples: [{ path: audio, text: await readTextFile(text, encoding), place: text }],
     sources: [audio, text],
   };
 }
 
-async function datasetWork(command: Command, dataset: string, plot: string | undefined): Promise<Work> {
+async function datasetWork(command: Command, dataset: string, { plot, encoding }: AlignFlags): Promise<Work> {
   if (dataset === STANDARD_INPUT || hasAudioExtension(dataset))
     command.error("error: a recording needs its text: ossicle align AUDIO TEXT");
   if (plot !== undefined) command.error("error: --plot shows one recording, not a dataset");
-  const { examples, files } = await readDataset(dataset);
+  const { examples: listed, files } = await readDataset(dataset, encoding);
+  const examples = groupedBy(listed, ({ path }) => path);
   const inputs = examples.map(({ path }) => path);
   const root = deepestHolding([
     ...((await statIfPresent(dataset))?.isDirectory() ? [dataset] : []),
     ...inputs.map(dirname),
   ]);
-  return { inputs, root, isBatch: true, texts: examples.map(({ text }) => text), sources: files };
+  const isDivided = (index: number): boolean => [inputs[index - 1], inputs[index + 1]].includes(inputs[index]);
+  const suffixes = examples.map(({ part }, index) =>
+    part && isDivided(index) ? `_${part.start}-${part.end < Infinity ? part.end : "end"}` : "",
+  );
+  return { inputs, root, suffixes, isBatch: true, examples, sources: files };
 }
 
 /** A pipe can be read only once, so its bytes are kept. */
 async function rereadable(input: string): Promise<string | Uint8Array> {
   if (input === STANDARD_INPUT) return buffer(process.stdin);
-  return (await statIfPresent(input))?.isFIFO() ? onFile("read", input, () => buffer(createReadStream(input))) : input;
+  return (await statIfPresent(input))?.isFIFO()
+    ? onFile("read", input, () => buffer(createReadStream(systemPath(input))))
+    : input;
 }
 
 /** A text of other audio is a failure, and so is told of even in a quiet run. */
-function report({ segments, warnings }: Transcript, label: string, bar: ProgressBar): void {
-  if (warnings[0]?.code === "TEXT_MISMATCH") {
-    console.error(`ossicle: ${label}${warnings[0].message}`);
-    process.exitCode = EXIT.failure;
+function report(transcript: Transcript, label: string, bar: ProgressBar): void {
+  const { segments, warnings } = transcript;
+  if (isMismatch(transcript)) {
+    printFailure(label + warnings[0].message);
     return;
   }
   if (label && warnings.length === 0) return;
   const words = segments.flatMap((segment) => segment.words);
   const estimated = words.filter((word) => word.estimated).length;
   const summary = `${label}Aligned ${counted(words.length, "word")}, ${estimated} of them estimated, with ${counted(warnings.length, "warning")}.`;
-  bar.note(describeWarnings(summary, warnings));
+  bar.note(...describeWarnings(summary, warnings));
 }

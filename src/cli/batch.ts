@@ -1,10 +1,12 @@
 /** Takes each recording of a plan through a task, and writes its results. */
+import { counted } from "../core/counted.js";
 import { type ErrorCode, OssicleError } from "../core/errors.js";
 import { type Format, formatTranscript } from "../text/formats.js";
 import type { Transcript } from "../text/transcript.js";
-import { EXIT } from "./exit.js";
+import { concernsEveryFile } from "./exit.js";
 import type { OutputFiles } from "./output-files.js";
 import type { Destination, Item, Plan } from "./plan.js";
+import { printable, printFailure, printLine, someOf } from "./print.js";
 import type { ProgressBar } from "./progress-bar.js";
 
 export interface Batch {
@@ -56,8 +58,8 @@ export async function runBatch(
   ): Promise<void> {
     bar.clear();
     for (const { format, path } of destinations) {
-      // Among many results, meaningless times would pass for good ones. Only JSON says what they are.
-      if (isBatch && format !== "json" && transcript.warnings[0]?.code === "TEXT_MISMATCH") continue;
+      // Meaningless times replace nothing. Among many results they would pass for good ones, now or in the next run.
+      if (isMismatch(transcript) && (isBatch ? path || format !== "json" : path && (await files.holds(path)))) continue;
       const content = formatTranscript(transcript, format, { maxLineChars, name });
       if (path) await files.write(path, content);
       else process.stdout.write(isBatch && format !== "ctm" ? labelledLine(input, transcript, format) : content);
@@ -66,30 +68,38 @@ export async function runBatch(
 
   if (items.length === 0) bar.note("No recording falls to this shard.");
   for (const [index, item] of items.entries()) {
-    const { input, destinations } = item;
+    const { input, destinations, rival } = item;
     bar.subject = isBatch ? `${input} (${index + 1}/${items.length})` : input;
     try {
+      if (rival) {
+        const problem = `${input} is left out, since it and ${rival} would both be written to ${destinations[0].path}`;
+        throw new OssicleError("FILE_ACCESS", `${problem}. Rename one.`);
+      }
       const wanted: Destination[] = [];
       for (const destination of destinations) if (await isWanted(destination)) wanted.push(destination);
       if (wanted.length > 0 || needsAll) await task(item, (transcript) => write(item, transcript, wanted));
     } catch (error) {
       if (!(isBatch && concernsOneFile(error))) throw error;
       bar.clear();
-      console.error(`ossicle: ${error.code === "BAD_TEXT" ? `${input}: ` : ""}${error.message}`);
-      process.exitCode = EXIT.failure;
+      printFailure(`${error.message.includes(input) ? "" : `${input}: `}${error.message}`);
     }
   }
   if (skipped.length === 0) return;
-  const others = skipped.length > 1 ? ` and ${skipped.length - 1} more` : "";
-  bar.note(`Skipped what exists: ${skipped[0]}${others}. Pass --overwrite to write ${others ? "them" : "it"} again.`);
+  bar.clear();
+  const them = skipped.length > 1 ? "them" : "it";
+  printLine(
+    `Skipped what exists, ${counted(skipped.length, "file")}: ${someOf(skipped, 1)}. Pass --overwrite to write ${them} again.`,
+  );
 }
 
+export const isMismatch = ({ warnings }: Transcript): boolean => warnings[0]?.code === "TEXT_MISMATCH";
+
 function concernsOneFile(error: unknown): error is OssicleError {
-  if (!(error instanceof OssicleError)) return false;
+  if (!(error instanceof OssicleError) || concernsEveryFile(error)) return false;
   return FILE_ERRORS.includes(error.code) && !FULL_DISK.includes(Object(error.cause).code);
 }
 
 /** Several results on standard output take a line each. */
 function labelledLine(file: string, transcript: Transcript, format: Format): string {
-  return `${format === "json" ? JSON.stringify({ file, ...transcript }) : `${file}\t${transcript.text}`}\n`;
+  return `${format === "json" ? JSON.stringify({ file, ...transcript }) : `${printable(file)}\t${transcript.text}`}\n`;
 }

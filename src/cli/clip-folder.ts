@@ -1,5 +1,8 @@
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { counted } from "../core/counted.js";
+import { onFile, systemPath } from "../core/files.node.js";
+import { moveFile } from "../core/write-whole.node.js";
 import { encodeWav } from "../media/encode-wav.js";
 import type { Audio } from "../media/open-feed.js";
 import { chooseClips, cutClips } from "../tasks/align/clips.js";
@@ -9,10 +12,11 @@ import type { OutputFiles } from "./output-files.js";
 
 const LONGEST_STEM = 48;
 
-/** An audiofolder that gathers the clips of one or more recordings. */
-export class ClipFolder {
-  private readonly rows: string[] = [];
+/** An audiofolder that gathers the clips of one or more recordings. They are staged, so an old table never names new clips. */
+export class ClipFolder implements AsyncDisposable {
+  private readonly rows: { name: string; text: string }[] = [];
   private readonly index: string;
+  private readonly staging: string;
   private seconds = 0;
 
   constructor(
@@ -20,6 +24,7 @@ export class ClipFolder {
     private readonly files: OutputFiles,
   ) {
     this.index = join(path, "metadata.csv");
+    this.staging = join(path, ".clips.incomplete");
   }
 
   check(): Promise<void> {
@@ -30,9 +35,13 @@ export class ClipFolder {
     const label = [...stem.replaceAll(/[^\p{L}\p{N}-]+/gu, "_")].slice(0, LONGEST_STEM).join("");
     for await (const clip of cutClips(sound, chooseClips(transcript))) {
       const name = `${String(this.rows.length + 1).padStart(6, "0")}-${label}.wav`;
-      await this.files.write(join(this.path, name), encodeWav(clip));
+      await this.files.check(join(this.path, name));
+      await onFile("write", this.path, async () => {
+        await mkdir(systemPath(this.staging), { recursive: true });
+        await writeFile(systemPath(join(this.staging, name)), encodeWav(clip), { flush: true });
+      });
       // A spreadsheet would take a cell that starts with one of these for a formula.
-      this.rows.push(`${name},"${clip.text.replace(/^[-=+@\s]+/, "").replaceAll('"', '""')}"\n`);
+      this.rows.push({ name, text: clip.text.replace(/^[-=+@\s]+/, "") });
       this.seconds += clip.end - clip.start;
     }
   }
@@ -40,7 +49,16 @@ export class ClipFolder {
   /** Writes the table, and tells what the folder holds. */
   async close(): Promise<string> {
     if (this.rows.length === 0) return "No sentence was aligned well enough for a clip.";
-    await this.files.write(this.index, `file_name,transcription\n${this.rows.join("")}`);
+    await onFile("write", this.path, async () => {
+      await rm(systemPath(this.index), { force: true });
+      for (const { name } of this.rows) await moveFile(join(this.staging, name), join(this.path, name));
+    });
+    const lines = this.rows.map(({ name, text }) => `${name},"${text.replaceAll('"', '""')}"\n`);
+    await this.files.write(this.index, `file_name,transcription\n${lines.join("")}`);
     return `Wrote ${counted(this.rows.length, "clip")} (${clock(this.seconds)}) to ${this.path}.`;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return onFile("write", this.path, () => rm(systemPath(this.staging), { recursive: true, force: true }));
   }
 }

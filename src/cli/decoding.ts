@@ -12,8 +12,13 @@ export interface DecodingFlags extends Omit<BeamOptions, "lm" | "hotwords">, Mod
   speechDetection?: boolean;
   alignModel?: string;
   lm?: string;
+  encoding?: string;
   hotwords?: string[];
 }
+
+/** By the extension of a list, by the start of a path, or by a folder and any extension. */
+const FILE_NAME =
+  /^[^,]*\.(txt|csv|tsv|lst|list|md|json|xlsx?)$|^(\.{0,2}|~|[a-z]:)[/\\]|^[^,]*[/\\][^,]*\.[a-z]{1,5}$/i;
 
 export function withDecodingOptions(command: Command): Command {
   return command
@@ -62,12 +67,15 @@ export async function readDecoding(
   const sources = lm === undefined ? [] : [lm];
   const phrases: string[] = [];
   for (const list of lists) {
-    // "AC/DC" is a hotword unless there is such a file.
-    const isFile = /\.txt$/i.test(list) || (/^[^,]*[./\\][^,]*$/.test(list) && (await statIfPresent(list)));
+    // "AC/DC" and "Node.js" are hotwords unless there is such a file.
+    const isFile = FILE_NAME.test(list) || (/^[^,]*[./\\][^,]*$|\.txt$/.test(list) && (await statIfPresent(list)));
     if (isFile) sources.push(list);
-    phrases.push(isFile ? await readTextFile(list) : list);
+    phrases.push(isFile ? await readTextFile(list, flags.encoding) : list);
   }
-  const hotwords = phrases.flatMap((list) => list.split(/[,\r\n]/)).filter((phrase) => phrase.trim() !== "");
+  const hotwords = phrases
+    .flatMap((list) => list.split(/[,;\t\r\n]/))
+    .map((phrase) => phrase.trim().replaceAll(/^"|"$/g, ""))
+    .filter(Boolean);
   const given = Object.fromEntries(Object.entries(flags).filter(([name]) => DECODING_OPTIONS.includes(name)));
   return {
     decoding: { ...given, hotwords, lm: lm === undefined ? undefined : await loadNgram(lm, { signal }) },

@@ -4,6 +4,7 @@ import { type Evaluation, evaluate } from "../tasks/evaluate.js";
 import type { Format } from "../text/formats.js";
 import { percent } from "./amounts.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
+import { asUsageError } from "./exit.js";
 import { type CommonOptions, formatForFile, withOutputOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { ProgressBar } from "./progress-bar.js";
@@ -23,14 +24,14 @@ async function run(
   options: CommonOptions & DecodingFlags,
   signal: AbortSignal,
 ): Promise<void> {
-  const { model, device, precision, channel, format: [asked, another] = [] } = options;
+  const { model, device, precision, channel, encoding, format: [asked, another] = [] } = options;
   if (another) command.error("error: evaluate writes one format at a time");
   const output = options.output === "-" ? undefined : options.output;
   const format = output ? formatForFile(command, output, asked) : asked;
   if (format && !REPORT_FORMATS.includes(format)) command.error(`error: evaluate writes txt or json, not ${format}`);
   const { decoding, sources } = await readDecoding(command, options, signal);
   const files = await OutputFiles.protecting(
-    output ? [...(await readDataset(dataset)).files, ...sources] : [],
+    output ? [...(await readDataset(dataset, encoding)).files, ...sources] : [],
     options.overwrite,
   );
   if (output) await files.check(output);
@@ -42,9 +43,10 @@ async function run(
     device,
     precision,
     channel,
+    encoding,
     signal,
     onProgress: bar.update,
-  });
+  }).catch((error) => asUsageError(command, error));
   bar.clear();
   const report = format === "json" ? `${JSON.stringify(evaluation, undefined, 2)}\n` : summary(evaluation);
   if (output) await files.write(output, report);

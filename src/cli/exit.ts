@@ -1,1 +1,16 @@
+import type { Command } from "commander";
+import { OssicleError } from "../core/errors.js";
+
 export const EXIT = { success: 0, failure: 1, usage: 2, interrupted: 130 } as const;
+
+/** Rethrows. Some options can be checked only once the model is known. */
+export function asUsageError(command: Command, error: unknown): never {
+  if (error instanceof OssicleError && concernsEveryFile(error) && !error.message.startsWith("The variable"))
+    command.error(`error: ${error.message}`);
+  throw error;
+}
+
+/** Only the range of a channel depends on the file. */
+export function concernsEveryFile({ code, message }: OssicleError): boolean {
+  return code === "INVALID_ARGUMENT" && !message.startsWith("The channel");
+}

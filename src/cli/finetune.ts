@@ -5,6 +5,7 @@ import { PLOT_FILE } from "../tasks/finetune/output-folder.node.js";
 import type { EpochResult, Finetuning, TrainingPlan } from "../tasks/finetune/types.js";
 import { clock, percent } from "./amounts.js";
 import { type CommonOptions, positiveNumber, wholeNumber, withTaskOptions } from "./options.js";
+import { printable, printLine } from "./print.js";
 import { ProgressBar } from "./progress-bar.js";
 
 type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet" | "profile"> & { output: string };
@@ -35,7 +36,7 @@ export function finetuneCommand(signal: AbortSignal): Command {
     .option("--skip-invalid", "list and leave out the clips that cannot be used")
     .option("--seed <number>", "decides every random choice (default: 0)", wholeNumber(0, 2 ** 32))
     .option("--resume", "carry on from the checkpoint in the output folder")
-    .option("--overwrite", "replace a model or a run in the output folder")
+    .option("--overwrite", "replace a model or a run in the output folder, once this run has ended well")
     .action((dataset, options) => run(dataset, options, signal));
 }
 
@@ -51,8 +52,8 @@ async function run(
   function onStart(plan: TrainingPlan): void {
     bar.clear();
     // These are said even in a quiet run, since data is being left out.
-    for (const reason of plan.skipped) console.error(`Skipped: ${reason}`);
-    bar.note(describePlan(plan));
+    for (const reason of plan.skipped) printLine(`Skipped: ${reason}`);
+    bar.note(...describePlan(plan));
     heldOutClips = plan.heldOutClips;
     const startedAt = performance.now();
     remainingAfter = (step) =>
@@ -75,13 +76,13 @@ function describePlan({
   layers,
   steps,
   stepsDone,
-}: TrainingPlan): string {
+}: TrainingPlan): string[] {
   return [
     `Training on ${counted(clips, "clip")} (${clock(seconds)}) for ${counted(settings.epochs, "epoch")}, ${counted(steps, "step")}; measuring on ${heldOutClips}.`,
     `Frozen: ${settings.trainConvolutions ? "" : "the convolutions and "}${settings.freezeLayers} of ${layers} layers.`,
     ...(newTokens ? [describeVocabulary(newTokens)] : []),
     ...(stepsDone > 0 ? [`Resuming after step ${stepsDone}.`] : []),
-  ].join("\n");
+  ];
 }
 
 function describeVocabulary(tokens: readonly string[]): string {
@@ -100,7 +101,7 @@ function describeResult({ best, history: [before] }: Finetuning, output: string,
   const verdict =
     best.wer > before.wer ? "The model was better before. Try a lower --learning-rate, or more data.\n" : "";
   return (
-    `Saved epoch ${best.epoch} to ${output}, with a plot in ${PLOT_FILE}.\n` +
+    `Saved epoch ${best.epoch} to ${printable(output)}, with a plot in ${PLOT_FILE}.\n` +
     `Word error rate on ${counted(heldOutClips, "held-out clip")}: ${percent(before.wer)} before, ${percent(best.wer)} after.\n${verdict}`
   );
 }

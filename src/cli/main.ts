@@ -1,10 +1,11 @@
 #!/usr/bin/env node
-import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Command } from "commander";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { startEngine } from "../engine/client.js";
+import { readArguments } from "./arguments.js";
 import { EXIT } from "./exit.js";
+import { printable, printLine } from "./print.js";
 import { printProfile } from "./profile-table.js";
 
 const CLEAN_UP_MS = 500;
@@ -45,26 +46,32 @@ const { CommanderError, createCommand } = await import("commander");
 const program = createCommand("ossicle")
   .description("Speech to text from Hugging Face checkpoints.")
   .version(version)
+  .configureOutput({ outputError })
   .exitOverride();
 for (const name of isNamed ? [named] : Object.keys(COMMANDS))
-  program.addCommand((await COMMANDS[name]()).exitOverride());
+  program.addCommand((await COMMANDS[name]()).exitOverride().configureOutput({ outputError }));
 
 try {
-  await program.parseAsync(process.argv.map(asFileIfOne));
+  await program.parseAsync(readArguments());
 } catch (error) {
   process.exitCode = report(error);
 }
 await printProfile();
 
-/** A shell's `*.wav` can give a name that starts with a dash. No option has a dot. */
-function asFileIfOne(argument: string): string {
-  return /^-[^=]*\./.test(argument) && existsSync(argument) ? `./${argument}` : argument;
+/** Commander puts a suggestion on a line of its own. */
+function outputError(message: string, write: (text: string) => void): void {
+  write(
+    message
+      .split(/\n(?=\(Did you mean|$)/)
+      .map(printable)
+      .join("\n"),
+  );
 }
 
 function report(error: unknown): number {
   // Commander has printed its own message.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
   if (error instanceof OssicleError && error.code === "CANCELLED") return EXIT.interrupted;
-  console.error(`ossicle: ${messageOf(error)}`);
+  printLine(`ossicle: ${messageOf(error)}`);
   return EXIT.failure;
 }

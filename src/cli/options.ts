@@ -5,6 +5,7 @@ import { PRECISIONS, type Precision } from "../core/precision.js";
 import { DEVICES, type Device } from "../core/storage.js";
 import { MOST_THREADS, setThreads } from "../cpu/thread-count.js";
 import { DEFAULT_MODELS } from "../tasks/default-model.js";
+import { isEncoding } from "../text/decode-text.js";
 import { FORMATS, type Format, LONGEST_LINE } from "../text/formats.js";
 import { startProfile } from "./profile-table.js";
 
@@ -22,6 +23,7 @@ export interface CommonOptions {
   maxLineChars?: number;
   shard?: Shard;
   channel?: number;
+  encoding?: string;
   threads?: number;
   device?: Device;
   precision?: Precision;
@@ -56,6 +58,7 @@ export function withTaskOptions(command: Command): Command {
   return command
     .option("--model <name>", `a Hugging Face model name, or a folder (default: ${usual})`)
     .option("--channel <number>", "the channel to use, from 0 (default: a mix of all)", wholeNumber(0, 65_535))
+    .option("--encoding <name>", "of texts and tables, such as windows-1252 (default: utf-8)", encodingName)
     .option("--threads <number>", "how many threads to compute on", wholeNumber(1, MOST_THREADS))
     .addOption(new Option("--device <name>", "where the model runs (default: cpu)").choices(DEVICES))
     .option("--quiet", "show no progress")
@@ -104,6 +107,11 @@ function parseShard(text: string): Shard {
 export function languageTag(text: string): string {
   if (isLanguageTag(text)) return text;
   throw new InvalidArgumentError('Expected a tag such as "en" or "pt-BR".');
+}
+
+function encodingName(text: string): string {
+  if (isEncoding(text)) return text;
+  throw new InvalidArgumentError("Expected a name such as windows-1252, utf-16le or shift_jis.");
 }
 
 export function positiveNumber(text: string): number {

@@ -1,24 +1,29 @@
-import { fstatSync, type Stats } from "node:fs";
-import { access, chmod, constants, realpath, stat, writeFile } from "node:fs/promises";
+import { type BigIntStats, fstatSync } from "node:fs";
+import { access, chmod, constants, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { OssicleError } from "../core/errors.js";
-import { onFile, statIfPresent, writeWhole } from "../core/files.node.js";
+import { exactStats, onFile, realPath, statIfPresent, systemPath } from "../core/files.node.js";
+import { writeWhole } from "../core/write-whole.node.js";
 
 /** Writes results whole or not at all, never over an input, and over another file only if allowed. */
 export class OutputFiles {
+  /** Where names differ only in case, a disk may take two outputs for one. */
+  private readonly written = new Set<string>();
+
   private constructor(
-    /** By device and inode, so that no link or other spelling of a path gets past. */
-    private readonly inputs: ReadonlySet<string>,
+    private readonly inputs: ReadonlySet<string | undefined>,
     private readonly overwrite: boolean,
   ) {}
 
   static async protecting(inputs: readonly string[], overwrite = false): Promise<OutputFiles> {
-    const found = await Promise.all(inputs.map((input) => stat(input).catch(() => undefined)));
     // Standard input may be a file too.
-    return new OutputFiles(
-      new Set([fstatSync(0), ...found].filter((stats) => stats !== undefined).map(identity)),
-      overwrite,
-    );
+    const identities = [inodeOf(fstatSync(0, { bigint: true })), ...(await Promise.all(inputs.map(identityOf)))];
+    return new OutputFiles(new Set(identities.filter(Boolean)), overwrite);
+  }
+
+  /** Whether writing to `path` would replace a file. */
+  async holds(path: string): Promise<boolean> {
+    return Boolean((await statIfPresent(path))?.isFile());
   }
 
   /** Throws if `path` could not be written, so that no work is done for a result that would be lost. */
@@ -26,9 +31,11 @@ export class OutputFiles {
     const existing = await statIfPresent(path);
     if (existing?.isDirectory()) throw new OssicleError("FILE_ACCESS", `Cannot write ${path}: it is a folder.`);
     if (existing && !existing.isFile()) return;
-    if (existing && this.inputs.has(identity(existing))) {
+    const identity = existing && (await identityOf(path));
+    if (identity && this.inputs.has(identity))
       throw new OssicleError("FILE_ACCESS", `${path} is an input, and is never replaced. Write to another path.`);
-    }
+    if (identity && this.written.has(identity))
+      throw new OssicleError("FILE_ACCESS", `${path} has just been written under another name. Rename its input.`);
     if (existing && !this.overwrite)
       throw new OssicleError("FILE_EXISTS", `${path} exists. Pass --overwrite to replace it.`);
     await onFile("write", path, () => checkFolder(dirname(resolve(path))));
@@ -38,20 +45,27 @@ export class OutputFiles {
     await this.check(path);
     const existing = await statIfPresent(path);
     // Renaming would put a file in the place of a pipe or a device.
-    if (existing && !existing.isFile()) return onFile("write", path, () => writeFile(path, content));
-    await writeWhole(existing ? await realpath(path) : path, async (partial) => {
+    if (existing && !existing.isFile()) return onFile("write", path, () => writeFile(systemPath(path), content));
+    await writeWhole(existing ? await realPath(path) : path, async (partial) => {
       await writeFile(partial, content, { flush: true, mode: existing?.mode });
       if (existing) await chmod(partial, existing.mode);
     });
+    this.written.add((await identityOf(path)) ?? path);
   }
 }
 
 /** A folder that does not exist yet will be made in the nearest that does. */
 async function checkFolder(folder: string): Promise<void> {
   const existing = await statIfPresent(folder);
-  if (!existing) return checkFolder(dirname(folder));
-  if (!existing.isDirectory()) throw new Error(`${folder} is not a folder`);
-  await access(folder, constants.W_OK);
+  if (!existing && dirname(folder) !== folder) return checkFolder(dirname(folder));
+  if (!existing?.isDirectory()) throw new Error(`${folder} is not a folder`);
+  await access(systemPath(folder), constants.W_OK);
 }
 
-const identity = ({ dev, ino }: Stats): string => `${dev}:${ino}`;
+/** By device and inode, so that no link or other spelling of a path gets past. Some network drives have no inodes. */
+async function identityOf(path: string): Promise<string | undefined> {
+  const stats = await exactStats(path);
+  return stats && (inodeOf(stats) ?? realPath(path));
+}
+
+const inodeOf = ({ dev, ino }: BigIntStats): string | undefined => (ino === 0n ? undefined : `${dev}:${ino}`);

@@ -1,9 +1,9 @@
 /** Works out which recordings fall to a run, and where each one's results go. */
-import { join, parse, relative } from "node:path";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { statIfPresent } from "../core/files.node.js";
 import type { Format } from "../text/formats.js";
-import { type Inputs, STANDARD_INPUT } from "./inputs.js";
+import { type Inputs, nameBelow, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, formatForFile, impliedFormat, type Shard } from "./options.js";
 
 /** The formats in which several results can follow each other. */
@@ -22,6 +22,8 @@ export interface Item {
   /** Its path below the root, without the extension. */
   readonly name: string;
   readonly destinations: Destination[];
+  /** Another input whose results would have the same names. */
+  readonly rival?: string;
 }
 
 export interface Plan extends Pick<Inputs, "isBatch"> {
@@ -30,17 +32,18 @@ export interface Plan extends Pick<Inputs, "isBatch"> {
 
 export async function planRun(
   command: Command,
-  { inputs, root, isBatch }: Inputs,
+  { inputs, root, isBatch, suffixes }: Inputs,
   { format, output, shard }: CommonOptions,
   usual: Format,
 ): Promise<Plan> {
-  const plan = (destinationsOf: (input: string, name: string) => Destination[]): Plan => ({
+  const named = inputs.map((input, index) => {
+    const name = input === STANDARD_INPUT ? "stdin" : nameBelow(root, input);
+    return { input, index, name, stem: name + (suffixes?.[index] ?? "") };
+  });
+  const plan = (placesOf: (item: (typeof named)[number]) => Pick<Item, "destinations" | "rival">): Plan => ({
     items: inShard(
       shard,
-      inputs.map((input, index) => {
-        const { dir, name } = parse(input === STANDARD_INPUT ? "stdin" : relative(root, input));
-        return { input, index, name: join(dir, name), destinations: destinationsOf(input, join(dir, name)) };
-      }),
+      named.map((item) => ({ ...item, ...placesOf(item) })),
     ),
     isBatch,
   });
@@ -49,26 +52,26 @@ export async function planRun(
     if (formats.length > 1) command.error("error: several formats need --output with a folder");
     if (isBatch && !JOINABLE.includes(formats[0]))
       command.error(`error: ${formats[0]} for several recordings needs --output with a folder`);
-    return plan(() => [{ format: formats[0] }]);
+    return plan(() => ({ destinations: [{ format: formats[0] }] }));
   }
 
   const existing = await statIfPresent(output);
   const namesFolder = existing ? existing.isDirectory() : /[/\\]$/.test(output);
   if (!namesFolder && !isBatch && formats.length === 1) {
-    return plan(() => [{ format: formatForFile(command, output, format?.[0]), path: output }]);
+    return plan(() => ({ destinations: [{ format: formatForFile(command, output, format?.[0]), path: output }] }));
   }
   if (!namesFolder && (existing || impliedFormat(output))) {
     command.error(`error: for several inputs or formats, --output must be a folder, but ${output} names a file`);
   }
 
-  const owners = new Map<string, string>();
-  return plan((input, name) => {
-    const stem = join(output, name);
-    const owner = owners.get(stem);
-    if (owner) command.error(`error: ${owner} and ${input} would both be written to ${stem}.${formats[0]}; rename one`);
-    owners.set(stem, input);
-    return formats.map((each) => ({ format: each, path: `${stem}.${each === "textgrid" ? "TextGrid" : each}` }));
-  });
+  const [firsts, lasts] = [named.toReversed(), named].map((items) => new Map(items.map((item) => [item.stem, item])));
+  return plan((item) => ({
+    destinations: formats.map((each) => ({
+      format: each,
+      path: `${join(output, item.stem)}.${each === "textgrid" ? "TextGrid" : each}`,
+    })),
+    rival: [firsts, lasts].map((items) => items.get(item.stem)).find((other) => other !== item)?.input,
+  }));
 }
 
 /** Dealt out in the order of their names, which is the same on every machine, however a shell has listed them. */

@@ -1,5 +1,6 @@
 import type { Progress } from "../core/supervision.js";
 import { bytes, clock } from "./amounts.js";
+import { printable } from "./print.js";
 
 const LABELS = { check: "Checking", evaluate: "Evaluating", train: "Training" };
 const BAR_WIDTH = 24;
@@ -25,7 +26,7 @@ export class ProgressBar implements Disposable {
       this.note(`The hub has not sent ${file}. Asking again in ${Math.ceil(retrySeconds)} s.`);
       return;
     }
-    const label = { ...LABELS, download: `Downloading ${file}`, transcribe: this.subject }[stage];
+    const label = printable({ ...LABELS, download: `Downloading ${file}`, transcribe: this.subject }[stage]);
     let phase = this.phases.get(stage);
     if (phase?.label !== label || done === 0) {
       const isNew = phase?.label !== label;
@@ -45,10 +46,10 @@ export class ProgressBar implements Disposable {
     this.isDrawn = true;
   };
 
-  /** Prints a line that is not progress, unless the run is quiet. */
-  note(message: string): void {
+  /** Prints lines that are not progress, unless the run is quiet. */
+  note(...lines: string[]): void {
     this.clear();
-    if (!this.quiet) this.stream.write(`${message}\n`);
+    if (!this.quiet) this.stream.write(`${lines.map(printable).join("\n")}\n`);
   }
 
   clear(): void {

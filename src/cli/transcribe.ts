@@ -3,6 +3,7 @@ import { counted } from "../core/counted.js";
 import { transcribe } from "../tasks/transcribe/transcribe.js";
 import { runBatch } from "./batch.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
+import { asUsageError } from "./exit.js";
 import { findInputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
@@ -35,6 +36,7 @@ async function run(
     const transcript = await transcribe(audio, settings);
     await write(transcript);
     const { warnings } = transcript;
-    if (warnings.length > 0) bar.note(describeWarnings(`${input}: ${counted(warnings.length, "warning")}.`, warnings));
-  });
+    if (warnings.length > 0)
+      bar.note(...describeWarnings(`${input}: ${counted(warnings.length, "warning")}.`, warnings));
+  }).catch((error) => asUsageError(command, error));
 }

@@ -45,3 +45,10 @@ export function runsOf<Item>(items: readonly Item[], continues: (item: Item, bef
   }
   return runs;
 }
+
+/** The items of each key together, with the keys in the order of their first items. */
+export function groupedBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[] {
+  const groups = new Map(items.map((item): [unknown, Item[]] => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item))?.push(item);
+  return [...groups.values()].flat();
+}

@@ -1,10 +1,11 @@
-import { randomUUID } from "node:crypto";
-import type { Stats } from "node:fs";
-import { mkdir, rename, rm, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { isUtf8 } from "node:buffer";
+import type { BigIntStats, Stats } from "node:fs";
+import { realpath, stat } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { getSystemErrorMap } from "node:util";
 import { invalidArgument, messageOf, OssicleError } from "./errors.js";
+
+const [ESCAPED_BYTES, ESCAPED_BYTE] = [0xdc00, /[\udc80-\udcff]/u];
 
 /** Whether a file operation failed because nothing is at the path. */
 function isAbsent(error: unknown): boolean {
@@ -29,30 +30,33 @@ export async function onFile<Result>(action: string, path: string, work: () => P
   }
 }
 
-/**
- * Has `write` fill a file under another name, and then renames it, so that a file under its own name is always whole.
- */
-export function writeWhole(path: string, write: (partial: string) => Promise<void>): Promise<void> {
-  const partial = join(dirname(path), `.${randomUUID()}.incomplete`);
-  return onFile("write", path, async () => {
-    await mkdir(dirname(path), { recursive: true });
-    try {
-      await write(partial);
-      await rename(partial, path);
-    } finally {
-      await rm(partial, { force: true });
-    }
-  });
-}
-
-/** Whether a file name is one that `writeWhole` uses until it is done. */
-export function isIncomplete(name: string): boolean {
-  return /^\.[0-9a-f-]{36}\.incomplete$/.test(name);
-}
-
 /** `undefined` if nothing is at the path. */
 export function statIfPresent(path: string): Promise<Stats | undefined> {
-  return onFile("read", path, () => stat(path).catch(ifAbsent));
+  return onFile("read", path, () => stat(systemPath(path)).catch(ifAbsent));
+}
+
+/** With all 64 bits of the inode's number, and times in nanoseconds. */
+export function exactStats(path: string): Promise<BigIntStats | undefined> {
+  return stat(systemPath(path), { bigint: true }).catch(() => undefined);
+}
+
+/** Without links. */
+export async function realPath(path: string): Promise<string> {
+  return pathFromBytes(await realpath(systemPath(path), "buffer"));
+}
+
+/** On Linux a name is any bytes. As in Python's surrogateescape, lone surrogates stand for those of one not in UTF-8. */
+export function pathFromBytes(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  return String.fromCharCode(...Array.from(bytes, (byte) => (byte < 0x80 ? byte : ESCAPED_BYTES + byte)));
+}
+
+/** What to give the system for a path that may come from `pathFromBytes`. */
+export function systemPath(path: string): string | Buffer {
+  if (!ESCAPED_BYTE.test(path) || process.platform === "win32") return path;
+  const bytesOf = (character: string): Buffer =>
+    ESCAPED_BYTE.test(character) ? Buffer.of(character.charCodeAt(0) - ESCAPED_BYTES) : Buffer.from(character);
+  return Buffer.concat(Array.from(path, bytesOf));
 }
 
 export function pathOf(location: string | URL): string {

@@ -17,6 +17,8 @@ const GROWTH_PAGES = 2 ** 8;
  */
 const ALIGNMENT = 64;
 
+export const FULL_HEAP_ADVICE = "Free them with scope() or dispose(), or work in smaller pieces.";
+
 /** The shared memory that holds every CPU tensor of one thread. Only that thread allocates, and only between jobs. */
 export class Heap {
   readonly memory: WebAssembly.Memory;
@@ -59,7 +61,7 @@ export class Heap {
       throw new OssicleError(
         "OUT_OF_MEMORY",
         `The heap of ${megabytes(this.capacity)} has no room for ${megabytes(size)} more; tensors hold ` +
-          `${megabytes(memory().liveBytes)}. Free them with scope() or dispose(), or work in smaller pieces.`,
+          `${megabytes(memory().liveBytes)}. ${FULL_HEAP_ADVICE}`,
         { cause },
       );
     }

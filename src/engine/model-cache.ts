@@ -1,6 +1,9 @@
 import { openRepository } from "#host/checkpoint/open-repository";
+import type { Repository } from "../checkpoint/repository.js";
+import { sum } from "../core/arrays.js";
 import { type ErrorCode, OssicleError } from "../core/errors.js";
 import { type Supervision, throwIfCancelled, untilCancelled } from "../core/supervision.js";
+import { heap } from "../cpu/heap.js";
 import { type NgramData, NgramModel } from "../ctc/beam/ngram.js";
 import type { Gpu } from "../gpu/device.js";
 import { type LoadedModel, loadSpeechModel } from "../models/load.js";
@@ -8,32 +11,64 @@ import { openGpu } from "./open-gpu.js";
 import type { ModelKey, NamedModel } from "./protocol.js";
 
 const ACCESS_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "INVALID_ARGUMENT"];
+/** Some servers give a file a new date at each request. */
+const MOST_ATTEMPTS = 3;
+/** The rest is for the tasks' own work. */
+const BUDGET_SHARE_OF_HEAP = 0.5;
 
-type Label = string | number;
+/** A model stays in memory until all its leases are disposed of. */
+export interface Lease extends Disposable {
+  readonly model: LoadedModel;
+}
 
-/** The models that the engine holds. */
+interface Entry {
+  readonly id: string;
+  readonly repository: Repository;
+  /** It may since have failed. */
+  readonly gpu: Gpu | undefined;
+  readonly loading: Promise<LoadedModel>;
+  model?: LoadedModel;
+  bytes: number;
+  leases: number;
+  /** Whether it stays for the next task, because one has asked for it by name. */
+  isKept: boolean;
+}
+
+/** The models that the engine holds: each once, however it was named, and only while its files are unchanged. */
 export class ModelCache {
-  private readonly models = new Map<Label, Promise<LoadedModel>>();
-  /** The GPU that each model went to, which may since have failed. */
-  private readonly homes = new Map<Label, Gpu>();
+  /** The least recently used first. An entry that has been replaced lives on only in its leases. */
+  private readonly entries = new Map<string, Entry>();
+  /** By the key that `loadModel` was given. */
+  private readonly handles = new Map<number, Entry>();
   private lastLanguageModel: NgramModel | undefined;
 
-  load(label: Label, named: NamedModel, supervision: Supervision): Promise<LoadedModel> {
-    const loading = this.read(label, named, supervision).catch((error) => {
-      this.models.delete(label);
-      this.homes.delete(label);
-      // A code of its own, so that a run over many files does not take it for the fault of one.
-      throw ACCESS_ERRORS.includes(error.code) ? new OssicleError("MODEL_ACCESS", error.message) : error;
-    });
-    this.models.set(label, loading);
-    return loading;
+  /** To load a model, those that are idle are evicted until all fit `budget` bytes. */
+  constructor(private readonly budget = (): number => heap().capacity * BUDGET_SHARE_OF_HEAP) {}
+
+  async load(key: number, named: NamedModel, supervision: Supervision): Promise<LoadedModel> {
+    const entry = await this.acquire(named, supervision);
+    this.handles.set(key, entry);
+    return entry.loading;
   }
 
-  async unload(label: Label): Promise<void> {
-    const model = this.models.get(label);
-    this.models.delete(label);
-    this.homes.delete(label);
-    (await model)?.dispose();
+  unload(key: number): void {
+    const entry = this.handles.get(key);
+    this.handles.delete(key);
+    if (entry) this.release(entry);
+  }
+
+  async lease(key: ModelKey, supervision: Supervision): Promise<Lease> {
+    const entry = typeof key === "number" ? this.acquireHandle(key) : await this.acquire(key, supervision);
+    entry.isKept ||= typeof key !== "number";
+    return { model: await entry.loading, [Symbol.dispose]: () => this.release(entry) };
+  }
+
+  /** Evicts idle models until the rest take at most `bytes`. */
+  shrinkTo(bytes: number): void {
+    for (const entry of this.entries.values()) {
+      if (sum(Array.from(this.entries.values(), (each) => each.bytes)) <= bytes) return;
+      if (entry.leases === 0) this.drop(entry);
+    }
   }
 
   /** Indexing its words takes a while, so the last one is kept for the next recording. */
@@ -42,25 +77,81 @@ export class ModelCache {
     return this.lastLanguageModel;
   }
 
-  /** Loads a name that is not here yet, or that was lost with the GPU. */
-  async get(key: ModelKey, supervision: Supervision): Promise<LoadedModel> {
-    throwIfCancelled(supervision.signal);
-    const label = typeof key === "number" ? key : `${key.device} ${key.precision} ${key.name}`;
-    if (this.homes.get(label)?.faults.hasFailed) await this.unload(label);
-    const model = this.models.get(label);
-    // If another task's loading fails, perhaps because that task was cancelled, this one makes its own attempt.
-    if (model) return untilCancelled(model, supervision.signal).catch(() => this.get(key, supervision));
-    if (typeof key !== "number") return this.load(label, key, supervision);
-    throw new OssicleError("DISPOSED", "This model is no longer in memory. Load it again.");
+  private acquireHandle(key: number): Entry {
+    const entry = this.handles.get(key);
+    if (!entry || entry.gpu?.faults.hasFailed)
+      throw new OssicleError("DISPOSED", "This model is no longer in memory. Load it again.");
+    entry.leases++;
+    return entry;
   }
 
-  private async read(
-    label: Label,
-    { name, device, precision }: NamedModel,
+  private async acquire(named: NamedModel, supervision: Supervision): Promise<Entry> {
+    try {
+      for (let attempt = 1; ; attempt++) {
+        throwIfCancelled(supervision.signal);
+        const entry = await this.tryAcquiring(named, supervision, attempt < MOST_ATTEMPTS);
+        if (entry) return entry;
+      }
+    } catch (error) {
+      // A code of its own, so that a run over many files does not take it for the fault of one.
+      if (!(error instanceof OssicleError && ACCESS_ERRORS.includes(error.code))) throw error;
+      throw new OssicleError("MODEL_ACCESS", error.message);
+    }
+  }
+
+  /** `undefined` if the model was stale, or if another task failed to load it, perhaps by being cancelled. */
+  private async tryAcquiring(
+    named: NamedModel,
     supervision: Supervision,
-  ): Promise<LoadedModel> {
+    mayRetry: boolean,
+  ): Promise<Entry | undefined> {
     // A missing GPU is reported before a model is downloaded.
-    if (device === "gpu") this.homes.set(label, await openGpu());
-    return loadSpeechModel(await openRepository(name, supervision), { signal: supervision.signal, device, precision });
+    const gpu = named.device === "gpu" ? await openGpu() : undefined;
+    const repository = await openRepository(named.name, supervision);
+    const id = `${named.device} ${named.precision} ${await repository.identify()}`;
+    const entry = this.entries.get(id) ?? this.startLoading({ id, repository, gpu }, named, supervision);
+    this.entries.delete(id);
+    this.entries.set(id, entry);
+    entry.leases++;
+    const isOwn = entry.repository === repository;
+    try {
+      await (isOwn ? entry.loading : untilCancelled(entry.loading, supervision.signal));
+      // Also one that has just loaded, which might hold weights from before and after a change.
+      if (entry.gpu === gpu && !(mayRetry && (await entry.repository.hasChanged()))) return entry;
+      this.drop(entry);
+    } catch (error) {
+      if (isOwn) {
+        this.drop(entry);
+        throw error;
+      }
+    }
+    this.release(entry);
+    return undefined;
+  }
+
+  private startLoading(
+    source: Pick<Entry, "id" | "repository" | "gpu">,
+    { device, precision }: NamedModel,
+    { signal }: Supervision,
+  ): Entry {
+    const onSize = (bytes: number): void => {
+      entry.bytes = bytes;
+      this.shrinkTo(this.budget());
+    };
+    const loading = loadSpeechModel(source.repository, { signal, device, precision, onSize }).then((model) => {
+      entry.model = model;
+      return model;
+    });
+    const entry: Entry = { ...source, loading, bytes: 0, leases: 0, isKept: false };
+    return entry;
+  }
+
+  private release(entry: Entry): void {
+    if (--entry.leases === 0 && !(entry.isKept && this.entries.get(entry.id) === entry)) this.drop(entry);
+  }
+
+  private drop(entry: Entry): void {
+    if (this.entries.get(entry.id) === entry) this.entries.delete(entry.id);
+    if (entry.leases === 0) entry.model?.dispose();
   }
 }

@@ -22,7 +22,7 @@ export interface NamedModel {
   readonly precision: Precision;
 }
 
-/** A name, which the engine loads once and keeps, or the number of a model that `load` gave. */
+/** A name, which the engine loads once and keeps while there is room, or the number of a model that `load` gave. */
 export type ModelKey = NamedModel | number;
 
 export interface ModelInfo {

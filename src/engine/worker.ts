@@ -3,14 +3,24 @@
 import type { BirpcReturn } from "birpc";
 import { portToCaller } from "#host/engine/thread";
 import { receiveTrack } from "#host/media/receive";
+import { OssicleError } from "../core/errors.js";
 import { endProfile, startProfile } from "../core/profile.js";
 import { memory } from "../core/storage.js";
 import type { Progress } from "../core/supervision.js";
+import { FULL_HEAP_ADVICE } from "../cpu/heap.js";
 import { startThreads } from "../cpu/pool.js";
 import { setThreads } from "../cpu/thread-count.js";
 import type { Track } from "../media/track.js";
-import { ModelCache } from "./model-cache.js";
-import { type AudioInput, type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
+import type { LoadedModel } from "../models/load.js";
+import { type Lease, ModelCache } from "./model-cache.js";
+import {
+  type AudioInput,
+  type CallerCalls,
+  connect,
+  type EngineCalls,
+  type ModelKey,
+  type Ticket,
+} from "./protocol.js";
 
 /** A running job's line to its caller. */
 export interface JobContext {
@@ -18,6 +28,8 @@ export interface JobContext {
   readonly onProgress: (progress: Progress) => void;
   /** Stands for the caller's callback of this name. */
   callback(name: string): (event: unknown) => void;
+  /** The model stays in memory until the job ends. */
+  model(key: ModelKey): Promise<LoadedModel>;
 }
 
 export class EngineWorker<Calls extends object> {
@@ -48,13 +60,26 @@ export class EngineWorker<Calls extends object> {
   async run<Result>({ id, threads }: Ticket, work: (context: JobContext) => Promise<Result>): Promise<Result> {
     const callback = (name: string) => (event: unknown) => this.caller.notify.asEvent(id, name, event);
     const controller = new AbortController();
+    const supervision = { signal: controller.signal, onProgress: callback("onProgress") };
+    const leases: Lease[] = [];
+    const model = async (key: ModelKey): Promise<LoadedModel> => {
+      const lease = await this.models.lease(key, supervision);
+      leases.push(lease);
+      return lease.model;
+    };
     this.running.set(id, controller);
     try {
       setThreads(threads);
       startThreads();
-      return await work({ signal: controller.signal, onProgress: callback("onProgress"), callback });
+      return await work({ ...supervision, callback, model });
+    } catch (error) {
+      if (!(error instanceof OssicleError && error.code === "OUT_OF_MEMORY")) throw error;
+      // The caller has no hold on the engine's tensors.
+      const advice = "Choose a smaller model or the precision int8, or dispose of other models.";
+      throw new OssicleError(error.code, error.message.replace(FULL_HEAP_ADVICE, advice));
     } finally {
       this.running.delete(id);
+      for (const lease of leases) lease[Symbol.dispose]();
     }
   }
 

@@ -7,11 +7,9 @@ import { type Codec, DECODERS } from "./codecs.js";
 import type { Feed } from "./feed.js";
 import { oneFlacFile } from "./flac.js";
 import { wholeMatroska } from "./matroska.js";
-import { MP4_FRAMING } from "./mp4.js";
 import { decodePackets, silence } from "./packets.js";
 import { containerOf } from "./signatures.js";
 import { audioError, cutShort, ForeignAudio, type Sound, type Track } from "./track.js";
-import { checkWhole, type Framing, wholePieces } from "./whole.js";
 
 /** Those that usually hold AAC are for a browser's decoder, and in Node tell the codec and the length. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
@@ -25,8 +23,6 @@ const STREAM_PIECE_BYTES = 2 ** 14;
 interface Guard {
   /** Passes the bytes on, and throws at what the library would take for the end. */
   watch?(reader: ByteReader): AsyncGenerator<Uint8Array>;
-  /** Where lengths alone show a cut, a file need not be read through. */
-  readonly framing?: Framing;
   /** How much shorter than stated the sound may be. Matroska's length may be the picture's. */
   readonly slackSeconds?: number;
 }
@@ -34,7 +30,7 @@ interface Guard {
 const GUARDS: Readonly<Record<string, Guard>> = {
   flac: { watch: oneFlacFile, slackSeconds: 1e-6 },
   matroska: { watch: wholeMatroska },
-  mp4: { framing: MP4_FRAMING, slackSeconds: 0.5 },
+  mp4: { slackSeconds: 0.5 },
 };
 
 // It would warn of every codec that it lacks, even the picture's.
@@ -53,10 +49,9 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
   ) {
     throw new ForeignAudio(name, "it is a stream of MP4 that ends with its index");
   }
-  const { watch, framing, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
+  const { watch, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
   const canSeek = container !== "flac" && info.kind === "file";
-  if (canSeek) await checkWhole(reader.feed, info.size, framing);
-  const watched = framing && !canSeek ? wholePieces(reader, framing) : watch?.(reader);
+  const watched = watch?.(reader);
   const source = canSeek
     ? seekableSource(reader.feed, info.size)
     : sequentialSource(watched ?? reader.pieces(STREAM_PIECE_BYTES), container === "mp4");
@@ -64,10 +59,12 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
   try {
     const { track, index } = await mainTrackOf(name, input, container === "mp4");
     const codec = (await track.getCodec()) ?? "unknown";
-    const duration = (await track.getDurationFromMetadata()) ?? (canSeek ? await track.computeDuration() : undefined);
+    const end = (await track.getDurationFromMetadata()) ?? (canSeek ? await track.computeDuration() : undefined);
+    const origin = Math.max(await input.getFirstTimestamp(), 0);
+    const duration = end && Math.max(end - origin, 0);
     const sound = codec in DECODERS ? await decodePackets(track, codec as Codec) : await decodeWithHost(track);
     if (!sound) throw new ForeignAudio(name, `its codec (${codec}) is not built in`, { duration, track: index });
-    const lateness = (await track.getFirstTimestamp()) - Math.max(await input.getFirstTimestamp(), 0);
+    const lateness = (await track.getFirstTimestamp()) - origin;
 
     async function* blocks(decoded: Sound): AsyncGenerator<Float32Array[]> {
       let samples = 0;

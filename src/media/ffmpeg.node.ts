@@ -1,55 +1,54 @@
 /** Has the ffmpeg on the PATH turn a file's sound into a stream of WAV. */
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { messageOf, OssicleError } from "../core/errors.js";
-import { ascii, ByteReader } from "./byte-reader.js";
+import { OssicleError } from "../core/errors.js";
+import { ByteReader } from "./byte-reader.js";
 import { type Feed, streamFeed } from "./feed.js";
-import { framingOf, START_BYTES } from "./framing.js";
+import { EXTENT_OUTPUT, extentOf, HEADER_BYTES, readStated } from "./ffmpeg-duration.node.js";
+import { type Ffmpeg, startFfmpeg } from "./ffmpeg-process.node.js";
 import { containerOf } from "./signatures.js";
 import { audioError, cutShort, type ForeignAudio, type Track } from "./track.js";
 import { openWav } from "./wav.js";
-import { checkWhole, wholePieces } from "./whole.js";
 
-/** Only those that hold their own sound. A playlist in an upload could make ffmpeg read any file or address. */
-const FORMATS =
-  "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flv,matroska,mov,mpeg,mpegts,mxf,nistsphere,ogg,rm,voc,w64,wav,wv";
 /** Silence fills a late start and any gap, so that times are those of the picture. */
 const OUTPUT = "-af aresample=async=1:min_hard_comp=0.02:first_pts=0 -c:a pcm_f32le -f wav -".split(" ");
-/** In MPEG's streams, ffmpeg counts time from the earliest track that it uses. So it is given a use for the picture. */
-const NULL_OUTPUT = "-map 0:a:0 -map 0:v? -c copy -t 1 -f null -".split(" ");
-/** What ffmpeg's lines can mean. It may succeed after the first two kinds. */
+/**
+ * In MPEG's streams, ffmpeg counts time from the earliest track that it uses. So it is given a use for the picture, in a
+ * format that takes one without a keyframe.
+ */
+const PICTURE_OUTPUT = "-map 0:a:0 -map 0:v? -c copy -t 1 -f mpegts pipe:3".split(" ");
 const SIGNS = {
-  cut: /partial file|ended prematurely|moov atom not found|corrupt input packet|invalid PCM packet/i,
-  damage: /while decoding|packet to decoder|decoding error|corrupt decoded/i,
+  noIndex: /moov atom not found/,
   noAudio: /matches no streams/,
+  badPacket: /while decoding|packet to decoder|decoding error/i,
 };
-/** Written to a pipe, these end with a short packet that ffmpeg takes for a cut. */
-const OPEN_ENDED = /^(RIFF....WAVE|caff)/s;
+/** A capture starts and ends within packets, and a broadcast has flaws. These many hold about half a second. */
+const MOST_BAD_PACKETS = 20;
+/** How much shorter than stated a file may be. */
+const SLACK_SECONDS = 0.5;
 /** The part of ffmpeg, or the input, whose name starts a line. */
 const SPEAKER = /^(\[.*?\] |(file|pipe|cache):.*: )/;
 
-export async function openWithFfmpeg(
-  feed: Feed,
-  { problem, known: { duration, track = 0 } }: ForeignAudio,
-): Promise<Track> {
+export async function openWithFfmpeg(feed: Feed, foreign: ForeignAudio): Promise<Track> {
   const { info } = feed;
   const reader = new ByteReader(feed);
+  const header = await reader.peek(HEADER_BYTES);
+  const container = containerOf(header);
+  const { duration, track = 0 } = foreign.known;
+  const stated =
+    container === "mp4" ? { seconds: duration } : container === "mpeg" ? {} : await readStated(header, foreign);
+
   const path = info.kind === "file" ? info.path : undefined;
-  const header = await reader.peek(START_BYTES);
-  const framing = framingOf(header);
-  // An MP4 file was checked when its codec was looked up.
-  if (info.kind === "file" && containerOf(header) !== "mp4") await checkWhole(feed, info.size, framing);
-  const child = spawn("ffmpeg", optionsFor(path, header, track), { windowsHide: true });
-  await once(child, "spawn").catch((error) => {
-    const obstacle = error.code === "ENOENT" ? "is not on the PATH" : `does not start (${messageOf(error)})`;
-    throw audioError(
-      info.name,
-      `${problem}, so it needs ffmpeg, which ${obstacle}. Install it from ffmpeg.org or with your package manager`,
-    );
-  });
-  const outcome = outcomeOf(child, path ? [] : wholePieces(reader, framing), info.name, problem);
+  // An MP4 file may end with its index, so ffmpeg keeps a piped one on the disk.
+  const piped = container === "mp4" ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"] : ["-i", "pipe:0"];
+  const input = path ? ["file,pipe", "-i", `file:${path}`] : ["cache,pipe", ...piped];
+  const second = container === "mpeg" ? PICTURE_OUTPUT : stated.hasOtherTracks ? EXTENT_OUTPUT : [];
+  const options = ["-v", "repeat+error", "-protocol_whitelist", ...input, "-map", `0:a:${track}`, ...OUTPUT, ...second];
+  const child = await startFfmpeg(options, foreign);
+  const outcome = outcomeOf(child, path ? [] : reader.pieces(HEADER_BYTES), foreign);
+  const extent = extentOf(child.stdio[3] as Readable);
   const output = streamFeed(info.name, child.stdout);
 
   async function read(start: number, end: number): Promise<Uint8Array> {
@@ -60,56 +59,54 @@ export async function openWithFfmpeg(
     return piece;
   }
 
+  async function* checked({ blocks, sampleRate }: Track): AsyncGenerator<Float32Array[]> {
+    let seconds = 0;
+    for await (const block of blocks) {
+      seconds += block[0].length / sampleRate;
+      yield block;
+    }
+    if (stated.seconds && stated.seconds - Math.max(seconds, await extent) > SLACK_SECONDS)
+      throw cutShort(info.name, seconds, stated.seconds);
+  }
+
   function stop(): void {
     output[Symbol.dispose]();
     child.kill("SIGKILL");
   }
 
   try {
-    return { ...(await openWav(new ByteReader({ info: output.info, read }))), duration, [Symbol.dispose]: stop };
+    const wav = await openWav(new ByteReader({ info: output.info, read }));
+    return { ...wav, duration: duration ?? stated.seconds, blocks: checked(wav), [Symbol.dispose]: stop };
   } catch (error) {
     stop();
     throw error;
   }
 }
 
-function optionsFor(path: string | undefined, header: Uint8Array, track: number): string[] {
-  const container = containerOf(header);
-  // An MP4 file may end with its index, so ffmpeg keeps a piped one on the disk.
-  const piped = container === "mp4" ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"] : ["-i", "pipe:0"];
-  const input = path ? ["file", "-i", `file:${path}`] : ["cache,pipe", ...piped];
-  const options = ["-nostdin", "-v", "error", "-format_whitelist", FORMATS, "-protocol_whitelist", ...input];
-  const sound = [...options, "-map", `0:a:${track}`, ...OUTPUT];
-  // A broadcast has flaws that cost no sound, so there only sound that does not decode counts.
-  if (container === "mpeg") return [...sound, ...NULL_OUTPUT];
-  return OPEN_ENDED.test(ascii(header, 0, 12)) ? sound : [...sound, "-xerror"];
-}
-
 /** Gives ffmpeg its input, if it has no path for it, and tells in the end what went wrong. */
 async function outcomeOf(
-  child: ChildProcessWithoutNullStreams,
+  child: Ffmpeg,
   input: AsyncIterable<Uint8Array> | [],
-  name: string,
-  problem: string,
+  { fileName: name, problem }: ForeignAudio,
 ): Promise<OssicleError | undefined> {
-  const complaints: { [Kind in keyof typeof SIGNS | "last"]?: string } = {};
+  const counts = { noIndex: 0, noAudio: 0, badPacket: 0 };
+  let complaint: string | undefined;
   let failedRead: OssicleError | undefined;
   createInterface(child.stderr).on("line", (line) => {
-    complaints.last = line.replace(SPEAKER, "").trim() || complaints.last;
-    for (const kind of ["cut", "damage", "noAudio"] as const)
-      if (SIGNS[kind].test(line)) complaints[kind] ??= complaints.last;
+    complaint = line.replace(SPEAKER, "").trim() || complaint;
+    for (const kind of Object.keys(SIGNS) as (keyof typeof SIGNS)[]) if (SIGNS[kind].test(line)) counts[kind]++;
   });
   // Its own errors only mean that ffmpeg has stopped reading.
   pipeline(input, child.stdin).catch((error) => {
     if (error instanceof OssicleError) failedRead = error;
   });
   const [status, signal] = await once(child, "close");
+  complaint ??= `it ended with ${signal ?? status}`;
   if (failedRead) return failedRead;
-  const { cut, damage, noAudio, last = `it ended with ${signal ?? status}` } = complaints;
-  if (cut) return cutShort(name);
-  if (noAudio) return audioError(name, "it holds no audio");
-  if (status === 0 && !damage) return undefined;
-  if (!damage && !child.stdout.readableDidRead)
-    return audioError(name, `${problem}, and ffmpeg cannot read it (${last})`);
-  return audioError(name, `it is cut short or damaged (${damage ?? last}). To use the rest: ffmpeg -i INPUT rest.flac`);
+  if (counts.noIndex > 0) return audioError(name, "it is cut short, before its index");
+  if (counts.noAudio > 0) return audioError(name, "it holds no audio");
+  if (status === 0 && counts.badPacket <= MOST_BAD_PACKETS) return undefined;
+  if (counts.badPacket === 0 && !child.stdout.readableDidRead)
+    return audioError(name, `${problem}, and ffmpeg cannot read it (${complaint})`);
+  return audioError(name, `it is damaged (${complaint}). To use the rest: ffmpeg -i INPUT rest.flac`);
 }

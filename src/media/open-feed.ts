@@ -35,14 +35,15 @@ export async function openFileFeed(source: FileSource, content: string, signal?:
   if (source instanceof Uint8Array) return memoryFeed({ kind: "file", name, size: source.length }, source);
   // Not every browser can iterate over its own streams.
   if (source instanceof ReadableStream || Symbol.asyncIterator in Object(source))
-    return streamFeed(`${name} stream`, source);
+    return streamFeed(`${name} stream`, source, signal);
   const samples = content === "audio" ? "{ samples: Float32Array, sampleRate }, " : "";
   throw invalidArgument(`The ${content}`, `${samples}a path, URL, Blob, Uint8Array or async iterable of bytes`, source);
 }
 
-function memoryFeed(info: FeedInfo, bytes: Uint8Array): OpenFeed {
-  // A copy, since posting a view to the engine would clone all that lies behind it.
-  return { info, read: async (start, end) => new Uint8Array(bytes.subarray(start, end)), [Symbol.dispose]() {} };
+function memoryFeed(info: FeedInfo, source: Uint8Array): OpenFeed {
+  // The caller may reuse its buffer at once.
+  const bytes = new Uint8Array(source);
+  return { info, read: async (start, end) => bytes.slice(start, end), [Symbol.dispose]() {} };
 }
 
 export function checkAudio(audio: Audio): void {

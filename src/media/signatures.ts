@@ -5,13 +5,13 @@ const SIGNATURES = {
   flac: /^fLaC/,
   matroska: /^.E\xdf\xa3/s,
   mp4: /^....ftyp/s,
-  /** A program stream, or a transport stream's packets with or without their time codes. */
-  mpeg: /^(\0\0.\xba|(.{4})?G.{187,191}G.{187,191}G)/s,
   /** AVI, Flash and ASF. */
   other: /^(RIFF|FLV|0&\xb2u)/,
+  /** A program stream, or a transport stream's packets with or without time codes. A capture can start within one. */
+  mpeg: /^(\0\0.\xba|.{0,191}(G(.{187}G){4}|G(.{191}G){4}))/s,
 };
 
-export const SIGNATURE_BYTES = 400;
+export const SIGNATURE_BYTES = 1000;
 
 export function containerOf(start: Uint8Array): keyof typeof SIGNATURES | undefined {
   const text = ascii(start, 0, SIGNATURE_BYTES);

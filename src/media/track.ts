@@ -38,12 +38,12 @@ export function audioError(name: string, problem: string): OssicleError {
 /** Audio that is not damaged, as far as is known, but of a kind that Ossicle does not decode itself. */
 export class ForeignAudio extends OssicleError {
   constructor(
-    name: string,
+    readonly fileName: string,
     readonly problem: string,
     /** `track` counts among the file's sound tracks. */
     readonly known: { readonly duration?: number; readonly track?: number } = {},
   ) {
-    super("BAD_AUDIO", `Cannot read ${name}: ${problem}. Convert it: ffmpeg -i INPUT audio.flac.`);
+    super("BAD_AUDIO", `Cannot read ${fileName}: ${problem}. Convert it: ffmpeg -i INPUT audio.flac.`);
   }
 }
 

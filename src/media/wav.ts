@@ -15,7 +15,10 @@ const TAGS = { integer: 1, float: 3, aLaw: 6, muLaw: 7, extensible: 0xfffe } as 
 const BLOCK_BYTES = 2 ** 17;
 const MOST_HEADER_BYTES = 64;
 /** How far past the samples, and the tags that may follow them, another file's header is looked for. */
-const FOLLOWING_BYTES = 1024;
+const JOINED_BYTES = 1024;
+/** Less than this after the stated end is no word, and may be padding or a tag. */
+const LEAST_OVERRUN_SECONDS = 0.25;
+const MOST_FOLLOWING_BYTES = 2 ** 24;
 
 export function isWav(start: Uint8Array): boolean {
   return ["RIFF", "RIFX", "RF64", "BW64"].includes(ascii(start, 0)) && ascii(start, 8) === "WAVE";
@@ -35,19 +38,41 @@ export async function openWav(reader: ByteReader): Promise<Track> {
     throw cutShort(name, seconds(bytes), seconds(statedBytes));
   }
 
+  /** A recorder that is killed leaves the size that it last wrote. */
+  function goesOn(following: Uint8Array): boolean {
+    if (following.some((_, at) => at < JOINED_BYTES && isWav(following.subarray(at))))
+      throw joinedRecordings(name, "end to end");
+    return (
+      seconds(following.length) >= LEAST_OVERRUN_SECONDS &&
+      !isChunkOrTag(following.subarray(following[0] === 0 ? Number(statedBytes) % 2 : 0))
+    );
+  }
+
+  const followingBytes = Math.min(
+    Math.ceil(LEAST_OVERRUN_SECONDS * sampleRate) * frameBytes + JOINED_BYTES,
+    MOST_FOLLOWING_BYTES,
+  );
   async function* blocks(): AsyncGenerator<Float32Array[]> {
-    const start = reader.position;
-    for await (const bytes of reader.pieces(Math.ceil(BLOCK_BYTES / frameBytes) * frameBytes, statedBytes)) {
+    const [start, blockBytes] = [reader.position, Math.ceil(BLOCK_BYTES / frameBytes) * frameBytes];
+    const partialFrame = (statedBytes ?? 0) % frameBytes;
+    for await (const bytes of reader.pieces(blockBytes, statedBytes && statedBytes - partialFrame))
       yield deinterleave(bytes, format);
-    }
     checkWhole(reader.position - start);
-    const following = await reader.peek(FOLLOWING_BYTES);
-    if (following.some((_, at) => isWav(following.subarray(at)))) throw joinedRecordings(name, "end to end");
+    if (!goesOn((await reader.peek(partialFrame + followingBytes)).subarray(partialFrame))) return;
+    for await (const bytes of reader.pieces(blockBytes)) yield deinterleave(bytes, format);
   }
 
   checkWhole(available);
-  const bytes = statedBytes ?? available;
+  const end = reader.position + (statedBytes ?? 0);
+  const isAllSound =
+    statedBytes === undefined || (available !== undefined && goesOn(await reader.feed.read(end, end + followingBytes)));
+  const bytes = isAllSound ? available : statedBytes;
   return { name, sampleRate, channels, duration: bytes && seconds(bytes), blocks: blocks(), [Symbol.dispose]() {} };
+}
+
+/** A chunk has a name in letters, and a size that samples which spell one would not give. */
+function isChunkOrTag(bytes: Uint8Array): boolean {
+  return /^(ID3|TAG|APETAGEX|LYRICSBEGIN|[\w ]{4}...\0)/s.test(ascii(bytes, 0, 11));
 }
 
 /** Reads up to the first sample. */

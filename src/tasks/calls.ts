@@ -11,6 +11,8 @@ import type { FinetuneJob, Finetuning } from "./finetune/types.js";
 /** The options of `transcribe`, as plain data. */
 export interface Decoding extends Omit<BeamOptions, "lm">, ModelOptions {
   readonly language?: readonly string[];
+  /** Whether `language` has a use even if the model takes none. */
+  readonly namesReferenceLanguage?: boolean;
   readonly lm?: NgramData;
   readonly alignModel?: ModelKey;
   readonly speechDetection?: boolean;

@@ -1,18 +1,27 @@
-import { readDataset } from "#host/tasks/dataset";
+import { PartReader, readDataset } from "#host/tasks/dataset";
+import { groupedBy } from "../core/arrays.js";
 import { invalidArgument } from "../core/errors.js";
 import type { Progress } from "../core/supervision.js";
 import { callEngine } from "../engine/client.js";
 import { datasetError } from "../text/dataset-error.js";
+import { checkEncoding } from "../text/decode-text.js";
 import { type ErrorRates, normalisedWords, ratesOf } from "../text/error-rate.js";
+import { withoutNotes } from "../text/script.js";
 import type { TaskEngine } from "./calls.js";
 import { type TranscribeOptions, Transcriber } from "./transcribe/transcribe.js";
 
 /** The options of `evaluate`. */
-export type EvaluateOptions = Omit<TranscribeOptions, "onSegment">;
+export interface EvaluateOptions extends Omit<TranscribeOptions, "onSegment"> {
+  /** Of the dataset's table or transcripts, such as "windows-1252". The default is UTF-8, or what a byte-order mark says. */
+  encoding?: string;
+}
 
 /** One recording's errors. */
 export interface EvaluatedFile extends ErrorRates {
   file: string;
+  /** Present if the dataset names a part of the file. */
+  start?: number;
+  end?: number;
   reference: string;
   hypothesis: string;
 }
@@ -31,23 +40,32 @@ export interface Evaluation extends ErrorRates {
  */
 export async function evaluate(dataset: string | URL, options: EvaluateOptions = {}): Promise<Evaluation> {
   if (typeof dataset !== "string" && !(dataset instanceof URL)) throw invalidArgument("The dataset", "a path", dataset);
-  using transcriber = new Transcriber("evaluate", options);
-  const { examples } = await readDataset(dataset);
-  if (examples.every(({ text }) => normalisedWords(text).length === 0))
+  using transcriber = new Transcriber("evaluate", options, ["encoding"]);
+  const { encoding, channel, signal } = options;
+  checkEncoding("evaluate", encoding);
+  const { examples } = await readDataset(dataset, encoding);
+  if (examples.every(({ text }) => normalisedWords(withoutNotes(text)).length === 0))
     throw datasetError(String(dataset), "its transcripts hold no words");
-  const files: EvaluatedFile[] = [];
-  const report = (): unknown => options.onProgress?.({ stage: "evaluate", done: files.length, total: examples.length });
+  const files = new Array<EvaluatedFile>(examples.length);
+  let done = 0;
+  const report = (): unknown => options.onProgress?.({ stage: "evaluate", done, total: examples.length });
   const onProgress = (progress: Progress): unknown =>
-    progress.stage === "download"
-      ? options.onProgress?.(progress)
-      : files.length === 0 && progress.done === 0 && report();
+    progress.stage === "download" ? options.onProgress?.(progress) : done === 0 && progress.done === 0 && report();
 
-  for (const { path, text: reference } of examples) {
-    const { text: hypothesis, language } = await transcriber.transcribe(path, { onProgress });
+  using parts = new PartReader({ channel, signal });
+  for (const [index, example] of groupedBy([...examples.entries()], ([, { path }]) => path)) {
+    const [{ path, text: reference, part }, audio] = [example, await parts.read(example)];
+    const {
+      text: hypothesis,
+      duration,
+      language = transcriber.language?.[0],
+    } = await transcriber.transcribe(audio ?? path, { onProgress, channel: audio ? undefined : channel });
     const counts = await callEngine((engine: TaskEngine) =>
-      engine.countErrors(reference, hypothesis, options.translate ? "en" : language),
+      engine.countErrors(withoutNotes(reference), withoutNotes(hypothesis), options.translate ? "en" : language),
     );
-    files.push({ file: path, reference, hypothesis, ...ratesOf([counts]) });
+    const times = audio && part && { start: part.start, end: part.end < Infinity ? part.end : part.start + duration };
+    files[index] = { file: path, ...times, reference, hypothesis, ...ratesOf([counts]) };
+    done++;
     await report();
   }
   return { ...ratesOf(files), files };

@@ -1,4 +1,5 @@
 import { fullName } from "#host/checkpoint/model-name";
+import { withoutHubAddress } from "../checkpoint/hub/name.js";
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { invalidArgument, OssicleError } from "../core/errors.js";
 import { PRECISIONS, type Precision } from "../core/precision.js";
@@ -213,6 +214,7 @@ export function checkTaskOptions(task: string, options: LoadOptions, own: readon
 }
 
 export function nameOf(source: string | URL): string {
-  if (source instanceof URL || (typeof source === "string" && source !== "")) return fullName(String(source));
+  if (source instanceof URL || (typeof source === "string" && source !== ""))
+    return fullName(withoutHubAddress(String(source)));
   throw invalidArgument("The model", "a hub name, a folder, or what loadModel gave", source);
 }

@@ -15,7 +15,7 @@ console.error = () => {};
 const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
   frames: (ticket, key, audio, layer) =>
     engine.withAudio(ticket, audio, async (track, context) =>
-      framesOfTrack(asCtc(await engine.models.get(key, context), "Scoring frames"), track, layer, context.signal),
+      framesOfTrack(asCtc(await context.model(key), "Scoring frames"), track, layer, context.signal),
     ),
   detectSpeech: (ticket, audio) => engine.withAudio(ticket, audio, detectInTrack),
   transcribe: (ticket, key, audio, decoding) =>
@@ -23,19 +23,19 @@ const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
       transcribeTrack(engine.models, key, track, decoding, { ...context, onSegment: context.callback("onSegment") }),
     ),
   async align(ticket, key, audio, text, language) {
-    const [{ parseScript }, { alignTrack }] = await Promise.all([
-      import("../text/script.js"),
-      import("./align/align-track.js"),
-    ]);
-    const script = parseScript(text, language);
-    return engine.withAudio(ticket, audio, async (track, context) =>
-      alignTrack(asCtc(await engine.models.get(key, context), "Aligning"), track, script, language, context),
-    );
+    const { alignTrack } = await import("./align/align-track.js");
+    return engine.withAudio(ticket, audio, (track, context) => alignTrack(key, track, text, language, context));
   },
   finetune: (ticket, job) =>
-    engine.run(ticket, (context) =>
-      runFinetuning(job, { ...context, onStart: context.callback("onStart"), onEpoch: context.callback("onEpoch") }),
-    ),
+    engine.run(ticket, (context) => {
+      // How many layers can train depends on the memory that is free.
+      engine.models.shrinkTo(0);
+      return runFinetuning(job, {
+        ...context,
+        onStart: context.callback("onStart"),
+        onEpoch: context.callback("onEpoch"),
+      });
+    }),
   async countErrors(reference, hypothesis, language) {
     const { writtenOut } = await import("../text/reading/written-out.js");
     return countErrors(writtenOut(reference, language), writtenOut(hypothesis, language));

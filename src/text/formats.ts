@@ -1,16 +1,17 @@
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { invalidArgument } from "../core/errors.js";
+import { writeAss } from "./subtitles/ass.js";
 import { cuesOf } from "./subtitles/cues.js";
 import { writeSrt, writeVtt } from "./subtitles/write.js";
 import { writeTextGrid } from "./textgrid.js";
 import type { Transcript } from "./transcript.js";
 
 /** A way to write a transcript. */
-export type Format = "txt" | "json" | "srt" | "vtt" | "textgrid" | "ctm";
+export type Format = "txt" | "json" | "srt" | "vtt" | "ass" | "textgrid" | "ctm";
 
 /** The options of `formatTranscript`. */
 export interface FormatOptions {
-  /** The longest line of a cue in SRT and VTT. The default is 42. */
+  /** The longest line of a cue in subtitles. The default is 42. */
   maxLineChars?: number;
   /** The recording's name in CTM. The default is "audio". */
   name?: string;
@@ -23,6 +24,7 @@ const WRITERS: Readonly<Record<Format, (transcript: Transcript, options: Require
   json: (transcript) => `${JSON.stringify(transcript, undefined, 2)}\n`,
   srt: (transcript, { maxLineChars }) => writeSrt(cuesOf(transcript, maxLineChars)),
   vtt: (transcript, { maxLineChars }) => writeVtt(cuesOf(transcript, maxLineChars)),
+  ass: (transcript, { maxLineChars }) => writeAss(cuesOf(transcript, maxLineChars)),
   textgrid: writeTextGrid,
   ctm: writeCtm,
 };
@@ -48,7 +50,7 @@ export function formatTranscript(transcript: Transcript, format: Format, options
 
 /** White space parts the fields, and a line that starts with ";;" is a comment. */
 function writeCtm({ segments }: Transcript, { name }: Required<FormatOptions>): string {
-  const [recording, field] = [name.replaceAll(/\s|^;/g, "_"), (value: number): string => value.toFixed(3)];
+  const [recording, field] = [name.replaceAll(/[\s\p{Cc}]|^;/gu, "_"), (value: number): string => value.toFixed(3)];
   return segments
     .flatMap(({ words }) => words)
     .map(

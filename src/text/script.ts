@@ -3,6 +3,7 @@ import { invalidArgument, OssicleError } from "../core/errors.js";
 import { sentencesOf, type Token } from "./sentences.js";
 import { readSubtitles } from "./subtitles/read.js";
 import type { CueSource } from "./transcript.js";
+import { unreadFormatOf } from "./unread-formats.js";
 
 export interface ScriptWord extends Token {
   readonly text: string;
@@ -23,6 +24,9 @@ export interface Script {
 
 /** About 400 hours of speech. */
 export const MOST_CHARACTERS = 20_000_000;
+/** A longer text takes seconds to prepare, so it must not be more than some 70 times what the audio can hold. */
+export const LONG_TEXT_CHARACTERS = 1_000_000;
+const MOST_CHARACTERS_PER_SECOND = 1000;
 
 const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]/u;
@@ -32,6 +36,9 @@ const CLAUSE = /.{1,500}?(?:[。！？、，；][\p{Pe}\p{Pf}。！？]{0,8}|$)|
 const RUN = /\S+(?:(?<=\d)[\u00a0\u2009\u202f]\d{3}\S*){0,5}/g;
 const ASIDES = { prose: /\[[^[\]]{0,200}\]/g, cue: /\[[^[\]]{0,200}\]|\([^()]{0,200}\)/g };
 
+/** Without notes such as "[noise]", which nobody said. */
+export const withoutNotes = (text: string): string => text.replaceAll(ASIDES.prose, " ");
+
 /** The checks that take no time. */
 export function checkText(source: string): void {
   if (typeof source !== "string") throw invalidArgument("The text", "a string", source);
@@ -40,16 +47,24 @@ export function checkText(source: string): void {
   if (source.includes("\0")) throw textError("it holds NUL characters. Save it as plain UTF-8 text");
 }
 
-export function parseScript(source: string, language = "en"): Script {
+/** `seconds` is the length of the audio, if that is known. */
+export function parseScript(source: string, language = "en", seconds = Infinity): Script {
   checkText(source);
   const content = source.replace(/^\ufeff/, "").replaceAll(/\r\n?/g, "\n");
   const cues = readSubtitles(content);
+  const format = cues ? undefined : unreadFormatOf(content);
+  if (format) throw textError(`it is ${format}, which is not read. Convert it to plain text, SRT, VTT or ASS`);
+  const plain = cues?.map(({ text }) => text).join(" ") ?? content;
+  if (plain.length > Math.max(LONG_TEXT_CHARACTERS, MOST_CHARACTERS_PER_SECOND * seconds))
+    throw textError(
+      `it has ${plain.length} characters for ${Math.ceil(seconds)} s of audio. Give the part that is spoken`,
+    );
   const segmenter = new Intl.Segmenter(language, { granularity: "word" });
   const passages =
     cues?.map(({ text, cue }) => ({ text, cue, words: tokensOf(text, ASIDES.cue, segmenter) })) ??
     proseOf(content, language);
   if (passages.every(({ words }) => words.length === 0)) throw textError("it has no words");
-  return { text: collapsed(cues?.map(({ text }) => text).join(" ") ?? content), passages };
+  return { text: collapsed(plain), passages };
 }
 
 /** The sentences of a text that is known to be prose. */

@@ -2,53 +2,48 @@
 import { parse } from "csv-parse/sync";
 import { messageOf } from "../core/errors.js";
 import { datasetError } from "./dataset-error.js";
+import { EXPECTED_COLUMNS, keyOf, mainColumnsOf, type Row, rowsOf } from "./table-columns.js";
 
-export interface Row {
-  /** Counted from 1, as an editor shows it. */
-  readonly line: number;
-  readonly audio: string;
-  readonly text: string;
+interface Header {
+  readonly delimiter: string;
+  /** Of its line. */
+  readonly index: number;
+  readonly keys: readonly string[];
+  /** The positions of the audio and the text. */
+  readonly columns: readonly number[];
 }
 
-/** In order of preference, from audiofolder, NeMo and Common Voice. */
-const AUDIO_COLUMNS = ["file_name", "audio_filepath", "path", "audio", "file", "filename"];
-const TEXT_COLUMNS = ["transcription", "text", "sentence", "transcript"];
 const DELIMITERS = [",", ";", "\t"];
 /** Room for a title and notes above the header. */
 const HEADER_SEARCH_LINES = 20;
-
-const EXPECTED_COLUMNS = `an audio column (${AUDIO_COLUMNS.join(", ")}) and a text column (${TEXT_COLUMNS.join(", ")})`;
+const QUOTING = "Put the whole text in double quotes, and double those within it";
 
 export function parseTable(file: string, content: string): Row[] {
   const lines = content.split(/\r\n|\r|\n/);
   const header = findHeader(lines);
   if (!header) throw datasetError(file, `found no header with ${EXPECTED_COLUMNS}`);
-  const { delimiter, index, width, columns } = header;
+  const { delimiter, index, keys, columns } = header;
   const body = "\n".repeat(index + 1) + lines.slice(index + 1).join("\n");
 
-  return records(file, body, delimiter).map(({ cells, line }) => {
-    if (cells.slice(width).some(Boolean) || cells.length <= Math.max(...columns)) {
-      const advice =
-        cells.length > width && delimiter !== "\t" ? ". Put a text that holds the separator in double quotes" : "";
-      throw datasetError(file, `line ${line} has ${cells.length} cells, but the header has ${width}${advice}`);
+  const checked = records(file, body, delimiter).map(({ cells, line }) => {
+    if (swallowsRows(cells, header))
+      throw datasetError(file, `line ${line} opens a quotation that takes in the rows after it. ${QUOTING}`);
+    if (cells.slice(keys.length).some(Boolean) || cells.length <= Math.max(...columns)) {
+      const advice = cells.length > keys.length && delimiter !== "\t" ? `. ${QUOTING}` : "";
+      throw datasetError(file, `line ${line} has ${cells.length} cells, but the header has ${keys.length}${advice}`);
     }
-    return { line, audio: cells[columns[0]], text: cells[columns[1]] };
+    return { line, values: new Map(keys.map((key) => [key, cells[keys.indexOf(key)]])) };
   });
+  return rowsOf(file, checked, delimiter === ";");
 }
 
 export function parseJsonLines(file: string, content: string): Row[] {
-  return content.split(/\r\n|\r|\n/).flatMap((source, index) => {
+  const objects = content.split(/\r\n|\r|\n/).flatMap((source, index) => {
     if (source.trim() === "") return [];
-    const line = index + 1;
-    const record = parseObject(file, line, source);
-    const [audio, text] = findColumns(Object.keys(record))?.map((column) => Object.values(record)[column]) ?? [];
-    if (typeof audio !== "string" || typeof text !== "string") {
-      throw datasetError(file, `line ${line} needs strings in ${EXPECTED_COLUMNS}`);
-    }
-    if (record.offset)
-      throw datasetError(file, `line ${line} has an offset, but only whole files are read. Cut the clip out`);
-    return [{ line, audio, text }];
+    const entries = Object.entries(parseObject(file, index + 1, source));
+    return { line: index + 1, values: new Map(entries.map(([name, value]) => [keyOf(name), value])) };
   });
+  return rowsOf(file, objects);
 }
 
 function parseObject(file: string, line: number, source: string): Record<string, unknown> {
@@ -59,35 +54,32 @@ function parseObject(file: string, line: number, source: string): Record<string,
   }
 }
 
-function findHeader(
-  lines: readonly string[],
-): { delimiter: string; index: number; width: number; columns: number[] } | undefined {
+function findHeader(lines: readonly string[]): Header | undefined {
   for (const [index, line] of lines.slice(0, HEADER_SEARCH_LINES).entries()) {
     for (const delimiter of DELIMITERS) {
-      const names = line.split(delimiter).map(unquoted);
-      const columns = findColumns(names);
-      if (columns) return { delimiter, index, width: names.findLastIndex(Boolean) + 1, columns };
+      const keys = line.split(delimiter).map(keyOf);
+      const columns = mainColumnsOf(keys)?.map((key) => keys.indexOf(key));
+      const width = line.split(delimiter).findLastIndex((name) => unquoted(name) !== "") + 1;
+      if (columns) return { delimiter, index, keys: keys.slice(0, width), columns };
     }
   }
   return undefined;
 }
 
-/** The positions of the audio and the text. */
-function findColumns(names: readonly string[]): number[] | undefined {
-  const keys = names.map((name) =>
-    name
-      .trim()
-      .toLowerCase()
-      .replaceAll(/[\s-]+/g, "_"),
-  );
-  const chosen = [AUDIO_COLUMNS, TEXT_COLUMNS].map((choices) => choices.find((choice) => keys.includes(choice)));
-  return chosen.includes(undefined) ? undefined : chosen.map((name) => keys.indexOf(name as string));
+/** A cell may have several lines, but not with recordings where a row has them. */
+function swallowsRows(cells: readonly string[], { delimiter, columns: [audio, text] }: Header): boolean {
+  const extension = /\.\w{2,4}$/.exec(cells[audio] ?? "")?.[0] ?? ".wav";
+  const recording = `(\\${extension}|\\.(wav|flac|mp3|ogg|opus|m4a)) *`;
+  const row = new RegExp(audio < text ? `\\n.*${recording}${delimiter}` : `${recording}(${delimiter}.*)?\\n`, "i");
+  return cells.some((cell) => cell.includes(delimiter) && row.test(cell));
 }
 
+/** `line` is the first of a record's lines. */
 function records(file: string, body: string, delimiter: string): { cells: string[]; line: number }[] {
   // Common Voice leaves quotes unescaped in its tab-separated sentences, where an open one would swallow rows.
   const quote = delimiter === "\t" ? false : '"';
   const found: { cells: string[]; line: number }[] = [];
+  let line = 1;
   try {
     parse(body, {
       delimiter,
@@ -98,14 +90,19 @@ function records(file: string, body: string, delimiter: string): { cells: string
       trim: Boolean(quote),
       on_record(record, { lines }) {
         const cells = quote ? record : record.map(unquoted);
-        if (cells.some(Boolean)) found.push({ cells, line: lines });
+        if (cells.some(Boolean)) found.push({ cells, line });
+        line = lines + 1;
         return null;
       },
     });
-  } catch (error) {
-    throw datasetError(file, messageOf(error));
+  } catch {
+    throw datasetError(file, `line ${line} has a cell that starts with a quote but does not end with one. ${QUOTING}`);
   }
   return found;
 }
 
-const unquoted = (cell: string): string => cell.trim().replace(/^"(.*)"$/, "$1");
+/** Only as a spreadsheet quotes a cell. */
+function unquoted(cell: string): string {
+  const inner = /^"(.*)"$/s.exec(cell.trim())?.[1];
+  return inner === undefined || inner.replaceAll('""', "").includes('"') ? cell.trim() : inner.replaceAll('""', '"');
+}

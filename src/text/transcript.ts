@@ -38,14 +38,14 @@ export interface Segment {
 
 /** A cue as its file had it, so that it can be written again with new times. */
 export interface CueSource {
-  format: "srt" | "vtt";
+  format: "srt" | "vtt" | "ass";
   /** Its text, with its tags. */
   markup: string;
-  /** In VTT, what stands above its times: its name, notes and styles, and for the first cue the header. */
+  /** In VTT and ASS, what stands above its times: its name, notes and styles, and for the first cue the header. */
   lead?: string;
-  /** In VTT, the notes after the last cue. */
+  /** In VTT and ASS, what comes after the last cue. */
   tail?: string;
-  /** What follows its times, such as a position. */
+  /** What follows its times, such as a position. In ASS, its other fields, with "Start" and "End" for the times. */
   settings?: string;
 }
 
@@ -82,6 +82,21 @@ export const isWithin = (span: Span, { start, end }: Span): boolean => middleOf(
 
 export function shifted<Timed extends Span>(timed: Timed, seconds: number): Timed {
   return { ...timed, start: timed.start + seconds, end: timed.end + seconds };
+}
+
+/** With the times of a recording in which this one starts at `seconds`. */
+export function shiftedTranscript(transcript: Transcript, seconds: number): Transcript {
+  const moved = <Timed extends Span>(timed: Timed): Timed => ({
+    ...timed,
+    start: rounded(timed.start + seconds),
+    end: rounded(timed.end + seconds),
+  });
+  return {
+    ...transcript,
+    duration: rounded(transcript.duration + seconds),
+    segments: transcript.segments.map((segment) => ({ ...moved(segment), words: segment.words.map(moved) })),
+    warnings: transcript.warnings.map(moved),
+  };
 }
 
 /** Its score is the mean over `scored`. */

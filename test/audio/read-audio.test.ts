@@ -1,4 +1,5 @@
 import { createReadStream, readFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { readAudio, streamAudio } from "ossicle/audio";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -179,4 +180,15 @@ test.each([
   vi.stubEnv("PATH", temporaryFolder());
   onTestFinished(() => vi.unstubAllEnvs());
   await expect(readAudio(source()).then(() => "read")).rejects.toEqual(failure(code, message));
+});
+
+test("a WAV file is read past the size that its header states, but not into a tag", async () => {
+  const samples = Float32Array.from({ length: 8 * 8000 }, (_, index) => Math.round(9999 * Math.sin(index)) / 32_768);
+  const whole = wavOf([samples], 8000);
+  const stale = Buffer.concat([wavOf([samples.subarray(0, 2 * 8000)], 8000).subarray(0, 44), whole.subarray(44)]);
+  const tagged = ["LIST\x10\x27\0\0", "ID3\x04"].map((start) =>
+    Buffer.concat([whole, Buffer.from(start), Buffer.alloc(10_000, 7)]),
+  );
+  for (const bytes of [stale, ...tagged])
+    for (const source of [bytes, Readable.from([bytes])]) expectClose((await readAudio(source)).samples, samples, 0);
 });

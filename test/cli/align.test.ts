@@ -80,12 +80,14 @@ test.each([
   ["align a.wav a.txt --language English", 2, /tag/],
   ["align a.wav a.txt --output a.json --plot ./a.json", 2, /same file/],
   ["align a.wav b.txt", 1, /b.txt: no such file/],
-  ["align a.wav latin.txt", 1, /not UTF-8/],
+  ["align a.wav latin.txt", 1, /not UTF-8.*--encoding/],
   ["align a.wav a.txt --output a.txt --overwrite", 1, /is an input/],
   ["align a.wav a.txt --plot latin.txt", 1, /exists/],
   ["transcribe a.wav --lm-weight 1", 2, /need --lm/],
   ["transcribe a.wav --lm a.txt", 1, /not an ARPA/],
   ["transcribe a.wav --hotwords names.txt", 1, /names.txt: no such file/],
+  ["transcribe a.wav --hotwords lists/names.csv", 1, /names.csv: no such file/],
+  ["align a.wav a.txt --encoding klingon", 2, /windows-1252/],
   ["evaluate . --output a.srt", 2, /txt or json/],
 ])("%s is refused", async (line, status, message) => {
   put("latin.txt", Buffer.from("café", "latin1"));
@@ -119,6 +121,8 @@ test.each([
   ["WE HEAR YOUR OWN VOICE", "We hear your voice.", []],
   ["AND WE HEAR YOUR VOICE", "We hear your voice.", []],
   ["IT WAS MINUS FIVE", "It was -5.", ["It was minus five"]],
+  ["THIS IS YOUR COMPUTER", "@This is your computer+.", ["This is your computer"]],
+  ["MAIL ME AT HOME", "Mail me @home.", ["Mail me at home."]],
   ["WE HEAR 1 YOUR VOICE", "We hear.[1] [Music] ♪ Your voice ♪", ["We hear.", "Your voice"]],
 ])("the clips of %s as %s", (speech, text, clips) => {
   expect(chooseClips(alignSpoken(speech, text)).map((clip) => clip.text)).toEqual(clips);
@@ -138,4 +142,40 @@ test("clips are cut to the sample, however the recording comes", async () => {
   const cut = [];
   for await (const clip of cutClips(pieces(), clips)) cut.push(clip.samples);
   expect(cut).toEqual(clips.map(({ start, end }) => samples.slice(Math.round(start * 10), Math.round(end * 10))));
+});
+
+test("a text of other audio replaces nothing, and fails again in the next run over a dataset", async () => {
+  put("a.wav", wavOf([new Float32Array(48_000)], 16_000));
+  for (const name of ["old.srt", "old.html"]) put(name, "precious");
+  expect((await run("align a.wav a.txt --output old.srt --plot old.html --overwrite")).status).toBe(1);
+  expect([read("old.srt"), read("old.html")]).toEqual(["precious", "precious"]);
+  for (const _ of ["first", "second"]) expect((await run("align . --output out")).status).toBe(1);
+});
+
+test("a text in UTF-16 or a named encoding gives the plain one's result", async () => {
+  const text = `${TEXT} café €`;
+  put("a.txt", text);
+  put("le.txt", Buffer.from(`\ufeff${text}`, "utf16le"));
+  put("be.txt", Buffer.from(`\ufeff${text}`, "utf16le").swap16());
+  put("ansi.txt", Buffer.from(text.replace("€", "\x80"), "latin1"));
+  const lines = ["a.txt", "le.txt", "be.txt --encoding shift_jis", "ansi.txt --encoding windows-1252"];
+  const results = await Promise.all(lines.map((line) => run(`align a.wav ${line}`)));
+  expect(results.map(({ stdout }) => JSON.parse(stdout).text)).toEqual(lines.map(() => text));
+});
+
+test("the parts of a recording are aligned each by itself, in the recording's times", async () => {
+  const { samples } = await readAudio(WAV);
+  put("long.wav", wavOf([[...new Float32Array(32_000), ...samples, ...samples]], 16_000));
+  put("metadata.csv", `file_name,text,start,end\nlong.wav,${TEXT},2,5\na.wav,${TEXT},,\nlong.wav,${TEXT},5,8\n`);
+  expect((await run("align . --output out")).status).toBe(0);
+  const starts = (name) => JSON.parse(read(`out/${name}.json`)).segments[0].words.map(({ start }) => start);
+  for (const [name, offset] of [
+    ["long_2-5", 2],
+    ["long_5-8", 5],
+  ])
+    expectClose(
+      starts(name),
+      starts("a").map((start) => start + offset),
+      0.0011,
+    );
 });

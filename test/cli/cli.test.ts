@@ -79,7 +79,7 @@ test("a folder is mirrored, past a bad file, and what exists is skipped", async 
   expect(read("out/deep/c.v2.txt")).toBe(`${TEXT}\n`);
   expect(await run("transcribe in/deep --output out/deep")).toMatchObject({
     status: 0,
-    stderr: "Skipped what exists: out/deep/c.v2.txt. Pass --overwrite to write it again.\n",
+    stderr: "Skipped what exists, 1 file: out/deep/c.v2.txt. Pass --overwrite to write it again.\n",
   });
 });
 
@@ -146,7 +146,6 @@ test.each([
   "transcribe a.wav --format txt,json",
   "transcribe a.wav --format json --output a.txt",
   "transcribe a.wav --threads 0",
-  "transcribe a.wav a.flac --output out",
   "transcribe a.wav --shard 4/3",
   "transcribe a.wav --shard 0/0",
   "translate a.wav",

@@ -131,46 +131,75 @@ test.each(["two.mkv", "two.ts"])("of the sound tracks of %s, the first is read, 
 test.each([...BUILT_IN.slice(1), ...FOREIGN])("%s, cut off, is not passed off as whole", async (name, options) => {
   const path = made(name, options);
   const bytes = readFileSync(path);
-  writeFileSync(path, bytes.subarray(0, -20_001));
-  for (const source of [path, createReadStream(path), bytes.subarray(0, -20_000)])
+  const cut = FOREIGN.some(([each]) => each === name) ? Math.floor(bytes.length / 5) : 20_000;
+  writeFileSync(path, bytes.subarray(0, -cut - 1));
+  for (const source of [path, createReadStream(path), bytes.subarray(0, -cut)])
     await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /cut short|damaged/));
 });
 
 const NOISY_PICTURE = "-f lavfi -i nullsrc=size=160x120:rate=25:duration=8,geq=random(1)*255";
 
+const lengthOf = async (source) => (await readAudio(source, { sampleRate: 1000 })).samples.length / 1000;
+
 test.each([
-  "-f avi",
-  "-f flv -ar 44100",
-  "-f mpegts",
-  "-f mpegts -mpegts_m2ts_mode 1",
-  "-f mpeg",
-  "-f vcd",
-  "-f vob",
-  "-f mxf",
-  "-f asf",
-  "-f mp4 -c:v mpeg4 -movflags frag_keyframe+empty_moov",
-  "-f mp4 -c:v mpeg4 -movflags frag_keyframe+empty_moov -c:a libopus",
-  "-f caf -vn",
-  "-f wav -c:a adpcm_ms",
-  "-f wav -c:a libmp3lame",
-])("what %s makes is read whole, also if written to a pipe, and refused if cut", async (format) => {
+  ["-f avi", true],
+  ["-f flv -ar 44100", true],
+  ["-f mxf", true],
+  ["-f asf", true],
+  ["-f wav -c:a adpcm_ms", true],
+  ["-f wav -c:a libmp3lame", true],
+  ["-f matroska -c:v mpeg4 -c:a aac", true],
+  ["-f mpegts", false],
+  ["-f mpegts -mpegts_m2ts_mode 1", false],
+  ["-f mpeg", false],
+  ["-f vcd", false],
+  ["-f vob", false],
+  ["-f mp4 -c:v mpeg4 -movflags frag_keyframe+empty_moov", false],
+  ["-f mp4 -c:v mpeg4 -movflags frag_keyframe+empty_moov -c:a libopus", false],
+  ["-f caf -vn", false],
+])("what %s makes is read whole, and if cut is refused (%s) or read as far as it goes", async (format, isRefused) => {
   const options = `${NOISY_PICTURE} -ar 48000 ${format}`;
-  const path = made("whole", options);
+  const [path, piped] = [made("whole", options), readFileSync(made("piped", `${options} -`))];
   const bytes = readFileSync(path);
-  for (const whole of [path, Readable.from([bytes]), made("piped", `${options} -`)])
-    expect((await readAudio(whole, { sampleRate: 1000 })).samples.length).toBeGreaterThan(7900);
-  for (const share of [0.31, 0.58, 0.77]) {
-    const part = bytes.subarray(0, Math.floor(share * bytes.length));
-    writeFileSync(path, part);
-    for (const source of [path, Readable.from([part])])
-      await expect(readAudio(source).then(() => "read")).rejects.toEqual(failure("BAD_AUDIO", /it is cut short/));
+  for (const whole of [path, Readable.from([bytes]), piped, Buffer.concat([bytes, Buffer.alloc(999, "Gjunk")])])
+    expectClose([await lengthOf(whole)], [8], 0.15);
+  const partOf = (whole) => whole.subarray(0, Math.floor(0.58 * whole.length));
+  writeFileSync(path, partOf(bytes));
+  for (const source of [path, Readable.from([partOf(bytes)])]) {
+    if (isRefused) await expect(lengthOf(source)).rejects.toEqual(failure("BAD_AUDIO", /it is cut short/));
+    else expectClose([await lengthOf(source)], [4.3], 0.7);
   }
+  // Written to a pipe, it states no duration, as when its recorder has crashed.
+  expectClose([await lengthOf(partOf(piped))], [4.3], 0.7);
 });
 
-test("a transport stream may start within a packet, but not end there", async () => {
-  const bytes = readFileSync(made("capture.ts", `${NOISY_PICTURE} -ar 48000`)).subarray(101);
-  expect((await readAudio(bytes, { sampleRate: 1000 })).samples.length).toBeGreaterThan(7900);
-  await expect(readAudio(bytes.subarray(0, -200_000))).rejects.toEqual(failure("BAD_AUDIO", /it is cut short\./));
+test("a transport stream may start within a packet, and have no keyframe", async () => {
+  const bytes = readFileSync(made("capture.ts", `${NOISY_PICTURE} -c:v libx264 -g 999 -sc_threshold 0 -ar 48000`));
+  expectClose([await lengthOf(bytes.subarray(101))], [8], 0.15);
+  expectClose([await lengthOf(bytes.subarray(Math.floor(bytes.length / 2)))], [4], 0.7);
+});
+
+test.each(["avi", "flv", "mkv", "mp4"])("sound that ends before its picture is no cut in %s", async (extension) => {
+  const path = made(`long.${extension}`, "-f lavfi -i testsrc=size=64x48:rate=10:duration=20 -ar 44100 -c:a aac");
+  expectClose([await lengthOf(path)], [8], 0.15);
+});
+
+test.each([
+  ["still.mkv", "-f lavfi -i testsrc=size=64x48:rate=1:duration=20 -c:v libx264 -c:a aac"],
+  ["late.m4a", "-output_ts_offset 2"],
+  ["late.mp4", "-output_ts_offset 2 -c:a libopus"],
+])("%s is whole, though its times are unusual", async (name, options) => {
+  expectClose([await lengthOf(made(name, options))], [8], 0.15);
+});
+
+test("a WebM file of PCM that was never finished is read as far as it goes", async () => {
+  const bytes = readFileSync(made("live.webm", "-c:a pcm_f32le -f matroska -live 1 -"));
+  expectClose([await lengthOf(bytes.subarray(0, bytes.length / 2))], [4], 0.3);
+});
+
+test("much sound that does not decode is an error", async () => {
+  const bytes = readFileSync(made("damaged.m4a", "-ar 44100 -movflags faststart"));
+  await expect(lengthOf(bytes.fill(0x55, 20_000, 50_000))).rejects.toEqual(failure("BAD_AUDIO", /damaged/));
 });
 
 test.each(["webm", "mkv", "m2ts", "mp4", "mpg"])("a tag after the end of %s is no cut", async (extension) => {

@@ -1,10 +1,11 @@
-import { readdirSync, readFileSync, readlinkSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { request as forward } from "node:http";
 import { join } from "node:path";
 import { loadModel } from "ossicle";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { failure } from "../support/check.ts";
-import { ossicle } from "../support/command.ts";
-import { SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { node, ossicle } from "../support/command.ts";
+import { projectPath, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
 import { COMMIT, listen, sha256, startHub } from "../support/hub.ts";
 
 const WEIGHTS = readFileSync(join(TINY_MODEL, "model.safetensors"));
@@ -23,7 +24,15 @@ async function useHub(options) {
 beforeEach(() => {
   home = temporaryFolder();
   vi.stubEnv("HF_HOME", home);
-  for (const name of ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE"])
+  for (const name of [
+    "HF_HUB_CACHE",
+    "HUGGINGFACE_HUB_CACHE",
+    "HF_TOKEN",
+    "HF_TOKEN_PATH",
+    "HF_HUB_OFFLINE",
+    "NO_PROXY",
+    "no_proxy",
+  ])
     vi.stubEnv(name, "");
 });
 afterEach(() => vi.unstubAllEnvs());
@@ -79,22 +88,25 @@ test("deleting the file that the message names repairs a damaged cache", async (
   await expect(loadOnce()).resolves.toBeUndefined();
 });
 
-test("HF_HUB_OFFLINE makes no request", async () => {
+test.each(["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"])("%s makes no request", async (variable) => {
   const hub = await useHub();
-  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  vi.stubEnv(variable, "1");
   await expect(loadOnce()).rejects.toEqual(failure("NETWORK", /HF_HUB_OFFLINE/));
   expect(hub.requests).toEqual([]);
 });
 
-test("HF_TOKEN opens a private model, and goes to the hub alone", async () => {
-  const hub = await useHub({ token: "secret" });
-  await expect(loadOnce()).rejects.toEqual(failure("MODEL_NOT_FOUND", /HF_TOKEN/));
-  vi.stubEnv("HF_TOKEN", "secret");
-  await loadOnce();
-  expect(hub.requests.filter(({ host }) => host === "storage")).toEqual([
-    { host: "storage", authorization: undefined },
-  ]);
-});
+test.each(["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"])(
+  "%s opens a private model, and goes to the hub alone",
+  async (name) => {
+    const hub = await useHub({ token: "secret" });
+    await expect(loadOnce()).rejects.toEqual(failure("MODEL_NOT_FOUND", /HF_TOKEN/));
+    vi.stubEnv(name, "secret");
+    await loadOnce();
+    expect(hub.requests.filter(({ host }) => host === "storage")).toEqual([
+      { host: "storage", authorization: undefined },
+    ]);
+  },
+);
 
 test("a token that was saved for Hugging Face does not go to a mirror", async () => {
   const hub = await useHub();
@@ -223,4 +235,132 @@ test.each([
     stdout: "",
     stderr: expect.stringMatching(line),
   });
+});
+
+test("a token that has expired does not close a public model", async () => {
+  await useHub({ interfere: (response, _, { headers }) => headers.authorization && response.writeHead(401).end() });
+  vi.stubEnv("HF_TOKEN", "expired");
+  await expect(loadOnce()).resolves.toBeUndefined();
+});
+
+test("a revision has a ref of its own, and a hub address is a name", async () => {
+  await useHub({ revision: "refs%2Fpr%2F1" });
+  await expect(loadOnce()).rejects.toEqual(failure("MODEL_NOT_FOUND"));
+  await loadOnce({}, "test/tiny@refs/pr/1");
+  expect(readFileSync(cached("refs/refs/pr/1"), "utf8")).toBe(COMMIT);
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  for (const name of [`test/tiny@${COMMIT}`, "https://huggingface.co/test/tiny/tree/refs%2Fpr%2F1"])
+    await loadOnce({}, name);
+  await expect(loadOnce({}, "test/tiny@../../x")).rejects.toEqual(failure("MODEL_NOT_FOUND", /neither a folder/));
+});
+
+test("a 404 that is not the hub's own is asked again, and never remembered", async () => {
+  let refusals = 1;
+  const interfere = (response, _, { url }) =>
+    url.endsWith("tokenizer_config.json") && refusals-- > 0 && response.writeHead(404).end();
+  await useHub({ interfere });
+  const path = cached("snapshots", COMMIT, "tokenizer_config.json");
+  await loadOnce();
+  rmSync(path);
+  refusals = 2;
+  await loadOnce();
+  expect(existsSync(path)).toBe(false);
+  await loadOnce();
+  expect(existsSync(path)).toBe(true);
+});
+
+test.each(["processor_config.json", "tokenizer_config.json"])(
+  "offline, a cache that has lost %s is an error",
+  async (name) => {
+    await useHub();
+    await loadOnce();
+    rmSync(cached("snapshots", COMMIT, name));
+    vi.stubEnv("HF_HUB_OFFLINE", "1");
+    await expect(loadOnce()).rejects.toEqual(failure("NETWORK", new RegExp(`lacks ${name}`)));
+  },
+);
+
+test("a proxy is used, unless NO_PROXY names the hub", async () => {
+  const [hub, passed] = [await useHub(), []];
+  const proxy = await listen((request, response) => {
+    passed.push(request.url);
+    const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    request.pipe(forward(request.url, { method: request.method, headers: request.headers }, relay));
+  });
+  proxy.server.on(
+    "connect",
+    ({ url }, socket) => passed.push(`CONNECT ${url}`) && socket.end("HTTP/1.1 403 No\r\n\r\n"),
+  );
+  vi.stubEnv("HTTP_PROXY", proxy.url);
+  await loadOnce();
+  expect(passed.splice(0)).toHaveLength(hub.requests.length);
+
+  rmSync(cached(), { recursive: true });
+  vi.stubEnv("NO_PROXY", "127.0.0.1");
+  await loadOnce();
+  expect(passed).toEqual([]);
+
+  rmSync(cached(), { recursive: true });
+  for (const [name, value] of Object.entries({
+    NO_PROXY: "",
+    HTTPS_PROXY: proxy.url.replace("http://", "me:secret@"),
+    HF_ENDPOINT: hub.url.replace("http", "https"),
+  }))
+    vi.stubEnv(name, value);
+  await expect(loadOnce()).rejects.toEqual(failure("NETWORK", /^(?!.*secret)/));
+  expect(passed).toEqual([hub.url.replace("http://", "CONNECT ")]);
+});
+
+test("what a killed download left is removed by the next", async () => {
+  let child;
+  await useHub({
+    sendWeights: (response, bytes) => response.write(bytes.subarray(0, 999), () => child.kill("SIGKILL")),
+  });
+  const whileRunning = (started) => {
+    child = started;
+  };
+  await ossicle(["transcribe", SAMPLE, "--model", "test/tiny"], { whileRunning });
+  const partial = () => leftovers().filter((name) => name.includes("incomplete"));
+  expect(partial()).toHaveLength(1);
+  await useHub();
+  await loadOnce();
+  expect(partial()).toEqual([]);
+});
+
+test("a model that the heap cannot hold is refused from its header, with a precision that fits", async () => {
+  const size = 4 * 2e9;
+  const header = Buffer.from(
+    JSON.stringify({ weight: { dtype: "F32", shape: [40_000, 50_000], data_offsets: [0, size] } }),
+  );
+  const start = Buffer.concat([
+    new Uint8Array(BigUint64Array.of(BigInt(header.length)).buffer),
+    header,
+    Buffer.alloc(9999, 61),
+  ]);
+  const headers = { "x-repo-commit": COMMIT, etag: "large", "content-length": 8 + header.length + size };
+  await useHub({
+    interfere: (response, _, { url, method }) =>
+      url.endsWith(".safetensors") &&
+      response.writeHead(200, headers)[method === "HEAD" ? "end" : "write"](start) !== null,
+  });
+  await expect(loadOnce()).rejects.toEqual(failure("OUT_OF_MEMORY", /8000 MB in float32.*--precision int8.*2000 MB/));
+  expect(leftovers()).toEqual([]);
+});
+
+test("a disk that has no links, and at first refuses each rename", async () => {
+  await useHub();
+  const preload = join(home, "windows.cjs");
+  writeFileSync(
+    preload,
+    `const fs = require("node:fs/promises"), { rename } = fs, seen = new Set();
+    const refuse = async () => { throw Object.assign(new Error("not permitted"), { code: "EPERM" }); };
+    Object.assign(fs, { symlink: refuse, link: refuse, rename: (from, to) => (seen.has(from) ? rename(from, to) : seen.add(from) && refuse()) });`,
+  );
+  const options = [projectPath("dist/cli/main.js"), "transcribe", SAMPLE, "--quiet", "--model", "test/tiny"];
+  expect(await node(options, { env: { NODE_OPTIONS: `--require ${preload}` } })).toMatchObject({
+    status: 0,
+    stderr: "",
+  });
+  expect(readdirSync(cached("blobs"))).toEqual([]);
+  expect(readFileSync(cached("snapshots", COMMIT, "model.safetensors")).equals(WEIGHTS)).toBe(true);
 });

@@ -14,11 +14,12 @@ export async function listen(handle) {
   await once(server, "listening");
   const close = () => server.close().closeAllConnections();
   onTestFinished(close);
-  return { url: `http://127.0.0.1:${server.address().port}`, close };
+  return { url: `http://127.0.0.1:${server.address().port}`, close, server };
 }
 
 /** Serves the tiny model as "test/tiny" the way the hub does: the weights come from a second host, by redirect. */
 export async function startHub({
+  revision = "main",
   token,
   knowsRanges = true,
   interfere,
@@ -39,11 +40,11 @@ export async function startHub({
   const hub = await listen((request, response) => {
     const { authorization } = request.headers;
     requests.push({ host: "hub", authorization });
-    if (interfere?.(response, requests.length)) return;
-    const [, name] = new RegExp(`^/test/tiny/resolve/(?:main|${COMMIT})/(.+)$`).exec(request.url) ?? [];
+    if (interfere?.(response, requests.length, request)) return;
+    const [, name] = new RegExp(`^/test/tiny/resolve/(?:${revision}|${COMMIT})/(.+)$`).exec(request.url) ?? [];
     if (!name || (token && authorization !== `Bearer ${token}`)) return response.writeHead(401).end();
     response.setHeader("x-repo-commit", COMMIT);
-    if (!existsSync(join(TINY_MODEL, name))) return response.writeHead(404).end();
+    if (!existsSync(join(TINY_MODEL, name))) return response.writeHead(404, { "x-error-code": "EntryNotFound" }).end();
     const bytes = readFileSync(join(TINY_MODEL, name));
     if (name !== "model.safetensors") {
       return response

@@ -29,7 +29,8 @@ export async function serveFolders(folders, { isolated = false } = {}) {
     const start = Object.keys(folders).find((each) => pathname.startsWith(each));
     const path = start && join(folders[start], pathname.slice(start.length) || "index.html");
     const stats = path && statSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile?.()) return response.writeHead(404).end();
+    const asHub = { "x-error-code": "EntryNotFound", "access-control-expose-headers": "x-error-code" };
+    if (!stats?.isFile?.()) return response.writeHead(404, asHub).end();
     response.writeHead(200, {
       "content-type": TYPES[extname(path)] ?? "application/octet-stream",
       "content-length": stats.size,

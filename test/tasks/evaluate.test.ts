@@ -59,13 +59,12 @@ test.each([
 test.each([
   ["missing audio", { "metadata.csv": "file_name,text\na.wav,x\n\ngone.wav,y" }, /line 4 \("gone\.wav"\)/],
   ["an unquoted comma", { "metadata.csv": "file_name,text\na.wav,Well, yes" }, /line 2 has 3 cells.*quotes/],
-  ["an open quote", { "metadata.csv": 'file_name,text\na.wav,"Well\nb é.wav,yes' }, /Quote Not Closed/],
+  ["an open quote", { "metadata.csv": 'file_name,text\na.wav,"Well\nb é.wav,yes' }, /line 2 .*starts with a quote/],
   ["no header", { "metadata.csv": "a.wav,x" }, /no header/],
   ["no words", { "metadata.csv": "file_name,text\na.wav," }, /no words/],
   ["no rows", { "metadata.csv": "file_name,text\n" }, /no clips/],
-  ["another encoding", { "metadata.csv": Buffer.from("file_name,text\na.wav,é", "latin1") }, /UTF-8/],
+  ["another encoding", { "metadata.csv": Buffer.from("file_name,text\na.wav,é", "latin1") }, /UTF-8.*--encoding/],
   ["a broken line", { "metadata.jsonl": '{"file_name": "a.wav",\n"text": "x"}' }, /line 1/],
-  ["part of a file", { "metadata.jsonl": '{"file_name": "a.wav", "text": "x", "offset": 2}' }, /offset/],
   ["a clip without a transcript", { "clips/a.txt": "x" }, /beside .*b é\.wav/],
 ])("a dataset with %s is refused", async (_, files, message) => {
   await expect(evaluate(folderWith({ ...CLIPS, ...files }), { model: TINY_MODEL })).rejects.toEqual(

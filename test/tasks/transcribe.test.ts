@@ -1,5 +1,5 @@
 import { createReadStream, readFileSync } from "node:fs";
-import { PassThrough } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { engineMemory, formatTranscript, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
@@ -7,6 +7,7 @@ import { afterAll, afterEach, beforeEach, expect, test } from "vitest";
 import { failure } from "../support/check.ts";
 import { script } from "../support/command.ts";
 import { fixture, readJson, repeatedTo, SAMPLE, TINY_MODEL, wavOf } from "../support/files.ts";
+import { listen } from "../support/hub.ts";
 
 const model = await loadModel(TINY_MODEL);
 const { samples, sampleRate } = await readAudio(SAMPLE);
@@ -156,4 +157,30 @@ test("a name is loaded once, and a process ends by itself, also after cancelling
     const { code } = await transcribe(stalled, { model, signal: AbortSignal.timeout(50) }).catch((error) => error);
     console.log(code, String((await engineMemory()).liveBytes));`);
   expect(result).toEqual({ stdout: `CANCELLED ${bytesBefore}\n`, stderr: "", status: 0 });
+});
+
+test("a buffer may be reused as soon as the call has been made", async () => {
+  const { samples } = await readAudio(SAMPLE);
+  const expected = (await transcribe(SAMPLE, { model: TINY_MODEL })).text;
+  for (const buffer of [wavOf([samples], 16_000), samples]) {
+    const running = transcribe(buffer === samples ? { samples, sampleRate: 16_000 } : buffer, { model: TINY_MODEL });
+    buffer.fill(0);
+    expect((await running).text).toBe(expected);
+  }
+});
+
+test.each([
+  ["a request", (request) => request],
+  ["its web stream", (request) => Readable.toWeb(request)],
+])("when %s is not audio, the server can still answer", async (_, sourceOf) => {
+  const { url } = await listen((request, response) =>
+    transcribe(sourceOf(request), { model: TINY_MODEL }).catch(({ code }) =>
+      setTimeout(() => response.writeHead(400).end(code), 50),
+    ),
+  );
+  const response = await fetch(url, {
+    method: "POST",
+    body: Buffer.concat([Buffer.from("RIFF____WAVEfmt \x10\0\0\0"), Buffer.alloc(16), Buffer.alloc(3e6, "text ")]),
+  });
+  expect([response.status, await response.text()]).toEqual([400, "BAD_AUDIO"]);
 });

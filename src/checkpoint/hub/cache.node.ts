@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, type PathLike } from "node:fs";
 import { link, readFile, realpath, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { ifAbsent, onFile, writeWhole } from "../../core/files.node.js";
+import { ifAbsent, onFile } from "../../core/files.node.js";
+import { moveFile, removeAbandoned, writeWhole } from "../../core/write-whole.node.js";
 import { findLocalFile } from "../local-file.node.js";
 import type { StoredFile } from "../repository.js";
 import { cacheFolder } from "./settings.node.js";
@@ -11,26 +12,27 @@ export const COMMIT = /^[0-9a-f]{40}$/;
 /**
  * One model's folder in the cache that Python's huggingface_hub also uses:
  *
- *     refs/main                    the commit in use
+ *     refs/<revision>              the commit in use for a branch or a tag
  *     blobs/<etag>                 each file's content
  *     snapshots/<commit>/<file>    a link to its blob
  *     .no_exist/<commit>/<file>    marks a file that the commit lacks
  */
-export class ModelCache {
-  private readonly folder: string;
+export class HubCache {
+  readonly folder: string;
 
   constructor(model: string) {
     this.folder = join(cacheFolder(), `models--${model.replace("/", "--")}`);
   }
 
-  async commit(): Promise<string | undefined> {
-    const path = join(this.folder, "refs", "main");
+  async commitOf(revision: string): Promise<string | undefined> {
+    if (COMMIT.test(revision)) return revision;
+    const path = join(this.folder, "refs", revision);
     const commit = (await onFile("read", path, () => readFile(path, "utf8").catch(ifAbsent)))?.trim();
     return commit && COMMIT.test(commit) ? commit : undefined;
   }
 
-  setCommit(commit: string): Promise<void> {
-    return writeWhole(join(this.folder, "refs", "main"), (partial) => writeFile(partial, commit));
+  setCommit(revision: string, commit: string): Promise<void> {
+    return writeWhole(join(this.folder, "refs", revision), (partial) => writeFile(partial, commit));
   }
 
   async find(commit: string, fileName: string): Promise<StoredFile | undefined> {
@@ -54,12 +56,25 @@ export class ModelCache {
   }
 
   /** Adds a file to a snapshot. `download` runs only if no other commit has the same content. */
-  async add(commit: string, fileName: string, etag: string, download: (path: string) => Promise<void>): Promise<void> {
+  async add(
+    commit: string,
+    fileName: string,
+    etag: string,
+    download: (path: PathLike) => Promise<void>,
+  ): Promise<void> {
     const blob = join(this.folder, "blobs", etag);
     if (!existsSync(blob)) await writeWhole(blob, download);
-    // Windows gives most users no right to make symbolic links.
-    await writeWhole(this.pathOf(commit, fileName), (partial) =>
-      symlink(relative(dirname(partial), blob), partial).catch(() => link(blob, partial)),
+    const path = this.pathOf(commit, fileName);
+    // Windows gives most users no right to make symbolic links, and exFAT has no links at all.
+    await writeWhole(path, (partial) =>
+      symlink(relative(dirname(path), blob), partial)
+        .catch(() => link(blob, partial))
+        .catch(() => moveFile(blob, String(partial))),
     );
+  }
+
+  /** Of downloads that were killed. A cache may be read-only. */
+  async removePartialFiles(): Promise<void> {
+    await removeAbandoned(join(this.folder, "blobs")).catch(() => {});
   }
 }

@@ -1,19 +1,40 @@
 /** Requests for single files. */
 import { messageOf } from "../../core/errors.js";
 import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { Unreachable } from "../repository.js";
 import { networkError } from "./network-error.js";
 
 const PROGRESS_INTERVAL_MS = 100;
 
 /** The browser's HTTP cache is passed by: it would hold the weights a second time, and hide a change. */
-export function request(model: string, url: URL, method: "GET" | "HEAD", signal?: AbortSignal): Promise<Response> {
-  return fetch(url, { method, signal, cache: "no-store" }).catch((error) => {
-    throwIfCancelled(signal);
-    throw networkError(
-      model,
-      `${url.origin} cannot be reached (${messageOf(error)}). Check the connection, and that it allows this page (CORS)`,
+export function request(model: string, url: URL, init: RequestInit & { signal?: AbortSignal }): Promise<Response> {
+  return fetch(url, { ...init, cache: "no-store" }).catch((error) => {
+    throwIfCancelled(init.signal);
+    throw new Unreachable(
+      "NETWORK",
+      `Cannot download ${model}: ${url.origin} cannot be reached (${messageOf(error)}). Check the connection, and that it allows this page (CORS).`,
     );
   });
+}
+
+/** Fills `target` with the bytes from `position` on. */
+export async function readPart(
+  model: string,
+  url: URL,
+  target: Uint8Array,
+  position: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { status, body } = await request(model, url, { headers: { range: `bytes=${position}-` }, signal });
+  const reader = (body as ReadableStream<Uint8Array>).getReader();
+  // A server that knows no ranges starts from the beginning.
+  for (let done = status === 206 ? 0 : -position; done < target.length; ) {
+    const { value } = await reader.read();
+    if (!value) throw networkError(model, "a file is shorter than its server said. Try again");
+    target.set(value.subarray(Math.max(-done, 0), target.length - done), Math.max(done, 0));
+    done += value.length;
+  }
+  await reader.cancel();
 }
 
 /** A response's content. It throws unless all of it came. */

@@ -1,9 +1,11 @@
 /** Requests to the hub for single files. */
 import { createHash } from "node:crypto";
+import type { PathLike } from "node:fs";
 import { open } from "node:fs/promises";
 import { messageOf } from "../../core/errors.js";
 import { type Progress, type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { COMMIT } from "./cache.node.js";
+import { isConfirmedAbsent } from "./name.js";
 import { networkError } from "./network-error.js";
 import { MOST_RETRIES, pause, type Retrying, request } from "./request.node.js";
 import { endpoint } from "./settings.node.js";
@@ -21,16 +23,16 @@ export interface RemoteFile {
 const MOST_REDIRECTS = 5;
 const PROGRESS_INTERVAL_MS = 100;
 
-/** What the hub holds under a name, or `undefined` if it has no such file. */
+/** What the hub holds under a name. A file that it lacks is "absent", or "not found" if it was not the hub that said so. */
 export async function lookUp(
   model: string,
   revision: string,
   fileName: string,
   { onProgress, signal }: Supervision,
-): Promise<RemoteFile | undefined> {
+): Promise<RemoteFile | "absent" | "not found"> {
   const onWait = (retrySeconds: number): void =>
     onProgress?.({ stage: "download", file: fileName, done: 0, retrySeconds });
-  const url = new URL(`${endpoint()}/${model}/resolve/${revision}/${encodeURIComponent(fileName)}`);
+  const url = new URL(`${endpoint()}/${model}/resolve/${encodeURIComponent(revision)}/${encodeURIComponent(fileName)}`);
   let location = url;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const { status, headers } = await request(
@@ -39,7 +41,7 @@ export async function lookUp(
       { method: "HEAD", redirect: "manual" },
       { signal, onWait },
     );
-    if (status === 404) return undefined;
+    if (status === 404) return isConfirmedAbsent(headers) ? "absent" : "not found";
     const commit = headers.get("x-repo-commit") ?? "";
     const etag = headers.get("x-linked-etag") ?? (status === 200 ? headers.get("etag") : null);
     const size = headers.get("x-linked-size") ?? (status === 200 ? headers.get("content-length") : null);
@@ -55,7 +57,7 @@ export async function lookUp(
 }
 
 /** Writes a file's content to `path`, and throws unless all of it came, unchanged. */
-export async function download(remote: RemoteFile, path: string, { onProgress, signal }: Supervision): Promise<void> {
+export async function download(remote: RemoteFile, path: PathLike, { onProgress, signal }: Supervision): Promise<void> {
   const { model, fileName, etag, size } = remote;
   const hash = createHash("sha256");
   const report = (more?: Partial<Progress>): void =>
@@ -64,7 +66,7 @@ export async function download(remote: RemoteFile, path: string, { onProgress, s
   let [done, reportedAt] = [0, -Infinity];
 
   await using file = await open(path, "wx");
-  for await (const bytes of contentOf(remote, { signal, onWait })) {
+  for await (const bytes of contentOf(remote, 0, { signal, onWait })) {
     done += bytes.length;
     if (done > (size ?? Infinity)) throw networkError(model, `${fileName} is longer than the hub said. Try again`);
     await file.appendFile(bytes);
@@ -80,9 +82,28 @@ export async function download(remote: RemoteFile, path: string, { onProgress, s
   }
 }
 
+/** Fills `target` with the bytes from `position` on. */
+export async function readPart(
+  remote: RemoteFile,
+  target: Uint8Array,
+  position: number,
+  signal?: AbortSignal,
+): Promise<void> {
+  let done = 0;
+  for await (const bytes of contentOf(remote, position, { signal, onWait() {} })) {
+    target.set(bytes.subarray(0, target.length - done), done);
+    done += bytes.length;
+    if (done >= target.length) return;
+  }
+}
+
 /** Goes on where a connection broke, for as long as that brings more. */
-async function* contentOf({ model, fileName, url, size }: RemoteFile, retrying: Retrying): AsyncGenerator<Uint8Array> {
-  let [done, retries] = [0, 0];
+async function* contentOf(
+  { model, fileName, url, size }: RemoteFile,
+  start: number,
+  retrying: Retrying,
+): AsyncGenerator<Uint8Array> {
+  let [done, retries] = [start, 0];
   for (;;) {
     const before = done;
     const response = await request(model, url, { headers: done > 0 ? { range: `bytes=${done}-` } : {} }, retrying);

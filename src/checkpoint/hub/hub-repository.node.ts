@@ -1,60 +1,96 @@
 import { OssicleError } from "../../core/errors.js";
 import type { Supervision } from "../../core/supervision.js";
-import type { Repository, StoredFile } from "../repository.js";
-import { ModelCache } from "./cache.node.js";
-import { download, lookUp, type RemoteFile } from "./client.node.js";
-import { HubUnreachable } from "./request.node.js";
+import { type Repository, type StoredFile, Unreachable } from "../repository.js";
+import { HubCache } from "./cache.node.js";
+import { download, lookUp, type RemoteFile, readPart } from "./client.node.js";
+import { splitHubName } from "./name.js";
 import { cacheFolder, isOffline } from "./settings.node.js";
 
 /** A model on the hub, through the cache. It stays at the commit that was first cached, so results do not shift. */
 export class HubRepository implements Repository {
-  private readonly cache: ModelCache;
+  private readonly model: string;
+  private readonly revision: string;
+  private readonly cache: HubCache;
+  private readonly remoteFiles = new Map<string, RemoteFile | undefined>();
   private commit: string | undefined;
-  /** Why the hub is not being asked. A file that is not cached then counts as absent, as it does in Python. */
-  private unreachable: OssicleError | undefined;
+  private hasFiles = false;
+  /** Why the hub is not asked again. */
+  private unreachable: Unreachable | undefined;
 
   constructor(
     readonly name: string,
     private readonly supervision: Supervision,
   ) {
-    this.cache = new ModelCache(name);
-    if (!isOffline()) return;
-    const message = `${name} is not wholly in the cache (${cacheFolder()}), and HF_HUB_OFFLINE is set. Unset it once.`;
-    this.unreachable = new OssicleError("NETWORK", message);
+    ({ name: this.model, revision: this.revision } = splitHubName(name));
+    this.cache = new HubCache(this.model);
   }
 
-  async find(fileName: string): Promise<StoredFile | undefined> {
-    const { cache } = this;
-    this.commit ??= await cache.commit();
-    const cached = this.commit && (await cache.find(this.commit, fileName));
-    if (cached) return cached;
-    if (this.unreachable || (this.commit && cache.isKnownAbsent(this.commit, fileName))) return undefined;
+  async identify(): Promise<string> {
+    await this.cache.removePartialFiles();
+    // The first file settles the commit.
+    await this.find("config.json");
+    return `${this.cache.folder}@${this.commit}`;
+  }
 
-    const remote = await this.lookUp(fileName);
-    if (!remote) return undefined;
-    const commit = this.commit ?? remote.commit;
-    await cache.add(commit, fileName, remote.etag, (path) => download(remote, path, this.supervision));
-    if (!this.commit) await cache.setCommit(commit);
-    this.commit = commit;
-    return cache.find(commit, fileName);
+  find(fileName: string): Promise<StoredFile | undefined> {
+    return this.cachedOr(fileName, async (remote) => {
+      const commit = this.commit ?? remote.commit;
+      await this.cache.add(commit, fileName, remote.etag, (path) => download(remote, path, this.supervision));
+      if (!this.commit) await this.cache.setCommit(this.revision, commit);
+      this.commit = commit;
+      return this.cache.find(commit, fileName);
+    });
+  }
+
+  preview(fileName: string): Promise<StoredFile | undefined> {
+    return this.cachedOr(fileName, async (remote) => ({
+      name: `${fileName} of ${this.name}`,
+      size: remote.size ?? 0,
+      remedy: "Choose another model or revision",
+      read: (target, position) => readPart(remote, target, position, this.supervision.signal),
+    }));
+  }
+
+  /** A commit does not. */
+  async hasChanged(): Promise<boolean> {
+    return false;
   }
 
   lacks(fileName: string): OssicleError {
-    const problem = this.commit
+    const check = this.name === this.model ? "the name" : "the name and the revision";
+    const problem = this.hasFiles
       ? `${this.name} has no ${fileName}`
-      : `Found no folder and no model named "${this.name}". Check the name`;
-    return this.unreachable ?? new OssicleError("MODEL_NOT_FOUND", `${problem}.`);
+      : `Found no folder and no model named "${this.name}". Check ${check}`;
+    return new OssicleError("MODEL_NOT_FOUND", `${problem}.`);
+  }
+
+  private async cachedOr(
+    fileName: string,
+    fromHub: (remote: RemoteFile) => Promise<StoredFile | undefined>,
+  ): Promise<StoredFile | undefined> {
+    this.commit ??= await this.cache.commitOf(this.revision);
+    const cached = this.commit ? await this.cache.find(this.commit, fileName) : undefined;
+    if (!cached && this.commit && this.cache.isKnownAbsent(this.commit, fileName)) return undefined;
+    if (!cached && !this.remoteFiles.has(fileName)) this.remoteFiles.set(fileName, await this.lookUp(fileName));
+    const remote = this.remoteFiles.get(fileName);
+    this.hasFiles ||= Boolean(cached ?? remote);
+    return cached ?? (remote && fromHub(remote));
   }
 
   private async lookUp(fileName: string): Promise<RemoteFile | undefined> {
-    try {
-      const remote = await lookUp(this.name, this.commit ?? "main", fileName, this.supervision);
-      if (!remote && this.commit) await this.cache.markAbsent(this.commit, fileName);
-      return remote;
-    } catch (error) {
-      if (!(error instanceof HubUnreachable)) throw error;
-      this.unreachable = error;
-      return undefined;
+    if (isOffline()) {
+      const problem = `The cache (${cacheFolder()}) lacks ${fileName} of ${this.name}`;
+      throw new Unreachable("NETWORK", `${problem}, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set. Unset it once.`);
     }
+    if (this.unreachable) throw this.unreachable;
+    const ask = (): ReturnType<typeof lookUp> =>
+      lookUp(this.model, this.commit ?? this.revision, fileName, this.supervision).catch((error) => {
+        if (error instanceof Unreachable) this.unreachable = error;
+        throw error;
+      });
+    // A file of settings that was taken for absent would change the result unseen.
+    const answer = await ask().then((first) => (first === "not found" ? ask() : first));
+    if (answer === "absent" && this.commit) await this.cache.markAbsent(this.commit, fileName);
+    return typeof answer === "string" ? undefined : answer;
   }
 }

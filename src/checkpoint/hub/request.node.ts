@@ -2,11 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, OssicleError } from "../../core/errors.js";
 import { throwIfCancelled } from "../../core/supervision.js";
+import { Unreachable } from "../repository.js";
 import { networkError } from "./network-error.js";
+import { fetchThroughProxy } from "./proxy.node.js";
 import { accessTokenFor, patienceSeconds } from "./settings.node.js";
-
-/** No answer came at all, which is how a machine without a network looks. */
-export class HubUnreachable extends OssicleError {}
 
 export const MOST_RETRIES = 4;
 const FIRST_PAUSE_SECONDS = 0.5;
@@ -34,35 +33,41 @@ interface Asking {
 export async function request(model: string, url: URL, asking: Asking, retrying: Retrying): Promise<Response> {
   const { signal } = retrying;
   const patience = patienceSeconds();
-  const token = await accessTokenFor(url);
-  const headers = {
-    ...asking.headers,
-    "accept-encoding": "identity",
-    ...(token && { authorization: `Bearer ${token}` }),
-  };
+  const send = await fetchThroughProxy(url);
+  let token = await accessTokenFor(url);
   for (let retries = 0; ; retries++) {
+    const headers = {
+      ...asking.headers,
+      "accept-encoding": "identity",
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
     const mayRetry = retries < MOST_RETRIES;
-    const response = await fetchUnlessStalled(url, { ...asking, headers, signal }, patience).catch((error) => {
+    const response = await fetchUnlessStalled(send, url, { ...asking, headers, signal }, patience).catch((error) => {
       throwIfCancelled(signal);
       if (mayRetry && (error instanceof Stalled || DROPPED.includes(error.cause?.code))) return undefined;
-      throw new HubUnreachable(
+      throw new Unreachable(
         "NETWORK",
         `Cannot download ${model}: ${url.origin} cannot be reached (${messageOf(error)}). Check the connection, or give a model folder.`,
       );
     });
     if (response && (response.status < 400 || response.status === 404)) return response;
     await response?.body?.cancel();
+    // A token that has expired is refused also for a model that needs none.
+    if (response?.status === 401 && token) {
+      token = "";
+      continue;
+    }
     if (response && !(mayRetry && mayPass(response.status))) throw refusal(model, response.status);
     await pause(retries, retrying, response && askedWait(response));
   }
 }
 
 /** `fetch` would wait five minutes for each byte. */
-async function fetchUnlessStalled(url: URL, init: RequestInit, seconds: number): Promise<Response> {
+async function fetchUnlessStalled(send: typeof fetch, url: URL, init: RequestInit, seconds: number): Promise<Response> {
   const stall = new AbortController();
   const timer = setTimeout(() => stall.abort(new Stalled(`nothing came for ${seconds} s`)), 1000 * seconds).unref();
   const signal = init.signal ? AbortSignal.any([init.signal, stall.signal]) : stall.signal;
-  const { body, status, headers } = await fetch(url, { ...init, signal });
+  const { body, status, headers } = await send(url, { ...init, signal });
   timer.refresh();
   const watch = new TransformStream({
     transform(bytes, stream) {
@@ -96,6 +101,6 @@ function refusal(model: string, status: number): OssicleError {
   return new OssicleError(
     "MODEL_NOT_FOUND",
     `Found no folder and no open model named "${model}" (the hub answered ${status}). ` +
-      "Check the name; for a private or gated model, set HF_TOKEN to a token that has access.",
+      "Check the name; for a private or gated model, set HF_TOKEN to a token that has access and has not expired.",
   );
 }

@@ -13,6 +13,7 @@ const MOST_PATIENCE_SECONDS = 300;
 
 const { env } = process;
 
+const isOn = (value = ""): boolean => /^(1|on|yes|true)$/i.test(value);
 const expanded = (path: string): string => resolve(path.replace(/^~(?=$|[/\\])/, homedir()));
 const home = (): string => expanded(env.HF_HOME || join(env.XDG_CACHE_HOME || "~/.cache", "huggingface"));
 
@@ -27,7 +28,21 @@ export function endpoint(): string {
 }
 
 export function isOffline(): boolean {
-  return /^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? "");
+  return isOn(env.HF_HUB_OFFLINE || env.TRANSFORMERS_OFFLINE);
+}
+
+/** `undefined` if no proxy is set. */
+export function proxies(): { httpProxy?: string; httpsProxy?: string; noProxy: string } | undefined {
+  const [httpProxy, httpsProxy] = ["http", "https"].map((scheme) => {
+    const name = [`${scheme}_proxy`, `${scheme.toUpperCase()}_PROXY`, "all_proxy", "ALL_PROXY"].find(
+      (each) => env[each],
+    );
+    const url = name && env[name]?.replace(/^(?!\w+:\/\/)/, "http://");
+    if (!url || URL.canParse(url)) return url;
+    // Its value may hold a password.
+    throw new OssicleError("INVALID_ARGUMENT", `${name} is not the URL of a proxy, such as http://proxy:3128.`);
+  });
+  return httpProxy || httpsProxy ? { httpProxy, httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || "" } : undefined;
 }
 
 /** How long a connection may stay silent. */
@@ -39,10 +54,10 @@ export function patienceSeconds(): number {
 
 /** HF_TOKEN is meant for the hub in use. What `hf auth login` saved is meant for Hugging Face, and not for a mirror. */
 export async function accessTokenFor({ origin }: URL): Promise<string> {
-  if (origin !== new URL(endpoint()).origin) return "";
+  if (origin !== new URL(endpoint()).origin || isOn(env.HF_HUB_DISABLE_IMPLICIT_TOKEN)) return "";
   const saved = (): Promise<string> =>
     readFile(expanded(env.HF_TOKEN_PATH || join(home(), "token")), "utf8").catch(() => "");
-  const token = (env.HF_TOKEN || (origin === HUGGING_FACE ? await saved() : "")).trim();
+  const token = (env.HF_TOKEN || env.HUGGING_FACE_HUB_TOKEN || (origin === HUGGING_FACE ? await saved() : "")).trim();
   if (/^[!-~]*$/.test(token)) return token;
   throw new OssicleError("INVALID_ARGUMENT", "HF_TOKEN holds characters that no token has. Copy it again.");
 }

@@ -3,16 +3,19 @@ import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
 import { blobFile } from "../local-file.browser.js";
 import type { Repository, StoredFile } from "../repository.js";
 import { type Copy, dropCopy, findCopy, keepCopy } from "./cache.browser.js";
-import { download, request } from "./client.browser.js";
+import { download, readPart, request } from "./client.browser.js";
+import { isConfirmedAbsent } from "./name.js";
 import { networkError } from "./network-error.js";
 
-const ABSENT = "absent";
+/** In place of a version. What a hub has only not found is asked for again. */
+const [ABSENT, NOT_FOUND] = ["absent", "not found"];
 
 /**
  * A model's files under one URL, through the cache. A hub model stays as it was first cached, so results do not shift.
  * A folder is its site's own, and a file that changes there is downloaded again.
  */
 export class WebRepository implements Repository {
+  private readonly versions = new Map<string, string>();
   private hasFiles = false;
 
   constructor(
@@ -22,21 +25,46 @@ export class WebRepository implements Repository {
     private readonly supervision: Supervision,
   ) {}
 
+  async identify(): Promise<string> {
+    return this.folder.href;
+  }
+
   async find(fileName: string): Promise<StoredFile | undefined> {
-    const url = new URL(encodeURIComponent(fileName), this.folder);
-    // The query string goes with each request, but is no part of a file's name: a signature in it would change.
-    const key = url.href;
-    url.search = this.folder.search;
+    const { url, key } = this.locate(fileName);
     let copy = await findCopy(key);
-    if (!copy || !(await this.isCurrent(copy, url))) {
+    if (!copy || !(await this.isCurrent(fileName, copy.version))) {
       copy = await this.fetchCopy(fileName, url);
+      // A file of settings that was taken for absent would change the result unseen.
+      if (copy.version === NOT_FOUND) copy = await this.fetchCopy(fileName, url);
       // A mistyped name leaves nothing behind.
-      if (copy.content || this.hasFiles) await keepCopy(key, copy);
+      if (copy.content || (this.hasFiles && copy.version !== NOT_FOUND)) await keepCopy(key, copy);
     }
+    this.versions.set(fileName, copy.version);
     if (!copy.content) return undefined;
     this.hasFiles = true;
     const remedy = "Load the model again to download it afresh";
     return { ...blobFile(key, copy.content, remedy), forget: () => void dropCopy(key) };
+  }
+
+  async preview(fileName: string): Promise<StoredFile | undefined> {
+    const [{ url, key }, { signal }] = [this.locate(fileName), this.supervision];
+    if (await findCopy(key)) return this.find(fileName);
+    // Not HEAD, which the signed addresses of a hub's storage may refuse.
+    const response = await request(this.name, url, { signal });
+    await response.body?.cancel();
+    if (!response.ok || this.versionOf(response) === ABSENT) return this.find(fileName);
+    return {
+      name: key,
+      size: Number(response.headers.get("content-length")),
+      remedy: "Choose another model",
+      read: (target, position) => readPart(this.name, url, target, position, signal),
+    };
+  }
+
+  async hasChanged(): Promise<boolean> {
+    // The task that loaded the model may have been cancelled since.
+    const checks = Array.from(this.versions, ([fileName, version]) => this.isCurrent(fileName, version, {}));
+    return (await Promise.all(checks)).includes(false);
   }
 
   lacks(fileName: string): OssicleError {
@@ -44,21 +72,28 @@ export class WebRepository implements Repository {
     return new OssicleError("MODEL_NOT_FOUND", `${this.name} has no ${fileName}.`);
   }
 
+  /** The query string goes with each request, but is no part of a file's key: a signature in it would change. */
+  private locate(fileName: string): { url: URL; key: string } {
+    const key = new URL(encodeURIComponent(fileName), this.folder).href;
+    return { url: new URL(key + this.folder.search), key };
+  }
+
   /** A server that is out of reach or out of order has nothing newer. */
-  private async isCurrent({ version }: Copy, url: URL): Promise<boolean> {
+  private async isCurrent(fileName: string, version: string, { signal } = this.supervision): Promise<boolean> {
     if (this.kind === "hub") return true;
-    const { signal } = this.supervision;
-    const response = await request(this.name, url, "HEAD", signal).catch(() => throwIfCancelled(signal));
-    return !response?.ok || this.versionOf(response) === version;
+    const response = await request(this.name, this.locate(fileName).url, { method: "HEAD", signal }).catch(() =>
+      throwIfCancelled(signal),
+    );
+    return !(response?.ok || response?.status === 404) || this.versionOf(response) === version;
   }
 
   private async fetchCopy(fileName: string, url: URL): Promise<Copy> {
-    const response = await request(this.name, url, "GET", this.supervision.signal);
+    const response = await request(this.name, url, { signal: this.supervision.signal });
     const version = this.versionOf(response);
     if (response.ok && version !== ABSENT)
       return { content: await download(this.name, fileName, response, this.supervision), version };
     await response.body?.cancel();
-    if (version === ABSENT) return { content: undefined, version };
+    if (version === ABSENT || version === NOT_FOUND) return { content: undefined, version };
     if (this.kind === "hub" && [401, 403].includes(response.status)) throw this.notOnHub();
     throw networkError(this.name, `the server answered ${response.status} for ${fileName}`);
   }
@@ -66,6 +101,7 @@ export class WebRepository implements Repository {
   /** For a file that they lack, object stores answer 403, and the servers of single-page sites give their page. */
   private versionOf({ ok, status, headers }: Response): string {
     const isDisguised = status === 403 || (ok && headers.get("content-type")?.startsWith("text/html"));
+    if (status === 404 && this.kind === "hub" && !isConfirmedAbsent(headers)) return NOT_FOUND;
     if (status === 404 || (this.kind === "folder" && isDisguised)) return ABSENT;
     return headers.get("last-modified") ?? headers.get("etag") ?? "";
   }

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { findJson, type Repository } from "../../checkpoint/repository.js";
+import { findJson, firstFound, type Repository } from "../../checkpoint/repository.js";
 import { HIGHEST_RATE, LOWEST_RATE } from "../../media/track.js";
 import type { Generator } from "../../tensor/random.js";
 import { type Implemented, LayerCount, readConfigAs, Size } from "../config.js";
@@ -12,6 +12,8 @@ const ConfigSchema = v.pipe(
     model_type: v.picklist(["wav2vec2", "hubert"]),
     vocab_size: v.optional(Size, 32),
     pad_token_id: v.nullish(v.number(), 0),
+    dtype: v.optional(v.unknown()),
+    torch_dtype: v.optional(v.unknown()),
     conv_dim: v.optional(v.array(Size), [512, 512, 512, 512, 512, 512, 512]),
     conv_kernel: v.optional(v.array(Size), [10, 3, 3, 3, 3, 2, 2]),
     conv_stride: v.optional(v.array(Size), [5, 2, 2, 2, 2, 2, 2]),
@@ -77,11 +79,11 @@ export function readConfig(repository: Repository): Promise<Config> {
 /** Since version 5, transformers may save these settings inside the processor's file. */
 export async function readPreprocessing(repository: Repository): Promise<Preprocessing> {
   const Processor = v.object({ feature_extractor: v.optional(Preprocessing) });
-  return (
-    (await findJson(repository, "preprocessor_config.json", Preprocessing)) ??
-    (await findJson(repository, "processor_config.json", Processor))?.feature_extractor ??
-    v.parse(Preprocessing, {})
+  const found = await firstFound(
+    () => findJson(repository, "preprocessor_config.json", Preprocessing),
+    async () => (await findJson(repository, "processor_config.json", Processor))?.feature_extractor,
   );
+  return found ?? v.parse(Preprocessing, {});
 }
 
 /** How many frames the convolutions make of a clip. */

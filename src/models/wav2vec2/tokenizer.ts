@@ -41,18 +41,25 @@ export async function readVocabulary(repository: Repository, config: Config): Pr
   }
   const tokens = Array.from({ length: config.vocab_size }, (_, label) => byLabel.get(label) ?? settings.unk_token);
 
-  // transformers trains with the config's pad token as the blank, and hides the tokenizer's when it decodes.
-  const blank = config.pad_token_id;
+  const pad = settings.pad_token ?? "<pad>";
+  const blank = blankOf(tokens, pad, config);
   if (!(blank in tokens)) {
     throw new OssicleError(
       "BAD_CHECKPOINT",
       `${repository.name} has ${tokens.length} classes, but pad_token_id ${blank}.`,
     );
   }
-  const special = [settings.pad_token ?? "<pad>", settings.unk_token, settings.bos_token, settings.eos_token];
+  const special = [pad, settings.unk_token, settings.bos_token, settings.eos_token];
   const delimiter = settings.word_delimiter_token;
   const cased = (token: string): string => (settings.do_lower_case ? token.toLowerCase() : token);
   return Vocabulary.from(tokens.map(cased), { blank, delimiter: cased(delimiter), special: special.map(cased) });
+}
+
+/** transformers trains with the config's pad token as the blank, and decodes with the tokenizer's. */
+function blankOf(tokens: readonly string[], pad: string, { pad_token_id, dtype, torch_dtype }: Config): number {
+  // Only `finetune` writes both keys. fairseq has its blank at 0, under the name "<s>".
+  const isTrainedSo = (dtype && torch_dtype) || (pad_token_id === 0 && tokens[0] === "<s>");
+  return isTrainedSo || !tokens.includes(pad) ? pad_token_id : tokens.indexOf(pad);
 }
 
 export const TOKENIZER_FILES = ["vocab.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"];

@@ -1,7 +1,8 @@
 /** A checkpoint opened for fine-tuning. */
 
 import type { Repository } from "../../checkpoint/repository.js";
-import { indexWeights, loadWeights } from "../../checkpoint/stored-weights.js";
+import { loadWeights } from "../../checkpoint/stored-weights.js";
+import { indexWeights } from "../../checkpoint/weight-files.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import type { StateDict } from "../../nn/state.js";
 import { newWeights, type Weights } from "../../nn/weights.js";

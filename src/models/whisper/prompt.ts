@@ -21,7 +21,8 @@ export function candidatesOf({ generation }: WhisperModel, tags: readonly string
 export function taskTokenOf({ generation, config }: WhisperModel, translate: boolean): number | undefined {
   if (!translate) return generation.transcribe;
   // The pruned decoders of turbo and of the distilled models were trained on transcripts alone, and ignore the task.
-  if (generation.translate !== undefined && config.decoder_layers >= config.encoder_layers) return generation.translate;
+  const isTrained = generation.translates || config.decoder_layers >= config.encoder_layers;
+  if (generation.translate !== undefined && isTrained) return generation.translate;
   throw unsupported("This model was not trained to translate. Choose one that was, such as openai/whisper-small.");
 }
 

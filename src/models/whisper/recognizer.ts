@@ -29,11 +29,12 @@ export class WhisperRecognizer implements Recognizer {
     private readonly model: WhisperModel,
     private readonly options: RecognizerOptions & WhisperOptions,
   ) {
-    const { language, translate = false, prompt = "", hotwords = [], beam = 1 } = options;
+    const { generation } = model;
+    const { language, translate = generation.translates, prompt = "", hotwords = [], beam = 1 } = options;
     checkInteger("For Whisper, the beam", beam, 1, WIDEST_BEAM);
     this.longestSeconds = model.config.max_source_positions * FRAME_SECONDS;
     this.translatesTo = translate ? "en" : undefined;
-    this.candidates = candidatesOf(model, language);
+    this.candidates = candidatesOf(model, language ?? (generation.language ? [generation.language] : undefined));
     this.language = this.candidates.length === 1 ? this.candidates[0] : undefined;
     this.taskToken = taskTokenOf(model, translate);
     this.context = contextTokensOf(model, prompt);

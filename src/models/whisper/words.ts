@@ -5,7 +5,7 @@ import { proseOf } from "../../text/script.js";
 import { rounded, type SpacedWord } from "../../text/transcript.js";
 import { withoutPauses } from "../boundaries.js";
 import type { DecodeResult } from "./decode.js";
-import type { TextCodec } from "./load.js";
+import type { TextCodec } from "./tokenizer.js";
 
 /** A token, or the tokens that share a character's bytes. */
 export interface Piece {

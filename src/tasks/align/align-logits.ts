@@ -25,9 +25,8 @@ export function alignLogits(logits: Logits, text: string, options: AlignLogitsOp
   checkLogitsOptions("alignLogits", options, ["language"]);
   const { vocabulary, frameSeconds, language } = options;
   checkLanguage("alignLogits", language);
-  const script = parseScript(text, language);
   const evidence = new Evidence(vocabulary);
   scope(() => evidence.push(rowsOf("alignLogits", logits, vocabulary.size)));
-  const steps = alignScript(script, evidence, { frameSeconds, language, duration: evidence.frameCount * frameSeconds });
-  return runToEnd(steps);
+  const duration = evidence.frameCount * frameSeconds;
+  return runToEnd(alignScript(parseScript(text, language, duration), evidence, { frameSeconds, language, duration }));
 }

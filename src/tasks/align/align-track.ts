@@ -1,11 +1,13 @@
 /** `align`, as the engine does it. */
 import { Loudness } from "../../audio/loudness.js";
+import type { ModelKey } from "../../engine/protocol.js";
 import { inTurns } from "../../engine/scheduler.js";
+import type { JobContext } from "../../engine/worker.js";
 import type { Track } from "../../media/track.js";
-import type { CtcModel } from "../../models/capabilities.js";
 import { scope } from "../../tensor/scope.js";
-import type { Script } from "../../text/script.js";
+import { LONG_TEXT_CHARACTERS, parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
+import { asCtc } from "../default-model.js";
 import { computeLogits } from "../emissions.js";
 import { rowsOf } from "../logits.js";
 import type { TrackContext } from "../track-context.js";
@@ -16,17 +18,21 @@ import { Evidence } from "./evidence.js";
 const TURN_MS = 50;
 
 export async function alignTrack(
-  model: CtcModel,
+  key: ModelKey,
   track: Track,
-  script: Script,
+  text: string,
   language: string | undefined,
-  options: TrackContext,
+  options: TrackContext & Pick<JobContext, "model">,
 ): Promise<Transcript> {
+  // A wrong text is reported before a model is downloaded, unless it is long and a stream has yet to show its length.
+  const mustWait = track.duration === undefined && text.length > LONG_TEXT_CHARACTERS;
+  const script = mustWait ? undefined : parseScript(text, language, track.duration);
+  const model = asCtc(await options.model(key), "Aligning");
   const [loudness, evidence] = [new Loudness(model.sampleRate), new Evidence(model.vocabulary)];
   const duration = await computeLogits(model, track, loudness, options, (logits) =>
     scope(() => evidence.push(rowsOf("align", logits, model.vocabulary.size))),
   );
-  const steps = alignScript(script, evidence, {
+  const steps = alignScript(script ?? parseScript(text, language, duration), evidence, {
     frameSeconds: model.hop / model.sampleRate,
     duration,
     language,

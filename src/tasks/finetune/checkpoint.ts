@@ -42,6 +42,8 @@ const Run = v.object({
   digests: v.object({ training: v.string(), heldOut: v.string(), model: v.string() }),
   /** How many random tensors have been drawn. */
   draws: Count,
+  /** In 1, notes in brackets were words, and a clip was always its whole file. A run keeps the rules that it began with. */
+  corpusVersion: v.optional(v.picklist([1, 2]), 1),
   losses: v.array(v.number()),
   history: v.array(Epoch),
 });

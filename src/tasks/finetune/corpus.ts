@@ -1,5 +1,5 @@
 /** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
-import { type Example, surveyDataset } from "#host/tasks/dataset";
+import { type Dataset, type Example, type PartReader, surveyDataset } from "#host/tasks/dataset";
 import { joinArrays } from "../../core/arrays.js";
 import { counted } from "../../core/counted.js";
 import { describe, OssicleError } from "../../core/errors.js";
@@ -12,12 +12,16 @@ import { frameCount } from "../../models/wav2vec2/config.js";
 import { vocabularyOf } from "../../models/wav2vec2/tokenizer.js";
 import type { Pretrained } from "../../models/wav2vec2/trainable.js";
 import { datasetError } from "../../text/dataset-error.js";
+import { withoutNotes } from "../../text/script.js";
+import type { Span } from "../../text/transcript.js";
 import { type Problem, summarise } from "../dataset-problems.js";
-import { digestOfClip } from "./digest.js";
+import type { Run } from "./checkpoint.js";
+import { ClipDigests } from "./digest.js";
 import type { TrainingSettings } from "./types.js";
 
 export interface Clip {
   readonly path: string;
+  readonly part?: Span;
   readonly labels: readonly number[];
   readonly frames: number;
   readonly seconds: number;
@@ -32,7 +36,8 @@ export interface Corpus {
   readonly skipped: string[];
 }
 
-type Settings = Pick<TrainingSettings, "newVocabulary" | "skipInvalid" | "language" | "channel">;
+type Settings = Pick<TrainingSettings, "newVocabulary" | "skipInvalid" | "language" | "channel"> &
+  Pick<Run, "corpusVersion"> & { encoding?: string };
 
 /** Attention's cost grows with the square of a clip's length, and CTC learns little from very long ones. */
 const LONGEST_CLIP_SECONDS = 60;
@@ -41,14 +46,16 @@ export async function readCorpus(
   paths: readonly string[],
   pretrained: Pretrained,
   settings: Settings,
+  parts: PartReader,
   { signal, onProgress }: Supervision,
 ): Promise<Corpus> {
-  const datasets = await Promise.all(paths.map(surveyDataset));
+  const datasets = await Promise.all(paths.map((path) => readExamples(path, settings)));
   const texts = datasets.map(({ examples }) => examples.map(({ text }) => text));
   const total = texts.flat().length;
   const vocabulary = chooseVocabulary(texts, pretrained.vocabulary, settings);
   const speller = new Speller(vocabulary, settings.language);
   const corpus = { vocabulary, clips: paths.map((): Clip[] => []), skipped: [] as string[] };
+  const digests = new ClipDigests();
   let done = 0;
 
   for (const [index, { examples, problems: unlisted }] of datasets.entries()) {
@@ -56,9 +63,9 @@ export async function readCorpus(
     for (const example of examples) {
       throwIfCancelled(signal);
       onProgress?.({ stage: "check", done: done++, total });
-      const result = await examine(example, speller, vocabulary, pretrained, settings.channel);
+      const result = await examine(example, speller, vocabulary, pretrained, parts, settings.channel);
       if ("kind" in result) problems.push(result);
-      else corpus.clips[index].push(result);
+      else corpus.clips[index].push({ ...result, digest: await digests.of(result, example.text) });
     }
     const isEmpty = corpus.clips[index].length === 0;
     if (isEmpty || (problems.length > 0 && !settings.skipInvalid)) {
@@ -67,6 +74,14 @@ export async function readCorpus(
     for (const problem of problems) corpus.skipped.push(`${paths[index]}: ${summarise([problem])}`);
   }
   return corpus;
+}
+
+async function readExamples(path: string, { encoding, corpusVersion }: Settings): Promise<Dataset> {
+  const dataset = await surveyDataset(path, encoding);
+  const examples = dataset.examples.map((example) =>
+    corpusVersion === 1 ? { ...example, part: undefined } : { ...example, text: withoutNotes(example.text) },
+  );
+  return { ...dataset, examples };
 }
 
 /** A clip's samples, or the first of them that pass the limit on its length. */
@@ -101,12 +116,14 @@ function chooseVocabulary(texts: readonly string[][], own: Vocabulary | undefine
 }
 
 async function examine(
-  { path, text, place }: Example,
+  example: Example,
   speller: Speller,
   vocabulary: Vocabulary,
   { config, preprocessing: { sampling_rate: sampleRate } }: Pretrained,
+  parts: PartReader,
   channel: number | undefined,
-): Promise<Clip | Problem> {
+): Promise<Omit<Clip, "digest"> | Problem> {
+  const { path, text, place } = example;
   const spelt = speller.spell(text);
   if (spelt === "") return { kind: "the transcript has no words at", place };
   const unknown = [...new Set(speller.unknownIn(spelt))].map(describe).join(" ");
@@ -115,17 +132,19 @@ async function examine(
     return { kind, place: `${place} with ${unknown}` };
   }
 
-  let samples: Float32Array;
+  let [samples, part]: [Float32Array | undefined, Span | undefined] = [undefined, undefined];
   try {
-    samples = await readClip(path, sampleRate, channel);
+    samples = (await parts.read(example))?.samples;
+    if (samples) part = example.part;
+    samples ??= await readClip(path, sampleRate, channel);
   } catch (error) {
-    if (!(error instanceof OssicleError)) throw error;
+    if (!(error instanceof OssicleError) || error.code === "CANCELLED") throw error;
     return { kind: "the audio cannot be read at", place: `${place} (${error.message})` };
   }
   const [seconds, frames] = [samples.length / sampleRate, frameCount(config, samples.length)];
   if (seconds > LONGEST_CLIP_SECONDS) return { kind: `the clip is over ${LONGEST_CLIP_SECONDS} s long at`, place };
   const labels = vocabulary.encode(spelt);
-  if (framesNeeded(labels) <= frames) return { path, labels, frames, seconds, digest: await digestOfClip(path, text) };
+  if (framesNeeded(labels) <= frames) return { path, part, labels, frames, seconds };
   const sizes = `${counted(labels.length, "character")} in ${seconds.toFixed(2)} s`;
   return { kind: "the transcript is too long for its audio at", place: `${place} with ${sizes}` };
 }

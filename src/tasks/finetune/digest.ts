@@ -6,11 +6,24 @@ import { openLocalFile } from "#host/checkpoint/local-file";
 import { joinArrays } from "../../core/arrays.js";
 import { bytesOf } from "../../cpu/storage.js";
 import type { StateDict } from "../../nn/state.js";
+import type { Span } from "../../text/transcript.js";
 
 /** Training changes every weight, so the start of each tensor is enough. */
 const BYTES_PER_TENSOR = 256;
 
-export async function digestOfClip(path: string, text: string): Promise<string> {
+export class ClipDigests {
+  /** A recording may have thousands of parts. */
+  private readonly ofRecordings = new Map<string, string>();
+
+  async of({ path, part }: { path: string; part?: Span }, text: string): Promise<string> {
+    if (!part) return digestOfFile(path, text);
+    const whole = this.ofRecordings.get(path) ?? (await digestOfFile(path, ""));
+    this.ofRecordings.set(path, whole);
+    return digestOf([encode(`${whole} ${part.start} ${part.end} ${text}`)]);
+  }
+}
+
+async function digestOfFile(path: string, text: string): Promise<string> {
   const file = await openLocalFile(path);
   const bytes = new Uint8Array(file.size);
   await file.read(bytes, 0);

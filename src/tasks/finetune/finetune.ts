@@ -3,6 +3,7 @@ import { checkChoice, checkInteger } from "../../core/checks.js";
 import { invalidArgument } from "../../core/errors.js";
 import { checkLanguage } from "../../core/language-tag.js";
 import { runInEngine } from "../../engine/client.js";
+import { checkEncoding } from "../../text/decode-text.js";
 import type { TaskEngine } from "../calls.js";
 import { checkTaskOptions, formOf, type LoadOptions, Model, type ModelSource, nameOf } from "../model.js";
 import type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "./types.js";
@@ -15,9 +16,11 @@ export interface FinetuneOptions extends LoadOptions, Partial<Omit<TrainingSetti
   model?: ModelSource;
   /** A dataset to measure errors on. Without one, a tenth of the clips are held out, and at most 200. */
   eval?: string | URL;
+  /** Of the datasets' tables or transcripts. The default is UTF-8, or what a byte-order mark says. */
+  encoding?: string;
   /** Carries on from the checkpoint in `output`, or starts if there is none yet. */
   resume?: boolean;
-  /** Replaces a model or a run that is in `output`. */
+  /** Replaces a model or a run that is in `output`, once the new run has ended well. */
   overwrite?: boolean;
   /** Called once the data has been checked, before the first step. */
   onStart?: (plan: TrainingPlan) => void;
@@ -28,7 +31,7 @@ export interface FinetuneOptions extends LoadOptions, Partial<Omit<TrainingSetti
 const LEAST_WHOLE_NUMBERS = { epochs: 1, freezeLayers: 0, seed: 0, channel: 0 } as const;
 const POSITIVE_NUMBERS = ["learningRate", "batchSeconds"] as const;
 const SWITCHES = ["trainConvolutions", "newVocabulary", "skipInvalid", "resume", "overwrite"] as const;
-const OTHERS = ["output", "model", "eval", "language", "onStart", "onEpoch"];
+const OTHERS = ["output", "model", "eval", "encoding", "language", "onStart", "onEpoch"];
 
 /**
  * Adapts a model to a dataset, on other threads, and writes the best epoch as a Hugging Face folder. When `signal`
@@ -46,7 +49,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
     ...SWITCHES,
   ]);
   checkSettings(options);
-  const { output, model, eval: heldOut, resume = false, overwrite = false, ...rest } = options;
+  const { output, model, eval: heldOut, encoding, resume = false, overwrite = false, ...rest } = options;
   const { signal, onProgress, onStart, onEpoch, device, precision, ...settings } = rest;
   if (!output) throw invalidArgument("finetune: output", "a folder for the tuned model", output);
   const job = {
@@ -54,6 +57,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
     heldOut: heldOut === undefined ? undefined : pathOf(heldOut),
     output: pathOf(output),
     device: formOf(options).device,
+    encoding,
     resume,
     overwrite,
     settings: {
@@ -78,4 +82,5 @@ function checkSettings(options: FinetuneOptions): void {
   for (const name of SWITCHES) checkChoice(`finetune: ${name}`, options[name] ?? false, [true, false]);
   checkChoice("finetune: the precision", options.precision ?? "float32", ["float32"]);
   checkLanguage("finetune", options.language);
+  checkEncoding("finetune", options.encoding);
 }

@@ -1,11 +1,12 @@
-import { readdir, realpath, rm } from "node:fs/promises";
+import { copyFile, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { writeLocalFile } from "../../checkpoint/local-file.node.js";
 import { localPathOf } from "../../checkpoint/open-repository.node.js";
-import { WEIGHTS_FILE } from "../../checkpoint/stored-weights.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
+import { WEIGHTS_FILE } from "../../checkpoint/weight-files.js";
 import { OssicleError } from "../../core/errors.js";
-import { ifAbsent, isIncomplete, onFile, statIfPresent } from "../../core/files.node.js";
+import { ifAbsent, onFile, realPath, statIfPresent } from "../../core/files.node.js";
+import { isIncomplete, moveFile, writeWhole } from "../../core/write-whole.node.js";
 import { DESCRIPTION_FILES } from "../../models/wav2vec2/description.js";
 import type { Trainable } from "../../models/wav2vec2/trainable.js";
 import type { StateDict } from "../../nn/state.js";
@@ -16,68 +17,110 @@ import type { EpochResult, FinetuneJob } from "./types.js";
 /** Not a .safetensors name, which tools would take for more weights. */
 const CHECKPOINT_FILE = "training.checkpoint";
 export const PLOT_FILE = "training.svg";
+/** Where a run works until it replaces the one in the folder. */
+const STAGING_FOLDER = "training.next";
 
 const OWN_FILES = [WEIGHTS_FILE, CHECKPOINT_FILE, PLOT_FILE, ...DESCRIPTION_FILES];
+/** A run whose held-out loss has grown by this factor has diverged, even if its numbers are finite. */
+const DIVERGED_LOSS = 2;
 
 /** Where a run keeps its best model, its checkpoint and its plot. Other files there are left alone. */
 export class OutputFolder {
-  constructor(private readonly path: string) {}
+  private readonly staging: string;
+  /** The folder itself, or its staging folder. */
+  private working: string;
+
+  constructor(private readonly path: string) {
+    this.staging = join(path, STAGING_FOLDER);
+    this.working = path;
+  }
 
   /** Gives the checkpoint to carry on from, if any. Throws if the run would replace what it has no leave to. */
   async open({ resume, overwrite }: FinetuneJob): Promise<Checkpoint | undefined> {
     if ((await statIfPresent(this.path))?.isDirectory() === false) {
       throw new OssicleError("FILE_ACCESS", `Cannot write into ${this.path}: it is not a folder.`);
     }
-    const taken = (await this.names()).filter((name) => OWN_FILES.includes(name));
-    const checkpoint = resume ? await findCheckpoint(join(this.path, CHECKPOINT_FILE)) : undefined;
-    if (checkpoint || overwrite || taken.length === 0) return checkpoint;
-    const [what, choices] = taken.includes(CHECKPOINT_FILE)
+    for (const folder of resume ? [this.staging, this.path] : []) {
+      const checkpoint = await findCheckpoint(join(folder, CHECKPOINT_FILE));
+      this.working = folder;
+      if (checkpoint) return checkpoint;
+    }
+    const taken = (await namesIn(this.path)).filter((name) => [...OWN_FILES, STAGING_FOLDER].includes(name));
+    if (taken.length > 0) this.working = this.staging;
+    if (overwrite || taken.length === 0) return undefined;
+    const [what, choices] = taken.some((name) => name === CHECKPOINT_FILE || name === STAGING_FOLDER)
       ? ["a training run", "Pass --resume or --overwrite"]
       : [taken[0], "Pass --overwrite"];
     throw new OssicleError("FILE_EXISTS", `${this.path} already holds ${what}. ${choices}, or choose another folder.`);
   }
 
   async checkIsNot(model: string): Promise<void> {
-    const paths = [this.path, localPathOf(model)];
-    const [own, other] = await Promise.all(
-      paths.map((path) => onFile("read", path, () => realpath(path).catch(ifAbsent))),
+    const paths = [localPathOf(model), this.path, this.staging];
+    const [start, ...own] = await Promise.all(
+      paths.map((path) => onFile("read", path, () => realPath(path).catch(ifAbsent))),
     );
-    if (own === undefined || own !== other) return;
+    if (start === undefined || !own.includes(start)) return;
     throw new OssicleError(
       "FILE_ACCESS",
       `${this.path} is the model to start from, and is never replaced. Choose another folder.`,
     );
   }
 
-  /** Removes the files that a killed run had begun and, for a new run, those of the one that it replaces. */
+  /** Removes the files that a killed run had begun and, for a new run, those of one that never got to replace any. */
   async tidy(isNewRun: boolean): Promise<void> {
-    for (const name of await this.names()) {
-      if (isIncomplete(name) || (isNewRun && OWN_FILES.includes(name))) await this.remove(name);
-    }
+    if (isNewRun) await remove(this.staging);
+    for (const folder of [this.path, this.staging])
+      for (const name of (await namesIn(folder)).filter(isIncomplete)) await remove(join(folder, name));
   }
 
   /** The weights say which epoch they are, since a run can be killed between saving them and its checkpoint. */
   async saveModel({ weights, description }: Trainable, epoch: EpochResult): Promise<void> {
     for (const [name, content] of Object.entries(description)) {
-      if (content) await writeLocalFile(join(this.path, name), `${JSON.stringify(content, undefined, 2)}\n`);
+      if (content) await writeLocalFile(join(this.working, name), `${JSON.stringify(content, undefined, 2)}\n`);
     }
-    await saveSafetensors(weights, join(this.path, WEIGHTS_FILE), { metadata: { epoch: JSON.stringify(epoch) } });
+    await saveSafetensors(weights, join(this.working, WEIGHTS_FILE), { metadata: { epoch: JSON.stringify(epoch) } });
   }
 
   savedEpoch(): Promise<EpochResult | undefined> {
-    return findSavedEpoch(join(this.path, WEIGHTS_FILE));
+    return findSavedEpoch(join(this.working, WEIGHTS_FILE));
   }
 
   async saveRun(run: Run, state: StateDict): Promise<void> {
-    await saveCheckpoint(join(this.path, CHECKPOINT_FILE), run, state);
-    await writeLocalFile(join(this.path, PLOT_FILE), plotTraining(run.losses, run.history));
+    await saveCheckpoint(join(this.working, CHECKPOINT_FILE), run, state);
+    await writeLocalFile(join(this.working, PLOT_FILE), plotTraining(run.losses, run.history));
   }
 
-  private async names(): Promise<string[]> {
-    return (await onFile("read", this.path, () => readdir(this.path).catch(ifAbsent))) ?? [];
+  /**
+   * Puts a staged run in place of the old one. The staged files stay whole until the checkpoint has moved, so if this is
+   * killed, resuming does it again.
+   */
+  async finish(before: EpochResult, best: EpochResult): Promise<void> {
+    const { path, staging } = this;
+    if (this.working !== staging) return;
+    if (best.loss > DIVERGED_LOSS * before.loss && best.wer >= Math.min(before.wer, 1)) {
+      const problem = `The held-out loss rose from ${before.loss.toFixed(3)} to ${best.loss.toFixed(3)}`;
+      throw new OssicleError(
+        "DIVERGED",
+        `${problem}, so ${path} keeps its model, and the new one is in ${staging}. Try a lower learning rate.`,
+      );
+    }
+    const staged = await namesIn(staging);
+    await writeWhole(join(path, WEIGHTS_FILE), async (partial) => {
+      await copyFile(join(staging, WEIGHTS_FILE), partial);
+      // The old weights go first, so that they never lie beside the new vocabulary.
+      for (const name of OWN_FILES) await remove(join(path, name));
+      for (const name of [PLOT_FILE, ...DESCRIPTION_FILES].filter((each) => staged.includes(each)))
+        await copyFile(join(staging, name), join(path, name));
+    });
+    await onFile("write", path, () => moveFile(join(staging, CHECKPOINT_FILE), join(path, CHECKPOINT_FILE)));
+    await remove(staging);
   }
+}
 
-  private remove(name: string): Promise<void> {
-    return onFile("write", this.path, () => rm(join(this.path, name), { force: true }));
-  }
+async function namesIn(folder: string): Promise<string[]> {
+  return (await onFile("read", folder, () => readdir(folder).catch(ifAbsent))) ?? [];
+}
+
+function remove(path: string): Promise<void> {
+  return onFile("write", path, () => rm(path, { force: true, recursive: true }));
 }

@@ -1,6 +1,7 @@
 /** A fine-tuning job from its files to its plan, as the engine does it. */
 
 import { openRepository } from "#host/checkpoint/open-repository";
+import { PartReader } from "#host/tasks/dataset";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { openGpu } from "../../engine/open-gpu.js";
 import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
@@ -35,7 +36,16 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
   const { config, preprocessing } = pretrained;
 
   const datasets = job.heldOut === undefined ? [job.dataset] : [job.dataset, job.heldOut];
-  const { vocabulary, clips, skipped } = await readCorpus(datasets, pretrained, asked, supervision);
+  const corpusVersion = checkpoint?.run.corpusVersion ?? 2;
+  const [sampleRate, { channel }] = [preprocessing.sampling_rate, asked];
+  using parts = new PartReader({ sampleRate, channel, signal: supervision.signal, keepsAll: true });
+  const { vocabulary, clips, skipped } = await readCorpus(
+    datasets,
+    pretrained,
+    { ...asked, encoding: job.encoding, corpusVersion },
+    parts,
+    supervision,
+  );
   const [training, heldOut] = clips.length > 1 ? clips : holdOut(job.dataset, clips[0], asked.seed);
   const isNewHead = vocabulary !== pretrained.vocabulary;
   const settings: TrainingSettings = {
@@ -52,7 +62,7 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
     heldOut: await digestOfClips(heldOut),
     model: await digestOfWeights(model.weights),
   };
-  const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, settings, digests };
+  const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, corpusVersion, settings, digests };
   if (checkpoint) checkSameStart(checkpoint.run, run);
   // New weights and digests are made on the CPU, so a run can be resumed on either device.
   if (job.device === "gpu") model.network.toGpu();
@@ -63,7 +73,7 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
 
   const hear = async (clip: Clip): Promise<HeardClip> => ({
     ...clip,
-    samples: await readClip(clip.path, preprocessing.sampling_rate, settings.channel),
+    samples: (await parts.read(clip))?.samples ?? (await readClip(clip.path, sampleRate, channel)),
   });
   const session = new Session({ run, trainer, generator, folder, training, heldOut, hear, isNewHead }, supervision);
   const plan = {
@@ -80,5 +90,6 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
   await folder.tidy(!checkpoint);
   supervision.onStart?.(plan);
   const best = await session.train();
+  await folder.finish(run.history[0], best);
   return { ...plan, losses: run.losses, history: run.history, best };
 }

@@ -37,6 +37,7 @@ export interface FinetuneJob {
   readonly heldOut: string | undefined;
   readonly output: string;
   readonly device: Device;
+  readonly encoding?: string;
   readonly resume: boolean;
   readonly overwrite: boolean;
   readonly settings: Partial<TrainingSettings>;

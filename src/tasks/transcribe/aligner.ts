@@ -1,8 +1,7 @@
 import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
-import type { Supervision } from "../../core/supervision.js";
-import type { ModelCache } from "../../engine/model-cache.js";
 import { runToEnd } from "../../engine/scheduler.js";
+import type { JobContext } from "../../engine/worker.js";
 import type { CtcModel, SpeechModel } from "../../models/capabilities.js";
 import { scope } from "../../tensor/scope.js";
 import { textOf } from "../../text/phrases.js";
@@ -15,17 +14,16 @@ import type { Aligner } from "./pipeline.js";
 
 /** For the option `align`. The default model knows only English, so speech in other languages keeps its times. */
 export async function loadAligner(
-  models: ModelCache,
   { device, precision, sampleRate }: SpeechModel,
   { alignModel, language: candidates }: Decoding,
-  supervision: Supervision,
+  context: Pick<JobContext, "model">,
 ): Promise<Aligner> {
   const knows = (language = "en"): boolean => alignModel !== undefined || /^en\b/i.test(language);
   const unknown = (language: unknown): string =>
     `The speech is in the language "${language}", but the default model for aligning knows only English. Name a CTC model for it with --align-model (alignModel in the library).`;
   if (candidates && !candidates.some(knows)) throw new OssicleError("UNSUPPORTED_MODEL", unknown(candidates));
   const key = alignModel ?? { name: DEFAULT_MODELS.ctc, device, precision };
-  const model = asCtc(await models.get(key, supervision), "Aligning");
+  const model = asCtc(await context.model(key), "Aligning");
   if (model.sampleRate !== sampleRate) {
     const problem = `The model for aligning must take ${sampleRate} Hz, as the one that transcribes does.`;
     throw new OssicleError("UNSUPPORTED_MODEL", problem);

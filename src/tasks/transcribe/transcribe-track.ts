@@ -2,6 +2,7 @@
 import { OssicleError } from "../../core/errors.js";
 import type { ModelCache } from "../../engine/model-cache.js";
 import type { ModelKey } from "../../engine/protocol.js";
+import type { JobContext } from "../../engine/worker.js";
 import { audibleMixer } from "../../media/mixer.js";
 import { monoPieces } from "../../media/mono.js";
 import type { Track } from "../../media/track.js";
@@ -20,15 +21,15 @@ export async function transcribeTrack(
   key: ModelKey,
   track: Track,
   decoding: Decoding,
-  context: TrackContext & { onSegment?: (segment: Segment) => void },
+  context: TrackContext & Pick<JobContext, "model"> & { onSegment?: (segment: Segment) => void },
 ): Promise<Transcript> {
-  const model = await models.get(key, context);
-  checkApplicable(model, decoding);
+  const model = await context.model(key);
+  checkApplicable(model, decoding.namesReferenceLanguage ? { ...decoding, language: undefined } : decoding);
   const [{ signal, onSegment, channel }, { sampleRate }, { lm, align, alignModel }] = [context, model, decoding];
   const recognizer = model.recognizer({ ...decoding, lm: lm && models.languageModel(lm), signal });
   const aligner =
     align || alignModel !== undefined
-      ? await (await import("./aligner.js")).loadAligner(models, model, decoding, context)
+      ? await (await import("./aligner.js")).loadAligner(model, decoding, context)
       : undefined;
 
   let done = 0;

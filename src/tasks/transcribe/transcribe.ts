@@ -1,7 +1,6 @@
 import { checkChoice } from "../../core/checks.js";
 import { invalidArgument } from "../../core/errors.js";
 import { languageTagsOf } from "../../core/language-tag.js";
-import type { Supervision } from "../../core/supervision.js";
 import { NgramModel } from "../../ctc/beam/ngram.js";
 import { type BeamOptions, checkBeamOptions } from "../../ctc/beam/options.js";
 import type { AudioSource, FileSource } from "../../media/open-feed.js";
@@ -43,7 +42,8 @@ export async function transcribe(audio: AudioSource, options: TranscribeOptions 
 export class Transcriber implements Disposable {
   private readonly model: ModelUse;
   private readonly alignModel: ModelUse | undefined;
-  private readonly language: readonly string[] | undefined;
+  readonly language: readonly string[] | undefined;
+  private readonly decoding: Decoding;
   private lm: NgramModel | undefined;
 
   constructor(
@@ -67,15 +67,22 @@ export class Transcriber implements Disposable {
       this.model[Symbol.dispose]();
       throw error;
     }
+    const plain = Object.entries(options).filter(([name]) => DECODING_OPTIONS.includes(name));
+    this.decoding = {
+      ...Object.fromEntries(plain),
+      hotwords: options.hotwords?.slice(),
+      language: this.language,
+      namesReferenceLanguage: task === "evaluate",
+      alignModel: this.alignModel?.key,
+    };
   }
 
-  async transcribe(audio: AudioSource, callbacks: Pick<Supervision, "onProgress"> = {}): Promise<Transcript> {
-    const { options, model, alignModel } = this;
-    using recording = await openRecording(audio, { ...options, ...callbacks });
+  async transcribe(audio: AudioSource, own: Pick<ListenOptions, "onProgress" | "channel"> = {}): Promise<Transcript> {
+    const { options, model } = this;
+    using recording = await openRecording(audio, { ...options, ...own });
     const { lm, signal } = options;
     this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
-    const plain = Object.fromEntries(Object.entries(options).filter(([name]) => DECODING_OPTIONS.includes(name)));
-    const decoding: Decoding = { ...plain, language: this.language, lm: this.lm?.data, alignModel: alignModel?.key };
+    const decoding = { ...this.decoding, lm: this.lm?.data };
     return await recording.run((engine, ticket, input) => engine.transcribe(ticket, model.key, input, decoding));
   }
 

@@ -8,7 +8,7 @@ export const SYMBOLS: Readonly<Record<string, readonly string[]>> = {
   "×": ["times", "by"],
   "=": ["equals", "is"],
   "@": ["at"],
-  "#": ["number", "hash", "hashtag", ""],
+  "#": ["number", "hash", "hashtag"],
   "№": ["number"],
   "§": ["section"],
   "°": ["degrees", "degree"],

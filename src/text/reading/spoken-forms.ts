@@ -53,10 +53,10 @@ export class SpokenForms {
         ...this.numbers.cardinals(`${roman}`),
         ...this.numbers.ordinals(`${roman}`).map((ordinal) => `the ${ordinal}`),
       ];
+    // A symbol may be a mark in the text that nobody reads out.
+    if (Object.hasOwn(SYMBOLS, written)) return [...SYMBOLS[written], ""];
     const key = bare.toLowerCase();
-    return (
-      (Object.hasOwn(SYMBOLS, written) && SYMBOLS[written]) || (ABBREVIATIONS.get(key) ?? SHORT_FORMS.get(key) ?? [])
-    );
+    return ABBREVIATIONS.get(key) ?? SHORT_FORMS.get(key) ?? [];
   }
 
   private englishNumber(currency: string, digits: string, suffix: string, before: string): Part {

@@ -1,7 +1,8 @@
 /** Between plain text and the text of a cue, in each format. */
 import { decodeHTML } from "entities/decode";
+import { OssicleError } from "../../core/errors.js";
 
-export type SubtitleFormat = "srt" | "vtt";
+export type SubtitleFormat = "srt" | "vtt" | "ass";
 
 /** SRT has no escapes. A word joiner cannot be seen, and keeps players from taking what it parts for markup. */
 const JOINER = "\u2060";
@@ -24,4 +25,28 @@ export const MARKUP: Readonly<Record<SubtitleFormat, Markup>> = {
     // Ruby text repeats the words that it stands over.
     plain: (source) => decodeHTML(source.replaceAll(/<rt>[^<]*|<\/?(?:[biucv]|lang|ruby|rt)(?:[.\s][^<>]*)?>/g, "")),
   },
+  ass: {
+    escape: (text) =>
+      text
+        .replaceAll("\\", `\\${JOINER}`)
+        .replaceAll(/[{}]/g, "\\$&")
+        .replaceAll(/\s*[\r\n]\s*/g, "\\N"),
+    plain: (source) =>
+      withoutTags(source).replaceAll(
+        /\\[Nnh{}\u2060]/g,
+        ([, code]) => ({ N: "\n", n: " ", h: " ", [JOINER]: "\\" })[code] ?? code,
+      ),
+  },
 };
+
+/** Of ASS. From \p1 to \p0 the text is a drawing. */
+function withoutTags(source: string): string {
+  let isDrawing = false;
+  return source.replaceAll(/(?<!\\)\{([^{}]*)\}([^{]*)/g, (_, tags: string, text: string) => {
+    for (const [, scale] of tags.matchAll(/\\p(\d)/g)) isDrawing = scale !== "0";
+    return isDrawing ? "" : text;
+  });
+}
+
+export const faultAt = (line: number, problem: string): OssicleError =>
+  new OssicleError("BAD_TEXT", `Cannot read the subtitles: line ${line + 1} ${problem}.`);

@@ -1,16 +1,17 @@
-/** Reads SRT and WebVTT for their text. The times are what is to be replaced, so any will do. */
-import { OssicleError } from "../../core/errors.js";
+/** Reads SRT, WebVTT and ASS for their text. The times are what is to be replaced, so any will do. */
 import type { CueSource } from "../transcript.js";
-import { MARKUP } from "./markup.js";
+import { assCues, isAss } from "./ass.js";
+import { faultAt, MARKUP } from "./markup.js";
+import { withoutRepeats } from "./rolling.js";
 
 export interface ReadCue {
   readonly text: string;
   readonly cue: CueSource;
 }
 
-const TIME = String.raw`-?\d{1,9}(?::\d{1,9}){1,3}(?:[.,]\d{1,9})?`;
+const TIME = String.raw`-?\d{1,9}(?::\d{1,9}){1,3}(?:[.,]\d{1,20}){0,2}`;
 const TIMING = new RegExp(String.raw`^\s*${TIME}\s*-->\s*${TIME}(.*)$`, "s");
-const STARTS_TIMING = new RegExp(String.raw`^\s*${TIME}\s*-->`);
+const STARTS_TIMING = /^\s*-?\d+[:：]\s?\d[\d\s:：.,;]{0,40}-->/;
 /** Two times with a damaged arrow. */
 const TWO_TIMES = new RegExp(String.raw`^\s*${TIME}[-–—>\s]+${TIME}\s*$`);
 const COUNTER = /^\s*\d+\s*$/;
@@ -22,16 +23,20 @@ const isBlank = (line: string): boolean => line.trim() === "";
 /** `undefined` if the text is not subtitles. Its lines must end in `\n`. */
 export function readSubtitles(content: string): ReadCue[] | undefined {
   const lines = content.split("\n");
+  const cues = isAss(lines) ? assCues(lines) : timedCues(lines);
+  return cues && withoutRepeats(cues).map((cue) => ({ text: MARKUP[cue.format].plain(cue.markup).trim(), cue }));
+}
+
+function timedCues(lines: readonly string[]): CueSource[] | undefined {
   const opening = lines.filter((line) => !isBlank(line)).slice(0, MOST_LEADING_LINES);
   const isVtt = /^\s*WEBVTT(\s|$)/.test(opening[0]);
   if (!isVtt && !opening.some((line) => STARTS_TIMING.test(line))) return undefined;
   const broken = lines.findIndex(
     (line) => !TIMING.test(line) && (STARTS_TIMING.test(line) || (TWO_TIMES.test(line) && /[.,]/.test(line))),
   );
-  if (broken >= 0) throw fault(broken, "must be two times with --> between them");
+  if (broken >= 0) throw faultAt(broken, "must be two times with --> between them");
   const timings = lines.flatMap((line, index) => (TIMING.test(line) ? [index] : []));
-  const cues = isVtt ? vttCues(lines, timings) : srtCues(lines, timings);
-  return cues.map((cue) => ({ text: MARKUP[cue.format].plain(cue.markup).trim(), cue }));
+  return isVtt ? vttCues(lines, timings) : srtCues(lines, timings);
 }
 
 /** People leave empty lines out, and put them within cues, so all but the next cue's number is text. */
@@ -70,7 +75,7 @@ function vttCues(lines: readonly string[], timings: readonly number[]): CueSourc
 function checkBetweenCues(lines: readonly string[], start: number, end: number): void {
   for (let line = start; line < end; line++) {
     if (isBlank(lines[line - 1]) && !/^(NOTE|STYLE|REGION)\b|^\s*$/.test(lines[line])) {
-      throw fault(line, "is in no cue and no note. An empty line ends a cue");
+      throw faultAt(line, "is in no cue and no note. An empty line ends a cue");
     }
   }
 }
@@ -85,6 +90,3 @@ function cueOf(format: CueSource["format"], timing: string, body: readonly strin
   const settings = (TIMING.exec(timing) as RegExpExecArray)[1].trim();
   return { format, markup, ...(settings && { settings }) };
 }
-
-const fault = (line: number, problem: string): OssicleError =>
-  new OssicleError("BAD_TEXT", `Cannot read the subtitles: line ${line + 1} ${problem}.`);

@@ -6,8 +6,9 @@ export function writeSrt(cues: readonly Cue[]): string {
 }
 
 export function writeVtt(cues: readonly Cue[]): string {
-  const body = cues.map((each) => (each.cue?.lead ? `${each.cue.lead}\n` : "") + timedText(each, "vtt")).join("");
-  const tail = cues.at(-1)?.cue?.tail;
+  const sourceOf = (each?: Cue): Cue["cue"] => (each?.cue?.format === "vtt" ? each.cue : undefined);
+  const body = cues.map((each) => [sourceOf(each)?.lead, timedText(each, "vtt")].filter(Boolean).join("\n")).join("");
+  const tail = sourceOf(cues.at(-1))?.tail;
   return (body.startsWith("WEBVTT") ? "" : "WEBVTT\n\n") + body + (tail ? `${tail}\n` : "");
 }
 
@@ -20,7 +21,7 @@ function timedText({ start, end, text, cue }: Cue, format: SubtitleFormat): stri
   return `${[kept?.settings ? `${times} ${kept.settings}` : times, ...lines].join("\n")}\n\n`;
 }
 
-function timestamp(seconds: number, decimalMark: string): string {
+export function timestamp(seconds: number, decimalMark: string): string {
   const total = Math.round(seconds * 1000);
   const digits = (value: number, count: number): string => String(Math.floor(value)).padStart(count, "0");
   const clock = [total / 3_600_000, (total / 60_000) % 60, (total / 1000) % 60].map((part) => digits(part, 2));

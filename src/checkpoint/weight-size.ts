@@ -1,0 +1,52 @@
+/** The memory that a model's weights will take, from their files' headers. */
+import { hasNativePanel } from "#host/cpu/panel/native";
+import { maxBy, sum } from "../core/arrays.js";
+import { OssicleError } from "../core/errors.js";
+import type { Precision } from "../core/precision.js";
+import { product } from "../core/shape.js";
+import { heap, megabytes } from "../cpu/heap.js";
+import type { Repository } from "./repository.js";
+import type { StoredTensor } from "./safetensors.js";
+import { findWeightFiles, type WeightIndex } from "./weight-files.js";
+
+const SAMPLED_WEIGHTS = 256;
+/** The bits of a float32 that float16 has no room for. */
+const LOST_BITS = 0x1fff;
+
+/** Refuses a model that the heap cannot hold, before its weights are downloaded. */
+export async function checkRoom(repository: Repository, precision: Precision): Promise<void> {
+  const [{ files, index }, { capacity }] = [await findWeightFiles(repository, "preview"), heap()];
+  // At the most, 16-bit weights are held in 32 bits.
+  if (2 * sum(files.map(({ size }) => size)) <= capacity) return;
+  const tensors = await index();
+  const needed = await heldBytesOf(tensors, precision);
+  if (needed <= capacity) return;
+  const inInt8 = await heldBytesOf(tensors, "int8");
+  const remedy =
+    inInt8 <= capacity
+      ? `In the precision int8 (--precision int8) it needs ${megabytes(inInt8)}`
+      : "Choose a smaller model";
+  throw new OssicleError(
+    "OUT_OF_MEMORY",
+    `${repository.name} needs about ${megabytes(needed)} in ${precision}, but the heap holds ${megabytes(capacity)}. ${remedy}.`,
+  );
+}
+
+export async function heldBytesOf(index: WeightIndex, precision: Precision): Promise<number> {
+  // Tied weights have several names.
+  const tensors = [
+    ...new Map(Array.from(index.values(), (each) => [`${each.position} ${each.file.name}`, each])).values(),
+  ];
+  if (tensors.length === 0) return 0;
+  const largest = maxBy(tensors, ({ shape }) => product(shape));
+  const perWeight = precision === "int8" ? 1 : hasNativePanel("float16") && (await fitsFloat16(largest)) ? 2 : 4;
+  return perWeight * sum(tensors.map(({ shape }) => product(shape)));
+}
+
+/** Many checkpoints hold float16 values as float32. */
+async function fitsFloat16({ file, position, shape, dtype }: StoredTensor): Promise<boolean> {
+  if (dtype !== "float32") return dtype === "float16";
+  const sample = new Uint32Array(Math.min(product(shape), SAMPLED_WEIGHTS));
+  await file.read(new Uint8Array(sample.buffer), position);
+  return sample.every((bits) => (bits & LOST_BITS) === 0);
+}

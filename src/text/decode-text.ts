@@ -1,0 +1,25 @@
+import { getBOMEncoding, normalizeEncoding, TextDecoder } from "@exodus/bytes/encoding-browser.js";
+import { invalidArgument } from "../core/errors.js";
+import { unreadFormatOf } from "./unread-formats.js";
+
+/** A WHATWG label, such as "windows-1252". */
+export function isEncoding(label: unknown): boolean {
+  return typeof label === "string" && (normalizeEncoding(label) ?? "replacement") !== "replacement";
+}
+
+export function checkEncoding(task: string, encoding: string | undefined): void {
+  if (!isEncoding(encoding ?? "utf-8"))
+    throw invalidArgument(`${task}: the encoding`, 'a name such as "windows-1252"', encoding);
+}
+
+/** The WHATWG decode, in which a byte-order mark outweighs `encoding`. A `problem` is a phrase for a message. */
+export function decodeText(bytes: Uint8Array, encoding = "utf-8"): { text: string } | { problem: string } {
+  try {
+    const text = new TextDecoder(getBOMEncoding(bytes) ?? encoding, { fatal: true }).decode(bytes);
+    if (!text.includes("\0")) return { text };
+  } catch {}
+  const format = unreadFormatOf(String.fromCharCode(...bytes.subarray(0, 8)));
+  if (format) return { problem: `it is ${format}. Save it as plain text` };
+  const remedy = "Save it as UTF-8, or name its encoding, as in --encoding windows-1252";
+  return { problem: `it is not ${encoding.toUpperCase()} text. ${remedy}` };
+}
