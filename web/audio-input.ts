@@ -1,22 +1,64 @@
-/** The ways to give the page its audio: a file chosen or dropped, the microphone, or the sample. */
+/** The ways to give the page its audio: a file, the microphone, or the sample. */
 import { page } from "./elements.js";
 import { record } from "./recorder.js";
-import { say, showError } from "./status.js";
+import { keepRecording } from "./recordings.js";
+import { previewSound } from "./result.js";
+import { decodeSound, type Sound } from "./sound.js";
+import { clock, say, showError } from "./status.js";
 
+export interface ChosenAudio {
+  readonly file: File;
+  readonly sound: Promise<Sound>;
+  /** Aborted with the reason why the file cannot be read. */
+  readonly failure: AbortSignal;
+}
+
+let chosen: ChosenAudio | undefined;
+let decoding: AbortController | undefined;
 let recording: AbortController | undefined;
 
+export const chosenAudio = (): ChosenAudio | undefined => chosen;
 export const isRecording = (): boolean => recording !== undefined;
 
-export function setUpAudioInput(take: (file: File) => void): void {
+export function setUpAudioInput(): void {
   page.file.onchange = () => {
     const [file] = page.file.files ?? [];
-    if (file) take(file);
+    if (file) chooseAudio(file);
     // So that choosing the same file again counts as a change.
     page.file.value = "";
   };
-  page.sample.onclick = () => fetchSample().then(take, showError);
-  page.record.onclick = () => (recording ? recording.abort() : recordOnce(take));
-  acceptDrops(take);
+  const sample = fetchSample();
+  sample.catch(() => {});
+  page.sample.onclick = () => sample.catch(fetchSample).then(chooseAudio, showError);
+  page.record.onclick = ({ detail: clicks }) => {
+    if (clicks > 1) return;
+    if (recording) recording.abort();
+    else recordOnce();
+  };
+}
+
+export function chooseAudio(file: File): void {
+  decoding?.abort();
+  const use = new AbortController();
+  decoding = use;
+  chosen = { file, sound: decodeSound(file, use.signal), failure: use.signal };
+  previewSound(undefined);
+  say("");
+  page.drop.classList.add("filled");
+  page.fileName.textContent = file.name;
+  page.fileNote.textContent = "Reading…";
+  chosen.sound.then(
+    (sound) => {
+      page.fileNote.textContent = `${clock(sound.duration)} long`;
+      previewSound(sound);
+    },
+    (error) => {
+      if (use.signal.aborted) return;
+      use.abort(error);
+      page.fileNote.textContent = "Choose another file";
+      showError(error);
+    },
+  );
 }
 
 async function fetchSample(): Promise<File> {
@@ -25,11 +67,11 @@ async function fetchSample(): Promise<File> {
   return new File([await response.blob()], "welcome.flac");
 }
 
-async function recordOnce(take: (file: File) => void): Promise<void> {
+async function recordOnce(): Promise<void> {
   recording = new AbortController();
   const { signal } = recording;
   try {
-    take(await record(signal, () => showRecording(true)));
+    chooseAudio(keepRecording(await record(signal, () => showRecording(true)), chooseAudio));
   } catch (error) {
     if (error !== signal.reason) showError(error);
   } finally {
@@ -45,22 +87,4 @@ function showRecording(isOn: boolean): void {
   if (!isOn) return;
   page.audio.pause();
   say("Recording…");
-}
-
-/** Anywhere on the page, since a file that missed the box would replace the page. */
-function acceptDrops(take: (file: File) => void): void {
-  document.ondragover = (event) => {
-    if (!event.dataTransfer?.types.includes("Files")) return;
-    event.preventDefault();
-    if (page.settings.disabled || recording) event.dataTransfer.dropEffect = "none";
-    else page.drop.classList.add("over");
-  };
-  document.ondragleave = () => page.drop.classList.remove("over");
-  document.ondrop = (event) => {
-    const [file] = event.dataTransfer?.files ?? [];
-    if (!file) return;
-    event.preventDefault();
-    page.drop.classList.remove("over");
-    if (!page.settings.disabled && !recording) take(file);
-  };
 }

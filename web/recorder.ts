@@ -1,5 +1,5 @@
 /** Records from the microphone until `stop` aborts. `onStart` comes once the user has allowed it. */
-export async function record(stop: AbortSignal, onStart: () => void): Promise<File> {
+export async function record(stop: AbortSignal, onStart: () => void): Promise<Blob> {
   if (!navigator.mediaDevices) throw new Error("Recording needs a page served over HTTPS.");
   const microphone = await navigator.mediaDevices.getUserMedia({ audio: true }).catch((error: DOMException) => {
     throw new Error(
@@ -14,8 +14,7 @@ export async function record(stop: AbortSignal, onStart: () => void): Promise<Fi
     stop.addEventListener("abort", () => recorder.stop());
     recorder.start();
     onStart();
-    const { data } = await recorded;
-    return new File([data], "Recording", { type: data.type });
+    return (await recorded).data;
   } finally {
     for (const track of microphone.getTracks()) track.stop();
   }

@@ -3,11 +3,9 @@ import { type Format, formatTranscript, type Segment, type Transcript } from "os
 import { rowsOf } from "../dist/viewer/rows.js";
 import { VIEWER_STYLE } from "../dist/viewer/style.js";
 import { mountViewer } from "../dist/viewer/viewer.js";
+import { download } from "./download.js";
 import { page } from "./elements.js";
 import type { Sound } from "./sound.js";
-
-/** A download reads its URL some time after the click. */
-const DOWNLOAD_URL_MS = 60_000;
 
 let removeViewer: (() => void) | undefined;
 
@@ -17,19 +15,18 @@ export function setUpResult(): void {
   document.adoptedStyleSheets.push(sheet);
 }
 
-export function setSound(sound: Sound | undefined): void {
+const hasResult = (): boolean => removeViewer !== undefined;
+
+/** Once there is a transcript, the player stays with its sound. */
+export function previewSound(sound: Sound | undefined): void {
+  if (!hasResult()) setSound(sound);
+}
+
+function setSound(sound: Sound | undefined): void {
   page.audio.pause();
   URL.revokeObjectURL(page.audio.src);
   page.audio.hidden = !sound;
   if (sound) page.audio.src = URL.createObjectURL(sound.wav);
-}
-
-export function clearResult(): void {
-  removeViewer?.();
-  removeViewer = undefined;
-  page.draft.replaceChildren();
-  page.empty.hidden = false;
-  page.downloads.hidden = true;
 }
 
 /** What has been heard so far. */
@@ -38,29 +35,29 @@ export function addToDraft({ text }: Segment): void {
   page.draft.append(text, " ");
 }
 
-export function showResult(transcript: Transcript, { peaks, peakRate }: Sound, fileName: string): void {
-  clearResult();
-  page.empty.hidden = true;
-  page.resultTitle.focus();
+export function clearDraft(): void {
+  page.draft.replaceChildren();
+  page.empty.hidden = hasResult();
+}
+
+export function showResult(transcript: Transcript, sound: Sound, fileName: string): void {
+  removeViewer?.();
+  setSound(sound);
+  clearDraft();
+  page.resultName.textContent = fileName;
+  page.resultTitle.focus({ preventScroll: true });
   const [rows, { warnings, language }] = [rowsOf(transcript), transcript];
-  if (rows.length === 0) {
-    page.draft.textContent = warnings.length > 0 ? "The model found no words in the speech." : "No speech was heard.";
-    return;
-  }
-  const viewing = { rows, warnings, samples: peaks, sampleRate: peakRate, audio: page.audio };
+  const viewing = { rows, warnings, samples: sound.peaks, sampleRate: sound.peakRate, audio: page.audio };
   removeViewer = mountViewer(page.viewer, { ...viewing, click: "seek" });
   if (language) for (const line of page.viewer.querySelectorAll<HTMLElement>(".row p")) line.lang = language;
 
+  page.empty.hidden = true;
   page.downloads.hidden = false;
+  page.result.scrollIntoView({ block: "start" });
   for (const button of page.downloads.querySelectorAll("button")) {
     const format = button.value as Format;
+    button.hidden = format === "ass" && transcript.segments[0].cue?.format !== "ass";
     button.onclick = () =>
       download(`${fileName.replace(/\.\w+$/, "")}.${format}`, formatTranscript(transcript, format));
   }
-}
-
-function download(name: string, content: string): void {
-  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_URL_MS);
 }

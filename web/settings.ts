@@ -1,6 +1,7 @@
 /** The form's choices: which of them apply, and what they come to. */
 import type { LoadOptions } from "ossicle";
 import { page } from "./elements.js";
+import { markDownloaded, recallModel, rememberModel } from "./models.js";
 
 export interface Settings {
   readonly model: string;
@@ -17,7 +18,7 @@ const LANGUAGES = (
 ).split(" ");
 
 /** It comes back after a task that it cannot do. */
-let chosenModel = page.model.selectedIndex;
+let chosenModel = 0;
 
 export function setUpSettings(): void {
   const names = new Intl.DisplayNames("en", { type: "language" });
@@ -25,9 +26,16 @@ export function setUpSettings(): void {
   page.language.append(...options.sort((a, b) => a.text.localeCompare(b.text)));
   page.model.addEventListener("change", () => {
     chosenModel = page.model.selectedIndex;
+    rememberModel();
   });
+  page.other.addEventListener("input", rememberModel);
   page.form.addEventListener("change", showWhatApplies);
+  // After Back, a browser puts the fields' values in again without an event, some of them only after this one.
+  addEventListener("pageshow", () => setTimeout(showWhatApplies));
+  recallModel();
+  chosenModel = page.model.selectedIndex;
   showWhatApplies();
+  markDownloaded();
 }
 
 /** Throws if something is missing, and puts the cursor there. */

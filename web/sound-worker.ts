@@ -10,19 +10,23 @@ const SAMPLES_PER_PEAK = 16;
 // The other cores are the engine's.
 setThreads(1);
 
-self.onmessage = async ({ data }: MessageEvent<File>) => {
-  const reply: SoundReply = await soundOf(data).then(
+let latest: MessagePort | undefined;
+
+self.onmessage = async ({ data, ports: [port] }: MessageEvent<File>) => {
+  latest = port;
+  const reply: SoundReply = await soundOf(data, () => latest === port).then(
     (sound) => ({ sound }),
     (error) => ({ problem: messageOf(error) }),
   );
-  self.postMessage(reply);
+  port.postMessage(reply);
 };
 
-async function soundOf(file: File): Promise<Sound> {
+async function soundOf(file: File, isWanted: () => boolean): Promise<Sound> {
   const pieces: Blob[] = [];
   const peaks: number[] = [];
   let count = 0;
   for await (const { samples } of streamAsHeard(file, { sampleRate: SAMPLE_RATE })) {
+    if (!isWanted()) break;
     const { buffer } = toPcm16(samples);
     pieces.push(new Blob([buffer as ArrayBuffer]));
     for (const sample of new Int16Array(buffer)) {

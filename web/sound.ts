@@ -9,14 +9,21 @@ export interface Sound {
 
 export type SoundReply = { sound: Sound } | { problem: string };
 
-/** Decodes on a thread of its own, which `signal` ends. */
+/** It starts with the page and stays, since its script could not be fetched offline. */
+const worker = new Worker(new URL("./sound-worker.ts", import.meta.url), { type: "module" });
+const failure = new Promise<never>((_, reject) => {
+  worker.onerror = () => reject(new Error("This page has not loaded whole. Check the connection, and reload it."));
+});
+failure.catch(() => {});
+
+/** Decodes on a thread of its own, one file at a time. */
 export function decodeSound(file: File, signal: AbortSignal): Promise<Sound> {
-  const worker = new Worker(new URL("./sound-worker.ts", import.meta.url), { type: "module" });
-  worker.postMessage(file);
-  return new Promise<Sound>((resolve, reject) => {
-    worker.onmessage = ({ data }: MessageEvent<SoundReply>) =>
+  const { port1, port2 } = new MessageChannel();
+  worker.postMessage(file, [port2]);
+  const decoded = new Promise<Sound>((resolve, reject) => {
+    port1.onmessage = ({ data }: MessageEvent<SoundReply>) =>
       "sound" in data ? resolve(data.sound) : reject(new Error(data.problem));
-    worker.onerror = ({ message }) => reject(new Error(`Cannot read ${file.name}: ${message ?? "reload the page"}.`));
     signal.addEventListener("abort", () => reject(signal.reason));
-  }).finally(() => worker.terminate());
+  });
+  return Promise.race([decoded, failure]).finally(() => port1.close());
 }

@@ -1,6 +1,7 @@
 /** Progress and errors. A screen reader hears each stage once, and not every step of it. */
 import type { Progress } from "ossicle";
 import { page } from "./elements.js";
+import { messageForPage } from "./messages.js";
 
 export function clock(seconds: number): string {
   const whole = Math.floor(seconds);
@@ -12,9 +13,20 @@ export function say(status: string): void {
   page.error.textContent = "";
 }
 
+export function sayInView(status: string): void {
+  say(status);
+  scrollTo(page.status);
+}
+
 export function showError(error: unknown): void {
   page.status.textContent = "";
-  page.error.textContent = error instanceof Error ? error.message : String(error);
+  page.error.textContent = messageForPage(error);
+  scrollTo(page.error);
+}
+
+/** Once the form has its next layout. */
+function scrollTo(element: HTMLElement): void {
+  requestAnimationFrame(() => element.scrollIntoView({ block: "nearest" }));
 }
 
 export function setWorking(isWorking: boolean): void {
@@ -22,7 +34,8 @@ export function setWorking(isWorking: boolean): void {
   page.settings.disabled = isWorking;
   page.start.hidden = isWorking;
   page.work.hidden = !isWorking;
-  if (hadFocus) (isWorking ? page.cancel : page.start).focus();
+  // Not Cancel, which a second press of the key would hit.
+  if (hadFocus) (isWorking ? page.work : page.start).focus({ preventScroll: true });
 }
 
 /** A stage whose length is not known yet. */

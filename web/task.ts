@@ -4,7 +4,8 @@ import { addToDraft } from "./result.js";
 import type { Settings } from "./settings.js";
 import { showProgress, showStage } from "./status.js";
 
-let held: { model: Model; name: string; device: Settings["device"] } | undefined;
+let held: Model | undefined;
+let heldAs = "";
 
 export async function runTask(file: File, settings: Settings, signal: AbortSignal): Promise<Transcript> {
   const { text, language, device } = settings;
@@ -15,16 +16,18 @@ export async function runTask(file: File, settings: Settings, signal: AbortSigna
   return text === undefined ? transcribe(file, { ...options, onSegment: addToDraft }) : align(file, text, options);
 }
 
+/** It is asked for at each run, which costs nothing while the engine holds it, and notices a folder that has changed. */
 async function modelFor({ model: name, device }: Settings, signal: AbortSignal): Promise<Model> {
-  if (held?.name === name && held.device === device) return held.model;
-  releaseModel();
+  if (heldAs !== `${device} ${name}`) releaseModel();
   showStage("Loading the model…");
   const onProgress = (step: Progress): void => showProgress("Downloading the model…", step);
-  held = { model: await loadModel(name, { device, signal, onProgress }), name, device };
-  return held.model;
+  const model = await loadModel(name, { device, signal, onProgress });
+  releaseModel();
+  [held, heldAs] = [model, `${device} ${name}`];
+  return model;
 }
 
 export function releaseModel(): void {
-  held?.model.dispose();
+  held?.dispose();
   held = undefined;
 }

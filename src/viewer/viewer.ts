@@ -25,6 +25,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   let [stopAt, frame] = [Infinity, 0];
   let lit: HTMLElement | undefined;
   let lastLit: HTMLElement | undefined;
+  let lastPlayed: Element | null = null;
   let tabStop: HTMLElement | undefined;
 
   function add<Tag extends keyof HTMLElementTagNameMap>(
@@ -42,6 +43,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
 
   function play(start: number, end: number): void {
     [audio.currentTime, stopAt] = [start, end];
+    lastPlayed = end === Infinity ? document.activeElement : null;
     // A click that follows at once interrupts this one.
     audio.play().catch(() => {});
   }
@@ -152,7 +154,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   }
 
   const hint = click === "hear" ? "Click a word to hear it, or a time to play on." : "Click a word to play from there.";
-  const legend = add(root, "p", "legend", `${hint} Arrow keys move between words.\nScores: `);
+  const legend = add(root, "p", "legend", `${hint} Arrow keys move between words, and Space pauses.\nScores: `);
   const grades = { sure: "0.8 and up", fair: "0.5 to 0.8", poor: "below 0.5", estimated: "estimated" };
   for (const [grade, meaning] of Object.entries(grades))
     legend.append(add(legend, "span", `word ${grade}`, meaning), " ");
@@ -164,8 +166,22 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   }
   rows.forEach(addRow);
 
-  const on = (target: EventTarget, event: string, listener: () => void): void =>
-    target.addEventListener(event, listener, { signal: listening.signal });
+  /** Space is left to a field or a button, but among the words it pauses, and then goes on from there. */
+  function pauseOrResume(event: KeyboardEvent): void {
+    if (event.key === "Escape") audio.pause();
+    const target = event.target as Element;
+    if (event.key !== " " || (!root.contains(target) && target.matches("input, textarea, select, button, audio")))
+      return;
+    if (audio.paused && (audio.ended || audio.currentTime === 0 || (root.contains(target) && target !== lastPlayed)))
+      return;
+    event.preventDefault();
+    if (audio.paused) audio.play().catch(() => {});
+    else audio.pause();
+  }
+
+  const on = <Kind extends Event>(target: EventTarget, event: string, listener: (event: Kind) => void): void =>
+    target.addEventListener(event, listener as EventListener, { signal: listening.signal });
+  on(document, "keydown", pauseOrResume);
   on(audio, "play", follow);
   on(audio, "seeked", follow);
   on(audio, "pause", () => {

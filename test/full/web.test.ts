@@ -1,6 +1,7 @@
 /** The page in web/, in Chromium, with real weights. */
 import { readFileSync } from "node:fs";
 import { align, formatTranscript, transcribe } from "ossicle";
+import { readAudio } from "ossicle/audio";
 import { build, preview } from "vite";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { expectClose } from "../support/check.ts";
@@ -202,4 +203,130 @@ test("what is missing or wrong is said, and the page carries on", async () => {
   expect(await run(page, "Transcribe")).toMatch(/^The hub has no open model named "openai\/whisper-small"/);
   await page.getByLabel("Align a text").check();
   expect(await run(page, "Align")).toBe("Paste the text to align.");
+});
+
+async function withTranscript(options) {
+  const page = await open(isolated.resolvedUrls.local[0], options);
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  await page.getByLabel("Model", { exact: true }).selectOption(CTC);
+  expect(await run(page, "Transcribe")).toBe("Done: 21 words.");
+  return page;
+}
+
+const isInView = (page, selector) =>
+  page.$eval(
+    selector,
+    (element) => element.getBoundingClientRect().top >= 0 && element.getBoundingClientRect().bottom <= innerHeight,
+  );
+const expectInView = (page, selector) => expect.poll(() => isInView(page, selector)).toBe(true);
+const drop = (page, selector, name, bytes) =>
+  page.$eval(
+    selector,
+    (target, [name, bytes]) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
+      target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    },
+    [name, [...bytes]],
+  );
+
+test("on a phone, a transcript outlasts a cancelled run, a wrong text and a bad file, each told in view", async () => {
+  const page = await withTranscript({ viewport: { width: 320, height: 480 } });
+  await expectInView(page, "#result-title");
+  await button(page, "Transcribe").click();
+  await button(page, "Cancel").click();
+  expect(await outcome(page, "Transcribe")).toBe("Cancelled.");
+
+  await page.getByLabel("Align a text").check();
+  await page.getByLabel("Text or subtitles").fill("Quick zebras jump over lazy dwarfs, puzzling fifty jockeys.");
+  expect(await run(page, "Align")).toMatch(/^The text does not match/);
+  await expectInView(page, "#status");
+
+  await page.evaluate(() => scrollTo(0, 0));
+  await page.getByLabel("Audio file").setInputFiles(projectPath("LICENSE"));
+  await page.getByRole("alert").getByText("Save it as WAV").waitFor();
+  await expectInView(page, "#error");
+  expect(await page.getByRole("alert").textContent()).not.toContain("ffmpeg");
+  expect([(await shownWords(page)).join(" "), (await downloaded(page, "SRT")).name]).toEqual([SPOKEN, "welcome.srt"]);
+});
+
+test("a recording outlasts a double click and the sample, and can be saved", async () => {
+  const page = await open(plain.url, { permissions: ["microphone"] });
+  await button(page, "Record").click();
+  await button(page, "Stop").waitFor();
+  await page.waitForTimeout(1000);
+  await button(page, "Stop").dblclick({ delay: 100 });
+  await button(page, "Use the sample").click();
+  await page.getByText("welcome.flac").waitFor();
+  const [saved] = await Promise.all([page.waitForEvent("download"), button(page, "Save Recording 1").click()]);
+  expect((await readAudio(await saved.path(), { sampleRate: 1000 })).samples.length).toBeGreaterThan(500);
+  await button(page, "Use Recording 1").click();
+  await page.getByText("Recording 1.webm").waitFor();
+});
+
+test("subtitles that are dropped or chosen fill the text box, and leave the audio", async () => {
+  const page = await open(plain.url);
+  const srt = "1\n00:00:01,000 --> 00:00:02,000\nCafé\n";
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  await page.getByLabel("Align a text").check();
+  await drop(page, "#text", "old.srt", Buffer.from(`\ufeff${srt}`, "utf16le"));
+  await expect.poll(() => page.getByLabel("Text or subtitles").inputValue()).toBe(srt);
+  await page.getByLabel("Choose a subtitle").setInputFiles(projectPath("LICENSE"));
+  await expect.poll(() => page.getByLabel("Text or subtitles").inputValue()).toMatch(/^MIT/);
+  expect(await page.locator("#file-name").textContent()).toBe("welcome.flac");
+});
+
+test("the model is remembered and marked, and works offline on a file of another kind", async () => {
+  const page = await withTranscript();
+  await page.reload();
+  await expect
+    .poll(() => page.$eval("#model", (select) => select.selectedOptions[0].text))
+    .toBe("wav2vec2, English, downloaded");
+  await page.waitForLoadState("networkidle");
+  await page.context().setOffline(true);
+  const path = `${temporaryFolder()}/talk.mp3`;
+  ffmpeg("-i", SAMPLE, "-ar", "44100", path);
+  await page.getByLabel("Audio file").setInputFiles(path);
+  expect(await run(page, "Transcribe")).toBe("Done: 21 words.");
+});
+
+test("a hub address works, a double press does not cancel, and Space and Escape pause", async () => {
+  const page = await open(isolated.resolvedUrls.local[0]);
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  await page.getByLabel("Model", { exact: true }).selectOption("Another model");
+  await page.getByLabel("Hub name or folder URL").fill(`https://huggingface.co/${CTC}/tree/main`);
+  await button(page, "Transcribe").dblclick({ position: { x: 300, y: 20 }, delay: 50 });
+  expect(await outcome(page, "Transcribe")).toBe("Done: 21 words.");
+  await button(page, "Transcribe").focus();
+  for (const _ of [1, 2]) await page.keyboard.press("Enter");
+  expect(await outcome(page, "Transcribe")).toBe("Done: 21 words.");
+
+  await button(page, "SMALLEST").click();
+  const paused = [];
+  for (const key of ["Space", "Space", "Escape"]) {
+    await page.keyboard.press(key);
+    paused.push(await page.$eval("audio", (audio) => audio.paused));
+  }
+  expect(paused).toEqual([true, false, true]);
+});
+
+test("after Back, the form shows what applies to its task", async () => {
+  const page = await open(plain.url);
+  await page.getByLabel("Align a text").check();
+  await page.getByLabel("Text or subtitles").fill("Kept");
+  await page.goto(`${plain.url}/?elsewhere`);
+  await page.goBack();
+  await button(page, "Align").waitFor();
+  expect(await page.getByLabel("Text or subtitles").inputValue()).toBe("Kept");
+  expect(await page.getByLabel("Model", { exact: true }).inputValue()).toBe(CTC);
+});
+
+test("a 404 that is not the hub's own is not remembered", async () => {
+  const page = await open(isolated.resolvedUrls.local[0]);
+  hub.intercept = ({ url }, response) => url.endsWith("vocab.json") && response.writeHead(404).end();
+  await page.getByLabel("Audio file").setInputFiles(SAMPLE);
+  await page.getByLabel("Model", { exact: true }).selectOption(CTC);
+  expect(await run(page, "Transcribe")).toMatch(/has no vocab.json/);
+  hub.intercept = undefined;
+  expect(await run(page, "Transcribe")).toBe("Done: 21 words.");
 });
