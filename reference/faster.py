@@ -1,4 +1,4 @@
-"""faster-whisper with its speech filter and its defaults: `python faster.py MODEL CLIP...` prints a JSON list of texts."""
+"""faster-whisper with its speech filter: `python faster.py MODEL CLIP...` prints a JSON list of texts."""
 
 import json
 import sys

@@ -134,7 +134,8 @@ test("a File, bytes, a URL, a stream and samples give one transcript, and a chan
   const { results, right, absent } = await (await open()).evaluate(async () => {
     const url = new URL("audio/stereo.mp3", location.href);
     const blob = await (await fetch(url)).blob();
-    const hear = async (audio, channel) => (await lib.transcribe(audio, { model: "./tiny", channel })).segments;
+    const hear = async (audio, channel) =>
+      (await lib.transcribe(audio, { model: "./tiny", channel, speechDetection: false })).segments;
     const sources = [new File([blob], "a.mp3"), await blob.bytes(), url, blob.stream(), await lib.readAudio(url)];
     return {
       results: await Promise.all(sources.map((source) => hear(source))),

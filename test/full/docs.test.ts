@@ -60,7 +60,9 @@ function folderOfExamples(command) {
 
 test.each(commands)("$command, in $page, succeeds", ({ command }) => {
   // One epoch shows as much as the default's hundreds of steps.
-  const line = `"$0" "$1" ${command.replace(/^finetune/, "finetune --epochs 1")}`;
+  // A model of random weights is never sure, and a software GPU would take minutes over its fallbacks.
+  const short = command.replace(/^finetune/, "$& --epochs 1").replace(/^transcribe.*--device gpu/, "$& --no-fallback");
+  const line = `"$0" "$1" ${short}`;
   const options = { cwd: folderOfExamples(command), encoding: "utf8" };
   const { status, stderr } = spawnSync("sh", ["-c", line, process.execPath, projectPath("dist/cli/main.js")], options);
   expect(status, stderr).toBe(0);

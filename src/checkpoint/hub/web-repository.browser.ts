@@ -9,6 +9,8 @@ import { networkError } from "./network-error.js";
 
 /** In place of a version. What a hub has only not found is asked for again. */
 const [ABSENT, NOT_FOUND] = ["absent", "not found"];
+/** A smaller file is not worth a second request. */
+const LEAST_PREVIEWED_BYTES = 5e8;
 
 /**
  * A model's files under one URL, through the cache. A hub model stays as it was first cached, so results do not shift.
@@ -29,11 +31,12 @@ export class WebRepository implements Repository {
     return this.folder.href;
   }
 
-  async find(fileName: string): Promise<StoredFile | undefined> {
+  /** `response` is one for that file that has not been read. */
+  async find(fileName: string, response?: Response): Promise<StoredFile | undefined> {
     const { url, key } = this.locate(fileName);
     let copy = await findCopy(key);
     if (!copy || !(await this.isCurrent(fileName, copy.version))) {
-      copy = await this.fetchCopy(fileName, url);
+      copy = await this.fetchCopy(fileName, url, response);
       // A file of settings that was taken for absent would change the result unseen.
       if (copy.version === NOT_FOUND) copy = await this.fetchCopy(fileName, url);
       // A mistyped name leaves nothing behind.
@@ -49,13 +52,13 @@ export class WebRepository implements Repository {
   async preview(fileName: string): Promise<StoredFile | undefined> {
     const [{ url, key }, { signal }] = [this.locate(fileName), this.supervision];
     if (await findCopy(key)) return this.find(fileName);
-    // Not HEAD, which the signed addresses of a hub's storage may refuse.
     const response = await request(this.name, url, { signal });
+    const size = Number(response.headers.get("content-length"));
+    if (!response.ok || size < LEAST_PREVIEWED_BYTES) return this.find(fileName, response);
     await response.body?.cancel();
-    if (!response.ok || this.versionOf(response) === ABSENT) return this.find(fileName);
     return {
       name: key,
-      size: Number(response.headers.get("content-length")),
+      size,
       remedy: "Choose another model",
       read: (target, position) => readPart(this.name, url, target, position, signal),
     };
@@ -87,8 +90,8 @@ export class WebRepository implements Repository {
     return !(response?.ok || response?.status === 404) || this.versionOf(response) === version;
   }
 
-  private async fetchCopy(fileName: string, url: URL): Promise<Copy> {
-    const response = await request(this.name, url, { signal: this.supervision.signal });
+  private async fetchCopy(fileName: string, url: URL, opened?: Response): Promise<Copy> {
+    const response = opened ?? (await request(this.name, url, { signal: this.supervision.signal }));
     const version = this.versionOf(response);
     if (response.ok && version !== ABSENT)
       return { content: await download(this.name, fileName, response, this.supervision), version };
