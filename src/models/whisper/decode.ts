@@ -18,6 +18,7 @@ export interface DecodeOptions {
   /** By default there is a beam only as a fallback. */
   readonly beam?: number;
   readonly fallback: boolean;
+  readonly isEnglish?: boolean;
   readonly seed: number;
   readonly signal?: AbortSignal;
 }
@@ -31,8 +32,10 @@ export interface DecodeResult {
 }
 
 const FALLBACK_BEAM = 5;
-/** Greedy text is unsure below this log probability a token. A few tokens leave a beam nothing to find. */
-const [LEAST_SURE, FEW_TOKENS] = [-0.25, 16];
+/** Greedy text is unsure below this log probability a token. A beam gains more in other languages than in English. */
+const LEAST_SURE = { english: -0.25, others: -0.1 };
+/** These leave a beam nothing to find. */
+const FEW_TOKENS = 16;
 /** Its text has at least this share of the greedy text's tokens, less a few. */
 const [LEAST_BEAM_SHARE, SPARE_TOKENS] = [0.9, 4];
 /** These three are those that Whisper's authors chose. */
@@ -66,7 +69,8 @@ export async function decodeWindow(
 
   // A beam would otherwise raise its score by ending the text before its hardest part.
   const minTokens = best.isLooping ? 0 : Math.floor(LEAST_BEAM_SHARE * best.tokens.length) - SPARE_TOKENS;
-  const leastSure = LEAST_SURE * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
+  const leastSure =
+    LEAST_SURE[options.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
   if (options.beam === undefined) await retryBelow(leastSure, { beam: FALLBACK_BEAM, minTokens });
   const generator = new Generator(options.seed);
   // Without the context, which may be what it is repeating.

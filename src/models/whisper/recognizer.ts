@@ -96,8 +96,9 @@ export class WhisperRecognizer implements Recognizer {
   ): Promise<Piece[]> {
     const { model, contextWithHotwords } = this;
     const { hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
+    const isEnglish = task.length === 1 || task.includes(model.generation.languages.get("en") as number);
     async function piecesAfter(context: readonly number[]): Promise<Piece[]> {
-      const options = { context, task, seconds, beam, fallback: fallback && !isDoubtful, seed, signal };
+      const options = { context, task, isEnglish, seconds, beam, fallback: fallback && !isDoubtful, seed, signal };
       const result = await decodeWindow(model, session, options);
       return isDoubtful && result.isLooping ? [] : piecesOf(result, model.tokenizer);
     }
