@@ -62,7 +62,7 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
     heldOut: await digestOfClips(heldOut),
     model: await digestOfWeights(model.weights),
   };
-  const run: Run = { draws: 0, losses: [], history: [], ...checkpoint?.run, corpusVersion, settings, digests };
+  const run: Run = { draws: 0, corpusVersion, losses: [], history: [], ...checkpoint?.run, settings, digests };
   if (checkpoint) checkSameStart(checkpoint.run, run);
   // New weights and digests are made on the CPU, so a run can be resumed on either device.
   if (job.device === "gpu") model.network.toGpu();

@@ -36,7 +36,7 @@ const MOST_WORD_RATES = [20, 12, 8];
 const REPEAT_SECONDS = 2;
 /** A word or two that score this far below the model's `unsureScore` are a guess. */
 const GUESS_MARGIN = 0.25;
-/** A model spells a cry or a laugh so, or repeats a syllable. That stands only if the detector has next to no doubt. */
+/** For a cry or a laugh a model guesses, repeats a syllable or spells it so. Only next to certain speech outweighs that. */
 const [CRY, LEAST_CRY_PEAK] = [/^([aou]+g?h+|ha+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
 const LOW_SCORE = 0.3;
 /** The seconds that a letter takes in fast and in slow speech. */
@@ -67,11 +67,11 @@ function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, ev
   const peak = Math.max(...passage.speechIn({ start: span.start - SLACK_SECONDS, end: span.end + SLACK_SECONDS }));
   if (passage.trustsWords) return peak >= SPEECH;
   const score = Math.exp(mean(words.map((word) => Math.log(word.score))));
-  // A cry or a cough is a voice too, and the model then guesses at a word or two.
-  if (words.length < RUN && score < evidence.unsureScore - GUESS_MARGIN) return false;
   const said = phraseOf(words).split(" ");
   const distinct = new Set(said).size;
-  if (peak < LEAST_CRY_PEAK && (2 * distinct < said.length || said.every((word) => CRY.test(word)))) return false;
+  const isGuess = words.length < RUN && score < evidence.unsureScore - GUESS_MARGIN;
+  const isCry = isGuess || 2 * distinct < said.length || said.every((word) => CRY.test(word));
+  if (isCry && peak < LEAST_CRY_PEAK) return false;
   if (peak > CERTAIN_SPEECH) return true;
   const under = passage.utterancesIn(passage.span).filter(({ start, end }) => start < span.end && end > span.start);
   // One word may leave the detector in some doubt, but a second of real speech does not.
