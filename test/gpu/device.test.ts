@@ -167,13 +167,16 @@ test("a model that was asked for by name is loaded again after the GPU is lost",
   const [cache, named] = [new ModelCache(), { name: TINY_MODEL, device }];
   const logitsOf = (model) =>
     valuesOf(() => model.ctc.logits(Float32Array.from({ length: 400 }, (_, index) => Math.sin(index))));
-  const first = await cache.get(named, {});
+  async function use() {
+    using lease = await cache.lease(named, {});
+    return lease.model;
+  }
+  const first = await use();
   const before = await logitsOf(first);
   gpu().device.destroy();
   await expect(logitsOf(first)).rejects.toThrow(failure("GPU_UNAVAILABLE"));
-  const second = await cache.get(named, {});
-  expect(await logitsOf(second)).toEqual(before);
-  second.dispose();
+  expect(await logitsOf(await use())).toEqual(before);
+  cache.shrinkTo(0);
 });
 
 test("without an adapter, the command says so and writes nothing", async () => {
