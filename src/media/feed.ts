@@ -25,11 +25,8 @@ export interface Feed {
 /** A feed on the side that must close it. */
 export type OpenFeed = Feed & Disposable;
 
-/** A web stream may be a request's body, and cancelling that resets the connection. The server must answer first. */
-const ANSWER_MS = 1000;
-
-export function streamFeed(name: string, stream: AsyncIterable<Uint8Array>, signal?: AbortSignal): OpenFeed {
-  const pieces = piecesOf(stream, signal);
+export function streamFeed(name: string, stream: AsyncIterable<Uint8Array>): OpenFeed {
+  const pieces = piecesOf(stream);
   const advance = (): Promise<IteratorResult<unknown>> => reading(name, () => pieces.next());
   // A Node stream that fails before it is first read would end the process.
   let first: ReturnType<typeof advance> | undefined = advance();
@@ -50,18 +47,13 @@ export function streamFeed(name: string, stream: AsyncIterable<Uint8Array>, sign
 }
 
 /** An iterator's `return` waits for the read before it, so streams are stopped by their own means, which do not. */
-function piecesOf(
-  stream: AsyncIterable<Uint8Array> & { destroy?(): void; method?: string },
-  signal?: AbortSignal,
-): {
+function piecesOf(stream: AsyncIterable<Uint8Array> & { destroy?(): void; method?: string }): {
   next(): Promise<IteratorResult<unknown>>;
   stop(): unknown;
 } {
   if (stream instanceof ReadableStream) {
     const reader = stream.getReader();
-    const cancel = (): Promise<void> => reader.cancel().catch(() => {});
-    const stop = (): unknown => (signal?.aborted ? cancel() : Object(setTimeout(cancel, ANSWER_MS)).unref?.());
-    return { next: () => reader.read() as Promise<IteratorResult<unknown>>, stop };
+    return { next: () => reader.read() as Promise<IteratorResult<unknown>>, stop: () => reader.cancel() };
   }
   const iterator = stream[Symbol.asyncIterator]();
   // The rest of a request is discarded, as Node does with one that nobody reads, so that it can still be answered.

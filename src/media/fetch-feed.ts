@@ -4,7 +4,7 @@ import { type OpenFeed, streamFeed } from "./feed.js";
 
 export async function fetchFeed(url: URL, signal?: AbortSignal): Promise<OpenFeed> {
   const { name, response } = await fetchResponse(url, signal);
-  return streamFeed(name, response.body as ReadableStream<Uint8Array>, signal);
+  return streamFeed(name, response.body as ReadableStream<Uint8Array>);
 }
 
 /** A response that has a body, and a name for it in messages. */

@@ -35,7 +35,7 @@ export async function openFileFeed(source: FileSource, content: string, signal?:
   if (source instanceof Uint8Array) return memoryFeed({ kind: "file", name, size: source.length }, source);
   // Not every browser can iterate over its own streams.
   if (source instanceof ReadableStream || Symbol.asyncIterator in Object(source))
-    return streamFeed(`${name} stream`, source, signal);
+    return streamFeed(`${name} stream`, source);
   const samples = content === "audio" ? "{ samples: Float32Array, sampleRate }, " : "";
   throw invalidArgument(`The ${content}`, `${samples}a path, URL, Blob, Uint8Array or async iterable of bytes`, source);
 }

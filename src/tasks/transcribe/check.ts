@@ -37,7 +37,7 @@ const REPEAT_SECONDS = 2;
 /** A word or two that score this far below the model's `unsureScore` are a guess. */
 const GUESS_MARGIN = 0.25;
 /** For a cry or a laugh a model guesses, repeats a syllable or spells it so. Only next to certain speech outweighs that. */
-const [CRY, LEAST_CRY_PEAK] = [/^([aou]+g?h+|ha+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
+const [CRY, LEAST_CRY_PEAK] = [/^([aou]+g?h+|h[ao]+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
 const LOW_SCORE = 0.3;
 /** The seconds that a letter takes in fast and in slow speech. */
 const PACE = { least: 0.05, most: 0.15 };
