@@ -30,8 +30,13 @@ test("what a page downloads to transcribe and align, its workers included, is un
   const path = join(temporaryFolder(), "page.js");
   const index = JSON.stringify(projectPath("dist/entries/index.js"));
   writeFileSync(path, `export { align, formatTranscript, loadModel, transcribe } from ${index};`);
-  // On demand come only the reader of containers, and the tensors that `model.logits` gives.
-  const files = (await filesOf(path)).filter(({ isDynamicEntry }) => !isDynamicEntry);
+  // The page's thread loads on demand only the reader of containers, and the tensors that `model.logits` gives.
+  // Every part of the workers counts, as an asset.
+  const output = await filesOf(path);
+  const loaded = new Set(output.filter(({ isEntry, type }) => isEntry || type === "asset"));
+  for (const { imports = [] } of loaded)
+    for (const file of output) if (imports.includes(file.fileName)) loaded.add(file);
+  const files = [...loaded];
   expect(files.filter(({ fileName }) => fileName.includes("worker-"))).toHaveLength(WORKERS.length);
   expect(gzipped("A page that runs tasks", files)).toBeLessThan(MOST_BYTES);
 });

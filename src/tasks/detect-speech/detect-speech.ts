@@ -11,8 +11,7 @@ export type DetectSpeechOptions = Pick<ListenOptions, "channel" | "signal" | "on
  * Where a recording holds speech, and not silence, noise or music. It needs no model, and works on other threads.
  *
  * @example
- * const spans = await detectSpeech("talk.mp3");
- * spans[0].start < spans[0].end; // true
+ * for (const { start, end } of await detectSpeech("talk.mp3")) console.log(start, end);
  */
 export async function detectSpeech(audio: AudioSource, options: DetectSpeechOptions = {}): Promise<Span[]> {
   checkOptions("detectSpeech", options, ["channel", "signal", "onProgress"]);
