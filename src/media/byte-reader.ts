@@ -56,7 +56,3 @@ export function ascii(bytes: Uint8Array, start: number, length = 4): string {
 export function fieldsOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
-
-export function idAt({ buffer, byteOffset }: DataView, at: number): string {
-  return ascii(new Uint8Array(buffer, byteOffset), at);
-}

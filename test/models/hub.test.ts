@@ -211,15 +211,18 @@ test.each([
   expect(leftovers()).toEqual([]);
 });
 
-test("Ctrl-C during a download leaves nothing behind", async () => {
+/** Runs the command, and sends it `signal` once the weights have begun to come. */
+async function stoppedMidDownload(signal) {
   let child;
-  await useHub({
-    sendWeights: (response, bytes) => response.write(bytes.subarray(0, 999), () => child.kill("SIGINT")),
-  });
+  await useHub({ sendWeights: (response, bytes) => response.write(bytes.subarray(0, 999), () => child.kill(signal)) });
   const whileRunning = (started) => {
     child = started;
   };
-  const { status } = await ossicle(["transcribe", SAMPLE, "--model", "test/tiny"], { whileRunning });
+  return ossicle(["transcribe", SAMPLE, "--model", "test/tiny"], { whileRunning });
+}
+
+test("Ctrl-C during a download leaves nothing behind", async () => {
+  const { status } = await stoppedMidDownload("SIGINT");
   expect([status, leftovers()]).toEqual([130, []]);
 });
 
@@ -312,14 +315,7 @@ test("a proxy is used, unless NO_PROXY names the hub", async () => {
 });
 
 test("what a killed download left is removed by the next", async () => {
-  let child;
-  await useHub({
-    sendWeights: (response, bytes) => response.write(bytes.subarray(0, 999), () => child.kill("SIGKILL")),
-  });
-  const whileRunning = (started) => {
-    child = started;
-  };
-  await ossicle(["transcribe", SAMPLE, "--model", "test/tiny"], { whileRunning });
+  await stoppedMidDownload("SIGKILL");
   const partial = () => leftovers().filter((name) => name.includes("incomplete"));
   expect(partial()).toHaveLength(1);
   await useHub();
