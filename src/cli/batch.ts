@@ -1,12 +1,11 @@
 /** Takes each recording of a plan through a task, and writes its results. */
-import { counted } from "../core/counted.js";
+import { counted, someOf } from "../core/counted.js";
 import { type ErrorCode, OssicleError } from "../core/errors.js";
 import { type Format, formatTranscript } from "../text/formats.js";
 import type { Transcript } from "../text/transcript.js";
-import { concernsEveryFile } from "./exit.js";
 import type { OutputFiles } from "./output-files.js";
 import type { Destination, Item, Plan } from "./plan.js";
-import { printable, printFailure, printLine, someOf } from "./print.js";
+import { printable, printFailure, printLine } from "./print.js";
 import type { ProgressBar } from "./progress-bar.js";
 
 export interface Batch {
@@ -22,14 +21,7 @@ export interface Batch {
 type Task = (item: Item, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
 
 /** These concern one file. Any other error, such as a model that does not load, would strike every file alike. */
-const FILE_ERRORS: readonly ErrorCode[] = [
-  "FILE_NOT_FOUND",
-  "FILE_ACCESS",
-  "FILE_EXISTS",
-  "BAD_AUDIO",
-  "BAD_TEXT",
-  "INVALID_ARGUMENT",
-];
+const FILE_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "FILE_EXISTS", "BAD_AUDIO", "BAD_TEXT"];
 
 const FULL_DISK = ["ENOSPC", "EDQUOT"];
 
@@ -95,7 +87,8 @@ export async function runBatch(
 export const isMismatch = ({ warnings }: Transcript): boolean => warnings[0]?.code === "TEXT_MISMATCH";
 
 function concernsOneFile(error: unknown): error is OssicleError {
-  if (!(error instanceof OssicleError) || concernsEveryFile(error)) return false;
+  if (!(error instanceof OssicleError)) return false;
+  if (error.conflict === "recording") return true;
   return FILE_ERRORS.includes(error.code) && !FULL_DISK.includes(Object(error.cause).code);
 }
 

@@ -5,12 +5,7 @@ export const EXIT = { success: 0, failure: 1, usage: 2, interrupted: 130 } as co
 
 /** Rethrows. Some options can be checked only once the model is known. */
 export function asUsageError(command: Command, error: unknown): never {
-  if (error instanceof OssicleError && concernsEveryFile(error) && !error.message.startsWith("The variable"))
+  if (error instanceof OssicleError && error.code === "INVALID_ARGUMENT" && !error.conflict)
     command.error(`error: ${error.message}`);
   throw error;
-}
-
-/** Only the range of a channel depends on the file. */
-export function concernsEveryFile({ code, message }: OssicleError): boolean {
-  return code === "INVALID_ARGUMENT" && !message.startsWith("The channel");
 }

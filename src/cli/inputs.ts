@@ -1,10 +1,10 @@
 /** Works out which recordings a command line names. */
 import path, { dirname, resolve } from "node:path";
-import { counted } from "../core/counted.js";
+import { counted, someOf } from "../core/counted.js";
 import { OssicleError } from "../core/errors.js";
 import { statIfPresent } from "../core/files.node.js";
 import { findAudioFiles } from "../media/find-audio.node.js";
-import { printFailure, printLine, someOf } from "./print.js";
+import { printFailure, printLine } from "./print.js";
 
 export const STANDARD_INPUT = "-";
 

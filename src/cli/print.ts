@@ -20,8 +20,3 @@ export function printFailure(message: string): void {
   printLine(`ossicle: ${message}`);
   process.exitCode = EXIT.failure;
 }
-
-/** The first few. */
-export function someOf(names: readonly string[], most: number): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
-}

@@ -36,6 +36,8 @@ export type ErrorCode =
  */
 export class OssicleError extends Error {
   override readonly name = "OssicleError";
+  /** What an `INVALID_ARGUMENT` is at odds with, if the arguments are not wrong in themselves. @internal */
+  declare conflict?: "recording" | "environment";
 
   constructor(
     readonly code: ErrorCode,

@@ -1,7 +1,7 @@
 /** The calls between a program's thread and the engine worker. Only plain data crosses. */
 
 import { type BirpcReturn, createBirpc } from "birpc";
-import { type ErrorCode, messageOf, OssicleError } from "../core/errors.js";
+import { messageOf, OssicleError } from "../core/errors.js";
 import type { Precision } from "../core/precision.js";
 import type { ProfileRow } from "../core/profile.js";
 import type { Device, MemoryUse } from "../core/storage.js";
@@ -76,13 +76,13 @@ export function connect<Remote extends object, Local extends object>(
 function serialize(message: Message): Message {
   const { e: error } = message;
   if (error === undefined) return message;
-  if (error instanceof OssicleError) return { ...message, e: { code: error.code, message: error.message } };
+  if (error instanceof OssicleError) return { ...message, e: { ...error, message: error.message } };
   const text = `An unexpected error occurred (${messageOf(error)}). Please report it as a bug.`;
   return { ...message, e: { code: "INTERNAL", message: text, stack: (error as Error).stack } };
 }
 
 function deserialize(message: Message): Message {
   if (message.e === undefined) return message;
-  const { code, message: text, stack } = message.e as { code: ErrorCode; message: string; stack?: string };
-  return { ...message, e: new OssicleError(code, text, stack ? { cause: stack } : undefined) };
+  const { code, message: text, stack, ...fields } = message.e as OssicleError;
+  return { ...message, e: Object.assign(new OssicleError(code, text, stack ? { cause: stack } : undefined), fields) };
 }

@@ -43,7 +43,7 @@ export async function openWithFfmpeg(feed: Feed, foreign: ForeignAudio): Promise
   const path = info.kind === "file" ? info.path : undefined;
   // An MP4 file may end with its index, so ffmpeg keeps a piped one on the disk.
   const piped = container === "mp4" ? ["-read_ahead_limit", "-1", "-i", "cache:pipe:0"] : ["-i", "pipe:0"];
-  const input = path ? ["file,pipe", "-i", `file:${path}`] : ["cache,pipe", ...piped];
+  const input = path ? ["file", "-i", `file:${path}`] : ["cache,pipe", ...piped];
   const second = container === "mpeg" ? PICTURE_OUTPUT : stated.hasOtherTracks ? EXTENT_OUTPUT : [];
   const options = ["-v", "repeat+error", "-protocol_whitelist", ...input, "-map", `0:a:${track}`, ...OUTPUT, ...second];
   const child = await startFfmpeg(options, foreign);

@@ -1,5 +1,4 @@
-import { checkInteger } from "../core/checks.js";
-import { messageOf, OssicleError } from "../core/errors.js";
+import { invalidArgument, messageOf, OssicleError } from "../core/errors.js";
 
 export const LOWEST_RATE = 1000;
 export const HIGHEST_RATE = 768_000;
@@ -19,7 +18,9 @@ export interface Track extends Disposable {
 export type Sound = Pick<Track, "sampleRate" | "channels" | "blocks">;
 
 export function checkChannel({ name, channels }: Pick<Track, "name" | "channels">, channel: number | undefined): void {
-  if (channel !== undefined) checkInteger(`The channel of ${name}`, channel, 0, channels - 1);
+  if (channel === undefined || (Number.isInteger(channel) && channel >= 0 && channel < channels)) return;
+  const error = invalidArgument(`The channel of ${name}`, `a whole number from 0 to ${channels - 1}`, channel);
+  throw Object.assign(error, { conflict: "recording" });
 }
 
 /** A track's blocks, with any failure as an `OssicleError`. */

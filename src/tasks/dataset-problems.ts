@@ -1,3 +1,5 @@
+import { someOf } from "../core/counted.js";
+
 /** What is wrong with one clip of a dataset. The two parts read as one phrase. */
 export interface Problem {
   readonly kind: string;
@@ -10,8 +12,7 @@ const PLACES_SHOWN = 5;
 export function summarise(problems: readonly Problem[]): string {
   const phrases = [...new Set(problems.map(({ kind }) => kind))].map((kind) => {
     const places = problems.filter((problem) => problem.kind === kind).map(({ place }) => place);
-    const more = places.length - PLACES_SHOWN;
-    return `${kind} ${places.slice(0, PLACES_SHOWN).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+    return `${kind} ${someOf(places, PLACES_SHOWN)}`;
   });
   return phrases.join("; ");
 }

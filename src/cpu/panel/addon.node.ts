@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
-import { checkChoice } from "../../core/checks.js";
-import { messageOf } from "../../core/errors.js";
+import { invalidArgument, messageOf } from "../../core/errors.js";
 import type { Addon, PanelFunction } from "./contract.js";
 
 let loaded: Addon | { readonly whyNot: string } | undefined;
@@ -15,7 +14,10 @@ export function loadAddon(): NonNullable<typeof loaded> {
 
 function findAddon(): NonNullable<typeof loaded> {
   const wanted = process.env.OSSICLE_NATIVE || "1";
-  checkChoice("The variable OSSICLE_NATIVE", wanted, ["1", "0", "avx2"]);
+  if (!["1", "0", "avx2"].includes(wanted)) {
+    const error = invalidArgument("The variable OSSICLE_NATIVE", '"1" or "0" or "avx2"', wanted);
+    throw Object.assign(error, { conflict: "environment" });
+  }
   if (wanted === "0") return { whyNot: "OSSICLE_NATIVE=0" };
   const platform = `${process.platform}-${process.arch}`;
   const path = fileURLToPath(new URL(`../../../native/build/${platform}.node`, import.meta.url));
