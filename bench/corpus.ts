@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { loadModel, type Model } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { readDataset } from "../dist/tasks/dataset.node.js";
+import { readDataset } from "../dist/tasks/dataset/dataset.node.js";
 import { dataPath, workPath } from "./files.ts";
 
 export const loadDefaultModel = (): Promise<Model> => loadModel("facebook/wav2vec2-base-960h");

@@ -21,7 +21,7 @@ export async function compareScaling(): Promise<void> {
     }
   }
   await takeTurns(entries, ROUNDS);
-  const [model, panel] = [0, 2].map((first) => {
+  const [model, microkernel] = [0, 2].map((first) => {
     const [alone, together] = [first, first + 1].map((index) => median(entries[index].times));
     const gain = alone / together;
     console.log(
@@ -29,5 +29,5 @@ export async function compareScaling(): Promise<void> {
     );
     return gain;
   });
-  console.log(`  The model's ratio is ${((100 * model) / panel).toFixed(0)}% of the panel's`);
+  console.log(`  The model's ratio is ${((100 * model) / microkernel).toFixed(0)}% of the panel's`);
 }

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { loadModel, transcribe } from "ossicle";
 import { encodeWav, readAudio } from "ossicle/audio";
 import { percent } from "../dist/cli/amounts.js";
-import { readDataset } from "../dist/tasks/dataset.node.js";
+import { readDataset } from "../dist/tasks/dataset/dataset.node.js";
 import { countErrors, ratesOf } from "../dist/text/error-rate.js";
 import { writtenOut } from "../dist/text/reading/written-out.js";
 import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../test/support/aligned.ts";

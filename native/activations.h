@@ -1,10 +1,10 @@
-// The last step of a panel whose sums are float32. The file that includes this defines:
+// The epilogue of a microkernel whose sums are float32. The file that includes this defines:
 //   VECTOR_BYTES, FLOAT_TARGET   the size of a register, and the instructions that it may use
 //   MIN(limit, x), MAX(limit, x) for vectors, which leave a NaN in x as it is
 // The build passes in the constants of src/core/coefficients.ts.
 #pragma once
 
-#include "panel.h"
+#include "microkernel.h"
 
 typedef float Floats __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(float)), may_alias));
 typedef int32_t Bits __attribute__((vector_size(VECTOR_BYTES)));

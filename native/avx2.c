@@ -1,4 +1,4 @@
-// Twelve totals, two lines and a factor take 15 of the 16 registers.
+// Twelve accumulators, two lines and a factor take 15 of the 16 registers.
 #include <immintrin.h>
 #define VECTOR_BYTES 32
 #define TILE_VECTORS 2
@@ -16,7 +16,7 @@
 #define TARGET "avx2,fma,f16c"
 #define TILE_ROWS 6
 #define ELEMENT float
-#define FLOAT_PANEL avx2_float32
+#define FLOAT_KERNEL avx2_float32
 #define WIDEN(halves) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves)))
 #include "tile.h"
 
@@ -28,11 +28,11 @@
 
 // AVX2 multiplies unsigned bytes by signed ones, and adds each pair in 16 bits, which saturate. With the word's signs
 // moved onto the weights, a pair is at most 2 * 128 * 127, which fits.
-static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__m256i totals, __m256i word, __m256i line) {
+static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__m256i acc, __m256i word, __m256i line) {
   __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(word), _mm256_sign_epi8(line, word));
-  totals = _mm256_add_epi32(totals, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-  __asm__("" : "+x"(totals));  // Or GCC regroups the additions, and runs out of registers.
-  return totals;
+  acc = _mm256_add_epi32(acc, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+  __asm__("" : "+x"(acc));  // Or GCC regroups the additions, and runs out of registers.
+  return acc;
 }
 
 #define NAME avx2_int8
@@ -40,5 +40,5 @@ static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__
 #define TILE_ROWS 4
 #define ELEMENT float
 #define DOT_BIAS 0
-#define ADD_DOTS(totals, word, line) add_dots((__m256i)totals, _mm256_set1_epi32(word), (__m256i)line)
+#define ADD_DOTS(acc, word, line) add_dots((__m256i)acc, _mm256_set1_epi32(word), (__m256i)line)
 #include "tile.h"

@@ -1,4 +1,4 @@
-// 24 totals, four lines and a factor take 29 of the 32 registers.
+// 24 accumulators, four lines and a factor take 29 of the 32 registers.
 #include <immintrin.h>
 #define VECTOR_BYTES 64
 #define TILE_VECTORS 4
@@ -16,7 +16,7 @@
 #define TARGET "avx512f"
 #define TILE_ROWS 6
 #define ELEMENT float
-#define FLOAT_PANEL avx512_float32
+#define FLOAT_KERNEL avx512_float32
 #define WIDEN(halves) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(halves)))
 #include "tile.h"
 
@@ -32,6 +32,6 @@
 #define TILE_ROWS 6
 #define ELEMENT float
 #define DOT_BIAS 128
-#define ADD_DOTS(totals, word, line) \
-  _mm512_dpbusd_epi32((__m512i)totals, _mm512_set1_epi32(word) ^ _mm512_set1_epi8(-128), (__m512i)line)
+#define ADD_DOTS(acc, word, line) \
+  _mm512_dpbusd_epi32((__m512i)acc, _mm512_set1_epi32(word) ^ _mm512_set1_epi8(-128), (__m512i)line)
 #include "tile.h"

@@ -1,4 +1,4 @@
-// 24 totals, four lines and a factor take 29 of the 32 registers.
+// 24 accumulators, four lines and a factor take 29 of the 32 registers.
 #include <arm_neon.h>
 #define VECTOR_BYTES 16
 #define TILE_VECTORS 4
@@ -24,7 +24,7 @@
 #define TARGET PLAIN
 #define TILE_ROWS 6
 #define ELEMENT float
-#define FLOAT_PANEL neon_float32
+#define FLOAT_KERNEL neon_float32
 #define WIDEN(halves) vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(halves)))
 #include "tile.h"
 
@@ -39,5 +39,5 @@
 #define TILE_ROWS 6
 #define ELEMENT float
 #define DOT_BIAS 0
-#define ADD_DOTS(totals, word, line) vdotq_s32((int32x4_t)totals, (int8x16_t)line, (int8x16_t)vdupq_n_s32(word))
+#define ADD_DOTS(acc, word, line) vdotq_s32((int32x4_t)acc, (int8x16_t)line, (int8x16_t)vdupq_n_s32(word))
 #include "tile.h"

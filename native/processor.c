@@ -1,4 +1,4 @@
-#include "panel.h"
+#include "microkernel.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>

@@ -1,5 +1,5 @@
 /**
- * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm panel
+ * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm microkernel
  * runs. With ALL_PLATFORMS set, zig builds it for every platform that ships, and compiles the C for those that have
  * never been run.
  */
@@ -72,7 +72,7 @@ function buildAll(): void {
 function buildOwn(): void {
   const platform = `${process.platform}-${process.arch}`;
   const problem =
-    platform in SHIPPED ? link([process.env.CC ?? "cc"], platform) : `no panel has been run on ${platform}`;
+    platform in SHIPPED ? link([process.env.CC ?? "cc"], platform) : `no microkernel has been run on ${platform}`;
   if (problem) console.error(`The native addon was not built: ${problem}. Ossicle will use WebAssembly alone.`);
 }
 

@@ -24,6 +24,9 @@ const LAYERS = [
 /** Folders lower down that a folder must still know nothing of. */
 const HIDDEN: Record<string, string[]> = { cli: ["tensor", "ops"], models: ["ops", "cpu", "gpu"] };
 
+/** These know models only by their capabilities, and so import nothing from a folder within `models/`. */
+const MODEL_AGNOSTIC = ["cli", "tasks", "engine"];
+
 const folderOf = (file: string): string => file.split("/")[0];
 const layerOf = (file: string): number => LAYERS.findIndex((layer) => layer.includes(folderOf(file)));
 
@@ -39,6 +42,8 @@ function problemWith(file: string, specifier: string, isTypeOnly: boolean): stri
   // Gradients are written with tensor methods.
   if (isTypeOnly && folderOf(file) === "ops" && target === "tensor/tensor.js") return undefined;
   if (layerOf(file) < 0 || layerOf(target) < layerOf(file)) return "it points up the layers";
+  if (MODEL_AGNOSTIC.includes(folderOf(file)) && /^models\/[^/]+\//.test(target))
+    return "it is one model's folder; go through models/capabilities.ts and the registry";
   return HIDDEN[folderOf(file)]?.includes(folderOf(target)) ? "that folder is hidden from this one" : undefined;
 }
 

@@ -1,5 +1,5 @@
 import { detectSpeech, info, OssicleError } from "ossicle";
-import { counted } from "../dist/core/counted.js";
+import { counted } from "../dist/core/errors.js";
 import { chosenAudio, isRecording, setUpAudioInput } from "./audio-input.js";
 import { setUpDrops } from "./drops.js";
 import { page } from "./elements.js";

@@ -1,7 +1,7 @@
 import { setThreads } from "ossicle/tensor";
 import { messageOf } from "../dist/core/errors.js";
-import { toPcm16, wavHeader } from "../dist/media/encode-wav.js";
-import { streamAsHeard } from "../dist/media/read-audio.js";
+import { toPcm16, wavHeader } from "../dist/media/containers/encode-wav.js";
+import { streamMono } from "../dist/media/read-audio.js";
 import type { Sound, SoundReply } from "./sound.js";
 
 const SAMPLE_RATE = 16_000;
@@ -25,7 +25,7 @@ async function soundOf(file: File, isWanted: () => boolean): Promise<Sound> {
   const pieces: Blob[] = [];
   const peaks: number[] = [];
   let count = 0;
-  for await (const { samples } of streamAsHeard(file, { sampleRate: SAMPLE_RATE })) {
+  for await (const { samples } of streamMono(file, { sampleRate: SAMPLE_RATE })) {
     if (!isWanted()) break;
     const { buffer } = toPcm16(samples);
     pieces.push(new Blob([buffer as ArrayBuffer]));

@@ -1,6 +1,6 @@
 /** Fills the text box from a file. */
 import { decodeText } from "../dist/text/decode-text.js";
-import { MOST_CHARACTERS } from "../dist/text/script.js";
+import { MAX_CHARACTERS } from "../dist/text/script.js";
 import { page } from "./elements.js";
 import { say, showError } from "./status.js";
 
@@ -13,7 +13,7 @@ export function setUpTextInput(): void {
 }
 
 export async function chooseText(file: File): Promise<void> {
-  if (file.size > 3 * MOST_CHARACTERS) throw new Error(`Cannot read ${file.name}: it is too large for a text.`);
+  if (file.size > 3 * MAX_CHARACTERS) throw new Error(`Cannot read ${file.name}: it is too large for a text.`);
   const content = decodeText(new Uint8Array(await file.arrayBuffer()));
   if ("problem" in content) throw new Error(`Cannot read ${file.name} as text. Save it as UTF-8, or paste its text.`);
   page.text.value = content.text;

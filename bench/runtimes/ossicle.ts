@@ -5,10 +5,9 @@ import { layerNorm } from "ossicle/nn";
 import { monotonicAlign, quantize, sample } from "ossicle/sequence";
 import { fuse, Generator, initGpu, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
-import type { Precision } from "../../dist/core/precision.js";
-import { describePanel } from "../../dist/cpu/panel/native.node.js";
-import { frameCount } from "../../dist/models/wav2vec2/config.js";
-import { loadTrainable, openPretrained } from "../../dist/models/wav2vec2/trainable.js";
+import type { Precision } from "../../dist/core/dtype.js";
+import { describeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
+import { openForTraining } from "../../dist/models/load.js";
 import { Trainer } from "../../dist/tasks/finetune/trainer.js";
 import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
@@ -18,7 +17,7 @@ import { serve, type Tasks } from "./serve.ts";
 const codesOf = (text: string): Float32Array => Float32Array.from(text, (character) => character.charCodeAt(0));
 
 const device = process.env.BENCH_DEVICE === "gpu" ? "gpu" : "cpu";
-const version = `Ossicle, ${device === "gpu" ? await initGpu() : describePanel()}`;
+const version = `Ossicle, ${device === "gpu" ? await initGpu() : describeMicrokernel()}`;
 
 const TASKS: Tasks = {
   async wav2vec2({ input, precision }, threads) {
@@ -45,7 +44,7 @@ const TASKS: Tasks = {
     return { run, answer: run };
   },
 
-  panel(_, threads) {
+  microkernel(_, threads) {
     setThreads(threads);
     return { run: multiplyInCache, answer: () => new Float32Array() };
   },
@@ -85,16 +84,16 @@ const TASKS: Tasks = {
 
   async trainingStep({ input, targets }, threads) {
     setThreads(threads);
-    const pretrained = await openPretrained(await openRepository("facebook/wav2vec2-base-960h", {}));
-    const { vocabulary, preprocessing, config } = pretrained;
+    const pretrained = await openForTraining(await openRepository("facebook/wav2vec2-base-960h", {}));
+    const { vocabulary, frameCount } = pretrained;
     const settings = { freezeLayers: 0, trainConvolutions: false };
-    const model = await loadTrainable(pretrained, vocabulary, new Generator(0));
+    const model = await pretrained.load(vocabulary, new Generator(0));
     if (device === "gpu") model.network.toGpu();
-    const trainer = new Trainer(model, vocabulary, preprocessing, settings);
+    const trainer = new Trainer(model, vocabulary, settings);
     const audio = readFloats(input as string);
     const clips = (targets as number[][]).map((labels, index, { length }) => {
       const samples = audio.subarray((index * audio.length) / length, ((index + 1) * audio.length) / length);
-      return { samples, labels, frames: frameCount(config, samples.length) };
+      return { samples, labels, frames: frameCount(samples.length) };
     });
     let lossBefore = 0;
     for (const clip of clips) lossBefore += (await trainer.score(clip)).loss / clip.labels.length / clips.length;

@@ -64,8 +64,8 @@ const SOURCES: Readonly<Record<Kind, readonly Source[]>> = {
   ],
 };
 
-const MOST_CLIPS = 700;
-const MOST_SECONDS = 50;
+const MAX_CLIPS = 700;
+const MAX_SECONDS = 50;
 
 /** Downloads and decodes what `folder` does not hold yet. */
 export async function loadCorpus(folder: string): Promise<Record<Kind, Clips[]>> {
@@ -95,7 +95,7 @@ async function decodeAll(root: string, { paths }: Source): Promise<Float32Array[
   const files = readdirSync(root, { recursive: true, encoding: "utf8" })
     .filter((path) => /\.(ogg|wav|flac|mp3)$/.test(path) && paths.test(path))
     .sort();
-  const step = Math.ceil(files.length / MOST_CLIPS);
+  const step = Math.ceil(files.length / MAX_CLIPS);
   const clips: Float32Array[] = [];
   for (const path of files.filter((_, index) => index % step === 0)) {
     const samples = await openingOf(join(root, path)).catch((error) => console.warn(error.message));
@@ -110,7 +110,7 @@ async function openingOf(path: string): Promise<Float32Array> {
   for await (const { samples } of streamAudio(path, { sampleRate: SAMPLE_RATE })) {
     pieces.push(samples);
     length += samples.length;
-    if (length >= MOST_SECONDS * SAMPLE_RATE) break;
+    if (length >= MAX_SECONDS * SAMPLE_RATE) break;
   }
   return joinArrays(Float32Array, pieces);
 }

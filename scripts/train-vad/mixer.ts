@@ -13,7 +13,7 @@ interface Activity {
 }
 
 /** A shorter silence is part of the speech, as a stop's closure is. */
-const SHORTEST_PAUSE_FRAMES = 9;
+const MIN_PAUSE_FRAMES = 9;
 
 const amplitudeOf = (decibels: number): number => 10 ** (decibels / 20);
 
@@ -60,7 +60,7 @@ export class Mixer {
     const { level, isActive } = this.activityOf(clip);
     const from = random.chance(0.6) ? 0 : random.uniform(0, 0.6 * clip.length);
     const speed = random.logUniform(0.75, 1.3);
-    const end = add(samples, at, clip, { from, speed, gain: gain / level, most: 8 * SAMPLE_RATE });
+    const end = add(samples, at, clip, { from, speed, gain: gain / level, max: 8 * SAMPLE_RATE });
     for (let frame = Math.max(Math.round(at / FRAME_SAMPLES), 0); frame < labels.length; frame++) {
       const middle = (frame + 0.5) * FRAME_SAMPLES;
       if (middle < end && isActive[Math.floor((from + (middle - at) * speed) / FRAME_SAMPLES)]) labels[frame] = 1;
@@ -72,8 +72,8 @@ export class Mixer {
     const { random } = this;
     const clip = this.draw(kind);
     const from = random.uniform(0, Math.max(clip.length - 4 * SAMPLE_RATE, 0));
-    const [speed, most] = [random.logUniform(0.6, 1.6), random.uniform(0.3, 1) * seconds * SAMPLE_RATE];
-    return add(samples, at, clip, { from, speed, gain: gain / this.activityOf(clip).level, most });
+    const [speed, max] = [random.logUniform(0.6, 1.6), random.uniform(0.3, 1) * seconds * SAMPLE_RATE];
+    return add(samples, at, clip, { from, speed, gain: gain / this.activityOf(clip).level, max });
   }
 
   /** Schroeder's parallel comb filters. */
@@ -130,18 +130,18 @@ function measure(clip: Float32Array): Activity {
   const active = [...powers.keys()].filter((frame) => powers[frame] > threshold);
   const isActive = new Uint8Array(powers.length);
   for (const [index, frame] of active.entries())
-    isActive.fill(1, frame, active[index + 1] - frame <= SHORTEST_PAUSE_FRAMES ? active[index + 1] : frame + 1);
+    isActive.fill(1, frame, active[index + 1] - frame <= MIN_PAUSE_FRAMES ? active[index + 1] : frame + 1);
   return { isActive, level: Math.sqrt(active.reduce((total, frame) => total + powers[frame], 0) / active.length) };
 }
 
-/** Adds up to `most` samples of a clip at another speed, and gives the sample at which they end. */
+/** Adds up to `max` samples of a clip at another speed, and gives the sample at which they end. */
 function add(
   samples: Float32Array,
   at: number,
   clip: Float32Array,
-  { from, speed, gain, most }: { from: number; speed: number; gain: number; most: number },
+  { from, speed, gain, max }: { from: number; speed: number; gain: number; max: number },
 ): number {
-  const end = at + Math.floor(Math.min((clip.length - from - 1) / speed, most));
+  const end = at + Math.floor(Math.min((clip.length - from - 1) / speed, max));
   for (let index = Math.max(at, 0); index < Math.min(end, samples.length); index++) {
     const place = from + (index - at) * speed;
     const before = Math.floor(place);

@@ -1,15 +1,15 @@
 import { addressOf, noFileSystem } from "../core/files.browser.js";
-import { reading } from "../media/feed.js";
-import { fetchResponse } from "../media/fetch-feed.js";
+import { reading } from "../media/sources/byte-source.js";
+import { fetchResponse } from "../media/sources/fetch.js";
 import type { StoredFile } from "./repository.js";
 
 /** A blob gives its bytes as a new array, so a large tensor is read in pieces. */
-const MOST_BYTES_PER_READ = 2 ** 24;
+const MAX_BYTES_PER_READ = 2 ** 24;
 
 export function blobFile(name: string, blob: Blob, remedy: string): StoredFile {
   async function read(target: Uint8Array, position: number): Promise<void> {
-    for (let done = 0; done < target.length; done += MOST_BYTES_PER_READ) {
-      const piece = blob.slice(position + done, position + Math.min(done + MOST_BYTES_PER_READ, target.length));
+    for (let done = 0; done < target.length; done += MAX_BYTES_PER_READ) {
+      const piece = blob.slice(position + done, position + Math.min(done + MAX_BYTES_PER_READ, target.length));
       target.set(new Uint8Array(await reading(name, () => piece.arrayBuffer())), done);
     }
   }

@@ -7,7 +7,7 @@ import { writeWhole } from "../core/write-whole.node.js";
 import { damaged, type StoredFile } from "./repository.js";
 
 /** Node refuses a read of 2 GiB or more. */
-const MOST_BYTES_PER_READ = 2 ** 30;
+const MAX_BYTES_PER_READ = 2 ** 30;
 
 export async function findLocalFile(path: string): Promise<StoredFile | undefined> {
   const stats = await statIfPresent(path);
@@ -37,7 +37,7 @@ async function fill(stored: StoredFile, target: Uint8Array, position: number): P
   const file = openSync(systemPath(stored.name), "r");
   using _ = { [Symbol.dispose]: () => closeSync(file) };
   for (let done = 0; done < target.length; ) {
-    const length = Math.min(target.length - done, MOST_BYTES_PER_READ);
+    const length = Math.min(target.length - done, MAX_BYTES_PER_READ);
     const { bytesRead } = await promisify(read)(file, target, done, length, position + done);
     if (bytesRead === 0) throw damaged(stored, "it became shorter while it was read");
     done += bytesRead;

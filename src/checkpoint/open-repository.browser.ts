@@ -1,13 +1,13 @@
 import { OssicleError } from "../core/errors.js";
-import type { Supervision } from "../core/supervision.js";
+import type { TaskContext } from "../core/task-context.js";
 import { HUB_NAME } from "./hub/name.js";
 import { hubFolderOf } from "./hub/settings.browser.js";
 import { WebRepository } from "./hub/web-repository.browser.js";
 import type { Repository } from "./repository.js";
 
 /** A repository on the hub, or the folder at an absolute URL. */
-export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
-  if (HUB_NAME.test(model)) return new WebRepository(model, hubFolderOf(model), "hub", supervision);
+export async function openRepository(model: string, context: TaskContext): Promise<Repository> {
+  if (HUB_NAME.test(model)) return new WebRepository(model, hubFolderOf(model), "hub", context);
   const folder = new URL(model);
   if (!/^https?:$/.test(folder.protocol)) {
     throw new OssicleError(
@@ -17,5 +17,5 @@ export async function openRepository(model: string, supervision: Supervision): P
   }
   if (!folder.pathname.endsWith("/")) folder.pathname += "/";
   // A query string can hold a secret, which must not reach a log through a message.
-  return new WebRepository(folder.origin + folder.pathname, folder, "folder", supervision);
+  return new WebRepository(folder.origin + folder.pathname, folder, "folder", context);
 }

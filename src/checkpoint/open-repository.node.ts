@@ -1,18 +1,18 @@
 import { join } from "node:path";
 import { OssicleError } from "../core/errors.js";
 import { exactStats, onFile, pathOf, realPath, statIfPresent } from "../core/files.node.js";
-import type { Supervision } from "../core/supervision.js";
+import type { TaskContext } from "../core/task-context.js";
 import { HubRepository } from "./hub/hub-repository.node.js";
 import { HUB_NAME } from "./hub/name.js";
 import { findLocalFile } from "./local-file.node.js";
 import type { Repository, StoredFile } from "./repository.js";
 
 /** A folder if `model` names one, and otherwise a repository on the hub. */
-export async function openRepository(model: string, supervision: Supervision): Promise<Repository> {
+export async function openRepository(model: string, context: TaskContext): Promise<Repository> {
   const path = localPathOf(model);
   const stats = await statIfPresent(path);
   if (stats?.isDirectory()) return folderRepository(path);
-  if (!stats && HUB_NAME.test(model)) return new HubRepository(model, supervision);
+  if (!stats && HUB_NAME.test(model)) return new HubRepository(model, context);
   const problem = stats
     ? "is a file; give the folder that holds config.json"
     : "is neither a folder nor a hub name (owner/model)";

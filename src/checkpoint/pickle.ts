@@ -1,5 +1,5 @@
 /** Reads Python's pickle format as data. It runs nothing: the caller says what each import stands for. */
-import { fieldsOf } from "../media/byte-reader.js";
+import { fieldsOf } from "../media/sources/byte-reader.js";
 
 /**
  * Python's tuples and lists become arrays, and its dicts maps. An object that is kept outside the pickle stays its

@@ -8,7 +8,7 @@ import { damaged, readStart, type StoredFile } from "./repository.js";
 import { Count, type StoredTensor, storedLength } from "./safetensors.js";
 
 /** A thousand tensors take a tenth of a megabyte. */
-const MOST_PICKLE_BYTES = 10_000_000;
+const MAX_PICKLE_BYTES = 10_000_000;
 
 const STORAGE_TYPES = new Map<string, DType | undefined>([
   ["torch.FloatStorage", "float32"],
@@ -46,8 +46,8 @@ export async function indexPytorch(file: StoredFile): Promise<Map<string, Stored
   try {
     const entries = await entriesOf(file);
     const pickle = entries.get("data.pkl");
-    if (!pickle || pickle.size > MOST_PICKLE_BYTES)
-      throw new Error(`it has no data.pkl of up to ${MOST_PICKLE_BYTES} bytes`);
+    if (!pickle || pickle.size > MAX_PICKLE_BYTES)
+      throw new Error(`it has no data.pkl of up to ${MAX_PICKLE_BYTES} bytes`);
     const state = unpickle(new Uint8Array(await pickle.arrayBuffer()), (name) => resolve(file, name));
     if (!(state instanceof Map)) throw new Error("it holds no dict of tensors");
     return new Map(

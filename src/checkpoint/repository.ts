@@ -48,7 +48,7 @@ export async function firstFound<Found>(...attempts: (() => Promise<Found | unde
 }
 
 /** The limit of the safetensors format on its header, and ample for any config or vocabulary. */
-const MOST_TEXT_BYTES = 100_000_000;
+const MAX_TEXT_BYTES = 100_000_000;
 
 export function damaged(file: StoredFile, problem: string): OssicleError {
   file.forget?.();
@@ -65,8 +65,8 @@ export async function readStart(file: StoredFile): Promise<Uint8Array> {
 }
 
 export async function readText(file: StoredFile, position = 0, byteLength = file.size): Promise<string> {
-  if (byteLength > MOST_TEXT_BYTES)
-    throw damaged(file, `${byteLength} bytes of text exceed the limit of ${MOST_TEXT_BYTES}`);
+  if (byteLength > MAX_TEXT_BYTES)
+    throw damaged(file, `${byteLength} bytes of text exceed the limit of ${MAX_TEXT_BYTES}`);
   const bytes = new Uint8Array(byteLength);
   await file.read(bytes, position);
   try {

@@ -1,9 +1,9 @@
+import type { Precision } from "../core/dtype.js";
 import { isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
-import type { Precision } from "../core/precision.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
-import { throwIfCancelled } from "../core/supervision.js";
+import { throwIfCancelled } from "../core/task-context.js";
 import { allocateOnCpu } from "../cpu/storage.js";
 import { allocateOnGpu } from "../gpu/storage.js";
 import { allocatePacked } from "../nn/packing.js";

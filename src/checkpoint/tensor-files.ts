@@ -1,8 +1,7 @@
 /** Whole safetensors files, to and from tensors by name. */
 import { openLocalFile, writeLocalFile } from "#host/checkpoint/local-file";
-import { checkOptions } from "../core/checks.js";
+import { checkOptions, isPlainObject } from "../core/checks.js";
 import { invalidArgument, OssicleError } from "../core/errors.js";
-import { isPlainObject } from "../core/plain-object.js";
 import { product } from "../core/shape.js";
 import { allocateOnCpu, bytesOf, elementsOf } from "../cpu/storage.js";
 import type { StateDict } from "../nn/state.js";

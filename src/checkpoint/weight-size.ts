@@ -1,8 +1,8 @@
 /** The memory that a model's weights will take, from their files' headers. */
-import { hasNativePanel } from "#host/cpu/panel/native";
+import { hasNativeMicrokernel } from "#host/cpu/microkernel/native";
 import { maxBy, sum } from "../core/arrays.js";
+import type { Precision } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
-import type { Precision } from "../core/precision.js";
 import { product } from "../core/shape.js";
 import { heap, megabytes } from "../cpu/heap.js";
 import type { Repository } from "./repository.js";
@@ -39,7 +39,7 @@ export async function heldBytesOf(index: WeightIndex, precision: Precision): Pro
   ];
   if (tensors.length === 0) return 0;
   const largest = maxBy(tensors, ({ shape }) => product(shape));
-  const perWeight = precision === "int8" ? 1 : hasNativePanel("float16") && (await fitsFloat16(largest)) ? 2 : 4;
+  const perWeight = precision === "int8" ? 1 : hasNativeMicrokernel("float16") && (await fitsFloat16(largest)) ? 2 : 4;
   return perWeight * sum(tensors.map(({ shape }) => product(shape)));
 }
 

@@ -3,18 +3,21 @@ import { basename, dirname, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { Command } from "commander";
 import { groupedBy } from "../core/arrays.js";
-import { counted } from "../core/counted.js";
+import { counted } from "../core/errors.js";
 import { onFile, statIfPresent, systemPath } from "../core/files.node.js";
-import { hasAudioExtension } from "../media/find-audio.node.js";
-import { streamAsHeard } from "../media/read-audio.js";
+import type { OptionsOf } from "../core/options.js";
+import { streamMono } from "../media/read-audio.js";
+import { hasAudioExtension } from "../media/sources/find-audio.node.js";
 import { align } from "../tasks/align/align.js";
-import { type Example, PartReader, readDataset } from "../tasks/dataset.node.js";
+import { TEXT_OPTIONS } from "../tasks/align/options.js";
+import { type Example, PartReader, readDataset } from "../tasks/dataset/dataset.node.js";
 import { shiftedTranscript, type Transcript } from "../text/transcript.js";
 import { pageRateFor, plotPage } from "../viewer/page.node.js";
 import { isMismatch, runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
+import { withFlags } from "./flags.js";
 import { deepestHolding, type Inputs, STANDARD_INPUT } from "./inputs.js";
-import { type CommonOptions, languageTag, withTranscriptOptions } from "./options.js";
+import { type CommonOptions, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { planRun } from "./plan.js";
 import { printFailure, printLine } from "./print.js";
@@ -22,8 +25,7 @@ import { ProgressBar } from "./progress-bar.js";
 import { readTextFile } from "./text-file.js";
 import { describeWarnings } from "./warnings.js";
 
-interface AlignFlags extends CommonOptions {
-  language?: string;
+interface AlignFlags extends CommonOptions, OptionsOf<typeof TEXT_OPTIONS> {
   plot?: string;
   clips?: string;
 }
@@ -35,11 +37,10 @@ interface Work extends Inputs {
 }
 
 export function alignCommand(signal: AbortSignal): Command {
-  return withTranscriptOptions(new Command("align"), "json")
+  return withFlags(withTranscriptOptions(new Command("align"), "json"), TEXT_OPTIONS)
     .description("give every word of a text its times in a recording")
     .argument("<audio>", "a recording, or without a text, a dataset of recordings and their texts")
     .argument("[text]", "a file of prose, SRT, VTT or ASS; either argument may be - for standard input")
-    .option("--language <tag>", "the text's language, for its numbers and its rules on case (default: en)", languageTag)
     .option("--plot <file>", "write an HTML page with the waveform and the words, to look at and listen to")
     .option("--clips <folder>", "cut the well-aligned sentences into a dataset for finetune")
     .action((audio, text, options, command) => run(command, audio, text, options, signal));
@@ -80,10 +81,10 @@ async function run(
     await write(inRecording);
     report(inRecording, work.isBatch ? `${input}: ` : "", bar);
     if (plot !== undefined && !(isMismatch(transcript) && (await files.holds(plot)))) {
-      const sound = streamAsHeard(audio, { ...reading, sampleRate: pageRateFor(transcript) });
+      const sound = streamMono(audio, { ...reading, sampleRate: pageRateFor(transcript) });
       await files.write(plot, plotPage(basename(input), transcript, sound));
     }
-    await clips?.add(basename(name), transcript, streamAsHeard(audio, reading));
+    await clips?.add(basename(name), transcript, streamMono(audio, reading));
   });
   if (clips) bar.note(await clips.close());
 }

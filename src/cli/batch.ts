@@ -1,6 +1,5 @@
 /** Takes each recording of a plan through a task, and writes its results. */
-import { counted, someOf } from "../core/counted.js";
-import { type ErrorCode, OssicleError } from "../core/errors.js";
+import { counted, type ErrorCode, OssicleError, someOf } from "../core/errors.js";
 import { type Format, formatTranscript } from "../text/formats.js";
 import type { Transcript } from "../text/transcript.js";
 import type { OutputFiles } from "./output-files.js";

@@ -1,16 +1,16 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { counted } from "../core/counted.js";
+import { counted } from "../core/errors.js";
 import { onFile, systemPath } from "../core/files.node.js";
 import { moveFile } from "../core/write-whole.node.js";
-import { encodeWav } from "../media/encode-wav.js";
-import type { Audio } from "../media/open-feed.js";
+import { encodeWav } from "../media/containers/encode-wav.js";
+import type { Audio } from "../media/sources/open-source.js";
 import { chooseClips, cutClips } from "../tasks/align/clips.js";
 import type { Transcript } from "../text/transcript.js";
 import { clock } from "./amounts.js";
 import type { OutputFiles } from "./output-files.js";
 
-const LONGEST_STEM = 48;
+const MAX_STEM = 48;
 
 /** An audiofolder that gathers the clips of one or more recordings. They are staged, so an old table never names new clips. */
 export class ClipFolder implements AsyncDisposable {
@@ -32,7 +32,7 @@ export class ClipFolder implements AsyncDisposable {
   }
 
   async add(stem: string, transcript: Transcript, sound: AsyncIterable<Audio>): Promise<void> {
-    const label = [...stem.replaceAll(/[^\p{L}\p{N}-]+/gu, "_")].slice(0, LONGEST_STEM).join("");
+    const label = [...stem.replaceAll(/[^\p{L}\p{N}-]+/gu, "_")].slice(0, MAX_STEM).join("");
     for await (const clip of cutClips(sound, chooseClips(transcript))) {
       const name = `${String(this.rows.length + 1).padStart(6, "0")}-${label}.wav`;
       await this.files.check(join(this.path, name));

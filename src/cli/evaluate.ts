@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { readDataset } from "../tasks/dataset.node.js";
-import { type Evaluation, evaluate } from "../tasks/evaluate.js";
+import { readDataset } from "../tasks/dataset/dataset.node.js";
+import { type Evaluation, evaluate } from "../tasks/evaluate/evaluate.js";
 import type { Format } from "../text/formats.js";
 import { percent } from "./amounts.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";

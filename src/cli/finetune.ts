@@ -1,42 +1,24 @@
 import { Command } from "commander";
-import { counted } from "../core/counted.js";
+import { counted } from "../core/errors.js";
 import { type FinetuneOptions, finetune } from "../tasks/finetune/finetune.js";
+import { FINETUNE_OPTIONS } from "../tasks/finetune/options.js";
 import { PLOT_FILE } from "../tasks/finetune/output-folder.node.js";
 import type { EpochResult, Finetuning, TrainingPlan } from "../tasks/finetune/types.js";
 import { clock, percent } from "./amounts.js";
-import { type CommonOptions, positiveNumber, wholeNumber, withTaskOptions } from "./options.js";
+import { withFlags } from "./flags.js";
+import { type CommonOptions, withTaskOptions } from "./options.js";
 import { printable, printLine } from "./print.js";
 import { ProgressBar } from "./progress-bar.js";
 
 type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet" | "profile"> & { output: string };
 
-const MOST_TOKENS_SHOWN = 120;
+const MAX_TOKENS_SHOWN = 120;
 
 export function finetuneCommand(signal: AbortSignal): Command {
-  return withTaskOptions(new Command("finetune"))
+  return withFlags(withTaskOptions(new Command("finetune")), FINETUNE_OPTIONS)
     .description("adapt a model to recordings with transcripts")
     .argument("<dataset>", "a folder of recordings with transcripts, or a CSV, TSV or JSON-lines index")
     .requiredOption("--output <folder>", "where the tuned model, its checkpoint and its plot go")
-    .option("--eval <dataset>", "clips to measure errors on (default: a tenth of the dataset)")
-    .option(
-      "--epochs <number>",
-      "passes over the data (default: about 200 steps, 1500 for a new head)",
-      wholeNumber(1, 100_000),
-    )
-    .option("--learning-rate <number>", "the highest rate (default: 5e-5)", positiveNumber)
-    .option("--batch-seconds <number>", "the audio in one step (default: 16)", positiveNumber)
-    .option(
-      "--freeze-layers <number>",
-      "the lowest layers to leave as they are (default: the fewest that fit, or 0 on the GPU)",
-      wholeNumber(0, 1000),
-    )
-    .option("--train-convolutions", "train the convolutions too")
-    .option("--new-vocabulary", "make a vocabulary and a head from the transcripts")
-    .option("--language <tag>", "the transcripts' language, for its rules on upper and lower case")
-    .option("--skip-invalid", "list and leave out the clips that cannot be used")
-    .option("--seed <number>", "decides every random choice (default: 0)", wholeNumber(0, 2 ** 32))
-    .option("--resume", "carry on from the checkpoint in the output folder")
-    .option("--overwrite", "replace a model or a run in the output folder, once this run has ended well")
     .action((dataset, options) => run(dataset, options, signal));
 }
 
@@ -86,7 +68,7 @@ function describePlan({
 }
 
 function describeVocabulary(tokens: readonly string[]): string {
-  const shown = `${tokens.slice(0, MOST_TOKENS_SHOWN).join(" ")}${tokens.length > MOST_TOKENS_SHOWN ? " …" : ""}`;
+  const shown = `${tokens.slice(0, MAX_TOKENS_SHOWN).join(" ")}${tokens.length > MAX_TOKENS_SHOWN ? " …" : ""}`;
   return `The head is new, for ${tokens.length} tokens: ${shown}`;
 }
 

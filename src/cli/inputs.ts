@@ -1,14 +1,13 @@
 /** Works out which recordings a command line names. */
 import path, { dirname, resolve } from "node:path";
-import { counted, someOf } from "../core/counted.js";
-import { OssicleError } from "../core/errors.js";
+import { counted, OssicleError, someOf } from "../core/errors.js";
 import { statIfPresent } from "../core/files.node.js";
-import { findAudioFiles } from "../media/find-audio.node.js";
+import { findAudioFiles } from "../media/sources/find-audio.node.js";
 import { printFailure, printLine } from "./print.js";
 
 export const STANDARD_INPUT = "-";
 
-const MOST_NAMED = 20;
+const MAX_NAMED = 20;
 
 export interface Inputs {
   readonly inputs: readonly string[];
@@ -38,7 +37,7 @@ export async function findInputs(names: readonly string[]): Promise<Inputs> {
   const leftOut = [...others].filter((other) => !inputs.has(resolve(other)));
   if (leftOut.length > 0) {
     const files = `${counted(leftOut.length, "file")} of an unknown kind, or with a recording of the same name`;
-    printLine(`Left out ${files}: ${someOf(leftOut, MOST_NAMED)}. To transcribe one, name it.`);
+    printLine(`Left out ${files}: ${someOf(leftOut, MAX_NAMED)}. To transcribe one, name it.`);
   }
   if (inputs.size === 0) throw new OssicleError("FILE_NOT_FOUND", `Found no audio files in ${names.join(" or ")}.`);
   return { inputs: [...inputs.values()], root: deepestHolding(folders), isBatch };

@@ -6,7 +6,7 @@ import { startEngine } from "../engine/client.js";
 import { readArguments } from "./arguments.js";
 import { EXIT } from "./exit.js";
 import { printable, printLine } from "./print.js";
-import { printProfile } from "./profile-table.js";
+import { printProfile } from "./profile.js";
 
 const CLEAN_UP_MS = 500;
 

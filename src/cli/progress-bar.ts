@@ -1,4 +1,4 @@
-import type { Progress } from "../core/supervision.js";
+import type { Progress } from "../core/task-context.js";
 import { bytes, clock } from "./amounts.js";
 import { printable } from "./print.js";
 

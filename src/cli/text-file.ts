@@ -2,10 +2,10 @@ import { createReadStream } from "node:fs";
 import { OssicleError } from "../core/errors.js";
 import { onFile, systemPath } from "../core/files.node.js";
 import { decodeText } from "../text/decode-text.js";
-import { MOST_CHARACTERS } from "../text/script.js";
+import { MAX_CHARACTERS } from "../text/script.js";
 import { STANDARD_INPUT } from "./inputs.js";
 
-const MOST_BYTES = 3 * MOST_CHARACTERS;
+const MAX_BYTES = 3 * MAX_CHARACTERS;
 
 export async function readTextFile(path: string, encoding?: string): Promise<string> {
   const refusal = (problem: string): OssicleError => new OssicleError("BAD_TEXT", `Cannot read ${path}: ${problem}.`);
@@ -14,7 +14,7 @@ export async function readTextFile(path: string, encoding?: string): Promise<str
   await onFile("read", path, async () => {
     for await (const piece of path === STANDARD_INPUT ? process.stdin : createReadStream(systemPath(path))) {
       size += piece.length;
-      if (size > MOST_BYTES) throw refusal(`it passes the limit of ${MOST_CHARACTERS} characters`);
+      if (size > MAX_BYTES) throw refusal(`it passes the limit of ${MAX_CHARACTERS} characters`);
       pieces.push(piece);
     }
   });

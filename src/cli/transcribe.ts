@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { counted } from "../core/counted.js";
+import { counted } from "../core/errors.js";
 import { transcribe } from "../tasks/transcribe/transcribe.js";
 import { runBatch } from "./batch.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";

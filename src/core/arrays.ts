@@ -52,3 +52,5 @@ export function groupedBy<Item>(items: readonly Item[], keyOf: (item: Item) => u
   for (const item of items) groups.get(keyOf(item))?.push(item);
   return [...groups.values()].flat();
 }
+
+export const clamp = (value: number, min: number, max: number): number => Math.min(Math.max(value, min), max);

@@ -1,11 +1,10 @@
 /** Checks of the arguments that callers give. */
 import { describe, invalidArgument, OssicleError } from "./errors.js";
-import { isPlainObject } from "./plain-object.js";
 
-/** Throws unless `value` is a whole number from `least` to `most`. */
-export function checkInteger(subject: string, value: number, least: number, most = Infinity): void {
-  if (Number.isInteger(value) && value >= least && value <= most) return;
-  const bounds = most === Infinity ? `of at least ${least}` : `from ${least} to ${most}`;
+/** Throws unless `value` is a whole number from `min` to `max`. */
+export function checkInteger(subject: string, value: number, min: number, max = Infinity): void {
+  if (Number.isInteger(value) && value >= min && value <= max) return;
+  const bounds = max === Infinity ? `of at least ${min}` : `from ${min} to ${max}`;
   throw invalidArgument(subject, `a whole number ${bounds}`, value);
 }
 
@@ -36,4 +35,9 @@ export function checkNoMore(operation: string, extra: readonly unknown[], instea
     "INVALID_ARGUMENT",
     `${operation} takes no further argument ${describe(extra[0])}. ${instead}.`,
   );
+}
+
+/** Whether `value` is an object literal, as opposed to an array or an instance of a class. */
+export function isPlainObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 }

@@ -71,3 +71,8 @@ export function promote(a: DType, b: DType): DType {
 export function workingFloat(dtype: DType): FloatType {
   return dtype === "float64" ? "float64" : "float32";
 }
+
+/** How a model holds its weights, and multiplies by them. */
+export type Precision = "float32" | "int8";
+
+export const PRECISIONS: readonly Precision[] = ["float32", "int8"];

@@ -73,3 +73,19 @@ export function invalidArgument(subject: string, expected: string, actual: unkno
 export function indexOutside(operation: string, index: number, length: number): OssicleError {
   return new OssicleError("INVALID_ARGUMENT", `${operation}: index ${index} is outside an axis of length ${length}.`);
 }
+
+/** "1 clip", "2 clips". */
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** The first few, and how many more there are. */
+export function someOf(names: readonly string[], max: number): string {
+  return names.slice(0, max).join(", ") + (names.length > max ? ` and ${names.length - max} more` : "");
+}
+
+export function datasetError(file: string, problem: string): OssicleError {
+  return new OssicleError("BAD_DATASET", `${file}: ${problem}.`);
+}
+
+export function networkError(model: string, problem: string): OssicleError {
+  return new OssicleError("NETWORK", `Cannot download ${model}: ${problem}.`);
+}

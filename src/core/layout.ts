@@ -51,7 +51,7 @@ export function pickAxes({ shape, strides, offset }: Layout, axes: readonly numb
 }
 
 /** Repeats axes of length 1, and adds leading ones, until the layout has `shape`. */
-export function broadcastTo(layout: Layout, shape: Shape): Layout {
+export function broadcastLayout(layout: Layout, shape: Shape): Layout {
   if (layout.shape === shape) return layout;
   const added = shape.length - layout.shape.length;
   if (added < 0 || layout.shape.some((size, axis) => size !== 1 && size !== shape[axis + added])) {
@@ -144,9 +144,9 @@ export function reshape(layout: Layout, shape: Shape): Layout | undefined {
 
 /**
  * Rewrites layouts of one shape with as few axes as keep the order of their elements, so that kernels get long inner
- * loops. Leading axes of length 1 make up `leastRank`.
+ * loops. Leading axes of length 1 make up `minRank`.
  */
-export function mergeAxes(layouts: readonly Layout[], leastRank = 0): Layout[] {
+export function mergeAxes(layouts: readonly Layout[], minRank = 0): Layout[] {
   const shape: number[] = [];
   const strides = layouts.map((): number[] => []);
   layouts[0].shape.forEach((size, axis) => {
@@ -157,7 +157,7 @@ export function mergeAxes(layouts: readonly Layout[], leastRank = 0): Layout[] {
     shape[target] = continues ? shape[last] * size : size;
     for (let i = 0; i < layouts.length; i++) strides[i][target] = layouts[i].strides[axis];
   });
-  while (shape.length < leastRank) {
+  while (shape.length < minRank) {
     shape.unshift(1);
     for (const each of strides) each.unshift(1);
   }

@@ -1,6 +1,5 @@
 import { checkInteger } from "./checks.js";
-import { counted } from "./counted.js";
-import { describe, invalidArgument, OssicleError } from "./errors.js";
+import { counted, describe, invalidArgument, OssicleError } from "./errors.js";
 
 /** The length of each axis. */
 export type Shape = readonly number[];

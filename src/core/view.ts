@@ -1,5 +1,5 @@
 import type { DType } from "./dtype.js";
-import { broadcastTo, type Layout, mergeAxes, mergeLeadingAxes, pickAxes } from "./layout.js";
+import { broadcastLayout, type Layout, mergeAxes, mergeLeadingAxes, pickAxes } from "./layout.js";
 import { allAxes, type Shape } from "./shape.js";
 import type { Storage } from "./storage.js";
 
@@ -11,17 +11,17 @@ export interface View {
 }
 
 /** The same storage, seen through another layout. */
-export function relaid({ storage, dtype }: View, layout: Layout): View {
+export function withLayout({ storage, dtype }: View, layout: Layout): View {
   return { storage, dtype, layout };
 }
 
 /** Views of one shape, with as few axes as `mergeAxes` can give them together. */
-export function merged(views: readonly View[], leastRank: number): View[] {
+export function merged(views: readonly View[], minRank: number): View[] {
   const layouts = mergeAxes(
     views.map((view) => view.layout),
-    leastRank,
+    minRank,
   );
-  return views.map((view, i) => relaid(view, layouts[i]));
+  return views.map((view, i) => withLayout(view, layouts[i]));
 }
 
 /** Views that agree in all but their last `kept` axes, with those leading axes merged. */
@@ -30,15 +30,15 @@ export function mergedLeading(views: readonly View[], kept: number): View[] {
     views.map((view) => view.layout),
     kept,
   );
-  return views.map((view, i) => relaid(view, layouts[i]));
+  return views.map((view, i) => withLayout(view, layouts[i]));
 }
 
-export function stretched(view: View, shape: Shape): View {
-  return relaid(view, broadcastTo(view.layout, shape));
+export function broadcastTo(view: View, shape: Shape): View {
+  return withLayout(view, broadcastLayout(view.layout, shape));
 }
 
 export function permuted(view: View, axes: readonly number[]): View {
-  return relaid(view, pickAxes(view.layout, axes));
+  return withLayout(view, pickAxes(view.layout, axes));
 }
 
 /** With one axis moved to the end. */
@@ -54,14 +54,14 @@ export function transposed(view: View): View {
 /** With a new axis at `axis` that repeats the view `size` times. */
 export function repeated(view: View, axis: number, size = 1): View {
   const { shape, strides, offset } = view.layout;
-  return relaid(view, { shape: shape.toSpliced(axis, 0, size), strides: strides.toSpliced(axis, 0, 0), offset });
+  return withLayout(view, { shape: shape.toSpliced(axis, 0, size), strides: strides.toSpliced(axis, 0, 0), offset });
 }
 
 /** With one axis cut into `parts` equal runs, indexed by a new axis before it. */
 export function splitAxis(view: View, axis: number, parts: number): View {
   const { shape, strides, offset } = view.layout;
   const size = shape[axis] / parts;
-  return relaid(view, {
+  return withLayout(view, {
     shape: shape.toSpliced(axis, 1, parts, size),
     strides: strides.toSpliced(axis, 0, size * strides[axis]),
     offset,
@@ -83,7 +83,7 @@ export function acrossAxis(views: readonly View[], axis: number): View[] {
 export function diagonal(view: View): View {
   const { shape, strides, offset } = view.layout;
   const [rowStride, columnStride] = strides.slice(-2);
-  return relaid(view, {
+  return withLayout(view, {
     shape: [...shape.slice(0, -2), Math.min(...shape.slice(-2))],
     strides: [...strides.slice(0, -2), rowStride + columnStride],
     offset,

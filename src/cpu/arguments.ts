@@ -16,7 +16,7 @@ export type Trait = string | number | boolean | undefined;
 
 export interface ArgumentWriter {
   /** How many threads can work on this launch at once. */
-  readonly seats: number;
+  readonly threads: number;
   trait(value: Trait): void;
   int(value: number): void;
   scalar(type: ComputeType, value: number): void;
@@ -24,8 +24,8 @@ export interface ArgumentWriter {
 
 /** Reads back, inside the kernel, what was written, in the same order. */
 export interface ArgumentReader {
-  /** Below `seats`, and different for threads that work at once. */
-  readonly seat: Int;
+  /** Below `threads`, and different for threads that work at once. */
+  readonly threadIndex: Int;
   int(): Int;
   scalar(type: ComputeType): Vector;
 }
@@ -109,16 +109,17 @@ export function grid(view: View, innerAxes = 1): Argument<Grid> {
 }
 
 /** Views of one shape, for a kernel that works on each row along `axis` by itself. `rows` is the other axes, merged. */
-export function alongRows(
-  views: readonly View[],
+export function alongRows<Name extends string>(
+  views: Readonly<Record<Name, View>>,
   axis: number,
-): { arrays: Argument<Grid>[]; rows: Shape; width: number } {
+): Record<Name, Argument<Grid>> & { rows: Shape; width: number } {
   const arranged = mergedLeading(
-    views.map((view) => axisLast(view, axis)),
+    Object.values<View>(views).map((view) => axisLast(view, axis)),
     1,
   );
-  const rows = arranged[0].layout.shape.slice(0, -1);
-  return { arrays: arranged.map((view) => grid(view)), rows, width: views[0].layout.shape[axis] };
+  const { shape } = arranged[0].layout;
+  const grids = Object.fromEntries(Object.keys(views).map((name, index) => [name, grid(arranged[index])]));
+  return { ...(grids as Record<Name, Argument<Grid>>), rows: shape.slice(0, -1), width: shape[shape.length - 1] };
 }
 
 class PointerArgument implements Argument<Pointer> {
@@ -180,15 +181,15 @@ export function vectorised(formula: Formula, type: ComputeType): Argument<Vector
   return new FormulaArgument(formula, type);
 }
 
-/** Room for `count` elements that each thread has to itself. */
+/** `count` elements that each thread has to itself. */
 export function scratch(dtype: DType, count: number): Argument<Pointer> {
   const stride = roundUp(count, 64 / DTYPES[dtype].bytes);
   return {
     write(writer) {
       writer.trait(dtype);
-      writer.int(addressOf(temporary(dtype, [writer.seats, stride])));
+      writer.int(addressOf(temporary(dtype, [writer.threads, stride])));
       writer.int(stride);
     },
-    read: (reader) => new Pointer(dtype, reader.int()).at(reader.seat, reader.int()),
+    read: (reader) => new Pointer(dtype, reader.int()).at(reader.threadIndex, reader.int()),
   };
 }

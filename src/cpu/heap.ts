@@ -7,8 +7,8 @@ import { Allocator } from "./allocator.js";
 export type Address = number;
 
 const PAGE_BYTES = 2 ** 16;
-const MOST_PAGES = 2 ** 16;
-const FEWEST_PAGES = 2 ** 10;
+const MAX_PAGES = 2 ** 16;
+const MIN_PAGES = 2 ** 10;
 /** Growing interrupts every thread, so it is done in large steps. Pages cost nothing until they are touched. */
 const GROWTH_PAGES = 2 ** 8;
 /**
@@ -25,17 +25,17 @@ export class Heap {
   /** Reading `memory.buffer` is a call into the engine. */
   buffer: ArrayBufferLike;
   private readonly allocator = new Allocator();
-  private readonly mostPages: number;
+  private readonly maxPages: number;
 
-  constructor(mostPages = MOST_PAGES) {
-    [this.memory, this.mostPages] = reserve(mostPages);
+  constructor(maxPages = MAX_PAGES) {
+    [this.memory, this.maxPages] = reserve(maxPages);
     this.buffer = this.memory.buffer;
     this.allocator.give(ALIGNMENT, this.end - ALIGNMENT);
   }
 
   /** The most that it can grow to. */
   get capacity(): number {
-    return this.mostPages * PAGE_BYTES;
+    return this.maxPages * PAGE_BYTES;
   }
 
   allocate(byteLength: number): Address {
@@ -54,7 +54,7 @@ export class Heap {
   private growFor(size: number): Address {
     const { end } = this;
     const needed = ceilDiv(size - this.allocator.freeBelow(end), PAGE_BYTES);
-    const available = this.mostPages - this.buffer.byteLength / PAGE_BYTES;
+    const available = this.maxPages - this.buffer.byteLength / PAGE_BYTES;
     try {
       this.memory.grow(Math.max(needed, Math.min(GROWTH_PAGES, available)));
     } catch (cause) {
@@ -84,7 +84,7 @@ function reserve(maximum: number): [WebAssembly.Memory, number] {
   try {
     return [new WebAssembly.Memory({ initial: 1, maximum, shared: true }), maximum];
   } catch (cause) {
-    if (maximum > FEWEST_PAGES) return reserve(maximum / 2);
+    if (maximum > MIN_PAGES) return reserve(maximum / 2);
     throw new OssicleError(
       "OUT_OF_MEMORY",
       `Cannot reserve memory for tensors (${messageOf(cause)}). ` +

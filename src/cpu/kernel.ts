@@ -22,10 +22,8 @@ type GivenFor<Seen> = Seen extends Int
         ? readonly GivenFor<Item>[]
         : Argument<Seen>;
 
-export type Kernel<Parameters> = (
-  given: { readonly [Name in keyof Parameters]-?: GivenFor<Parameters[Name]> },
-  workload: Workload,
-) => void;
+export type Arguments<Parameters> = { readonly [Name in keyof Parameters]-?: GivenFor<Parameters[Name]> };
+export type Kernel<Parameters> = (given: Arguments<Parameters>, workload: Workload) => void;
 
 const SLOT_BYTES = 8;
 
@@ -56,7 +54,7 @@ class Launch implements ArgumentWriter {
 
   constructor(
     public variant: Variants,
-    readonly seats: number,
+    readonly threads: number,
   ) {
     Launch.slots ??= openSlots();
     this.slots = Launch.slots;
@@ -88,8 +86,8 @@ class Launch implements ArgumentWriter {
 
   private nextSlot(): number {
     if (this.offset === ARGUMENT_BYTES) {
-      const most = ARGUMENT_BYTES / SLOT_BYTES;
-      throw new OssicleError("INVALID_ARGUMENT", `One kernel takes at most ${most} numbers. Split the function.`);
+      const max = ARGUMENT_BYTES / SLOT_BYTES;
+      throw new OssicleError("INVALID_ARGUMENT", `One kernel takes at most ${max} numbers. Split the function.`);
     }
     this.offset += SLOT_BYTES;
     return this.offset - SLOT_BYTES;
@@ -108,7 +106,7 @@ export function kernel<Parameters>(body: (parameters: Parameters, task: Int) => 
     const given = parameters as Readonly<Record<string, Given>>;
 
     const launch = new Launch(variants, Math.min(workload.tasks, threadCount()));
-    launch.int(launch.seats === workload.tasks ? 1 : 0);
+    launch.int(launch.threads === workload.tasks ? 1 : 0);
     for (const name in given) {
       launch.trait(name);
       launch.write(given[name]);
@@ -126,9 +124,9 @@ function build<Parameters>(
     const [slots, first, end, thread] = sources.map((source) => new Int(source));
     let count = 0;
     const nextSlot = (type: ComputeType): Pointer => new Pointer(type, slots, SLOT_BYTES * count++);
-    const hasSeatForEachTask = nextSlot("int32").loadInt();
+    const hasThreadForEachTask = nextSlot("int32").loadInt();
     const reader: ArgumentReader = {
-      seat: hasSeatForEachTask.select(first, thread),
+      threadIndex: hasThreadForEachTask.select(first, thread),
       int: () => nextSlot("int32").loadInt(),
       scalar: (type) => nextSlot(type).splat(),
     };

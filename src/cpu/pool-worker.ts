@@ -1,4 +1,4 @@
-import { describePanel } from "#host/cpu/panel/native";
+import { describeMicrokernel } from "#host/cpu/microkernel/native";
 import { runPoolWorker } from "#host/cpu/threads";
 import type { Address } from "./heap.js";
 import { JobBoard } from "./job-board.js";
@@ -9,13 +9,14 @@ export interface PoolWorkerData {
   readonly board: ArrayBufferLike;
   readonly argumentsAddress: Address;
   readonly thread: number;
-  /** The caller's, as `describePanel` gives it. */
-  readonly panel: string;
+  /** The caller's, as `describeMicrokernel` gives it. */
+  readonly microkernel: string;
 }
 
-runPoolWorker(({ memory, board, argumentsAddress, thread, panel }: PoolWorkerData) => {
+runPoolWorker(({ memory, board, argumentsAddress, thread, microkernel }: PoolWorkerData) => {
   // Another panel would round differently, or misread the weights. The other threads do this one's share.
-  if (describePanel() !== panel) throw new Error(`its kernels are ${describePanel()}, not ${panel}`);
+  if (describeMicrokernel() !== microkernel)
+    throw new Error(`its kernels are ${describeMicrokernel()}, not ${microkernel}`);
   const run = createRunner(memory, argumentsAddress, thread);
   let knownBytes = 0;
 

@@ -1,4 +1,4 @@
-import { describePanel } from "#host/cpu/panel/native";
+import { describeMicrokernel } from "#host/cpu/microkernel/native";
 import { startPoolWorker } from "#host/cpu/threads";
 import { OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
@@ -19,7 +19,7 @@ export const ARGUMENT_BYTES = 2 ** 16;
 /** About 10 µs. Smaller pieces would cost more to hand over than to do. */
 const WORK_PER_CLAIM = 2 ** 15;
 /** Few large claims stream through memory best; this many a thread still even out a slow one. */
-const MOST_CLAIMS_PER_THREAD = 32;
+const MAX_CLAIMS_PER_THREAD = 32;
 
 let board: JobBoard | undefined;
 let caller: { run: Runner; argumentsAddress: Address } | undefined;
@@ -41,7 +41,7 @@ export function argumentsAddress(): Address {
 /** Runs every task of a kernel and returns when all are done. The caller works too, so no worker need have started. */
 export function runJob(code: Code, { tasks, work }: Workload): void {
   const { run } = callerState();
-  const claims = Math.min(tasks, Math.floor(work / WORK_PER_CLAIM), threadCount() * MOST_CLAIMS_PER_THREAD);
+  const claims = Math.min(tasks, Math.floor(work / WORK_PER_CLAIM), threadCount() * MAX_CLAIMS_PER_THREAD);
   if (claims < 2) {
     try {
       run(code, 0, tasks);
@@ -61,7 +61,7 @@ const kernelFailure = (failure: unknown): OssicleError =>
 function callerState(): NonNullable<typeof caller> {
   if (!caller) {
     // A wrong setting is said here, and not from inside a kernel.
-    describePanel();
+    describeMicrokernel();
     const argumentsAddress = heap().allocate(ARGUMENT_BYTES);
     caller = { argumentsAddress, run: createRunner(heap().memory, argumentsAddress, 0) };
   }
@@ -74,7 +74,7 @@ function startWorkers(): JobBoard {
     memory: heap().memory,
     board: opened.buffer,
     argumentsAddress: argumentsAddress(),
-    panel: describePanel(),
+    microkernel: describeMicrokernel(),
   };
   for (let thread = 1; thread < threadCount(); thread++)
     startPoolWorker({ ...shared, thread } satisfies PoolWorkerData);

@@ -1,6 +1,6 @@
 import type { Address } from "./heap.js";
 import type { Code } from "./job-board.js";
-import { panelImports } from "./panel/imports.js";
+import { microkernelImports } from "./microkernel/imports.js";
 import { TRIGONOMETRY_IMPORTS } from "./wasm/trigonometry.js";
 
 /** Runs the tasks from `first` up to `end` of one kernel. */
@@ -10,7 +10,7 @@ type Entry = (argumentsAddress: Address, first: number, end: number, thread: num
 
 /** How one thread runs kernels, each of which it instantiates when it first meets it. The caller is thread 0. */
 export function createRunner(memory: WebAssembly.Memory, argumentsAddress: Address, thread: number): Runner {
-  const host = { memory, ...panelImports(memory), ...TRIGONOMETRY_IMPORTS };
+  const host = { memory, ...microkernelImports(memory), ...TRIGONOMETRY_IMPORTS };
   const entries = new Map<Address, Entry>();
 
   function instantiate({ address, byteLength }: Code): Entry {

@@ -3,14 +3,14 @@ import { whyNoSharing } from "#host/core/shared-memory";
 import { coreCount } from "#host/cpu/threads";
 import { checkInteger } from "../core/checks.js";
 
-export const MOST_THREADS = 256;
-const MOST_DEFAULT_THREADS = 8;
+export const MAX_THREADS = 256;
+const MAX_DEFAULT_THREADS = 8;
 
 let threads: number | undefined;
 
 /** How many threads share each operation, the calling one included. */
 export function threadCount(): number {
-  threads ??= whyNoSharing() ? 1 : Math.min(coreCount(), MOST_DEFAULT_THREADS);
+  threads ??= whyNoSharing() ? 1 : Math.min(coreCount(), MAX_DEFAULT_THREADS);
   return threads;
 }
 
@@ -22,6 +22,6 @@ export function threadCount(): number {
  * setThreads(2);
  */
 export function setThreads(count: number): void {
-  checkInteger("The number of threads", count, 1, MOST_THREADS);
+  checkInteger("The number of threads", count, 1, MAX_THREADS);
   if (!whyNoSharing()) threads = count;
 }

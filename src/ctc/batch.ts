@@ -1,8 +1,7 @@
 /** What the CTC functions ask of a batch of logits and its targets. */
 
 import { checkInteger } from "../core/checks.js";
-import { counted } from "../core/counted.js";
-import { invalidArgument } from "../core/errors.js";
+import { counted, invalidArgument } from "../core/errors.js";
 import { checkLengths } from "../core/shape.js";
 import { isList } from "../tensor/nested.js";
 import { checkRank } from "../tensor/operands.js";

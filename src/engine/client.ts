@@ -2,9 +2,9 @@
 import type { BirpcReturn } from "birpc";
 import { startEngineThread } from "#host/engine/thread";
 import { OssicleError } from "../core/errors.js";
-import { cancellation, throwIfCancelled, untilCancelled } from "../core/supervision.js";
+import { cancellation, throwIfCancelled, untilCancelled } from "../core/task-context.js";
 import { threadCount } from "../cpu/thread-count.js";
-import type { Feed } from "../media/feed.js";
+import type { ByteSource } from "../media/sources/byte-source.js";
 import { type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
 
 /** `Calls` are those that the worker's entry point adds. */
@@ -15,7 +15,7 @@ interface Job {
   /** By the names under which the engine notifies them. */
   callbacks?: Readonly<Record<string, ((event: never) => unknown) | undefined>>;
   signal?: AbortSignal;
-  feed?: Feed;
+  byteSource?: ByteSource;
   /** Whether stopping it has work to save, which the caller must wait for. */
   savesOnStop?: boolean;
 }
@@ -34,9 +34,9 @@ let connection: Connection | undefined;
 const callerCalls: CallerCalls = {
   async read(id, start, end) {
     const job = jobs.get(id);
-    if (!job?.feed) throw new OssicleError("CANCELLED", "The task has ended.");
+    if (!job?.byteSource) throw new OssicleError("CANCELLED", "The task has ended.");
     // A stream that has stalled must not leave the engine waiting after a cancellation.
-    return untilCancelled(job.feed.read(start, end), job.controller.signal);
+    return untilCancelled(job.byteSource.read(start, end), job.controller.signal);
   },
   notify,
 };

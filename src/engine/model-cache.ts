@@ -1,18 +1,18 @@
 import { openRepository } from "#host/checkpoint/open-repository";
+import { holdExit } from "#host/engine/thread";
 import type { Repository } from "../checkpoint/repository.js";
 import { sum } from "../core/arrays.js";
 import { type ErrorCode, OssicleError } from "../core/errors.js";
-import { type Supervision, throwIfCancelled, untilCancelled } from "../core/supervision.js";
+import { type TaskContext, throwIfCancelled, untilCancelled } from "../core/task-context.js";
 import { heap } from "../cpu/heap.js";
 import { type NgramData, NgramModel } from "../ctc/beam/ngram.js";
-import type { Gpu } from "../gpu/device.js";
+import { drainGpu, type Gpu, gpu, initGpu } from "../gpu/device.js";
 import { type LoadedModel, loadSpeechModel } from "../models/load.js";
-import { openGpu } from "./open-gpu.js";
 import type { ModelKey, NamedModel } from "./protocol.js";
 
 const ACCESS_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "INVALID_ARGUMENT"];
 /** Some servers give a file a new date at each request. */
-const MOST_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 /** The rest is for the tasks' own work. */
 const BUDGET_SHARE_OF_HEAP = 0.5;
 
@@ -45,8 +45,8 @@ export class ModelCache {
   /** To load a model, those that are idle are evicted until all fit `budget` bytes. */
   constructor(private readonly budget = (): number => heap().capacity * BUDGET_SHARE_OF_HEAP) {}
 
-  async load(key: number, named: NamedModel, supervision: Supervision): Promise<LoadedModel> {
-    const entry = await this.acquire(named, supervision);
+  async load(key: number, named: NamedModel, context: TaskContext): Promise<LoadedModel> {
+    const entry = await this.acquire(named, context);
     this.handles.set(key, entry);
     return entry.loading;
   }
@@ -57,8 +57,8 @@ export class ModelCache {
     if (entry) this.release(entry);
   }
 
-  async lease(key: ModelKey, supervision: Supervision): Promise<Lease> {
-    const entry = typeof key === "number" ? this.acquireHandle(key) : await this.acquire(key, supervision);
+  async lease(key: ModelKey, context: TaskContext): Promise<Lease> {
+    const entry = typeof key === "number" ? this.acquireHandle(key) : await this.acquire(key, context);
     entry.isKept ||= typeof key !== "number";
     return { model: await entry.loading, [Symbol.dispose]: () => this.release(entry) };
   }
@@ -85,11 +85,11 @@ export class ModelCache {
     return entry;
   }
 
-  private async acquire(named: NamedModel, supervision: Supervision): Promise<Entry> {
+  private async acquire(named: NamedModel, context: TaskContext): Promise<Entry> {
     try {
       for (let attempt = 1; ; attempt++) {
-        throwIfCancelled(supervision.signal);
-        const entry = await this.tryAcquiring(named, supervision, attempt < MOST_ATTEMPTS);
+        throwIfCancelled(context.signal);
+        const entry = await this.tryAcquiring(named, context, attempt < MAX_ATTEMPTS);
         if (entry) return entry;
       }
     } catch (error) {
@@ -100,22 +100,18 @@ export class ModelCache {
   }
 
   /** `undefined` if the model was stale, or if another task failed to load it, perhaps by being cancelled. */
-  private async tryAcquiring(
-    named: NamedModel,
-    supervision: Supervision,
-    mayRetry: boolean,
-  ): Promise<Entry | undefined> {
+  private async tryAcquiring(named: NamedModel, context: TaskContext, mayRetry: boolean): Promise<Entry | undefined> {
     // A missing GPU is reported before a model is downloaded.
     const gpu = named.device === "gpu" ? await openGpu() : undefined;
-    const repository = await openRepository(named.name, supervision);
+    const repository = await openRepository(named.name, context);
     const id = `${named.device} ${named.precision} ${await repository.identify()}`;
-    const entry = this.entries.get(id) ?? this.startLoading({ id, repository, gpu }, named, supervision);
+    const entry = this.entries.get(id) ?? this.startLoading({ id, repository, gpu }, named, context);
     this.entries.delete(id);
     this.entries.set(id, entry);
     entry.leases++;
     const isOwn = entry.repository === repository;
     try {
-      await (isOwn ? entry.loading : untilCancelled(entry.loading, supervision.signal));
+      await (isOwn ? entry.loading : untilCancelled(entry.loading, context.signal));
       // Also one that has just loaded, which might hold weights from before and after a change.
       if (entry.gpu === gpu && !(mayRetry && (await entry.repository.hasChanged()))) return entry;
       this.drop(entry);
@@ -132,7 +128,7 @@ export class ModelCache {
   private startLoading(
     source: Pick<Entry, "id" | "repository" | "gpu">,
     { device, precision }: NamedModel,
-    { signal }: Supervision,
+    { signal }: TaskContext,
   ): Entry {
     const onSize = (bytes: number): void => {
       entry.bytes = bytes;
@@ -154,4 +150,11 @@ export class ModelCache {
     if (this.entries.get(entry.id) === entry) this.entries.delete(entry.id);
     if (entry.leases === 0) entry.model?.dispose();
   }
+}
+
+/** `initGpu` for the engine. */
+export async function openGpu(): Promise<Gpu> {
+  holdExit(drainGpu);
+  await initGpu();
+  return gpu();
 }

@@ -1,13 +1,13 @@
 /** The calls between a program's thread and the engine worker. Only plain data crosses. */
 
 import { type BirpcReturn, createBirpc } from "birpc";
+import type { Precision } from "../core/dtype.js";
 import { messageOf, OssicleError } from "../core/errors.js";
-import type { Precision } from "../core/precision.js";
 import type { ProfileRow } from "../core/profile.js";
 import type { Device, MemoryUse } from "../core/storage.js";
 import type { VocabularyOptions } from "../ctc/vocabulary.js";
-import type { FeedInfo } from "../media/feed.js";
-import type { Architecture } from "../models/registry.js";
+import type { SourceInfo } from "../media/sources/byte-source.js";
+import type { ModelKind } from "../models/registry.js";
 
 /** One call that takes time. Its events and its cancellation go by `id`. */
 export interface Ticket {
@@ -28,7 +28,7 @@ export type ModelKey = NamedModel | number;
 export interface ModelInfo {
   /** The id of the call that loaded it. */
   readonly key: number;
-  readonly kind: Architecture["kind"];
+  readonly kind: ModelKind;
   readonly sampleRate: number;
   readonly frameSeconds: number;
   /** Only a CTC model has one. */
@@ -36,7 +36,7 @@ export interface ModelInfo {
 }
 
 export interface AudioInput {
-  readonly info: FeedInfo;
+  readonly info: SourceInfo;
   readonly channel?: number;
 }
 
@@ -85,4 +85,10 @@ function deserialize(message: Message): Message {
   if (message.e === undefined) return message;
   const { code, message: text, stack, ...fields } = message.e as OssicleError;
   return { ...message, e: Object.assign(new OssicleError(code, text, stack ? { cause: stack } : undefined), fields) };
+}
+
+export interface EngineThread {
+  readonly port: Port;
+  /** Whether the thread keeps the process alive. */
+  setBusy(busy: boolean): void;
 }

@@ -1,5 +1,5 @@
 import { afterMessages } from "#host/engine/thread";
-import { throwIfCancelled } from "../core/supervision.js";
+import { throwIfCancelled } from "../core/task-context.js";
 
 let queue: Promise<unknown> = Promise.resolve();
 

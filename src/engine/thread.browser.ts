@@ -1,5 +1,4 @@
-import type { Port } from "./protocol.js";
-import type { EngineThread } from "./thread.js";
+import type { EngineThread, Port } from "./protocol.js";
 
 export function startEngineThread(onStop: (reason: string) => void): EngineThread {
   // Bundlers find a worker by this exact form.

@@ -1,10 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 import { MessageChannel, type MessagePort, parentPort, SHARE_ENV, Worker, workerData } from "node:worker_threads";
-import type { Port } from "./protocol.js";
-import type { EngineThread } from "./thread.js";
+import type { EngineThread, Port } from "./protocol.js";
 
 /** Long enough for any one stretch of the engine's work. */
-const LONGEST_EXIT_MS = 60_000;
+const MAX_EXIT_MS = 60_000;
 
 /** What the engine is started with. */
 interface Exit {
@@ -25,7 +24,7 @@ export function startEngineThread(onStop: (reason: string) => void): EngineThrea
   });
   function awaitEngine(): void {
     port1.postMessage(undefined);
-    Atomics.wait(exit.isHeld, 0, 1, LONGEST_EXIT_MS);
+    Atomics.wait(exit.isHeld, 0, 1, MAX_EXIT_MS);
   }
   process.once("exit", awaitEngine);
   worker.once("exit", () => process.off("exit", awaitEngine));

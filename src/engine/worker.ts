@@ -2,11 +2,11 @@
 
 import type { BirpcReturn } from "birpc";
 import { portToCaller } from "#host/engine/thread";
-import { receiveTrack } from "#host/media/receive";
+import { receiveTrack } from "#host/media/sources/receive";
 import { OssicleError } from "../core/errors.js";
 import { endProfile, startProfile } from "../core/profile.js";
 import { memory } from "../core/storage.js";
-import type { Progress } from "../core/supervision.js";
+import type { Progress, TaskContext } from "../core/task-context.js";
 import { FULL_HEAP_ADVICE } from "../cpu/heap.js";
 import { startThreads } from "../cpu/pool.js";
 import { setThreads } from "../cpu/thread-count.js";
@@ -60,10 +60,10 @@ export class EngineWorker<Calls extends object> {
   async run<Result>({ id, threads }: Ticket, work: (context: JobContext) => Promise<Result>): Promise<Result> {
     const callback = (name: string) => (event: unknown) => this.caller.notify.asEvent(id, name, event);
     const controller = new AbortController();
-    const supervision = { signal: controller.signal, onProgress: callback("onProgress") };
+    const taskContext = { signal: controller.signal, onProgress: callback("onProgress") };
     const leases: Lease[] = [];
     const model = async (key: ModelKey): Promise<LoadedModel> => {
-      const lease = await this.models.lease(key, supervision);
+      const lease = await this.models.lease(key, taskContext);
       leases.push(lease);
       return lease.model;
     };
@@ -71,7 +71,7 @@ export class EngineWorker<Calls extends object> {
     try {
       setThreads(threads);
       startThreads();
-      return await work({ ...supervision, callback, model });
+      return await work({ ...taskContext, callback, model });
     } catch (error) {
       if (!(error instanceof OssicleError && error.code === "OUT_OF_MEMORY")) throw error;
       // The caller has no hold on the engine's tensors.
@@ -87,7 +87,7 @@ export class EngineWorker<Calls extends object> {
   withAudio<Result>(
     ticket: Ticket,
     { info, channel }: AudioInput,
-    work: (track: Track, context: JobContext & Pick<AudioInput, "channel">) => Promise<Result>,
+    work: (track: Track, context: JobContext & TrackContext) => Promise<Result>,
   ): Promise<Result> {
     return this.run(ticket, async (context) => {
       const read = (start: number, end: number): Promise<Uint8Array> => this.caller.read(ticket.id, start, end);
@@ -95,4 +95,13 @@ export class EngineWorker<Calls extends object> {
       return await work(track, { ...context, channel });
     });
   }
+}
+
+/** What a task on one recording is given in the engine. */
+export interface TrackContext extends TaskContext {
+  readonly channel?: number;
+}
+
+export function reportProgress({ onProgress }: TaskContext, { duration }: Track, done: number): void {
+  onProgress?.({ stage: "transcribe", done, total: duration === undefined ? undefined : Math.max(duration, done) });
 }

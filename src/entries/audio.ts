@@ -5,6 +5,6 @@ export { Resampler, resample } from "../audio/resample/resample.js";
 export { fromPcm16 } from "../audio/samples.js";
 export { type LogMelOptions, logMel } from "../audio/spectrum/mel.js";
 export { type FrameOptions, type StftOptions, stft } from "../audio/spectrum/stft.js";
-export { encodeWav } from "../media/encode-wav.js";
-export type { Audio, AudioSource, FileSource } from "../media/open-feed.js";
+export { encodeWav } from "../media/containers/encode-wav.js";
 export { type ReadAudioOptions, readAudio, streamAudio } from "../media/read-audio.js";
+export type { Audio, AudioSource, FileSource } from "../media/sources/open-source.js";

@@ -10,7 +10,7 @@ export { maxPool2d } from "../nn/conv/pool.js";
 export { type CrossEntropyOptions, crossEntropy } from "../nn/cross-entropy.js";
 export { Dropout } from "../nn/dropout.js";
 export { Embedding } from "../nn/embedding.js";
-export type { FinalStep } from "../nn/final-step.js";
+export type { Epilogue, Epilogue as FinalStep } from "../nn/epilogue.js";
 export { Linear, linear } from "../nn/linear.js";
 export { Module } from "../nn/module.js";
 export { GroupNorm } from "../nn/norm/group-norm.js";

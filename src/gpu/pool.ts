@@ -9,7 +9,7 @@ const SIZES_PER_DOUBLING = 8;
 /** Idle buffers may take as much room as those in use, and this much more. */
 const SPARE_BYTES = 2 ** 28;
 /** Nor may they take the total further than this past the most that was ever in use, or they could fill the device. */
-const MOST_GROWTH = { share: 1 / 8, bytes: 2 ** 25 };
+const MAX_GROWTH = { share: 1 / 8, bytes: 2 ** 25 };
 
 /**
  * Keeps freed buffers for the next tensor of their size. Work is ordered, so one can be reused while work on it waits.
@@ -45,7 +45,7 @@ export class BufferPool {
       this.forget(buffer);
       return buffer;
     }
-    this.trimTo(this.peakBytes * (1 + MOST_GROWTH.share) + MOST_GROWTH.bytes - this.usedBytes);
+    this.trimTo(this.peakBytes * (1 + MAX_GROWTH.share) + MAX_GROWTH.bytes - this.usedBytes);
     return this.device.createBuffer({ size, usage: USAGE.storage | USAGE.copyFrom | USAGE.copyTo });
   }
 

@@ -7,7 +7,7 @@ import type { View } from "../core/view.js";
 import { LIMITS } from "./constants.js";
 import { type Arguments, workgroupKernel } from "./kernel.js";
 
-const LEAST_PLACES_PER_MEMBER = 4;
+const MIN_PLACES_PER_MEMBER = 4;
 /** This many neighbouring lanes read memory together. */
 const LANES_PER_READ = 32;
 
@@ -31,9 +31,9 @@ export function rowsOf({ layout: { shape, strides } }: View, axes: readonly numb
 
 /** How many lanes share a row, and how far apart they sit. Both are powers of two. */
 export function teamFor({ count, width, areColumns }: Rows): { team: number; spacing: number } {
-  const powerOfTwo = (most: number): number => 2 ** Math.floor(Math.log2(Math.max(most, 1)));
+  const powerOfTwo = (max: number): number => 2 ** Math.floor(Math.log2(Math.max(max, 1)));
   const spacing = areColumns ? powerOfTwo(Math.min(count, LANES_PER_READ)) : 1;
-  return { team: powerOfTwo(Math.min(width / LEAST_PLACES_PER_MEMBER, LIMITS.lanes / spacing)), spacing };
+  return { team: powerOfTwo(Math.min(width / MIN_PLACES_PER_MEMBER, LIMITS.lanes / spacing)), spacing };
 }
 
 /**

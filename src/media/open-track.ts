@@ -1,30 +1,30 @@
-import { openOrTranscode } from "#host/media/transcode";
-import { ByteReader } from "./byte-reader.js";
-import type { Feed } from "./feed.js";
-import { openMp3 } from "./mp3.js";
-import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./mp3-frames.js";
-import { openOgg } from "./ogg.js";
-import { isOgg } from "./ogg-pages.js";
-import { containerOf } from "./signatures.js";
-import { audioError, checkChannel, HIGHEST_RATE, LOWEST_RATE, rethrowAsDamage, type Track } from "./track.js";
-import { isWav, openWav } from "./wav.js";
+import { openOrTranscode } from "#host/media/decoders/transcode";
+import { openMp3 } from "./containers/mp3.js";
+import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./containers/mp3-frames.js";
+import { openOgg } from "./containers/ogg.js";
+import { isOgg } from "./containers/ogg-pages.js";
+import { containerOf } from "./containers/signatures.js";
+import { isWav, openWav } from "./containers/wav.js";
+import { ByteReader } from "./sources/byte-reader.js";
+import type { ByteSource } from "./sources/byte-source.js";
+import { audioError, checkChannel, MAX_RATE, MIN_RATE, rethrowAsDamage, type Track } from "./track.js";
 
-const MOST_CHANNELS = 1024;
+const MAX_CHANNELS = 1024;
 const RAW_BLOCK_BYTES = 2 ** 18;
 
 /** Reads a feed's header, and checks that it has `channel`. */
-export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
-  const { info } = feed;
+export async function openTrack(byteSource: ByteSource, channel?: number): Promise<Track> {
+  const { info } = byteSource;
   const track =
     info.kind === "samples"
-      ? rawTrack(feed, info.size, info.sampleRate)
-      : await openOrTranscode(feed, openEncoded).catch((error) => rethrowAsDamage(info.name, error));
+      ? rawTrack(byteSource, info.size, info.sampleRate)
+      : await openOrTranscode(byteSource, openEncoded).catch((error) => rethrowAsDamage(info.name, error));
   try {
-    if (track.sampleRate < LOWEST_RATE || track.sampleRate > HIGHEST_RATE) {
-      throw audioError(info.name, `its rate is ${track.sampleRate} Hz, outside ${LOWEST_RATE} to ${HIGHEST_RATE} Hz`);
+    if (track.sampleRate < MIN_RATE || track.sampleRate > MAX_RATE) {
+      throw audioError(info.name, `its rate is ${track.sampleRate} Hz, outside ${MIN_RATE} to ${MAX_RATE} Hz`);
     }
-    if (track.channels > MOST_CHANNELS) {
-      throw audioError(info.name, `it has ${track.channels} channels, past the limit of ${MOST_CHANNELS}`);
+    if (track.channels > MAX_CHANNELS) {
+      throw audioError(info.name, `it has ${track.channels} channels, past the limit of ${MAX_CHANNELS}`);
     }
     checkChannel(track, channel);
     return track;
@@ -35,18 +35,18 @@ export async function openTrack(feed: Feed, channel?: number): Promise<Track> {
 }
 
 /** The format is told by the content, never by the name. */
-async function openEncoded(feed: Feed): Promise<Track> {
-  const reader = new ByteReader(feed);
+async function openEncoded(byteSource: ByteSource): Promise<Track> {
+  const reader = new ByteReader(byteSource);
   await skipId3Tags(reader);
   const start = await reader.peek(LOOKAHEAD_BYTES);
-  if (start.length === 0) throw audioError(feed.info.name, "it is empty");
+  if (start.length === 0) throw audioError(byteSource.info.name, "it is empty");
   if (isWav(start)) return openWav(reader);
   if (isOgg(start)) return openOgg(reader);
   if (!containerOf(start) && holdsFrames(start)) return openMp3(reader);
-  return (await import("./container.js")).openContainer(reader);
+  return (await import("./containers/demux.js")).openContainer(reader);
 }
 
-function rawTrack({ info, read }: Feed, size: number, sampleRate: number): Track {
+function rawTrack({ info, read }: ByteSource, size: number, sampleRate: number): Track {
   async function* blocks(): AsyncGenerator<Float32Array[]> {
     for (let start = 0; start < size; start += RAW_BLOCK_BYTES)
       yield [new Float32Array((await read(start, start + RAW_BLOCK_BYTES)).buffer)];

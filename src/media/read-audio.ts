@@ -2,8 +2,8 @@ import { joinArrays } from "../core/arrays.js";
 import { checkOptions } from "../core/checks.js";
 import { audibleMixer, meanOf } from "./mixer.js";
 import { monoPieces } from "./mono.js";
-import { type Audio, type AudioSource, openFeed } from "./open-feed.js";
 import { openTrack } from "./open-track.js";
+import { type Audio, type AudioSource, openByteSource } from "./sources/open-source.js";
 
 /** What `readAudio` and `streamAudio` make of a file. */
 export interface ReadAudioOptions {
@@ -42,14 +42,14 @@ export function streamAudio(source: AudioSource, options: ReadAudioOptions = {})
 }
 
 /** `streamAudio` with the channels mixed as the tasks mix them. */
-export function streamAsHeard(source: AudioSource, options: ReadAudioOptions): AsyncGenerator<Audio> {
+export function streamMono(source: AudioSource, options: ReadAudioOptions): AsyncGenerator<Audio> {
   return streamMixed(source, options, audibleMixer());
 }
 
 async function* streamMixed(source: AudioSource, options: ReadAudioOptions, mix: typeof meanOf): AsyncGenerator<Audio> {
   checkOptions("readAudio", options, ["sampleRate", "channel"]);
-  using feed = await openFeed(source);
-  using track = await openTrack(feed, options.channel);
+  using byteSource = await openByteSource(source);
+  using track = await openTrack(byteSource, options.channel);
   const { sampleRate = track.sampleRate, channel } = options;
   for await (const samples of monoPieces(track, sampleRate, channel, mix)) yield { samples, sampleRate };
 }

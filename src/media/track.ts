@@ -1,7 +1,7 @@
 import { invalidArgument, messageOf, OssicleError } from "../core/errors.js";
 
-export const LOWEST_RATE = 1000;
-export const HIGHEST_RATE = 768_000;
+export const MIN_RATE = 1000;
+export const MAX_RATE = 768_000;
 
 /** A recording as it is stored, before mixing and resampling. */
 export interface Track extends Disposable {

@@ -7,13 +7,13 @@ import { rounded, type Span } from "../text/transcript.js";
 
 /** How far a word reaches into a pause, in seconds: `usual` where there is no audio to tell. */
 interface Reach {
-  readonly least: number;
+  readonly min: number;
   readonly usual: number;
-  readonly most: number;
+  readonly max: number;
 }
 
-const LEAD: Reach = { least: 0.05, usual: 0.06, most: 0.2 };
-const TAIL: Reach = { least: 0.03, usual: 0.1, most: 0.4 };
+const LEAD: Reach = { min: 0.05, usual: 0.06, max: 0.2 };
+const TAIL: Reach = { min: 0.03, usual: 0.1, max: 0.4 };
 /** Where two words meet, as a share of the time between their spikes. */
 const MEETING_POINT = 0.38;
 /** A silence up to the first is the closure of a consonant, and one from the second on is a pause. */
@@ -54,11 +54,11 @@ export class Boundaries {
   }
 
   /** `pause` holds the levels outward from the word. */
-  private reach({ least, usual, most }: Reach, word: number[] = [], pause: number[] = []): number {
+  private reach({ min, usual, max }: Reach, word: number[] = [], pause: number[] = []): number {
     if (!this.loudness || pause.length === 0) return usual;
     const threshold = fadedLevel(word, pause);
     const sounding = pause.findIndex((level) => level <= threshold) * this.loudness.stepSeconds;
-    return Math.min(Math.max(sounding, least), most);
+    return Math.min(Math.max(sounding, min), max);
   }
 }
 

@@ -1,11 +1,11 @@
 /** What tasks can ask of a model. They know these, and no model by name. */
-import type { Precision } from "../core/precision.js";
+import type { Precision } from "../core/dtype.js";
 import type { Device } from "../core/storage.js";
-import type { BeamOptions } from "../ctc/beam/options.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
 import type { SpacedWord, Span } from "../text/transcript.js";
 
+/** `Options` are those of its row in the registry. */
 export interface SpeechModel<Options = object> {
   /** Where its weights are, and the tensors that it gives. */
   readonly device: Device;
@@ -13,23 +13,16 @@ export interface SpeechModel<Options = object> {
   readonly sampleRate: number;
   readonly frameSeconds: number;
   /** For one recording. It throws at a value that the model cannot honour. */
-  recognizer(options: RecognizerOptions & Options): Recognizer;
+  recognizer(options: Options & { readonly signal?: AbortSignal }): Recognizer;
   readonly ctc?: CtcModel;
   dispose(): void;
 }
 
-/** The options that are not one model's own. A row of the registry says which of them its model takes. */
-export interface RecognizerOptions extends BeamOptions {
-  /** The tags of the languages that may be spoken. */
-  readonly language?: readonly string[];
-  readonly signal?: AbortSignal;
-}
-
 /** Turns one passage of speech into words. All else is done by `tasks/transcribe/`. */
 export interface Recognizer {
-  readonly longestSeconds: number;
+  readonly maxSeconds: number;
   /** Longer speech is cut into passages of this length, if that suits it better than the longest. */
-  readonly usualSeconds?: number;
+  readonly targetSeconds?: number;
   /** Whether its text has sentence marks. Without them, pauses end the segments. */
   readonly punctuates: boolean;
   /** The words that it makes up for a noise seldom score more. */
@@ -70,4 +63,16 @@ export interface CtcModel {
   readonly layerCount: number;
   /** The same to `[1, frames, width]`, after this many of its transformer's layers. */
   features(samples: Float32Array, layers: number): Tensor;
+}
+
+/** The rate that speech is detected at, and the samples of one frame. */
+export const DETECTION = { sampleRate: 16_000, hop: 320 };
+export const SPEECH_FRAME_SECONDS = DETECTION.hop / DETECTION.sampleRate;
+
+/** Voice activity detection: the probability of speech in each frame of a stream of samples. */
+export interface SpeechDetector {
+  /** Gives the frames that are now settled. */
+  push(samples: Float32Array): number[];
+  /** Gives the rest. The last frame is filled up with silence. */
+  finish(): number[];
 }

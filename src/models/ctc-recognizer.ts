@@ -1,10 +1,11 @@
 /** Any model that gives CTC logits is a recogniser. */
 import { mean } from "../core/arrays.js";
 import { BeamPath } from "../ctc/beam/beam-path.js";
-import { type BeamOptions, beamAndBias } from "../ctc/beam/options.js";
+import type { BeamOptions } from "../ctc/beam/options.js";
+import { beamAndBias } from "../ctc/beam/settings.js";
 import { bestPath } from "../ctc/greedy.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
-import { wordsOfPath } from "../ctc/words.js";
+import { runsOfPaths, wordsOfRuns } from "../ctc/words.js";
 import { tensor } from "../tensor/create.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -13,7 +14,7 @@ import type { CtcModel, Recognizer } from "./capabilities.js";
 import { readFinite } from "./read-finite.js";
 
 /** The longest utterances that such models are trained on, and the usual ones, on which they make fewer errors. */
-const [LONGEST_SECONDS, USUAL_SECONDS] = [35, 16];
+const [MAX_SECONDS, TARGET_SECONDS] = [35, 16];
 
 export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer {
   const { vocabulary, hop, span, sampleRate } = model;
@@ -26,8 +27,8 @@ export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer
   }
 
   return {
-    longestSeconds: LONGEST_SECONDS,
-    usualSeconds: USUAL_SECONDS,
+    maxSeconds: MAX_SECONDS,
+    targetSeconds: TARGET_SECONDS,
     punctuates: false,
     unsureScore: 0.85,
     encode: async (samples) => ({ decode: () => wordsOf(samples), [Symbol.dispose]() {} }),
@@ -46,12 +47,12 @@ export function ctcDecoder(
   return (logits) => {
     const search = settings && new BeamPath({ ...settings, sumsPaths }, vocabulary);
     const paths = search ? [...search.push(logits), search.finish()] : [bestPath(logits)];
-    return wordsOfPath(paths, vocabulary).map(({ word, space, start, end, probabilities }) => ({
+    return wordsOfRuns(runsOfPaths(paths), vocabulary).map(({ word, space, start, end, runs }) => ({
       word,
       space,
       start: rounded(start * frameSeconds),
       end: rounded(end * frameSeconds),
-      score: rounded(mean(probabilities)),
+      score: rounded(mean(runs.flatMap((run) => run.probabilities))),
     }));
   };
 }

@@ -5,7 +5,7 @@ import { sharedFloatType } from "../ops/op.js";
 import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { applyProduct, FINAL_STEP_OPTIONS, type FinalStep } from "./final-step.js";
+import { applyProduct, EPILOGUE_OPTIONS, type Epilogue } from "./epilogue.js";
 import { Module } from "./module.js";
 import { type LayerOptions, weightsFor } from "./weights.js";
 
@@ -15,16 +15,16 @@ import { type LayerOptions, weightsFor } from "./weights.js";
  * @example
  * linear(tensor([1, 2]), tensor([[1, 1], [1, -1]]), { activation: "relu" }); // [3, 0]
  */
-export function linear(x: Tensor, weight: Tensor, finalStep: FinalStep = {}): Tensor {
+export function linear(x: Tensor, weight: Tensor, epilogue: Epilogue = {}): Tensor {
   checkTensors("linear", [x, weight]);
-  checkOptions("linear", finalStep, FINAL_STEP_OPTIONS);
+  checkOptions("linear", epilogue, EPILOGUE_OPTIONS);
   if (weight.ndim !== 2 || x.shape.at(-1) !== weight.shape[1]) {
     const shapes = `${formatShape(x.shape)} and ${formatShape(weight.shape)}`;
     throw shapeError("linear", `expected shapes [..., inputs] and [outputs, inputs], but got ${shapes}`);
   }
   sharedFloatType("linear", [x, weight]);
-  if (x.ndim === 1) return scope(() => linear(x.unsqueeze(0), weight, finalStep).squeeze(0));
-  return scope(() => applyProduct(matmul, [x, weight.transpose(0, 1)], {}, finalStep));
+  if (x.ndim === 1) return scope(() => linear(x.unsqueeze(0), weight, epilogue).squeeze(0));
+  return scope(() => applyProduct(matmul, [x, weight.transpose(0, 1)], {}, epilogue));
 }
 
 /**
@@ -48,7 +48,7 @@ export class Linear extends Module {
   }
 
   /** `[..., inputs]` to `[..., outputs]`. */
-  forward(x: Tensor, finalStep?: Omit<FinalStep, "bias">): Tensor {
-    return linear(x, this.weight, { ...finalStep, bias: this.bias });
+  forward(x: Tensor, epilogue?: Omit<Epilogue, "bias">): Tensor {
+    return linear(x, this.weight, { ...epilogue, bias: this.bias });
   }
 }

@@ -1,13 +1,13 @@
 import { rowMajor } from "../core/layout.js";
 import type { Shape } from "../core/shape.js";
 import { releaseTemporaries } from "../core/temporaries.js";
-import { PackedWeights, type Packing } from "../ops/matmul/packed-weights.js";
+import { PackedWeights, type WeightFormatName } from "../ops/matmul/packed-weights.js";
 import { Tensor } from "../tensor/tensor.js";
 
 /** A float32 tensor that only products and an `Embedding` can read, as their weights. `packInto` fills it. */
-export function allocatePacked(shape: Shape, groups: number, packing: Packing): Tensor {
+export function allocatePacked(shape: Shape, groups: number, format: WeightFormatName): Tensor {
   return new Tensor({
-    storage: new PackedWeights(shape, groups, packing),
+    storage: new PackedWeights(shape, groups, format),
     dtype: "float32",
     layout: rowMajor(shape),
   });

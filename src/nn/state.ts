@@ -1,6 +1,5 @@
-import { checkOptions } from "../core/checks.js";
+import { checkOptions, isPlainObject } from "../core/checks.js";
 import { invalidArgument, OssicleError } from "../core/errors.js";
-import { isPlainObject } from "../core/plain-object.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { checkDevices } from "../tensor/dispatch.js";
 import { checkTensors } from "../tensor/handle.js";

@@ -1,7 +1,7 @@
 import { promote } from "../core/dtype.js";
 import { narrow } from "../core/layout.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
-import { relaid } from "../core/view.js";
+import { withLayout } from "../core/view.js";
 import { copyInto } from "./map/write.js";
 import { type Op, onBothDevices } from "./op.js";
 
@@ -26,7 +26,7 @@ export const concat: Op<{ axis: number }> = {
     let start = 0;
     for (const input of inputs) {
       const length = input.layout.shape[axis];
-      copyInto(relaid(output, narrow(output.layout, axis, start, length)), input);
+      copyInto(withLayout(output, narrow(output.layout, axis, start, length)), input);
       start += length;
     }
   }),

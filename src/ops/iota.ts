@@ -1,6 +1,6 @@
 import { isRowMajor, type Layout } from "../core/layout.js";
 import { ceilDiv, product } from "../core/shape.js";
-import { relaid, type View } from "../core/view.js";
+import { type View, withLayout } from "../core/view.js";
 import { pointer } from "../cpu/arguments.js";
 import { kernel } from "../cpu/kernel.js";
 import { eachVector, type Int, type Lanes, laneNumbers, type Pointer, Vector } from "../cpu/wasm/index.js";
@@ -20,7 +20,7 @@ export const iota: Op<Layout> = {
     const reaches = layout.shape.map((size, axis) => Math.max((size - 1) * layout.strides[axis], 0));
     const numbers = temporaryBeside(output, "int32", [reaches.reduce((a, b) => a + b, layout.offset + 1)]);
     countInto(numbers);
-    copyInto(output, relaid(numbers, layout));
+    copyInto(output, withLayout(numbers, layout));
   }),
 };
 

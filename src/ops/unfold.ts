@@ -3,7 +3,7 @@
 import { ADD } from "../core/formula.js";
 import { narrow, spanOf, unfold as unfoldLayout, type Windows } from "../core/layout.js";
 import { ceilDiv } from "../core/shape.js";
-import { relaid } from "../core/view.js";
+import { withLayout } from "../core/view.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { fill, mapInto } from "./map/write.js";
 import type { Op, ViewOp } from "./op.js";
@@ -34,8 +34,8 @@ export const overlapSum: Op<Windows & { readonly length: number }> = {
     const [splitAxis, step] = byWindow ? [axis, 1] : [windows.shape.length - 1, positions];
     for (let start = 0; start < windows.shape[splitAxis]; start += step) {
       const count = Math.min(step, windows.shape[splitAxis] - start);
-      const totals = relaid(output, narrow(windows, splitAxis, start, count));
-      mapInto(totals, [totals, relaid(input, narrow(input.layout, splitAxis, start, count))], ADD);
+      const totals = withLayout(output, narrow(windows, splitAxis, start, count));
+      mapInto(totals, [totals, withLayout(input, narrow(input.layout, splitAxis, start, count))], ADD);
     }
   },
 

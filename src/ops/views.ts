@@ -1,14 +1,14 @@
 import {
   type AxisSlice,
-  broadcastTo,
+  broadcastLayout,
   type Layout,
   pickAxes,
   reshape as reshapeLayout,
   slice as sliceLayout,
 } from "../core/layout.js";
 import type { Shape } from "../core/shape.js";
-import { embed } from "./embed.js";
 import type { ViewOp } from "./op.js";
+import { padOp } from "./pad.js";
 
 export const permute: ViewOp<readonly number[]> = {
   name: "permute",
@@ -25,7 +25,7 @@ export const reshape: ViewOp<Shape> = {
 
 export const expand: ViewOp<Shape> = {
   name: "expand",
-  layout: broadcastTo,
+  layout: broadcastLayout,
   gradient: { backward: ({ upstream: [g] }) => [g] },
 };
 
@@ -34,6 +34,6 @@ export const slice: ViewOp<readonly AxisSlice[]> = {
   layout: sliceLayout,
   gradient: {
     backward: ({ upstream, inputs: [{ shape }], attrs: region, apply }) =>
-      apply(embed, upstream, { shape, region, background: 0 }),
+      apply(padOp, upstream, { shape, region, background: 0 }),
   },
 };

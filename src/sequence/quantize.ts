@@ -58,10 +58,10 @@ function nearestRows(vectors: Tensor, codes: Tensor): Int32Array {
     const moved = block.sub(centre);
     const ranking = linear(moved, weight, { bias });
     const { values, indices } = ranking.topk(Math.min(2, codeCount), { largest: false });
-    const [least, runnerUp] = [0, -1].map((place) => values.slice(null, place).data());
+    const [min, runnerUp] = [0, -1].map((place) => values.slice(null, place).data());
     const squares = moved.mul(moved).sum(1).data();
     return (indices.slice(null, 0).data() as Int32Array).map((rankedFirst, row) => {
-      const limit = least[row] + rounding * (Math.sqrt(squares[row]) + longest) ** 2;
+      const limit = min[row] + rounding * (Math.sqrt(squares[row]) + longest) ** 2;
       if (!Number.isFinite(limit))
         throw new OssicleError(
           "INVALID_ARGUMENT",
@@ -85,13 +85,13 @@ function nearestRows(vectors: Tensor, codes: Tensor): Int32Array {
 
 /** The nearest of the codes that rank within `limit`. */
 function nearestAmong(vector: TypedArray, codes: TypedArray, ranking: TypedArray, limit: number): number {
-  let [nearest, least] = [0, Infinity];
+  let [nearest, min] = [0, Infinity];
   for (let code = 0; code < ranking.length; code++) {
     if (ranking[code] > limit) continue;
     let distance = 0;
     for (let axis = 0; axis < vector.length; axis++)
       distance += (vector[axis] - codes[code * vector.length + axis]) ** 2;
-    if (distance < least) [nearest, least] = [code, distance];
+    if (distance < min) [nearest, min] = [code, distance];
   }
   return nearest;
 }

@@ -8,7 +8,7 @@ import { scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
 
 /** Days of speech. More is a duration predictor gone wrong. */
-const MOST_FRAMES = 2 ** 24;
+const MAX_FRAMES = 2 ** 24;
 
 /**
  * Repeats row `t` of `[batch, steps, width]` `durations[b, t]` times. `values` is padded with zeros to the longest
@@ -41,8 +41,8 @@ export function regulateLength(
     for (const count of counts) checkInteger("regulateLength: each duration", count, 0);
     const items = Array.from({ length: batch }, (_, item) => counts.slice(item * steps, (item + 1) * steps));
     const totals = items.map((item) => item.reduce((total, count) => total + count, 0));
-    const { frames = totals.reduce((most, total) => Math.max(most, total), 0) } = options;
-    checkInteger("regulateLength: the number of frames", frames, 0, MOST_FRAMES);
+    const { frames = totals.reduce((max, total) => Math.max(max, total), 0) } = options;
+    checkInteger("regulateLength: the number of frames", frames, 0, MAX_FRAMES);
 
     // Padding reads a row of zeros after the last, which gives no gradient to any real one.
     const sources = new Int32Array(batch * frames).fill(steps);

@@ -3,7 +3,7 @@
 import { checkInteger } from "../core/checks.js";
 import { invalidArgument } from "../core/errors.js";
 import { formatShape, shapeError } from "../core/shape.js";
-import { checkSupervision, throwIfCancelled } from "../core/supervision.js";
+import { checkTaskContext, throwIfCancelled } from "../core/task-context.js";
 import { tensor } from "../tensor/create.js";
 import { checkTensors } from "../tensor/handle.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -60,7 +60,7 @@ export function checkStepping(
   for (const token of starts) checkInteger(`${operation}: each start token`, token, 0);
   for (const token of endTokens) checkInteger(`${operation}: each end token`, token, 0);
   checkInteger(`${operation}: maxTokens`, maxTokens, 0);
-  checkSupervision({ signal });
+  checkTaskContext({ signal });
   return starts;
 }
 

@@ -1,21 +1,20 @@
 /** The calls that the tasks add to the engine's own. */
+
+import type { Parsed } from "../core/options.js";
 import type { NgramData } from "../ctc/beam/ngram.js";
-import type { BeamOptions } from "../ctc/beam/options.js";
 import type { Engine } from "../engine/client.js";
 import type { AudioInput, ModelKey, Ticket } from "../engine/protocol.js";
-import type { ModelOptions } from "../models/registry.js";
 import type { ErrorCounts } from "../text/error-rate.js";
 import type { Span, Transcript } from "../text/transcript.js";
 import type { FinetuneJob, Finetuning } from "./finetune/types.js";
+import type { DECODING_OPTIONS } from "./transcribe/transcribe.js";
 
 /** The options of `transcribe`, as plain data. */
-export interface Decoding extends Omit<BeamOptions, "lm">, ModelOptions {
-  readonly language?: readonly string[];
+export interface Decoding extends Omit<Parsed<typeof DECODING_OPTIONS>, "lm" | "alignModel"> {
   /** Whether `language` has a use even if the model takes none. */
   readonly namesReferenceLanguage?: boolean;
   readonly lm?: NgramData;
   readonly alignModel?: ModelKey;
-  readonly speechDetection?: boolean;
 }
 
 export interface TaskCalls {

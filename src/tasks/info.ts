@@ -1,6 +1,6 @@
 import { cacheFolder } from "#host/checkpoint/hub/settings";
 import { whyNoSharing } from "#host/core/shared-memory";
-import { describePanel } from "#host/cpu/panel/native";
+import { describeMicrokernel } from "#host/cpu/microkernel/native";
 import type { MemoryUse } from "../core/storage.js";
 import { threadCount } from "../cpu/thread-count.js";
 import { callEngine } from "../engine/client.js";
@@ -29,7 +29,7 @@ export async function info(): Promise<Info> {
   const gpu = await findGpu().catch((error: Error) => `none. ${error.message}`);
   const whyOneThread = whyNoSharing();
   return {
-    kernels: describePanel(),
+    kernels: describeMicrokernel(),
     threads: threadCount(),
     ...(whyOneThread && { whyOneThread }),
     gpu,

@@ -1,27 +1,20 @@
 import { fullName } from "#host/checkpoint/model-name";
 import { withoutHubAddress } from "../checkpoint/hub/name.js";
-import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
+import { checkInteger, checkOptions } from "../core/checks.js";
+import type { Precision } from "../core/dtype.js";
 import { invalidArgument, OssicleError } from "../core/errors.js";
-import { PRECISIONS, type Precision } from "../core/precision.js";
-import { DEVICES, type Device } from "../core/storage.js";
-import { checkSupervision, type Supervision } from "../core/supervision.js";
+import type { Device } from "../core/storage.js";
+import { checkTaskContext, type TaskContext } from "../core/task-context.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import { callEngine, runInEngine } from "../engine/client.js";
 import type { ModelInfo, ModelKey, NamedModel } from "../engine/protocol.js";
+import { DEFAULT_MODELS, type ModelKind, needsCtc } from "../models/registry.js";
 import type { Tensor } from "../tensor/tensor.js";
-import { DEFAULT_MODELS, needsCtc } from "./default-model.js";
+import { type LoadOptions, parseTaskOptions } from "./options.js";
 import { openRecording } from "./recording.js";
 
 /** A loaded model, a name on the Hugging Face hub, or a folder. */
 export type ModelSource = Model | string | URL;
-
-/** How a model is loaded. */
-export interface LoadOptions extends Supervision {
-  /** Where the model runs. The default is the CPU, or the device that a loaded model is on. */
-  device?: Device;
-  /** "int8" is for the CPU. The default is "float32", or the precision of a loaded model. */
-  precision?: Precision;
-}
 
 /**
  * A handle on a model in the engine. It is made by `loadModel`.
@@ -31,7 +24,7 @@ export interface LoadOptions extends Supervision {
  */
 export class Model implements Disposable {
   /** Only a CTC model has `logits` and a `vocabulary`, and can align. */
-  readonly kind: "ctc" | "whisper";
+  readonly kind: ModelKind;
   /** The rate that `logits` takes. */
   readonly sampleRate: number;
   /** The time from one frame of logits to the next. */
@@ -81,7 +74,7 @@ export class Model implements Disposable {
    * const model = await loadModel();
    * (await model.logits(new Float32Array(16_000))).shape; // [1, 49, 32]
    */
-  logits(samples: Float32Array, { signal }: Pick<Supervision, "signal"> = {}): Promise<Tensor> {
+  logits(samples: Float32Array, { signal }: Pick<TaskContext, "signal"> = {}): Promise<Tensor> {
     return this.frames(samples, undefined, signal);
   }
 
@@ -123,7 +116,7 @@ export class Model implements Disposable {
     layer: number | undefined,
     signal: AbortSignal | undefined,
   ): Promise<Tensor> {
-    checkSupervision({ signal });
+    checkTaskContext({ signal });
     using model = this.borrow();
     using recording = await openRecording({ samples, sampleRate: this.sampleRate }, { signal });
     const { values, width } = await recording.run((engine, ticket, input) =>
@@ -182,7 +175,7 @@ export function formOf({ device, precision, model }: Form & { model?: ModelSourc
  * model.dispose();
  */
 export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, options: LoadOptions = {}): Promise<Model> {
-  checkTaskOptions("loadModel", options, []);
+  parseTaskOptions("loadModel", options, {});
   const { signal, onProgress } = options;
   const named = { name: nameOf(source), ...formOf(options) };
 
@@ -199,17 +192,6 @@ export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, optio
       () => {},
     );
     throw error;
-  }
-}
-
-/** Checks what every task takes, and that there is nothing else but its `own` options. */
-export function checkTaskOptions(task: string, options: LoadOptions, own: readonly string[]): void {
-  checkOptions(task, options, [...own, "signal", "onProgress", "device", "precision"]);
-  checkSupervision(options);
-  checkChoice(`${task}: the device`, options.device ?? "cpu", DEVICES);
-  checkChoice(`${task}: the precision`, options.precision ?? "float32", PRECISIONS);
-  if (options.device === "gpu" && options.precision === "int8") {
-    throw invalidArgument(`${task}: on the GPU, the precision`, '"float32"', options.precision);
   }
 }
 

@@ -1,23 +1,22 @@
 /** The caller's side of a task that applies a model to one recording. */
-import { openForEngine } from "#host/media/send";
-import { checkInteger } from "../core/checks.js";
-import { throwIfCancelled } from "../core/supervision.js";
+import { openForEngine } from "#host/media/sources/send";
+import type { OptionsOf } from "../core/options.js";
+import { throwIfCancelled } from "../core/task-context.js";
 import { runInEngine } from "../engine/client.js";
 import type { AudioInput, Ticket } from "../engine/protocol.js";
-import type { AudioSource } from "../media/open-feed.js";
+import type { AudioSource } from "../media/sources/open-source.js";
 import type { Segment } from "../text/transcript.js";
 import type { TaskEngine } from "./calls.js";
-import type { LoadOptions, ModelSource } from "./model.js";
+import type { ModelSource } from "./model.js";
+import type { AUDIO_OPTIONS, LoadOptions } from "./options.js";
 
 /** What `transcribe` and `align` both take. */
-export interface ListenOptions extends LoadOptions {
+export interface RecordingOptions extends LoadOptions, OptionsOf<typeof AUDIO_OPTIONS> {
   /**
    * A name is loaded once and then kept. The default is openai/whisper-base, or for `align`
    * facebook/wav2vec2-base-960h.
    */
   model?: ModelSource;
-  /** The channel to use, counted from 0. The default is a mix of all. */
-  channel?: number;
 }
 
 export interface OpenRecording extends Disposable {
@@ -27,17 +26,16 @@ export interface OpenRecording extends Disposable {
 
 export async function openRecording(
   audio: AudioSource,
-  options: ListenOptions & { onSegment?: (segment: Segment) => void },
+  options: RecordingOptions & { onSegment?: (segment: Segment) => void },
 ): Promise<OpenRecording> {
   const { channel, signal, onProgress, onSegment } = options;
-  if (channel !== undefined) checkInteger("The channel", channel, 0);
   throwIfCancelled(signal);
-  const feed = await openForEngine(audio, signal);
+  const byteSource = await openForEngine(audio, signal);
   return {
     run: (call) =>
-      runInEngine({ feed, signal, callbacks: { onProgress, onSegment } }, (engine: TaskEngine, ticket) =>
-        call(engine, ticket, { info: feed.info, channel }),
+      runInEngine({ byteSource, signal, callbacks: { onProgress, onSegment } }, (engine: TaskEngine, ticket) =>
+        call(engine, ticket, { info: byteSource.info, channel }),
       ),
-    [Symbol.dispose]: () => feed[Symbol.dispose](),
+    [Symbol.dispose]: () => byteSource[Symbol.dispose](),
   };
 }

@@ -2,15 +2,12 @@
 
 import { runFinetuning } from "#host/tasks/finetune/runner";
 import { EngineWorker } from "../engine/worker.js";
+import { asCtc } from "../models/registry.js";
 import { countErrors } from "../text/error-rate.js";
 import type { TaskCalls } from "./calls.js";
-import { asCtc } from "./default-model.js";
 import { detectInTrack } from "./detect-speech/detect-in-track.js";
-import { framesOfTrack } from "./emissions.js";
+import { framesOfTrack } from "./logits/track-logits.js";
 import { transcribeTrack } from "./transcribe/transcribe-track.js";
-
-// The audio decoders print each error as well as returning it, and the caller gets it as an OssicleError.
-console.error = () => {};
 
 const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
   frames: (ticket, key, audio, layer) =>

@@ -63,8 +63,8 @@ function youngestFirst(root: TapeNode): TapeNode[] {
 function conformed(gradient: Tensor, { shape, dtype }: Spec): Tensor {
   if (sameShape(gradient.shape, shape)) return gradient.cast(dtype);
   const added = gradient.ndim - shape.length;
-  const stretched = allAxes(gradient.ndim).filter((axis) => gradient.shape[axis] !== shape[axis - added]);
-  return gradient.cast(promote(gradient.dtype, dtype)).sum(stretched).reshape(shape).cast(dtype);
+  const broadcastTo = allAxes(gradient.ndim).filter((axis) => gradient.shape[axis] !== shape[axis - added]);
+  return gradient.cast(promote(gradient.dtype, dtype)).sum(broadcastTo).reshape(shape).cast(dtype);
 }
 
 function ownsItsStorage(x: Tensor): boolean {

@@ -11,10 +11,7 @@ import { abandon, adopt } from "./scope.js";
 import type { Origin } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
-/**
- * What a tensor is, and how long it lives. Each file in `methods/` extends the one before with a group of methods, and
- * `Tensor` ends the chain.
- */
+/** What a tensor is, and how long it lives: all that a group of methods in `methods/` builds on. */
 export abstract class Handle extends Elementwise<Tensor> implements Disposable {
   /**
    * The type of the elements.
@@ -110,8 +107,8 @@ export abstract class Handle extends Elementwise<Tensor> implements Disposable {
   /** @internal */
   get origin(): Origin | undefined {
     const { references } = this;
-    if (references.family && references.changesSeen < references.family.changes) {
-      references.setOrigin(references.family.originOf(this.layout));
+    if (references.aliases && references.changesSeen < references.aliases.changes) {
+      references.setOrigin(references.aliases.originOf(this.layout));
     }
     return references.origin;
   }
@@ -175,7 +172,7 @@ export abstract class Handle extends Elementwise<Tensor> implements Disposable {
     return this.apply(op, [this as Handle as Tensor, ...others], attrs)[0];
   }
 
-  /** These two make tensors, which only the end of the chain can. @internal */
+  /** These two make tensors, which only `Tensor` can. @internal */
   protected abstract get apply(): Apply;
 
   /** @internal */

@@ -1,7 +1,7 @@
 import { DTYPES, isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { IDENTITY } from "../core/formula.js";
-import { broadcastTo, repeatsElements } from "../core/layout.js";
+import { broadcastLayout, repeatsElements } from "../core/layout.js";
 import { profileClock, recordCost } from "../core/profile.js";
 import { formatShape, sameShape, shapeError } from "../core/shape.js";
 import { releaseTemporaries } from "../core/temporaries.js";
@@ -17,15 +17,15 @@ import type { Traced } from "./trace.js";
 /** Evaluates a formula into `target`. Every check comes first, so after an error nothing has been written. */
 export function overwrite(operation: string, target: Tensor, traced: Traced, apply: Apply): void {
   checkFits(operation, target, traced);
-  const { family } = target.references;
-  if (isRecording() && family?.isOnTape && !target.requiresGrad) {
+  const { aliases } = target.references;
+  if (isRecording() && aliases?.isOnTape && !target.requiresGrad) {
     throw new OssicleError("NO_GRADIENT", `${operation}: a view that was made inside noGrad() changes only there.`);
   }
   if (!isFloat(target.dtype) || !isRecorded([target, ...traced.inputs])) {
     write(target, traced);
     return;
   }
-  if (target.origin?.node instanceof Leaf || family?.holdsParameter) {
+  if (target.origin?.node instanceof Leaf || aliases?.holdsParameter) {
     throw new OssicleError("NO_GRADIENT", `${operation}: a parameter, or a view of one, changes only inside noGrad().`);
   }
   scope(() => {
@@ -34,12 +34,12 @@ export function overwrite(operation: string, target: Tensor, traced: Traced, app
     // As an input that is not read, the target stays on the tape, and what it came from gets a gradient of zeros.
     const [result] = apply(
       map,
-      target.requiresGrad && !family ? [...inputs, target] : inputs,
+      target.requiresGrad && !aliases ? [...inputs, target] : inputs,
       { formula: traced.formula, shape: target.shape, dtype: target.dtype },
       target.device,
     );
     write(target, { inputs: [result], formula: IDENTITY });
-    if (family) family.change(target, result);
+    if (aliases) aliases.change(target, result);
     else target.origin = result.origin;
   });
 }
@@ -85,5 +85,7 @@ function write(target: Tensor, { inputs, formula }: Traced): void {
 /** Whether writing one element of `target` could change what `input` gives for another. */
 function interferes(input: Tensor, target: Tensor): boolean {
   if (input.storage !== target.storage) return false;
-  return input.offset !== target.offset || !sameShape(broadcastTo(input.layout, target.shape).strides, target.strides);
+  return (
+    input.offset !== target.offset || !sameShape(broadcastLayout(input.layout, target.shape).strides, target.strides)
+  );
 }

@@ -3,7 +3,7 @@ import { formatShape, type Shape } from "../core/shape.js";
 import type { Tensor } from "./tensor.js";
 
 /** Above this many elements, only the ends of each axis are shown. */
-const MOST_ELEMENTS = 1000;
+const MAX_ELEMENTS = 1000;
 
 const OPENING = "tensor(";
 
@@ -25,7 +25,7 @@ function spellAs(dtype: DType, value: number): string {
 /** Rows of aligned numbers as NumPy prints them, lined up under a first row that follows `OPENING`. */
 function printValues(values: ArrayLike<number>, shape: Shape, dtype: DType): string {
   const shown = (size: number): (number | undefined)[] =>
-    values.length > MOST_ELEMENTS && size > 6
+    values.length > MAX_ELEMENTS && size > 6
       ? [0, 1, 2, undefined, size - 3, size - 2, size - 1]
       : Array.from({ length: size }, (_, index) => index);
   let width = 0;

@@ -1,12 +1,12 @@
 import type { Storage } from "../core/storage.js";
-import type { Family } from "./family.js";
+import type { AliasGroup } from "./alias-group.js";
 import { Holdings } from "./scope.js";
 import type { Origin } from "./tape.js";
 
 /** A tensor's counted references. */
 export class References extends Holdings {
   origin: Origin | undefined;
-  family: Family | undefined;
+  aliases: AliasGroup | undefined;
   /** How many of its family's changes `origin` takes in. */
   changesSeen = 0;
 
@@ -18,14 +18,14 @@ export class References extends Holdings {
     origin?.node.retain();
     this.origin?.node.release();
     this.origin = origin;
-    this.changesSeen = this.family?.changes ?? 0;
+    this.changesSeen = this.aliases?.changes ?? 0;
   }
 
-  setFamily(family: Family | undefined): void {
-    family?.retain();
-    this.family?.release();
-    this.family = family;
-    this.changesSeen = family?.changes ?? 0;
+  setAliases(aliases: AliasGroup | undefined): void {
+    aliases?.retain();
+    this.aliases?.release();
+    this.aliases = aliases;
+    this.changesSeen = aliases?.changes ?? 0;
   }
 
   setStorage(storage: Storage | undefined): void {
@@ -35,15 +35,15 @@ export class References extends Holdings {
   }
 
   /** Lets go of its own references, and shares those of `other`. */
-  copy({ storage, family, origin }: References): void {
+  copy({ storage, aliases, origin }: References): void {
     this.setStorage(storage);
-    this.setFamily(family);
+    this.setAliases(aliases);
     this.setOrigin(origin);
   }
 
   release(): void {
     this.setStorage(undefined);
-    this.setFamily(undefined);
+    this.setAliases(undefined);
     this.setOrigin(undefined);
   }
 }

@@ -1,5 +1,5 @@
+import { isPlainObject } from "../core/checks.js";
 import { OssicleError } from "../core/errors.js";
-import { isPlainObject } from "../core/plain-object.js";
 
 /** What a handle keeps alive. */
 export abstract class Holdings {

@@ -5,18 +5,43 @@ import { Formula, IDENTITY } from "../core/formula.js";
 import { FUNCTIONS, type FunctionName } from "../core/functions.js";
 import type { Layout } from "../core/layout.js";
 import { type Device, elementCount } from "../core/storage.js";
-import { relaid } from "../core/view.js";
+import { withLayout } from "../core/view.js";
 import { allocateOnCpu, bytesOf } from "../cpu/storage.js";
 import { allocateOnGpu, upload } from "../gpu/storage.js";
 import { map } from "../ops/map/map.js";
 import type { Apply, Op, ViewOp } from "../ops/op.js";
+import { AliasGroup } from "./alias-group.js";
 import { dispatch } from "./dispatch.js";
-import { Family } from "./family.js";
-import { checkTensors } from "./handle.js";
+import { checkTensors, Handle } from "./handle.js";
 import { GradientMethods } from "./methods/gradients.js";
+import { InPlaceMethods } from "./methods/in-place.js";
+import { IndexingMethods } from "./methods/indexing.js";
+import { LinearAlgebraMethods } from "./methods/linear-algebra.js";
+import { ReadingMethods } from "./methods/reading.js";
+import { ReductionMethods } from "./methods/reductions.js";
+import { ViewMethods } from "./methods/views.js";
 import { keep, scope } from "./scope.js";
 import { record } from "./tape.js";
 import { type Traceable, trace } from "./trace.js";
+
+const MIXINS = [
+  ViewMethods,
+  ReadingMethods,
+  IndexingMethods,
+  ReductionMethods,
+  LinearAlgebraMethods,
+  InPlaceMethods,
+  GradientMethods,
+];
+
+export interface Tensor
+  extends ViewMethods,
+    ReadingMethods,
+    IndexingMethods,
+    ReductionMethods,
+    LinearAlgebraMethods,
+    InPlaceMethods,
+    GradientMethods {}
 
 /**
  * A strided view of numbers on a device. No method consumes its inputs, and each gives a new handle, which lives until
@@ -25,7 +50,14 @@ import { type Traceable, trace } from "./trace.js";
  * @example
  * tensor([[1, 2], [3, 4]]).transpose(0, 1).mul(10).sum(1); // [40, 60]
  */
-export class Tensor extends GradientMethods {
+export class Tensor extends Handle {
+  static {
+    for (const { prototype } of MIXINS) {
+      const { constructor: _, ...methods } = Object.getOwnPropertyDescriptors(prototype);
+      Object.defineProperties(Tensor.prototype, methods);
+    }
+  }
+
   /**
    * A row-major copy.
    *
@@ -130,8 +162,8 @@ export class Tensor extends GradientMethods {
     const layout = op.layout(this.layout, attrs);
     elementCount(layout.shape); // A view that repeats elements must stay within what kernels can index, too.
     const view = this.alias(layout);
-    if (!this.references.family) this.references.setFamily(new Family(this));
-    view.references.setFamily(this.references.family);
+    if (!this.references.aliases) this.references.setAliases(new AliasGroup(this));
+    view.references.setAliases(this.references.aliases);
     return record(op, attrs, [this], [view])[0];
   }
 
@@ -151,7 +183,7 @@ export class Tensor extends GradientMethods {
 
   private alias(layout: Layout): Tensor {
     this.storage.retain();
-    return new Tensor(relaid(this, layout));
+    return new Tensor(withLayout(this, layout));
   }
 }
 

@@ -4,14 +4,14 @@ import { type NgramData, UNKNOWN } from "../ctc/beam/ngram.js";
 import { NgramBuilder } from "../ctc/beam/ngram-table.js";
 
 /** About 6 GB in memory. */
-const MOST_NGRAMS = 300_000_000;
+const MAX_NGRAMS = 300_000_000;
 /** The most keys that a `Map` takes is not far above. */
-const MOST_WORDS = 10_000_000;
-const HIGHEST_ORDER = 1000;
+const MAX_WORDS = 10_000_000;
+const MAX_ORDER = 1000;
 /** What KenLM gives `<unk>` in a model that does not list it. */
 const UNLISTED_UNKNOWN = -100;
 /** Tools put a few lines of comment above the header. */
-const MOST_LEADING_LINES = 1000;
+const MAX_LEADING_LINES = 1000;
 
 export function languageModelError(name: string, problem: string): OssicleError {
   return new OssicleError("BAD_LANGUAGE_MODEL", `Cannot read ${name}: ${problem}.`);
@@ -57,18 +57,18 @@ export class ArpaParser {
 
   private awaitHeader(field: string): void {
     if (field === "\\data\\") this.stage = "counts";
-    else if (this.lineNumber > MOST_LEADING_LINES) throw this.notArpa();
+    else if (this.lineNumber > MAX_LEADING_LINES) throw this.notArpa();
   }
 
   private addCount(line: string): void {
     const [, order, count] = /^ngram(\d+)=(\d+)$/.exec(line) ?? [];
     if (Number(order) !== this.counts.length + 1)
       throw this.fault(`should be "ngram ${this.counts.length + 1}=" and a count`);
-    if (this.counts.push(Number(count)) > HIGHEST_ORDER) throw this.fault(`passes the limit of order ${HIGHEST_ORDER}`);
-    if (sum(this.counts) > MOST_NGRAMS || this.counts[0] > MOST_WORDS) {
+    if (this.counts.push(Number(count)) > MAX_ORDER) throw this.fault(`passes the limit of order ${MAX_ORDER}`);
+    if (sum(this.counts) > MAX_NGRAMS || this.counts[0] > MAX_WORDS) {
       throw languageModelError(
         this.name,
-        `it passes the limit of ${MOST_NGRAMS} n-grams or ${MOST_WORDS} words. Prune it`,
+        `it passes the limit of ${MAX_NGRAMS} n-grams or ${MAX_WORDS} words. Prune it`,
       );
     }
   }

@@ -1,15 +1,9 @@
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from "@exodus/bytes/encoding-browser.js";
-import { invalidArgument } from "../core/errors.js";
 import { unreadFormatOf } from "./unread-formats.js";
 
 /** A WHATWG label, such as "windows-1252". */
-export function isEncoding(label: unknown): boolean {
-  return typeof label === "string" && (normalizeEncoding(label) ?? "replacement") !== "replacement";
-}
-
-export function checkEncoding(task: string, encoding: string | undefined): void {
-  if (!isEncoding(encoding ?? "utf-8"))
-    throw invalidArgument(`${task}: the encoding`, 'a name such as "windows-1252"', encoding);
+export function isEncoding(label: string): boolean {
+  return (normalizeEncoding(label) ?? "replacement") !== "replacement";
 }
 
 /** The WHATWG decode, in which a byte-order mark outweighs `encoding`. A `problem` is a phrase for a message. */

@@ -1,5 +1,6 @@
-import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
+import { checkChoice, checkOptions } from "../core/checks.js";
 import { invalidArgument } from "../core/errors.js";
+import { type OptionsOf, parseOptions, wholeNumber } from "../core/options.js";
 import { writeAss } from "./subtitles/ass.js";
 import { cuesOf } from "./subtitles/cues.js";
 import { writeSrt, writeVtt } from "./subtitles/write.js";
@@ -9,15 +10,16 @@ import type { Transcript } from "./transcript.js";
 /** A way to write a transcript. */
 export type Format = "txt" | "json" | "srt" | "vtt" | "ass" | "textgrid" | "ctm";
 
-/** The options of `formatTranscript`. */
-export interface FormatOptions {
+export const SUBTITLE_OPTIONS = {
   /** The longest line of a cue in subtitles. The default is 42. */
-  maxLineChars?: number;
+  maxLineChars: wholeNumber(1, 1000, "the longest line of a subtitle (default: 42)"),
+};
+
+/** The options of `formatTranscript`. */
+export interface FormatOptions extends OptionsOf<typeof SUBTITLE_OPTIONS> {
   /** The recording's name in CTM. The default is "audio". */
   name?: string;
 }
-
-export const LONGEST_LINE = 1000;
 
 const WRITERS: Readonly<Record<Format, (transcript: Transcript, options: Required<FormatOptions>) => string>> = {
   txt: ({ text }) => `${text}\n`,
@@ -42,8 +44,8 @@ export function formatTranscript(transcript: Transcript, format: Format, options
     throw invalidArgument("formatTranscript: the transcript", "what a task gave", transcript);
   checkChoice("formatTranscript: the format", format, FORMATS);
   checkOptions("formatTranscript", options, ["maxLineChars", "name"]);
-  const { maxLineChars = 42, name = "audio" } = options;
-  checkInteger("formatTranscript: maxLineChars", maxLineChars, 1, LONGEST_LINE);
+  const { maxLineChars = 42 } = parseOptions("formatTranscript", SUBTITLE_OPTIONS, options);
+  const { name = "audio" } = options;
   if (typeof name !== "string" || name === "") throw invalidArgument("formatTranscript: the name", "some text", name);
   return WRITERS[format](transcript, { maxLineChars, name });
 }

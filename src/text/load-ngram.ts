@@ -1,15 +1,15 @@
 import { checkOptions } from "../core/checks.js";
 import { messageOf, OssicleError } from "../core/errors.js";
-import { checkSupervision, type Supervision, throwIfCancelled } from "../core/supervision.js";
+import { checkTaskContext, type TaskContext, throwIfCancelled } from "../core/task-context.js";
 import { NgramModel } from "../ctc/beam/ngram.js";
-import { ascii, ByteReader } from "../media/byte-reader.js";
-import { type FileSource, openFileFeed } from "../media/open-feed.js";
+import { ascii, ByteReader } from "../media/sources/byte-reader.js";
+import { type FileSource, openFileSource } from "../media/sources/open-source.js";
 import { ArpaParser, languageModelError } from "./arpa.js";
 
 const GZIP_MAGIC = "\x1f\x8b";
 const KENLM_MAGIC = "mmap lm ";
 const PIECE_BYTES = 2 ** 16;
-const LONGEST_LINE = 2 ** 16;
+const MAX_LINE = 2 ** 16;
 
 /**
  * Reads a language model in the ARPA format, of any order, gzipped or not.
@@ -18,23 +18,22 @@ const LONGEST_LINE = 2 ** 16;
  * const lm = await loadNgram("words.arpa");
  * await transcribe("talk.mp3", { model: "facebook/wav2vec2-base-960h", lm });
  */
-export async function loadNgram(source: FileSource, options: Pick<Supervision, "signal"> = {}): Promise<NgramModel> {
+export async function loadNgram(source: FileSource, options: Pick<TaskContext, "signal"> = {}): Promise<NgramModel> {
   checkOptions("loadNgram", options, ["signal"]);
-  checkSupervision(options);
-  using feed = await openFileFeed(source, "language model", options.signal);
-  const { name } = feed.info;
+  checkTaskContext(options);
+  using byteSource = await openFileSource(source, "language model", options.signal);
+  const { name } = byteSource.info;
   const parser = new ArpaParser(name);
   let rest = "";
   try {
     // Not every browser can iterate over a stream.
-    const texts = (await textOf(new ByteReader(feed), name)).getReader();
+    const texts = (await textOf(new ByteReader(byteSource), name)).getReader();
     for (let text = await texts.read(); !text.done; text = await texts.read()) {
       throwIfCancelled(options.signal);
       // A return at the end may be the first half of a line's end.
       const lines = (rest + text.value).split(/\r\n|\n|\r(?!$)/);
       rest = lines.pop() as string;
-      if (rest.length > LONGEST_LINE)
-        throw languageModelError(name, "its lines are too long for an ARPA language model");
+      if (rest.length > MAX_LINE) throw languageModelError(name, "its lines are too long for an ARPA language model");
       for (const line of lines) parser.push(line);
     }
   } catch (error) {

@@ -23,10 +23,10 @@ export interface Script {
 }
 
 /** About 400 hours of speech. */
-export const MOST_CHARACTERS = 20_000_000;
+export const MAX_CHARACTERS = 20_000_000;
 /** A longer text takes seconds to prepare, so it must not be more than some 70 times what the audio can hold. */
 export const LONG_TEXT_CHARACTERS = 1_000_000;
-const MOST_CHARACTERS_PER_SECOND = 1000;
+const MAX_CHARACTERS_PER_SECOND = 1000;
 
 const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]/u;
@@ -42,8 +42,8 @@ export const withoutNotes = (text: string): string => text.replaceAll(ASIDES.pro
 /** The checks that take no time. */
 export function checkText(source: string): void {
   if (typeof source !== "string") throw invalidArgument("The text", "a string", source);
-  if (source.length > MOST_CHARACTERS)
-    throw textError(`it has more than ${MOST_CHARACTERS} characters. Align it in parts`);
+  if (source.length > MAX_CHARACTERS)
+    throw textError(`it has more than ${MAX_CHARACTERS} characters. Align it in parts`);
   if (source.includes("\0")) throw textError("it holds NUL characters. Save it as plain UTF-8 text");
 }
 
@@ -55,7 +55,7 @@ export function parseScript(source: string, language = "en", seconds = Infinity)
   const format = cues ? undefined : unreadFormatOf(content);
   if (format) throw textError(`it is ${format}, which is not read. Convert it to plain text, SRT, VTT or ASS`);
   const plain = cues?.map(({ text }) => text).join(" ") ?? content;
-  if (plain.length > Math.max(LONG_TEXT_CHARACTERS, MOST_CHARACTERS_PER_SECOND * seconds))
+  if (plain.length > Math.max(LONG_TEXT_CHARACTERS, MAX_CHARACTERS_PER_SECOND * seconds))
     throw textError(
       `it has ${plain.length} characters for ${Math.ceil(seconds)} s of audio. Give the part that is spoken`,
     );

@@ -1,7 +1,6 @@
 /** Reads the rows of a dataset's index: a delimited table, or JSON lines. */
 import { parse } from "csv-parse/sync";
-import { messageOf } from "../core/errors.js";
-import { datasetError } from "./dataset-error.js";
+import { datasetError, messageOf } from "../core/errors.js";
 import { EXPECTED_COLUMNS, keyOf, mainColumnsOf, type Row, rowsOf } from "./table-columns.js";
 
 interface Header {

@@ -8,13 +8,13 @@ interface Interval {
 }
 
 /** Praat refuses an interval, or a grid, that has no length. */
-const SHORTEST_SECONDS = 0.001;
+const MIN_SECONDS = 0.001;
 
 export function writeTextGrid({ segments, duration }: Transcript): string {
   const words = segments
     .flatMap((segment) => segment.words)
     .map(({ word, start, end }) => ({ start, end, text: word }));
-  const total = Math.max(duration, segments.at(-1)?.end ?? 0, SHORTEST_SECONDS);
+  const total = Math.max(duration, segments.at(-1)?.end ?? 0, MIN_SECONDS);
   const tiers = Object.entries({ segments, words }).flatMap(([name, labelled], tier) => {
     const intervals = covering(labelled, total);
     const fields = [

@@ -1,7 +1,7 @@
 /** One HTML file that holds a transcript, its sound and the viewer, and fetches nothing. */
 import { escapeText } from "entities/escape";
-import { toPcm16, wavHeader } from "../media/encode-wav.js";
-import type { Audio } from "../media/open-feed.js";
+import { toPcm16, wavHeader } from "../media/containers/encode-wav.js";
+import type { Audio } from "../media/sources/open-source.js";
 import type { Transcript } from "../text/transcript.js";
 import { rowsOf } from "./rows.js";
 import { VIEWER_STYLE } from "./style.js";

@@ -78,7 +78,7 @@ test("small batches equal a sum over every path, for any blank, lengths and stri
   });
 });
 
-const [WIDEST, LEAST_ERROR] = device === "cpu" ? ["float64", 1e-12] : ["float32", 1e-5];
+const [WIDEST, MIN_ERROR] = device === "cpu" ? ["float64", 1e-12] : ["float32", 1e-5];
 
 test.each(["mean", "sum", "none"])(
   "the reduction %s and its gradient are PyTorch's, on time-major input with a target that cannot fit",
@@ -91,8 +91,8 @@ test.each(["mean", "sum", "none"])(
       return [result.detach(), logits.grad.detach()];
     });
     expect(loss.shape).toEqual(pytorch.shape(`${reduction}.loss`));
-    expectClose(loss, pytorch.values(`${reduction}.loss`), LEAST_ERROR);
-    expectClose(gradient, pytorch.values(`${reduction}.gradient`), LEAST_ERROR);
+    expectClose(loss, pytorch.values(`${reduction}.loss`), MIN_ERROR);
+    expectClose(gradient, pytorch.values(`${reduction}.gradient`), MIN_ERROR);
   },
 );
 

@@ -9,16 +9,16 @@ const ARM_ROOT = projectPath(".peers/arm64");
 const onArm = (model) => ["qemu-aarch64", "-cpu", model, "-L", ARM_ROOT, `${ARM_ROOT}/usr/bin/node`];
 const onX64 = (model) => ["qemu-x86_64", "-cpu", model, process.execPath];
 const run = ([program, ...options]) => execFileSync(program, options, { encoding: "utf8", stdio: "pipe" }).trim();
-const panelsOf = (node, platform) =>
-  run([...node, projectPath("test/support/check-panels.js"), projectPath(`native/build/${platform}.node`)]);
+const microkernelsOf = (node, platform) =>
+  run([...node, projectPath("test/support/check-microkernels.js"), projectPath(`native/build/${platform}.node`)]);
 
 const AVX2 = "avx2_float32 avx2_float16 avx2_float64 avx2_int8";
 
-test("this processor gets every panel that its flags allow, and they are right", () => {
+test("this processor gets every microkernel that its flags allow, and they are right", () => {
   const flags = /^flags\s*:(.*)/m.exec(readFileSync("/proc/cpuinfo", "utf8"))[1].split(" ");
   const expected = { avx512f: "avx512_float32 avx512_float16 avx512_float64", avx512_vnni: "avx512_int8", avx2: AVX2 };
   const allowed = Object.entries(expected).filter(([flag]) => flags.includes(flag));
-  expect(panelsOf([process.execPath], "linux-x64")).toBe(allowed.map(([, names]) => names).join(" "));
+  expect(microkernelsOf([process.execPath], "linux-x64")).toBe(allowed.map(([, names]) => names).join(" "));
 });
 
 test.each([
@@ -26,8 +26,8 @@ test.each([
   ["Nehalem", "", onX64, "linux-x64"],
   ["neoverse-n1", "neon_float32 neon_float16 neon_float64 neon_int8", onArm, "linux-arm64"],
   ["cortex-a72", "neon_float32 neon_float16 neon_float64", onArm, "linux-arm64"],
-])("an emulated %s gets the right panels", (model, expected, emulating, platform) => {
-  expect(panelsOf(emulating(model), platform)).toBe(expected);
+])("an emulated %s gets the right microkernels", (model, expected, emulating, platform) => {
+  expect(microkernelsOf(emulating(model), platform)).toBe(expected);
 });
 
 test("on an emulated Arm processor the command uses NEON, and gives this machine's text", async () => {

@@ -6,7 +6,7 @@ import { build } from "vite";
 import { expect, test } from "vitest";
 import { projectPath, temporaryFolder } from "../support/files.ts";
 
-const MOST_BYTES = 250_000;
+const MAX_BYTES = 250_000;
 const WORKERS = ["tasks/worker.js", "cpu/pool-worker.js"];
 
 async function filesOf(input) {
@@ -38,5 +38,5 @@ test("what a page downloads to transcribe and align, its workers included, is un
     for (const file of output) if (imports.includes(file.fileName)) loaded.add(file);
   const files = [...loaded];
   expect(files.filter(({ fileName }) => fileName.includes("worker-"))).toHaveLength(WORKERS.length);
-  expect(gzipped("A page that runs tasks", files)).toBeLessThan(MOST_BYTES);
+  expect(gzipped("A page that runs tasks", files)).toBeLessThan(MAX_BYTES);
 });

@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { diffArrays } from "diff";
 import { readAudio } from "ossicle/audio";
 import { joinArrays } from "../../dist/core/arrays.js";
-import { readDataset } from "../../dist/tasks/dataset.node.js";
+import { readDataset } from "../../dist/tasks/dataset/dataset.node.js";
 import { normalisedWords } from "../../dist/text/error-rate.js";
 import { writtenOut } from "../../dist/text/reading/written-out.js";
 import { clipsOf, joined, SPEAKERS } from "./aligned.ts";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { conv1d, Embedding, linear } from "ossicle/nn";
 import { arange, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { hasNativePanel } from "../../dist/cpu/panel/native.node.js";
+import { hasNativeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
 import { allocatePacked, frozenMatrices, packInto } from "../../dist/nn/packing.js";
 import { expectClose, failure, scoped } from "./check.ts";
 
@@ -24,7 +24,7 @@ const rootMeanSquare = (actual, expected) =>
 
 /** Products with packed weights, against the same in float64, which never packs them. */
 export function testPackedProducts() {
-  test("a packed linear layer is right for any size and last step", () => {
+  test("a packed linear layer is right for any size and epilogue", () => {
     const check = (rows, inputs, outputs, activation, [hasBias, hasResidual]) => {
       const [x, weight] = [
         randn([2, rows, inputs], { seed: 1 }),
@@ -62,14 +62,24 @@ export function testPackedProducts() {
   );
 
   test(
-    "every finite float16 is held in half the memory where a panel takes that, and comes back as it was",
+    "a square packed weight is refused when it is transposed, regrouped or taken in part",
+    scoped(() => {
+      const [x, weight] = [randn([2, 3, 32], { seed: 1 }), packed(randn([32, 32], { seed: 2 }), "float32")];
+      for (const view of [weight, weight.reshape([2, 16, 32]).transpose(1, 2), weight.slice([0, 16]).transpose(0, 1)])
+        expect(() => x.matmul(view)).toThrow(failure("INTERNAL", /outside a product/));
+      expect(() => rowsOf(weight.transpose(0, 1))).toThrow(failure("INTERNAL", /outside a product/));
+    }),
+  );
+
+  test(
+    "every finite float16 is held in half the memory where a microkernel takes that, and comes back as it was",
     scoped(() => {
       const magnitudes = Array.from({ length: 31 * 1024 }, (_, bits) =>
         bits < 1024 ? bits * 2 ** -24 : (1024 + (bits % 1024)) * 2 ** ((bits >> 10) - 25),
       );
       const table = tensor([...magnitudes, ...magnitudes.map((each) => -each)], { shape: [62, 1024] });
       const weights = packed(table, "float16");
-      expect(weights.storage.heldBytes).toBe(64 * 1024 * (hasNativePanel("float16") ? 2 : 4));
+      expect(weights.storage.heldBytes).toBe(64 * 1024 * (hasNativeMicrokernel("float16") ? 2 : 4));
       expect(rowsOf(weights).data()).toEqual(table.data());
     }),
   );

@@ -6,13 +6,13 @@ export class Random {
     this.state = (Math.imul(seed + 1, 0x9e3779b1) >>> 2) + 1;
   }
 
-  uniform(least = 0, most = 1): number {
+  uniform(min = 0, max = 1): number {
     this.state = (this.state * 48_271) % 2_147_483_647;
-    return least + ((most - least) * this.state) / 2_147_483_647;
+    return min + ((max - min) * this.state) / 2_147_483_647;
   }
 
-  logUniform(least: number, most: number): number {
-    return least * (most / least) ** this.uniform();
+  logUniform(min: number, max: number): number {
+    return min * (max / min) ** this.uniform();
   }
 
   chance(probability: number): boolean {

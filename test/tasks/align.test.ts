@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { Loudness } from "../../dist/audio/loudness.js";
 import { Boundaries } from "../../dist/models/boundaries.js";
 import { FrameCosts } from "../../dist/tasks/align/costs.js";
-import { Evidence } from "../../dist/tasks/align/evidence.js";
+import { Emissions } from "../../dist/tasks/align/emissions.js";
 import { Lattice } from "../../dist/tasks/align/lattice.js";
 import { Search } from "../../dist/tasks/align/search.js";
 import { Reader } from "../../dist/text/reading/reader.js";
@@ -230,19 +230,19 @@ describe("long recordings", () => {
   test.each([2, 3.5])("with noise of %f, cutting at anchors gives the path of the uncut search", (noise) => {
     const words = babble(700, 10);
     const speech = [...words.slice(0, 200), ...babble(40, 11), ...words.slice(200, 400), ...words.slice(430)];
-    const [evidence, reader] = [new Evidence(LETTERS), new Reader(LETTERS)];
+    const [emissions, reader] = [new Emissions(LETTERS), new Reader(LETTERS)];
     scope(() => {
       const clean = tensor(speak(speech.join(" ")).logits).reshape([-1, LETTERS.size]);
-      evidence.push(clean.add(randn(clean.shape, { seed: 2 }).mul(noise)));
+      emissions.push(clean.add(randn(clean.shape, { seed: 2 }).mul(noise)));
     });
     const targets = words.map((word) => ({
       parts: reader.read(word),
       letters: LETTERS.encode(word),
       startsPassage: false,
     }));
-    const search = new Search(targets, evidence);
+    const search = new Search(targets, emissions);
     expect([...search.run()].length).toBeGreaterThan(5);
-    const uncut = new Lattice(new FrameCosts(evidence), targets, 0, words.length).place(0, evidence.frameCount);
+    const uncut = new Lattice(new FrameCosts(emissions), targets, 0, words.length).place(0, emissions.frameCount);
     expect(search.placements).toEqual(words.map((_, word) => uncut.get(word)));
   });
 

@@ -1,7 +1,7 @@
 import { detectSpeech, engineMemory } from "ossicle";
 import { encodeWav, readAudio } from "ossicle/audio";
 import { expect, test } from "vitest";
-import { SpeechDetector } from "../../dist/models/vad/detector.js";
+import { VadDetector } from "../../dist/models/vad/detector.js";
 import { expectClose, failure } from "../support/check.ts";
 import { SAMPLE, wavOf } from "../support/files.ts";
 import { joinParts, RATE, scaled, silence } from "../support/mixes.ts";
@@ -28,7 +28,7 @@ test.each([8000, 11_025, 48_000])(
   async (sampleRate) => {
     const audio = await readAudio(SAMPLE, { sampleRate });
     expectClose(edgesOf(await detectSpeech(encodeWav(audio))), [START, END], 0.25);
-    const detector = new SpeechDetector(sampleRate);
+    const detector = new VadDetector(sampleRate);
     const frames = [...detector.push(audio.samples), ...detector.finish()];
     expectClose([frames.length, frames.findIndex((each) => each > 0.5)], [speech.samples.length / 320, START * 50], 8);
   },
@@ -36,7 +36,7 @@ test.each([8000, 11_025, 48_000])(
 
 test("a frame's probability does not depend on where the blocks fall", () => {
   const probabilitiesAfter = (seconds) => {
-    const detector = new SpeechDetector(RATE);
+    const detector = new VadDetector(RATE);
     const { samples } = joinParts([silence(seconds), speech, speech, speech]);
     return [...detector.push(samples), ...detector.finish()].slice(seconds * 50);
   };

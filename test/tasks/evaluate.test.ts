@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { evaluate } from "ossicle";
 import { readAudio } from "ossicle/audio";
 import { expect, test } from "vitest";
-import { readDataset } from "../../dist/tasks/dataset.node.js";
+import { readDataset } from "../../dist/tasks/dataset/dataset.node.js";
 import { countErrors } from "../../dist/text/error-rate.js";
 import { failure } from "../support/check.ts";
 import { fixture, readJson, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { decodeLogits, Vocabulary } from "ossicle";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { framesOfTrack } from "../../dist/tasks/emissions.js";
+import { framesOfTrack } from "../../dist/tasks/logits/track-logits.js";
 import { expectClose } from "../support/check.ts";
 
 const [RATE, HOP, SPAN] = [16_000, 320, 400];

@@ -32,8 +32,8 @@ async function run(
   {
     mistake = (words) => words,
     pieceLength = 50_000,
-    longestSeconds = 30,
-    usualSeconds,
+    maxSeconds = 30,
+    targetSeconds,
     confusedPast = Infinity,
     ...options
   } = {},
@@ -51,7 +51,7 @@ async function run(
     };
   }
   const pipeline = new Pipeline(
-    { longestSeconds, usualSeconds, punctuates: true, unsureScore: 0.55, encode },
+    { maxSeconds, targetSeconds, punctuates: true, unsureScore: 0.55, encode },
     { sampleRate: RATE, ...options },
   );
   const { samples } = joinParts(parts);
@@ -78,10 +78,10 @@ test("silence is left out of the passages, and the words keep their times in the
 
 test("long speech is cut into passages that fit, however its samples are pushed", async () => {
   const parts = [speech, speech, silence(3), speech, german];
-  const check = async (pieceLength, longestSeconds) => {
-    const result = await run(parts, { pieceLength, longestSeconds });
-    expect(result).toEqual(await run(parts, { longestSeconds }));
-    expect(Math.max(...result.passages)).toBeLessThanOrEqual(longestSeconds);
+  const check = async (pieceLength, maxSeconds) => {
+    const result = await run(parts, { pieceLength, maxSeconds });
+    expect(result).toEqual(await run(parts, { maxSeconds }));
+    expect(Math.max(...result.passages)).toBeLessThanOrEqual(maxSeconds);
     const times = [0, ...result.words.flatMap(({ start, end }) => [start, end]), result.duration];
     expect(times).toEqual(times.toSorted((a, b) => a - b));
   };
@@ -185,8 +185,8 @@ test("languages that sound like neither together are heard apart", async () => {
 });
 
 test("speech that fits the longest passage stays whole, and more is cut to the usual length", async () => {
-  expect((await run([speech, speech, speech], { usualSeconds: 10 })).passages).toHaveLength(1);
-  expect((await run([speech, speech, speech, speech], { usualSeconds: 10 })).passages[0]).toBeLessThanOrEqual(10);
+  expect((await run([speech, speech, speech], { targetSeconds: 10 })).passages).toHaveLength(1);
+  expect((await run([speech, speech, speech, speech], { targetSeconds: 10 })).passages[0]).toBeLessThanOrEqual(10);
 });
 
 test.each([

@@ -21,17 +21,17 @@ const CUTOFF = 0.95;
 const TRANSITION = 0.1;
 const ATTENUATION_DB = 88;
 /** Blending this many rows errs by less than -100 dB. */
-const MOST_PHASES = 640;
-const MOST_RATE = 10_000_000;
-const MOST_RATIO = 1024;
+const MAX_PHASES = 640;
+const MAX_RATE = 10_000_000;
+const MAX_RATIO = 1024;
 
 let latest: Filter | undefined;
 
 export function designFilter(fromRate: number, toRate: number): Filter {
-  checkInteger("resample: the rate to convert from", fromRate, 1, MOST_RATE);
-  checkInteger("resample: the rate to convert to", toRate, 1, MOST_RATE);
-  if (Math.max(fromRate / toRate, toRate / fromRate) > MOST_RATIO) {
-    throw invalidArgument("resample: the rates", `within a factor of ${MOST_RATIO}`, [fromRate, toRate]);
+  checkInteger("resample: the rate to convert from", fromRate, 1, MAX_RATE);
+  checkInteger("resample: the rate to convert to", toRate, 1, MAX_RATE);
+  if (Math.max(fromRate / toRate, toRate / fromRate) > MAX_RATIO) {
+    throw invalidArgument("resample: the rates", `within a factor of ${MAX_RATIO}`, [fromRate, toRate]);
   }
   const divisor = greatestCommonDivisor(fromRate, toRate);
   const [up, down] = [toRate / divisor, fromRate / divisor];
@@ -45,7 +45,7 @@ function tabulate(up: number, down: number): Filter {
   // Kaiser's estimates of the length and the window shape that reach an attenuation.
   const taps = roundUp((ATTENUATION_DB - 8) / (2.285 * Math.PI * TRANSITION * bandwidth), 16);
   const beta = 0.1102 * (ATTENUATION_DB - 8.7);
-  const [lead, phases, cutoff] = [taps / 2 - 1, Math.min(up, MOST_PHASES), CUTOFF * bandwidth];
+  const [lead, phases, cutoff] = [taps / 2 - 1, Math.min(up, MAX_PHASES), CUTOFF * bandwidth];
   const gain = cutoff / besselI0(beta);
   const table = Float64Array.from({ length: (phases + 1) * taps }, (_, index) => {
     const distance = (index % taps) - lead - Math.floor(index / taps) / phases;

@@ -9,7 +9,7 @@ import { tensor } from "../../tensor/create.js";
 import type { Tensor } from "../../tensor/tensor.js";
 
 /** The first round's matrix grows with the square of this. */
-const MOST_ROWS = 4096;
+const MAX_ROWS = 4096;
 
 /**
  * The first `bins` of the transform of real `[frames, length]`, as `[frames, bins, 2]`. It is for the caller's scope.
@@ -19,7 +19,7 @@ export function fourier(frames: Tensor, bins: number): Tensor {
   let columns = Math.floor(Math.sqrt(length));
   while (length % columns !== 0) columns--;
   const rows = length / columns;
-  if (rows > MOST_ROWS) throw invalidArgument("stft: nFft", `a product of two numbers up to ${MOST_ROWS}`, length);
+  if (rows > MAX_ROWS) throw invalidArgument("stft: nFft", `a product of two numbers up to ${MAX_ROWS}`, length);
   const wanted = Math.ceil(bins / rows);
 
   const [cosines, sines] = [Math.cos, Math.sin].map((wave) =>

@@ -35,7 +35,7 @@ export interface StftOptions extends FrameOptions {
 
 export const FRAME_OPTIONS = ["nFft", "hopLength", "winLength", "window", "center", "padMode"];
 /** The tables of the transform grow faster than its length. */
-const LONGEST_FRAME = 2 ** 14;
+const MAX_FRAME = 2 ** 14;
 
 /**
  * The short-time Fourier transform of `[..., samples]`, as `[..., bins, frames, 2]` with the real and imaginary parts
@@ -55,18 +55,18 @@ export function stft(x: Tensor, options: StftOptions): Tensor {
     normalized = false,
     onesided = true,
   } = options;
-  checkInteger("stft: nFft", nFft, 1, LONGEST_FRAME);
+  checkInteger("stft: nFft", nFft, 1, MAX_FRAME);
   checkInteger("stft: hopLength", hopLength, 1);
   checkChoice("stft: padMode", padMode, ["reflect", "constant"]);
   for (const [name, value] of Object.entries({ center, normalized, onesided }))
     checkChoice(`stft: ${name}`, value, [true, false]);
   const dtype = workingFloat(sharedFloatType("stft", [x]));
   const margin = center ? nFft >> 1 : 0;
-  const least = Math.max(nFft - 2 * margin, padMode === "reflect" ? margin + 1 : 1);
-  if (!((x.shape.at(-1) ?? 0) >= least)) {
+  const min = Math.max(nFft - 2 * margin, padMode === "reflect" ? margin + 1 : 1);
+  if (!((x.shape.at(-1) ?? 0) >= min)) {
     throw shapeError(
       "stft",
-      `these frames need at least ${least} samples on the last axis, but got shape ${formatShape(x.shape)}`,
+      `these frames need at least ${min} samples on the last axis, but got shape ${formatShape(x.shape)}`,
     );
   }
 

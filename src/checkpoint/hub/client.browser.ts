@@ -1,8 +1,7 @@
 /** Requests for single files. */
-import { messageOf } from "../../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { messageOf, networkError } from "../../core/errors.js";
+import { type TaskContext, throwIfCancelled } from "../../core/task-context.js";
 import { Unreachable } from "../repository.js";
-import { networkError } from "./network-error.js";
 
 const PROGRESS_INTERVAL_MS = 100;
 
@@ -42,7 +41,7 @@ export async function download(
   model: string,
   file: string,
   { body, headers }: Response,
-  { onProgress, signal }: Supervision,
+  { onProgress, signal }: TaskContext,
 ): Promise<Blob> {
   // The length of a compressed response is less than that of its content.
   const length = headers.has("content-encoding") ? 0 : Number(headers.get("content-length"));

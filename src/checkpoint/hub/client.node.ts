@@ -2,12 +2,11 @@
 import { createHash } from "node:crypto";
 import type { PathLike } from "node:fs";
 import { open } from "node:fs/promises";
-import { messageOf } from "../../core/errors.js";
-import { type Progress, type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { messageOf, networkError } from "../../core/errors.js";
+import { type Progress, type TaskContext, throwIfCancelled } from "../../core/task-context.js";
 import { COMMIT } from "./cache.node.js";
 import { isConfirmedAbsent } from "./name.js";
-import { networkError } from "./network-error.js";
-import { MOST_RETRIES, pause, type Retrying, request } from "./request.node.js";
+import { MAX_RETRIES, pause, type Retrying, request } from "./request.node.js";
 import { endpoint } from "./settings.node.js";
 
 export interface RemoteFile {
@@ -20,7 +19,7 @@ export interface RemoteFile {
   readonly size: number | undefined;
 }
 
-const MOST_REDIRECTS = 5;
+const MAX_REDIRECTS = 5;
 const PROGRESS_INTERVAL_MS = 100;
 
 /** What the hub holds under a name. A file that it lacks is "absent", or "not found" if it was not the hub that said so. */
@@ -28,13 +27,13 @@ export async function lookUp(
   model: string,
   revision: string,
   fileName: string,
-  { onProgress, signal }: Supervision,
+  { onProgress, signal }: TaskContext,
 ): Promise<RemoteFile | "absent" | "not found"> {
   const onWait = (retrySeconds: number): void =>
     onProgress?.({ stage: "download", file: fileName, done: 0, retrySeconds });
   const url = new URL(`${endpoint()}/${model}/resolve/${encodeURIComponent(revision)}/${encodeURIComponent(fileName)}`);
   let location = url;
-  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const { status, headers } = await request(
       model,
       location,
@@ -57,7 +56,7 @@ export async function lookUp(
 }
 
 /** Writes a file's content to `path`, and throws unless all of it came, unchanged. */
-export async function download(remote: RemoteFile, path: PathLike, { onProgress, signal }: Supervision): Promise<void> {
+export async function download(remote: RemoteFile, path: PathLike, { onProgress, signal }: TaskContext): Promise<void> {
   const { model, fileName, etag, size } = remote;
   const hash = createHash("sha256");
   const report = (more?: Partial<Progress>): void =>
@@ -124,7 +123,7 @@ async function* contentOf(
       throwIfCancelled(retrying.signal);
       if (done === size) return;
       if (done > before) retries = 0;
-      else if (retries < MOST_RETRIES) await pause(retries++, retrying);
+      else if (retries < MAX_RETRIES) await pause(retries++, retrying);
       else throw networkError(model, `the connection broke during ${fileName} (${messageOf(error)}). Try again`);
     }
   }

@@ -1,5 +1,5 @@
 import { OssicleError } from "../../core/errors.js";
-import type { Supervision } from "../../core/supervision.js";
+import type { TaskContext } from "../../core/task-context.js";
 import { type Repository, type StoredFile, Unreachable } from "../repository.js";
 import { HubCache } from "./cache.node.js";
 import { download, lookUp, type RemoteFile, readPart } from "./client.node.js";
@@ -19,7 +19,7 @@ export class HubRepository implements Repository {
 
   constructor(
     readonly name: string,
-    private readonly supervision: Supervision,
+    private readonly context: TaskContext,
   ) {
     ({ name: this.model, revision: this.revision } = splitHubName(name));
     this.cache = new HubCache(this.model);
@@ -35,7 +35,7 @@ export class HubRepository implements Repository {
   find(fileName: string): Promise<StoredFile | undefined> {
     return this.cachedOr(fileName, async (remote) => {
       const commit = this.commit ?? remote.commit;
-      await this.cache.add(commit, fileName, remote.etag, (path) => download(remote, path, this.supervision));
+      await this.cache.add(commit, fileName, remote.etag, (path) => download(remote, path, this.context));
       if (!this.commit) await this.cache.setCommit(this.revision, commit);
       this.commit = commit;
       return this.cache.find(commit, fileName);
@@ -47,7 +47,7 @@ export class HubRepository implements Repository {
       name: `${fileName} of ${this.name}`,
       size: remote.size ?? 0,
       remedy: "Choose another model or revision",
-      read: (target, position) => readPart(remote, target, position, this.supervision.signal),
+      read: (target, position) => readPart(remote, target, position, this.context.signal),
     }));
   }
 
@@ -84,7 +84,7 @@ export class HubRepository implements Repository {
     }
     if (this.unreachable) throw this.unreachable;
     const ask = (): ReturnType<typeof lookUp> =>
-      lookUp(this.model, this.commit ?? this.revision, fileName, this.supervision).catch((error) => {
+      lookUp(this.model, this.commit ?? this.revision, fileName, this.context).catch((error) => {
         if (error instanceof Unreachable) this.unreachable = error;
         throw error;
       });

@@ -1,15 +1,14 @@
 /** One request to the hub, with its token and its retries. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, OssicleError } from "../../core/errors.js";
-import { throwIfCancelled } from "../../core/supervision.js";
+import { messageOf, networkError, OssicleError } from "../../core/errors.js";
+import { throwIfCancelled } from "../../core/task-context.js";
 import { Unreachable } from "../repository.js";
-import { networkError } from "./network-error.js";
 import { fetchThroughProxy } from "./proxy.node.js";
 import { accessTokenFor, patienceSeconds } from "./settings.node.js";
 
-export const MOST_RETRIES = 4;
+export const MAX_RETRIES = 4;
 const FIRST_PAUSE_SECONDS = 0.5;
-const LONGEST_PAUSE_SECONDS = 60;
+const MAX_PAUSE_SECONDS = 60;
 /** A server was there, and hung up or fell silent. */
 const DROPPED = ["ECONNRESET", "UND_ERR_SOCKET", "UND_ERR_HEADERS_TIMEOUT"];
 
@@ -41,7 +40,7 @@ export async function request(model: string, url: URL, asking: Asking, retrying:
       "accept-encoding": "identity",
       ...(token && { authorization: `Bearer ${token}` }),
     };
-    const mayRetry = retries < MOST_RETRIES;
+    const mayRetry = retries < MAX_RETRIES;
     const response = await fetchUnlessStalled(send, url, { ...asking, headers, signal }, patience).catch((error) => {
       throwIfCancelled(signal);
       if (mayRetry && (error instanceof Stalled || DROPPED.includes(error.cause?.code))) return undefined;
@@ -89,7 +88,7 @@ function askedWait({ status, headers }: Response): number | undefined {
 
 /** Waits as long as a server has asked, and otherwise twice as long as the time before. */
 export async function pause(retries: number, { signal, onWait }: Retrying, askedSeconds?: number): Promise<void> {
-  const seconds = Math.min(askedSeconds ?? FIRST_PAUSE_SECONDS * 2 ** retries, LONGEST_PAUSE_SECONDS);
+  const seconds = Math.min(askedSeconds ?? FIRST_PAUSE_SECONDS * 2 ** retries, MAX_PAUSE_SECONDS);
   onWait(seconds);
   await sleep(1000 * seconds, undefined, { signal }).catch(() => throwIfCancelled(signal));
 }

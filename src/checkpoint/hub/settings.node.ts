@@ -7,9 +7,9 @@ import { invalidArgument, OssicleError } from "../../core/errors.js";
 const HUGGING_FACE = "https://huggingface.co";
 
 /** A mirror may have to fetch a file before it answers. */
-const USUAL_PATIENCE_SECONDS = 60;
+const DEFAULT_PATIENCE_SECONDS = 60;
 /** `fetch` itself gives up then. */
-const MOST_PATIENCE_SECONDS = 300;
+const MAX_PATIENCE_SECONDS = 300;
 
 const { env } = process;
 
@@ -47,8 +47,8 @@ export function proxies(): { httpProxy?: string; httpsProxy?: string; noProxy: s
 
 /** How long a connection may stay silent. */
 export function patienceSeconds(): number {
-  const seconds = Number(env.HF_HUB_DOWNLOAD_TIMEOUT || USUAL_PATIENCE_SECONDS);
-  if (seconds > 0) return Math.min(seconds, MOST_PATIENCE_SECONDS);
+  const seconds = Number(env.HF_HUB_DOWNLOAD_TIMEOUT || DEFAULT_PATIENCE_SECONDS);
+  if (seconds > 0) return Math.min(seconds, MAX_PATIENCE_SECONDS);
   throw invalidArgument("HF_HUB_DOWNLOAD_TIMEOUT", "a number of seconds", env.HF_HUB_DOWNLOAD_TIMEOUT);
 }
 

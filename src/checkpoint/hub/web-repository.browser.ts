@@ -1,16 +1,15 @@
-import { OssicleError } from "../../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { networkError, OssicleError } from "../../core/errors.js";
+import { type TaskContext, throwIfCancelled } from "../../core/task-context.js";
 import { blobFile } from "../local-file.browser.js";
 import type { Repository, StoredFile } from "../repository.js";
 import { type Copy, dropCopy, findCopy, keepCopy } from "./cache.browser.js";
 import { download, readPart, request } from "./client.browser.js";
 import { isConfirmedAbsent } from "./name.js";
-import { networkError } from "./network-error.js";
 
 /** In place of a version. What a hub has only not found is asked for again. */
 const [ABSENT, NOT_FOUND] = ["absent", "not found"];
 /** A smaller file is not worth a second request. */
-const LEAST_PREVIEWED_BYTES = 5e8;
+const MIN_PREVIEWED_BYTES = 5e8;
 
 /**
  * A model's files under one URL, through the cache. A hub model stays as it was first cached, so results do not shift.
@@ -24,7 +23,7 @@ export class WebRepository implements Repository {
     readonly name: string,
     private readonly folder: URL,
     private readonly kind: "hub" | "folder",
-    private readonly supervision: Supervision,
+    private readonly context: TaskContext,
   ) {}
 
   async identify(): Promise<string> {
@@ -50,11 +49,11 @@ export class WebRepository implements Repository {
   }
 
   async preview(fileName: string): Promise<StoredFile | undefined> {
-    const [{ url, key }, { signal }] = [this.locate(fileName), this.supervision];
+    const [{ url, key }, { signal }] = [this.locate(fileName), this.context];
     if (await findCopy(key)) return this.find(fileName);
     const response = await request(this.name, url, { signal });
     const size = Number(response.headers.get("content-length"));
-    if (!response.ok || size < LEAST_PREVIEWED_BYTES) return this.find(fileName, response);
+    if (!response.ok || size < MIN_PREVIEWED_BYTES) return this.find(fileName, response);
     await response.body?.cancel();
     return {
       name: key,
@@ -82,7 +81,7 @@ export class WebRepository implements Repository {
   }
 
   /** A server that is out of reach or out of order has nothing newer. */
-  private async isCurrent(fileName: string, version: string, { signal } = this.supervision): Promise<boolean> {
+  private async isCurrent(fileName: string, version: string, { signal } = this.context): Promise<boolean> {
     if (this.kind === "hub") return true;
     const response = await request(this.name, this.locate(fileName).url, { method: "HEAD", signal }).catch(() =>
       throwIfCancelled(signal),
@@ -91,10 +90,10 @@ export class WebRepository implements Repository {
   }
 
   private async fetchCopy(fileName: string, url: URL, opened?: Response): Promise<Copy> {
-    const response = opened ?? (await request(this.name, url, { signal: this.supervision.signal }));
+    const response = opened ?? (await request(this.name, url, { signal: this.context.signal }));
     const version = this.versionOf(response);
     if (response.ok && version !== ABSENT)
-      return { content: await download(this.name, fileName, response, this.supervision), version };
+      return { content: await download(this.name, fileName, response, this.context), version };
     await response.body?.cancel();
     if (version === ABSENT || version === NOT_FOUND) return { content: undefined, version };
     if (this.kind === "hub" && [401, 403].includes(response.status)) throw this.notOnHub();

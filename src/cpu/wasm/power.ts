@@ -5,7 +5,7 @@ import { exp, LN2_HIGH, LN2_LOW, log, polynomial, splitFloat } from "./math.js";
 import type { Vector } from "./vector.js";
 
 /** Each factor can add half a unit in the last place to the error. */
-const MOST_FACTORS = { float32: 3, float64: 22 } as const;
+const MAX_FACTORS = { float32: 3, float64: 22 } as const;
 
 /** A float64 and what rounding left of it. */
 type Doubled = readonly [high: Vector, low: Vector];
@@ -16,7 +16,7 @@ export function pow(base: Vector, exponent: Vector): Vector {
     return byMultiplying(base, exponent.abs()).and(staysWhole);
   }
   const isWhole = exponent.eq(exponent.round());
-  const isSmall = isWhole.and(exponent.gt(-1)).and(exponent.le(MOST_FACTORS[base.type]));
+  const isSmall = isWhole.and(exponent.gt(-1)).and(exponent.le(MAX_FACTORS[base.type]));
   const result = variable(byMultiplying(base, exponent.and(isSmall)));
   when(isSmall.not().any(), () => result.set(isSmall.select(result, byLogarithm(base, exponent, isWhole))));
   return result;

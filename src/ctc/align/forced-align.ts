@@ -1,6 +1,5 @@
 import { checkOptions } from "../../core/checks.js";
-import { counted } from "../../core/counted.js";
-import { OssicleError } from "../../core/errors.js";
+import { counted, OssicleError } from "../../core/errors.js";
 import { tensor } from "../../tensor/create.js";
 import { checkOnCpu } from "../../tensor/dispatch.js";
 import { scope } from "../../tensor/scope.js";

@@ -11,7 +11,7 @@ import { apply, type Tensor } from "../../tensor/tensor.js";
 import { BLANKS, LABELS, SPARE_CLASSES, sweepInto } from "./viterbi.cpu.js";
 
 const FRAMES_PER_SWEEP = 64;
-const MOST_PARTS = 32;
+const MAX_PARTS = 32;
 
 /** Takes a column, some frames, and the classes. Gives the columns after the last `kept` frames: one, or all. */
 const sweepOp: Op<{ blank: number; kept: number }> = {
@@ -70,7 +70,7 @@ export function bestStates(logProbabilities: Tensor, labels: ArrayLike<number>, 
   function solve(before: Column, start: number, end: number): boolean {
     const column = cone(before, start, end);
     if (end - start <= FRAMES_PER_SWEEP) return traceBack(column, start, end);
-    const length = roundUp(ceilDiv(end - start, MOST_PARTS), FRAMES_PER_SWEEP);
+    const length = roundUp(ceilDiv(end - start, MAX_PARTS), FRAMES_PER_SWEEP);
     const parts = [{ column, start }];
     for (let next = start + length; next < end; next += length) {
       parts.unshift({ column: advance(parts[0].column, next - length, next, end), start: next });

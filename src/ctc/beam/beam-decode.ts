@@ -7,10 +7,12 @@ import type { Tensor } from "../../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch } from "../batch.js";
 import type { Decoded } from "../greedy.js";
 import { eachFrameOfProbabilities } from "../probabilities.js";
-import { checkVocabulary, isIdeographic, type Vocabulary } from "../vocabulary.js";
-import { BEAM_OPTIONS, type BeamOptions, beamAndBias, WIDEST_BEAM } from "./options.js";
+import { checkVocabulary, type Vocabulary } from "../vocabulary.js";
+import { wordsOfRuns } from "../words.js";
+import { BEAM_OPTIONS, type BeamOptions, MAX_BEAM } from "./options.js";
 import { type Run, runsOf } from "./prefix.js";
 import { BeamSearch } from "./search.js";
+import { beamAndBias } from "./settings.js";
 
 /** The options of `beamDecode`. */
 export interface BeamDecodeOptions extends CtcOptions, BeamOptions {
@@ -37,9 +39,9 @@ export interface Hypothesis extends Decoded {
  * Math.exp(best.score); // 0.64
  */
 export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hypothesis[][] {
-  checkOptions("beamDecode", options, [...BEAM_OPTIONS, "nBest", "vocabulary", ...CTC_OPTIONS]);
+  checkOptions("beamDecode", options, [...Object.keys(BEAM_OPTIONS), "nBest", "vocabulary", ...CTC_OPTIONS]);
   const { nBest = 1, vocabulary } = options;
-  checkInteger("beamDecode: nBest", nBest, 1, WIDEST_BEAM);
+  checkInteger("beamDecode: nBest", nBest, 1, MAX_BEAM);
   if (vocabulary !== undefined) checkVocabulary(vocabulary);
   const { blank, lengths } = checkBatch("beamDecode", logits, {
     ...options,
@@ -82,16 +84,5 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
 }
 
 function wordsOf(runs: readonly Run[], vocabulary: Vocabulary): Hypothesis["words"] {
-  const words: NonNullable<Hypothesis["words"]> = [];
-  let isOpen = false;
-  for (const { label, start, end } of runs) {
-    const spelling = vocabulary.spell(label);
-    if (spelling === "") continue;
-    if (spelling !== " ") {
-      const before = (isOpen && !isIdeographic(spelling) && words.pop()) || { word: "", start };
-      words.push({ word: before.word + spelling, start: before.start, end });
-    }
-    isOpen = spelling !== " ";
-  }
-  return words;
+  return wordsOfRuns(runs, vocabulary).map(({ word, start, end }) => ({ word, start, end }));
 }

@@ -6,8 +6,8 @@ import type { Vocabulary } from "../vocabulary.js";
 import { type Prefix, runsOf } from "./prefix.js";
 import { BeamSearch, type SearchSettings } from "./search.js";
 
-/** In frames. The text is settled at the first pause after `least`, or after `most` at any blank. */
-const STRETCH = { least: 1000, most: 2000, pause: 15 };
+/** In frames. The text is settled at the first pause after `min`, or after `max` at any blank. */
+const STRETCH = { min: 1000, max: 2000, pause: 15 };
 
 /**
  * A beam search over logits that come a stretch at a time. It settles on its best text now and then: old doubts would
@@ -37,11 +37,11 @@ export class BeamPath {
     eachFrameOfProbabilities(logits, (probabilities, start) => {
       search.advance(probabilities, start);
       this.frames.push(probabilities.subarray(start, start + vocabulary.size));
-      if (search.frameCount < STRETCH.least) return;
+      if (search.frameCount < STRETCH.min) return;
       const { best, frameCount } = search;
       const { label = vocabulary.blank, frame = 0 } = best.path ?? {};
       const isPause = frameCount - frame >= STRETCH.pause && (!best.parent || vocabulary.spell(best.label) === " ");
-      if (isPause || (frameCount >= STRETCH.most && label === vocabulary.blank)) settled.push(this.settle(best));
+      if (isPause || (frameCount >= STRETCH.max && label === vocabulary.blank)) settled.push(this.settle(best));
     });
     return settled;
   }

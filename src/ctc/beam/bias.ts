@@ -31,9 +31,9 @@ export interface Context {
 /** log10. A word that the model lacks must also be spelt, or it would be cheaper to run many words into one. */
 const PER_UNKNOWN_LETTER = -0.5;
 /** log10. A model of a closed vocabulary gives `<unk>` no chance at all, but speech has such words anyway. */
-const LEAST_FOR_UNKNOWN = -7;
+const MIN_FOR_UNKNOWN = -7;
 /** How far behind the best a text may fall, in log probability. The heavier a bias, the more it can make up for. */
-const MARGIN = { least: 4, perLmWeight: 6, perHotwordWeight: 8 };
+const MARGIN = { min: 4, perLmWeight: 6, perHotwordWeight: 8 };
 
 const spellingsByVocabulary = new WeakMap<Vocabulary, readonly string[]>();
 
@@ -64,7 +64,7 @@ export class Bias {
     this.scale = lm ? lmWeight * Math.LN10 : 0;
     this.perUnknownWord = -Math.log10(lm?.words.size ?? 1);
     this.margin =
-      MARGIN.least +
+      MARGIN.min +
       (lm ? MARGIN.perLmWeight * lmWeight : 0) +
       (hotwords.length > 0 ? MARGIN.perHotwordWeight * hotwordWeight : 0);
     this.usualGain = hotwords.length > 0 ? hotwordWeight : 0;
@@ -108,7 +108,7 @@ export class Bias {
     const listed = lm.logProbability(history, word);
     const logProbability =
       wordStart?.word === undefined
-        ? Math.max(listed, LEAST_FOR_UNKNOWN) + this.spellingCost(letterCount, match)
+        ? Math.max(listed, MIN_FOR_UNKNOWN) + this.spellingCost(letterCount, match)
         : listed;
     return this.betweenWords(settled + this.scale * logProbability + wordBonus, lm.after(history, word), match);
   }

@@ -1,13 +1,13 @@
 /** Follows a text through a set of phrases, a few letters at a time. */
 
 /** A text that leaves a phrase pays back its advance at once, so that must stay well within the search's margin. */
-const MOST_PENDING = 6;
+const MAX_PENDING = 6;
 
 /** The longest end of the text so far that starts a phrase. */
 export class Match {
   /** The length of the phrase that the last step completed, or 0. */
   readonly completed: number;
-  /** How far it has come in a phrase that it has not completed, up to `MOST_PENDING`. */
+  /** How far it has come in a phrase that it has not completed, up to `MAX_PENDING`. */
   readonly pending: number;
   /** Whether the letters since the last space start a word of some phrase. */
   readonly isWithin: boolean;
@@ -20,7 +20,7 @@ export class Match {
     open: string,
   ) {
     this.completed = whole.trim().length;
-    this.pending = Math.min(Math.max(open.trimStart().length - whole.trimStart().length, 0), MOST_PENDING);
+    this.pending = Math.min(Math.max(open.trimStart().length - whole.trimStart().length, 0), MAX_PENDING);
     this.isWithin = text.trim() !== "";
   }
 

@@ -21,7 +21,7 @@ export interface Result {
 
 /** How far behind the best a prefix may fall, in log probability, if no bias sets a margin of its own. */
 const MARGIN = 16;
-export const USUAL_BEAM = 100;
+export const DEFAULT_BEAM = 100;
 const SPARE_LABELS = 32;
 /** Beyond this, a change of bias would leave the range of a float. It decides the matter long before. */
 const LARGEST_CHANGE = 200;
@@ -34,7 +34,7 @@ export class BeamSearch {
   private logScale = 0;
   /** The least weight that can still enter the beam in this frame, and its share of the heaviest. */
   private floor = 0;
-  private readonly leastShare: number;
+  private readonly minShare: number;
   /** The factor that a label is allowed to gain, before its bias is worked out. */
   private readonly boost: number;
   /** Room for the labels that are tried in one frame. */
@@ -46,8 +46,8 @@ export class BeamSearch {
     // A prefix cannot put more children in the beam than it holds, though a bias may favour less likely ones.
     this.labels = new Int32Array(Math.min(settings.classCount, beam + SPARE_LABELS));
     // A beam that is wider than usual also looks further down.
-    const margin = (bias?.margin ?? MARGIN) * Math.max(Math.log(beam) / Math.log(USUAL_BEAM), 1);
-    this.leastShare = wantsBestOnly ? Math.exp(-margin) : 0;
+    const margin = (bias?.margin ?? MARGIN) * Math.max(Math.log(beam) / Math.log(DEFAULT_BEAM), 1);
+    this.minShare = wantsBestOnly ? Math.exp(-margin) : 0;
     this.boost = Math.exp(inRange(bias?.usualGain ?? 0));
     this.restart(bias?.opening);
   }
@@ -83,15 +83,15 @@ export class BeamSearch {
     const { prefixes, frame } = this;
     const scale = 1 / this.heaviest;
     frame.ofBlank = probabilities[start + frame.blank] * scale;
-    let most = 0;
-    let least = Infinity;
+    let max = 0;
+    let min = Infinity;
     for (const prefix of prefixes) {
       if (prefix.parent?.isInBeam) prefix.receive(prefix.parent);
       const next = prefix.nextTotal(frame, probabilities[start + prefix.label] * scale);
-      if (next > most) most = next;
-      if (next < least) least = next;
+      if (next > max) max = next;
+      if (next < min) min = next;
     }
-    this.floor = Math.max(most * this.leastShare, prefixes.length === this.settings.beam ? least : 0, Number.MIN_VALUE);
+    this.floor = Math.max(max * this.minShare, prefixes.length === this.settings.beam ? min : 0, Number.MIN_VALUE);
 
     const newcomers = this.extensions(probabilities, start, scale);
     for (const prefix of prefixes) prefix.advance(frame, probabilities[start + prefix.label] * scale);
@@ -133,7 +133,7 @@ export class BeamSearch {
     const child = known ?? new Prefix(parent, label, context, gain, parent.credited + change);
     child.receive(parent);
     child.advance(this.frame, ofLabel);
-    this.floor = Math.max(this.floor, child.total * this.leastShare);
+    this.floor = Math.max(this.floor, child.total * this.minShare);
     return child;
   }
 
@@ -141,16 +141,16 @@ export class BeamSearch {
   private listLikelyLabels(probabilities: TypedArray, start: number): number {
     const { blank, classCount } = this.settings;
     const { labels } = this;
-    let least = this.floor / this.boost;
+    let min = this.floor / this.boost;
     let count = 0;
     for (let label = 0; label < classCount; label++) {
       const probability = probabilities[start + label];
-      if (probability < least || label === blank) continue;
+      if (probability < min || label === blank) continue;
       let place = count < labels.length ? count++ : count - 1;
       for (; place > 0 && probabilities[start + labels[place - 1]] < probability; place--)
         labels[place] = labels[place - 1];
       labels[place] = label;
-      if (count === labels.length) least = probabilities[start + labels[count - 1]];
+      if (count === labels.length) min = probabilities[start + labels[count - 1]];
     }
     return count;
   }
@@ -168,10 +168,10 @@ export class BeamSearch {
     }
     const { prefixes } = this;
     this.heaviest = this.best.total;
-    const least = Math.max(this.heaviest * this.leastShare, Number.MIN_VALUE);
+    const min = Math.max(this.heaviest * this.minShare, Number.MIN_VALUE);
     let count = 0;
     for (const prefix of prefixes) {
-      if (prefix.total >= least) prefixes[count++] = prefix;
+      if (prefix.total >= min) prefixes[count++] = prefix;
       else prefix.leave();
     }
     while (prefixes.length > count) prefixes.pop();

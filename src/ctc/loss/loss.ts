@@ -57,7 +57,7 @@ export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], o
   const dtype = sharedFloatType("ctcLoss", [logits]);
 
   const { device } = logits;
-  const places = placesFor(targets.reduce((most, { length }) => Math.max(most, length), 0));
+  const places = placesFor(targets.reduce((max, { length }) => Math.max(max, length), 0));
   const classes = new Int32Array(targets.length * places).fill(blank);
   for (const [item, labels] of targets.entries()) classes.set(labels, item * places + 1);
   const sizes = Int32Array.from(targets.flatMap((labels, item) => [lengths[item], labels.length]));

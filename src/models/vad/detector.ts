@@ -3,10 +3,10 @@ import { joinArrays } from "../../core/arrays.js";
 import type { Weights } from "../../nn/weights.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
+import type { SpeechDetector } from "../capabilities.js";
 import { CONTEXT, FRAME_SAMPLES, SAMPLE_RATE, spectrogramOf, VadNetwork } from "./network.js";
 import { WEIGHTS } from "./weights.js";
 
-export const FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE;
 /** Blocks lie on a fixed grid, so that the result does not depend on how the samples are pushed. */
 const BLOCK_FRAMES = 750;
 
@@ -25,8 +25,8 @@ function storedWeights(prefix = ""): Weights {
   };
 }
 
-/** The probability of speech in each frame of a stream of samples. It holds no tensor between calls. */
-export class SpeechDetector {
+/** It holds no tensor between calls. */
+export class VadDetector implements SpeechDetector {
   private readonly resampler: Resampler | undefined;
   private held: Float32Array = new Float32Array();
   /** The frames at the start of `held` that have been given out, and are kept as context. */
@@ -36,13 +36,11 @@ export class SpeechDetector {
     this.resampler = sampleRate === SAMPLE_RATE ? undefined : new Resampler(sampleRate, SAMPLE_RATE);
   }
 
-  /** Gives the frames that are now settled. */
   push(samples: Float32Array): number[] {
     this.held = joinArrays(Float32Array, [this.held, this.resampler?.push(samples) ?? samples]);
     return this.advance(BLOCK_FRAMES + CONTEXT.ahead);
   }
 
-  /** Gives the rest. The last frame is filled up with silence. */
   finish(): number[] {
     const rest = joinArrays(Float32Array, [this.held, this.resampler?.flush() ?? []]);
     this.held = new Float32Array(Math.ceil(rest.length / FRAME_SAMPLES) * FRAME_SAMPLES);
@@ -50,9 +48,9 @@ export class SpeechDetector {
     return this.advance(1);
   }
 
-  private advance(leastFrames: number): number[] {
+  private advance(minFrames: number): number[] {
     const blocks: number[][] = [];
-    while (this.held.length >= (this.doneFrames + leastFrames) * FRAME_SAMPLES) {
+    while (this.held.length >= (this.doneFrames + minFrames) * FRAME_SAMPLES) {
       const end = this.doneFrames + BLOCK_FRAMES;
       const probabilities = probabilitiesOf(this.held.subarray(0, (end + CONTEXT.ahead) * FRAME_SAMPLES));
       blocks.push(Array.from(probabilities.subarray(this.doneFrames, end)));

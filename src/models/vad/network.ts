@@ -1,4 +1,5 @@
 /** Voice activity detection by a temporal convolutional network on log-mel patches. `scripts/train-vad/` trains it. */
+
 import { logMel } from "../../audio/spectrum/mel.js";
 import { Conv1d } from "../../nn/conv/conv1d.js";
 import { Linear } from "../../nn/linear.js";
@@ -6,9 +7,9 @@ import { Module } from "../../nn/module.js";
 import type { Weights } from "../../nn/weights.js";
 import { fuse, pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import { DETECTION } from "../capabilities.js";
 
-export const SAMPLE_RATE = 16_000;
-export const FRAME_SAMPLES = 320;
+export const { sampleRate: SAMPLE_RATE, hop: FRAME_SAMPLES } = DETECTION;
 export const MEL_BANDS = 64;
 const FFT_SAMPLES = 512;
 /** Patches of the spectrogram share their weights, so that harmonics and their glides are known at any pitch. */

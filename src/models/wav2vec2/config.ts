@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { findJson, firstFound, type Repository } from "../../checkpoint/repository.js";
-import { HIGHEST_RATE, LOWEST_RATE } from "../../media/track.js";
+import { MAX_RATE, MIN_RATE } from "../../media/track.js";
 import type { Generator } from "../../tensor/random.js";
 import { type Implemented, LayerCount, readConfigAs, Size } from "../config.js";
 
@@ -61,7 +61,7 @@ const IMPLEMENTED: Implemented = {
 
 const Preprocessing = v.object({
   do_normalize: v.optional(v.boolean(), true),
-  sampling_rate: v.optional(v.pipe(Size, v.minValue(LOWEST_RATE), v.maxValue(HIGHEST_RATE)), 16_000),
+  sampling_rate: v.optional(v.pipe(Size, v.minValue(MIN_RATE), v.maxValue(MAX_RATE)), 16_000),
 });
 
 export type Preprocessing = v.InferOutput<typeof Preprocessing>;

@@ -1,19 +1,25 @@
 /** The JSON files that go beside a tuned model's weights. */
 import * as v from "valibot";
-import { findJson } from "../../checkpoint/repository.js";
+import { findJson, type Repository } from "../../checkpoint/repository.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
-import { TOKENIZER_FILES, tokenizerFilesOf } from "./tokenizer.js";
-import type { Pretrained } from "./trainable.js";
+import { DESCRIPTION_FILES, TOKENIZER_FILES } from "../trainable.js";
+import type { Config, Preprocessing } from "./config.js";
+import { tokenizerFilesOf } from "./tokenizer.js";
 
 const PREPROCESSOR_FILE = "preprocessor_config.json";
 
-/** Every JSON file that describes a model. */
-export const DESCRIPTION_FILES = ["config.json", PREPROCESSOR_FILE, "processor_config.json", ...TOKENIZER_FILES];
+/** What a checkpoint's small files say. */
+export interface Description {
+  readonly repository: Repository;
+  readonly config: Config;
+  readonly preprocessing: Preprocessing;
+  readonly vocabulary: Vocabulary | undefined;
+}
 
 const Json = v.record(v.string(), v.unknown());
 
 /** Each file's content, by name: the starting model's, changed to fit `vocabulary` and a CTC head. */
-export async function descriptionOf(pretrained: Pretrained, vocabulary: Vocabulary): Promise<Record<string, unknown>> {
+export async function descriptionOf(pretrained: Description, vocabulary: Vocabulary): Promise<Record<string, unknown>> {
   const { repository, config, preprocessing } = pretrained;
   const keepsTokenizer = vocabulary === pretrained.vocabulary;
   const files: Record<string, object | undefined> = keepsTokenizer ? {} : tokenizerFilesOf(vocabulary);

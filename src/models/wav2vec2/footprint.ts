@@ -1,34 +1,34 @@
 /** How much memory training takes, worked out before anything is loaded. */
+
 import type { Weights } from "../../nn/weights.js";
 import { zeros } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import type { Freezing, StepSize } from "../trainable.js";
 import type { Config } from "./config.js";
-import { type Freezing, Wav2Vec2 } from "./wav2vec2.js";
-
-export interface Load extends Freezing {
-  /** The most that go through the network at once. */
-  readonly frames: number;
-  /** Whether a step adds up the gradients of several passes, and so holds two sets. */
-  readonly accumulates: boolean;
-}
+import { Wav2Vec2 } from "./wav2vec2.js";
 
 /** A tile of the convolutions, blocks of attention scores, and the kernels' own buffers. */
 const WORKING_BYTES = 200e6;
 const FLOAT_BYTES = 4;
 
-/** Parameters that have a shape but take no room. */
-const HOLLOW: Weights = { part: () => HOLLOW, has: () => true, take: (_, shape) => zeros([]).expand(shape) };
+/** Parameters that have a shape but no data, as on PyTorch's meta device. */
+const META_WEIGHTS: Weights = {
+  part: () => META_WEIGHTS,
+  has: () => true,
+  take: (_, shape) => zeros([]).expand(shape),
+};
 
-export function trainingBytes(config: Config, load: Load): number {
+export function trainingBytes(pretrained: Config, size: StepSize): number {
+  const config = { ...pretrained, vocab_size: size.classes };
   const count = (parameters: Tensor[]): number => parameters.reduce((total, each) => total + each.numel(), 0);
   const [all, trained] = scope(() => {
-    const network = new Wav2Vec2(config, HOLLOW);
-    return [count(network.parameters()), count(network.trainableParameters(load))];
+    const network = new Wav2Vec2(config, META_WEIGHTS);
+    return [count(network.parameters()), count(network.trainableParameters(size))];
   });
   // Each trained value has two running averages. Its gradient takes the place of what the forward pass saved.
-  const lasting = all + trained * (load.accumulates ? 3 : 2);
-  const floats = lasting + Math.max(trained, load.frames * floatsPerFrame(config, load));
+  const lasting = all + trained * (size.accumulates ? 3 : 2);
+  const floats = lasting + Math.max(trained, size.frames * floatsPerFrame(config, size));
   return floats * FLOAT_BYTES + WORKING_BYTES;
 }
 

@@ -1,5 +1,6 @@
 import type { Repository } from "../../checkpoint/repository.js";
 import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
+import type { BeamOptions } from "../../ctc/beam/options.js";
 import type { Weights } from "../../nn/weights.js";
 import { scope } from "../../tensor/scope.js";
 import type { CtcModel, SpeechModel } from "../capabilities.js";
@@ -14,7 +15,7 @@ import { inputOf } from "./waveform.js";
 export async function loadWav2Vec2(
   repository: Repository,
   loading: Loading = {},
-): Promise<SpeechModel & { ctc: CtcModel; network: Wav2Vec2 }> {
+): Promise<SpeechModel<BeamOptions> & { ctc: CtcModel; network: Wav2Vec2 }> {
   const { device = "cpu", precision = "float32" } = loading;
   // The small files come first, so that a model that cannot run is refused before its weights are downloaded.
   const config = await readConfig(repository);

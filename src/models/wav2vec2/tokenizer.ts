@@ -62,8 +62,6 @@ function blankOf(tokens: readonly string[], pad: string, { pad_token_id, dtype, 
   return isTrainedSo || !tokens.includes(pad) ? pad_token_id : tokens.indexOf(pad);
 }
 
-export const TOKENIZER_FILES = ["vocab.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"];
-
 /** A vocabulary of characters, after the special tokens in the order that transformers expects. */
 export function vocabularyOf(characters: Iterable<string>): Vocabulary {
   return Vocabulary.from(["<pad>", "<s>", "</s>", "<unk>", "|", ...[...characters].sort()], {

@@ -9,49 +9,39 @@ import { newWeights, type Weights } from "../../nn/weights.js";
 import type { Generator } from "../../tensor/random.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { type Config, type Preprocessing, readConfig, readPreprocessing } from "./config.js";
-import { descriptionOf } from "./description.js";
+import type { Pretrained, Trainable } from "../trainable.js";
+import { frameCount, readConfig, readPreprocessing } from "./config.js";
+import { type Description, descriptionOf } from "./description.js";
+import { trainingBytes } from "./footprint.js";
 import { MASK_EMBEDDING, masksTime } from "./time-mask.js";
-import { readVocabulary } from "./tokenizer.js";
+import { readVocabulary, vocabularyOf } from "./tokenizer.js";
 import { Wav2Vec2 } from "./wav2vec2.js";
+import { inputOf } from "./waveform.js";
 
 const HEAD = ["lm_head.weight", "lm_head.bias"];
-
-export interface Pretrained {
-  readonly repository: Repository;
-  readonly config: Config;
-  readonly preprocessing: Preprocessing;
-  /** A bare encoder has none. */
-  readonly vocabulary: Vocabulary | undefined;
-}
-
-export interface Trainable {
-  readonly network: Wav2Vec2;
-  /** The parameters by their names in transformers. */
-  readonly weights: StateDict;
-  /** The JSON files that belong beside them, by name. */
-  readonly description: Record<string, unknown>;
-}
 
 export async function openPretrained(repository: Repository): Promise<Pretrained> {
   const [config, preprocessing] = [await readConfig(repository), await readPreprocessing(repository)];
   const hasHead = (await indexWeights(repository)).has(HEAD[0]);
+  const vocabulary = hasHead ? await readVocabulary(repository, config) : undefined;
   return {
-    repository,
-    config,
-    preprocessing,
-    vocabulary: hasHead ? await readVocabulary(repository, config) : undefined,
+    sampleRate: preprocessing.sampling_rate,
+    layerCount: config.num_hidden_layers,
+    vocabulary,
+    newVocabulary: vocabularyOf,
+    frameCount: (sampleCount) => frameCount(config, sampleCount),
+    trainingBytes: (size) => trainingBytes(config, size),
+    load: (...parameters) => loadTrainable({ repository, config, preprocessing, vocabulary }, ...parameters),
   };
 }
 
-/** For any vocabulary but the checkpoint's own, the head is new. */
-export async function loadTrainable(
-  pretrained: Pretrained,
+async function loadTrainable(
+  pretrained: Description,
   vocabulary: Vocabulary,
   generator: Generator,
   signal?: AbortSignal,
 ): Promise<Trainable> {
-  const { repository, config, vocabulary: oldVocabulary } = pretrained;
+  const { repository, config, preprocessing, vocabulary: oldVocabulary } = pretrained;
   const description = await descriptionOf(pretrained, vocabulary);
   const prefix = `${config.model_type}.`;
   const isNewHead = vocabulary !== oldVocabulary;
@@ -85,7 +75,14 @@ export async function loadTrainable(
     for (const parameter of Object.values(weights)) parameter.requiresGrad = false;
     for (const [part, old] of oldHead.entries())
       carryOver(old, oldVocabulary as Vocabulary, weights[HEAD[part]], vocabulary);
-    return { network, weights, description };
+    return {
+      network,
+      weights,
+      description,
+      headParameters: network.head.parameters(),
+      trainableParameters: (freezing) => network.trainableParameters(freezing),
+      logits: (clips) => network.call(...clips.map((samples) => inputOf(samples, preprocessing))),
+    };
   } catch (error) {
     for (const parameter of Object.values(weights)) parameter.dispose();
     throw error;

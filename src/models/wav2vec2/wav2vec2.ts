@@ -5,6 +5,7 @@ import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import type { Weights } from "../../nn/weights.js";
 import { concat } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import type { Freezing } from "../trainable.js";
 import type { Blueprint } from "./config.js";
 import { FeatureEncoder } from "./feature-encoder.js";
 import { TimeMask } from "./time-mask.js";
@@ -29,11 +30,6 @@ class FeatureProjection extends Module {
   forward(features: Tensor): Tensor {
     return this.dropout.call(this.projection.call(this.layerNorm?.call(features) ?? features));
   }
-}
-
-export interface Freezing {
-  readonly freezeLayers: number;
-  readonly trainConvolutions: boolean;
 }
 
 /** wav2vec 2.0 or HuBERT, which differ only in how they were pre-trained, with a CTC head. */

@@ -3,7 +3,7 @@ import type { Preprocessing } from "./config.js";
 
 const NORMALISE_EPS = 1e-7;
 /** This share of the energy lies above float64's rounding, and keeps the root real for silence or a pure tone. */
-const RIDGE = { share: 1e-11, least: 1e-30 };
+const RIDGE = { share: 1e-11, min: 1e-30 };
 
 /** Of the windows that a filter sees. */
 export interface WindowStatistics {
@@ -39,7 +39,7 @@ export function windowStatistics(samples: Float32Array, taps: number, stride: nu
       const explained = root[row].reduce((total, entry, index) => total + entry * root[column][index], 0);
       const rest = moment - mean[row] * mean[column] - explained;
       root[row][column] =
-        column < row ? rest / root[column][column] : Math.sqrt(Math.max(rest, 0) + RIDGE.share * moment + RIDGE.least);
+        column < row ? rest / root[column][column] : Math.sqrt(Math.max(rest, 0) + RIDGE.share * moment + RIDGE.min);
     }
   }
   return { mean, root };

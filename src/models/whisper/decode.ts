@@ -33,17 +33,17 @@ export interface DecodeResult {
 
 const FALLBACK_BEAM = 5;
 /** Greedy text is unsure below this log probability a token. A beam gains more in other languages than in English. */
-const LEAST_SURE = { english: -0.25, others: -0.1 };
+const MIN_SURE = { english: -0.25, others: -0.1 };
 /** These leave a beam nothing to find. */
 const FEW_TOKENS = 16;
 /** Its text has at least this share of the greedy text's tokens, less a few. */
-const [LEAST_BEAM_SHARE, SPARE_TOKENS] = [0.9, 4];
+const [MIN_BEAM_SHARE, SPARE_TOKENS] = [0.9, 4];
 /** These three are those that Whisper's authors chose. */
 const TEMPERATURES = [0.2, 0.4, 0.6, 0.8, 1];
-const LEAST_MEAN_LOG_PROBABILITY = -1;
-const MOST_COMPRESSION = 2.4;
+const MIN_MEAN_LOG_PROBABILITY = -1;
+const MAX_COMPRESSION = 2.4;
 /** More than any script needs. It cuts a loop in a short passage short. */
-const MOST_TOKENS = { base: 20, perSecond: 30 };
+const MAX_TOKENS = { base: 20, perSecond: 30 };
 
 /** One way to search. */
 interface Search extends DecodeOptions {
@@ -59,8 +59,8 @@ export async function decodeWindow(
   let best = await search(model, session, options);
   if (!options.fallback) return best;
 
-  async function retryBelow(least: number, changes: Partial<Search>): Promise<void> {
-    if (!best.isLooping && best.meanLogProbability >= least) return;
+  async function retryBelow(min: number, changes: Partial<Search>): Promise<void> {
+    if (!best.isLooping && best.meanLogProbability >= min) return;
     const other = await search(model, session, { ...options, ...changes });
     const isBetter =
       other.isLooping === best.isLooping ? other.meanLogProbability > best.meanLogProbability : best.isLooping;
@@ -68,14 +68,14 @@ export async function decodeWindow(
   }
 
   // A beam would otherwise raise its score by ending the text before its hardest part.
-  const minTokens = best.isLooping ? 0 : Math.floor(LEAST_BEAM_SHARE * best.tokens.length) - SPARE_TOKENS;
-  const leastSure =
-    LEAST_SURE[options.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
-  if (options.beam === undefined) await retryBelow(leastSure, { beam: FALLBACK_BEAM, minTokens });
+  const minTokens = best.isLooping ? 0 : Math.floor(MIN_BEAM_SHARE * best.tokens.length) - SPARE_TOKENS;
+  const minSure =
+    MIN_SURE[options.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
+  if (options.beam === undefined) await retryBelow(minSure, { beam: FALLBACK_BEAM, minTokens });
   const generator = new Generator(options.seed);
   // Without the context, which may be what it is repeating.
   for (const temperature of TEMPERATURES)
-    await retryBelow(LEAST_MEAN_LOG_PROBABILITY, { context: [], sampling: { temperature, generator } });
+    await retryBelow(MIN_MEAN_LOG_PROBABILITY, { context: [], sampling: { temperature, generator } });
   return best;
 }
 
@@ -88,7 +88,7 @@ async function search(
   const prompt = [...context, ...task, generation.noTimestamps];
   const maxTokens = Math.min(
     config.max_target_positions - prompt.length - 1,
-    MOST_TOKENS.base + Math.ceil(MOST_TOKENS.perSecond * seconds),
+    MAX_TOKENS.base + Math.ceil(MAX_TOKENS.perSecond * seconds),
   );
   const next = session.stepFrom(prompt, maxTokens);
   using first = suppressing(model, generation.suppressedAtStart);
@@ -107,7 +107,7 @@ async function search(
     tokens,
     probabilities: found.logProbabilities.map(Math.exp),
     meanLogProbability: found.logProbability / found.tokens.length,
-    isLooping: (await compressionOf(tokenizer.decode(tokens))) > MOST_COMPRESSION,
+    isLooping: (await compressionOf(tokenizer.decode(tokens))) > MAX_COMPRESSION,
   };
 }
 

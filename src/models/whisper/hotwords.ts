@@ -9,9 +9,9 @@ import { normalisedWords } from "../../text/error-rate.js";
 import type { Piece } from "./words.js";
 
 /** The share of letters in which a hotword may differ from the words that it replaces. */
-const MOST_DIFFERENCE = 0.6;
+const MAX_DIFFERENCE = 0.6;
 /** The most pieces that one hotword replaces. */
-const MOST_PIECES = 24;
+const MAX_PIECES = 24;
 /** Where the text on both sides belongs to one word. Scripts without capitals mostly have no spaces either. */
 const [WORD_BEFORE, WORD_AFTER] = [/[\p{Cased}\p{N}]['’]?$/u, /^['’]?[\p{Cased}\p{N}]/u];
 
@@ -57,7 +57,7 @@ function respelt(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
   const hasLetters = (index: number): boolean => lettersOf([pieces[index]]) !== "";
   const ranges = edges.flatMap((from) =>
     edges
-      .filter((to) => to > from && to - from <= MOST_PIECES && hasLetters(from) && hasLetters(to - 1))
+      .filter((to) => to > from && to - from <= MAX_PIECES && hasLetters(from) && hasLetters(to - 1))
       .map((to) => {
         const [a, b] = [pieces.slice(from, to), hotword].map(lettersOf);
         return { from, to, difference: distance(a, b) / Math.max(a.length, b.length) };
@@ -65,7 +65,7 @@ function respelt(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
   );
   if (ranges.length === 0) return pieces;
   const { from, to, difference } = maxBy(ranges, (range) => -range.difference);
-  if (difference > MOST_DIFFERENCE) return pieces;
+  if (difference > MAX_DIFFERENCE) return pieces;
   const text = (pieces[from].text.startsWith(" ") ? " " : "") + hotword[0].text.trimStart();
   return pieces.toSpliced(from, to - from, { ...hotword[0], text }, ...hotword.slice(1));
 }

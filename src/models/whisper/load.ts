@@ -5,12 +5,11 @@ import { readConfig } from "./config.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { type Generation, readGeneration } from "./generation.js";
 import { Decoder, Encoder } from "./network.js";
-import type { WhisperOptions } from "./options.js";
-import { WhisperRecognizer } from "./recognizer.js";
+import { WhisperRecognizer, type WhisperSettings } from "./recognizer.js";
 import type { Network } from "./session.js";
 import { readTokenizer, type TextCodec } from "./tokenizer.js";
 
-export interface WhisperModel extends Network, SpeechModel<WhisperOptions> {
+export interface WhisperModel extends Network, SpeechModel<WhisperSettings> {
   readonly generation: Generation;
   readonly tokenizer: TextCodec;
 }

@@ -1,30 +1,19 @@
-import { checkChoice, checkInteger } from "../../core/checks.js";
-import { invalidArgument } from "../../core/errors.js";
+import { type OptionsOf, text, toggle, wholeNumber } from "../../core/options.js";
+import { BEAM_OPTIONS } from "../../ctc/beam/options.js";
+import { ALIGN_OPTIONS, LANGUAGE_OPTIONS } from "../options.js";
 
-/** What only Whisper takes. */
-export interface WhisperOptions {
-  /** What is spoken, as a tag such as "de", or the candidates, as in "de,en". By default it may be any language. */
-  language?: string | readonly string[];
-  /** Whether the text is translated into English. */
-  translate?: boolean;
+export const WHISPER_OPTIONS = {
+  ...LANGUAGE_OPTIONS,
   /** Text that the speech seems to follow, for its style and its spellings. */
-  prompt?: string;
+  prompt: text("text", "text that the speech seems to follow, for its style and spellings"),
   /** Whether an unsure text is decoded again, by beam search and then by sampling. The default is true. */
-  fallback?: boolean;
+  fallback: toggle("do not decode an unsure text again", true),
   /** For that sampling. The default is 0. */
-  seed?: number;
-  /** Whether a CTC model gives the words their times, which is slower and more exact. */
-  align?: boolean;
-}
+  seed: wholeNumber(0, Number.MAX_SAFE_INTEGER, "the seed of that fallback's sampling (default: 0)"),
+  ...ALIGN_OPTIONS,
+  beam: BEAM_OPTIONS.beam,
+  hotwords: BEAM_OPTIONS.hotwords,
+};
 
-export const WHISPER_OPTIONS = ["language", "translate", "prompt", "fallback", "seed", "align"] as const;
-
-export function checkWhisperOptions(
-  task: string,
-  { translate = false, prompt = "", fallback = true, seed = 0, align = false }: WhisperOptions,
-): void {
-  if (typeof prompt !== "string") throw invalidArgument(`${task}: prompt`, "a string", prompt);
-  for (const [name, value] of Object.entries({ translate, fallback, align }))
-    checkChoice(`${task}: ${name}`, value, [true, false]);
-  checkInteger(`${task}: seed`, seed, 0, Number.MAX_SAFE_INTEGER);
-}
+/** What Whisper takes. */
+export type WhisperOptions = Omit<OptionsOf<typeof WHISPER_OPTIONS>, "alignModel">;

@@ -30,10 +30,10 @@ export function taskTokenOf({ generation, config }: WhisperModel, translate: boo
 export function contextTokensOf({ generation, tokenizer, config }: WhisperModel, text: string): number[] {
   if (text.trim() === "") return [];
   const tokens = tokenizer.encode(` ${text.trim()}`);
-  const most = (config.max_target_positions >> 1) - 1;
-  if (tokens.length <= most) return [generation.previous, ...tokens];
+  const max = (config.max_target_positions >> 1) - 1;
+  if (tokens.length <= max) return [generation.previous, ...tokens];
   throw unsupported(
-    `The prompt and hotwords come to ${tokens.length} tokens, but this model takes ${most}. Shorten them.`,
+    `The prompt and hotwords come to ${tokens.length} tokens, but this model takes ${max}. Shorten them.`,
   );
 }
 

@@ -1,21 +1,24 @@
 import { Loudness } from "../../audio/loudness.js";
 import { checkInteger } from "../../core/checks.js";
+import type { Parsed } from "../../core/options.js";
 import type { SpacedWord, Span } from "../../text/transcript.js";
-import type { EncodedPassage, Recognizer, RecognizerOptions } from "../capabilities.js";
+import type { EncodedPassage, Recognizer } from "../capabilities.js";
 import { decodeWindow } from "./decode.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { firstTokens } from "./first-token.js";
 import type { WhisperModel } from "./load.js";
-import type { WhisperOptions } from "./options.js";
+import type { WHISPER_OPTIONS } from "./options.js";
 import { candidatesOf, contextTokensOf, taskTokenOf } from "./prompt.js";
 import { DecoderSession } from "./session.js";
 import { tokenEdges } from "./token-times.js";
 import { type Piece, piecesOf, wordsOf } from "./words.js";
 
-const WIDEST_BEAM = 32;
+export type WhisperSettings = Parsed<typeof WHISPER_OPTIONS>;
+
+const MAX_BEAM = 32;
 
 export class WhisperRecognizer implements Recognizer {
-  readonly longestSeconds: number;
+  readonly maxSeconds: number;
   readonly punctuates = true;
   readonly unsureScore = 0.5;
   readonly language: string | undefined;
@@ -27,12 +30,12 @@ export class WhisperRecognizer implements Recognizer {
 
   constructor(
     private readonly model: WhisperModel,
-    private readonly options: RecognizerOptions & WhisperOptions,
+    private readonly options: WhisperSettings & { readonly signal?: AbortSignal },
   ) {
     const { generation } = model;
     const { language, translate = generation.translates, prompt = "", hotwords = [], beam = 1 } = options;
-    checkInteger("For Whisper, the beam", beam, 1, WIDEST_BEAM);
-    this.longestSeconds = model.config.max_source_positions * FRAME_SECONDS;
+    checkInteger("For Whisper, the beam", beam, 1, MAX_BEAM);
+    this.maxSeconds = model.config.max_source_positions * FRAME_SECONDS;
     this.translatesTo = translate ? "en" : undefined;
     this.candidates = candidatesOf(model, language ?? (generation.language ? [generation.language] : undefined));
     this.language = this.candidates.length === 1 ? this.candidates[0] : undefined;

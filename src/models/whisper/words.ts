@@ -15,7 +15,7 @@ export interface Piece {
 }
 
 /** A character has at most this many bytes, and so tokens. */
-const MOST_TOKENS_PER_CHARACTER = 4;
+const MAX_TOKENS_PER_CHARACTER = 4;
 
 export function piecesOf(
   { tokens, probabilities }: Pick<DecodeResult, "tokens" | "probabilities">,
@@ -24,7 +24,7 @@ export function piecesOf(
   const pieces: Piece[] = [];
   for (let [first, next] = [0, 1]; next <= tokens.length; next++) {
     const text = tokenizer.decode(tokens.slice(first, next));
-    if (text.endsWith("\ufffd") && next < tokens.length && next - first < 2 * MOST_TOKENS_PER_CHARACTER) continue;
+    if (text.endsWith("\ufffd") && next < tokens.length && next - first < 2 * MAX_TOKENS_PER_CHARACTER) continue;
     pieces.push({
       text,
       tokens: tokens.slice(first, next),

@@ -69,8 +69,10 @@ function backward({ upstream, saved, needed, attrs: { scale }, apply }: Gradient
     scope(() => {
       const rows = [block * blockLength, (block + 1) * blockLength] as const;
       const [q, ofOutput, mean, ...addends] = perQuery.map((x) => x.slice(null, null, rows));
-      const [weights] = apply(matmul, [q, key.transpose(2, 3), ...addends], { finish: toWeight });
-      const [ofScores] = apply(matmul, [ofOutput, value.transpose(2, 3), mean, weights], { finish: TO_SCORE_GRADIENT });
+      const [weights] = apply(matmul, [q, key.transpose(2, 3), ...addends], { epilogue: toWeight });
+      const [ofScores] = apply(matmul, [ofOutput, value.transpose(2, 3), mean, weights], {
+        epilogue: TO_SCORE_GRADIENT,
+      });
       ofValue.add_(weights.transpose(2, 3).matmul(ofOutput));
       ofKey.add_(ofScores.transpose(2, 3).matmul(q));
       return needed[3] ? [ofScores.matmul(key), ofScores] : [ofScores.matmul(key)];

@@ -5,7 +5,7 @@
 import { Formula } from "../../core/formula.js";
 import { narrow } from "../../core/layout.js";
 import { ceilDiv } from "../../core/shape.js";
-import { permuted, relaid, stretched, transposed, type View } from "../../core/view.js";
+import { broadcastTo, permuted, transposed, type View, withLayout } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { along, ROWS, target } from "../../gpu/arrays.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
@@ -45,9 +45,9 @@ export function attendOnGpu([output, normalisers]: readonly View[], inputs: read
 
   for (let first = 0; first < queries; first += blockLength) {
     const count = Math.min(blockLength, queries - first);
-    const part = (view: View): View => relaid(view, narrow(view.layout, 2, first, count));
-    const scores = relaid(room, narrow(room.layout, 2, 0, count));
-    const addends = masks.map((mask) => part(stretched(mask, shape)));
+    const part = (view: View): View => withLayout(view, narrow(view.layout, 2, first, count));
+    const scores = withLayout(room, narrow(room.layout, 2, 0, count));
+    const addends = masks.map((mask) => part(broadcastTo(mask, shape)));
     matmulOnGpu(scores, part(query), transposed(key), addends, toScore);
     weightsKernel(
       { input: target(scores, ROWS), normalisers: target(part(transposed(normalisers)), along(3)) },

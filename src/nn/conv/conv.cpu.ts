@@ -1,32 +1,32 @@
 import { rowMajor } from "../../core/layout.js";
 import { untilOperationEnds } from "../../core/temporaries.js";
-import { permuted, relaid, repeated, splitAxis, transposed, type View } from "../../core/view.js";
+import { permuted, repeated, splitAxis, transposed, type View, withLayout } from "../../core/view.js";
 import { rowMajorView } from "../../ops/map/write.js";
-import { multiply } from "../../ops/matmul/driver.js";
-import { convolveByPacked } from "../../ops/matmul/packed.cpu.js";
+import { gemm } from "../../ops/matmul/cpu/gemm.js";
+import { convolvePrepacked } from "../../ops/matmul/cpu/prepacked.js";
 import { PackedWeights } from "../../ops/matmul/packed-weights.js";
 import { type ConvAttrs, resultsByGroup, windowsByGroup } from "./groups.js";
 
 /** A product of the weights with overlapping windows of the input, which are a view: nothing is copied out first. */
 export function convolveInto(output: View, x: View, weight: View, extras: readonly View[], attrs: ConvAttrs): void {
-  const { dilation, groups, finish } = attrs;
+  const { dilation, groups, epilogue } = attrs;
   const [outputs, channels, taps] = weight.layout.shape;
   const results = resultsByGroup(output, extras, groups);
   const packed = packedFormOf(weight, output, groups, dilation);
   if (packed) {
     const signal = permuted(splitAxis(x, 1, groups), [0, 1, 3, 2]);
-    convolveByPacked(results, signal, packed, { ...attrs, areFrozen: packed === weight.storage });
+    convolvePrepacked(results, signal, packed, { ...attrs, areFrozen: packed === weight.storage });
     return;
   }
 
   const dense = rowMajorView(weight);
-  const filters = relaid(dense, { ...rowMajor([outputs, channels * taps]), offset: dense.layout.offset });
-  multiply({
+  const filters = withLayout(dense, { ...rowMajor([outputs, channels * taps]), offset: dense.layout.offset });
+  gemm({
     rows: repeated(splitAxis(filters, 0, groups), 0, x.layout.shape[0]), // [batch, groups, outputs, channels * taps]
     columns: windowsByGroup(x, taps, attrs),
     output: transposed(results[0]), // [batch, groups, outputs, frames]
     extras: results.slice(1).map(transposed),
-    finish,
+    epilogue,
   });
 }
 

@@ -3,7 +3,7 @@ import type { Shape } from "../../core/shape.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { applyProduct, checkFits, FINAL_STEP_OPTIONS, type FinalStep } from "../final-step.js";
+import { applyProduct, checkFits, EPILOGUE_OPTIONS, type Epilogue } from "../epilogue.js";
 import { convolution } from "./conv.js";
 import { CONV_OPTIONS, type ConvOptions, checkConvolution, placeWindows } from "./geometry.js";
 import type { ConvAttrs } from "./groups.js";
@@ -16,8 +16,8 @@ import { ConvLayer, type ConvLayerOptions } from "./layer.js";
  * @example
  * conv1d(tensor([[[1, 2, 3, 4]]]), ones([1, 1, 2]), { stride: 2 }); // [[[3, 7]]]
  */
-export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & FinalStep = {}): Tensor {
-  checkOptions("conv1d", options, [...CONV_OPTIONS, ...FINAL_STEP_OPTIONS]);
+export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & Epilogue = {}): Tensor {
+  checkOptions("conv1d", options, [...CONV_OPTIONS, ...EPILOGUE_OPTIONS]);
   const { groups = 1, bias, activation, residual } = options;
   checkConvolution("conv1d", x, weight, groups, ["length"]);
   return scope(() => {
@@ -48,7 +48,7 @@ export class Conv1d extends ConvLayer {
   }
 
   /** `[batch, channels, length]` to `[batch, outputs, frames]`. */
-  forward(x: Tensor, finalStep?: Omit<FinalStep, "bias">): Tensor {
-    return conv1d(x, this.weight, { ...this.geometry, ...finalStep, bias: this.bias });
+  forward(x: Tensor, epilogue?: Omit<Epilogue, "bias">): Tensor {
+    return conv1d(x, this.weight, { ...this.geometry, ...epilogue, bias: this.bias });
   }
 }

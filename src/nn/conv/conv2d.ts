@@ -2,7 +2,7 @@ import { checkOptions } from "../../core/checks.js";
 import { windowsOf } from "../../ops/unfold.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { applyProduct, type FinalStep } from "../final-step.js";
+import { applyProduct, type Epilogue } from "../epilogue.js";
 import { convolution } from "./conv.js";
 import { CONV_OPTIONS, type ConvOptions, checkConvolution, type PerAxis, perAxis, placeWindows } from "./geometry.js";
 import type { ConvAttrs } from "./groups.js";
@@ -15,7 +15,7 @@ import { ConvLayer, type ConvLayerOptions } from "./layer.js";
  * @example
  * conv2d(ones([1, 1, 3, 3]), ones([1, 1, 2, 2])); // [[[[4, 4], [4, 4]]]]
  */
-export function conv2d(x: Tensor, weight: Tensor, options: ConvOptions & Omit<FinalStep, "residual"> = {}): Tensor {
+export function conv2d(x: Tensor, weight: Tensor, options: ConvOptions & Omit<Epilogue, "residual"> = {}): Tensor {
   checkOptions("conv2d", options, [...CONV_OPTIONS, "bias", "activation"]);
   const { groups = 1, bias, activation } = options;
   checkConvolution("conv2d", x, weight, groups, ["height", "width"]);
@@ -46,7 +46,7 @@ export class Conv2d extends ConvLayer {
   }
 
   /** `[batch, channels, height, width]` to `[batch, outputs, rows, columns]`. */
-  forward(x: Tensor, finalStep?: Pick<FinalStep, "activation">): Tensor {
-    return conv2d(x, this.weight, { ...this.geometry, ...finalStep, bias: this.bias });
+  forward(x: Tensor, epilogue?: Pick<Epilogue, "activation">): Tensor {
+    return conv2d(x, this.weight, { ...this.geometry, ...epilogue, bias: this.bias });
   }
 }

@@ -30,10 +30,10 @@ export interface ConvOptions extends WindowOptions {
 export const WINDOW_OPTIONS = ["stride", "padding", "dilation"];
 export const CONV_OPTIONS = [...WINDOW_OPTIONS, "groups"];
 
-export function perAxis(subject: string, value: PerAxis, axes: number, least: number): number[] {
+export function perAxis(subject: string, value: PerAxis, axes: number, min: number): number[] {
   const values = Array.isArray(value) ? [...value] : new Array(axes).fill(value);
   if (values.length !== axes) throw invalidArgument(subject, `one number or a list of ${axes}`, value);
-  for (const each of values) checkInteger(subject, each, least);
+  for (const each of values) checkInteger(subject, each, min);
   return values;
 }
 

@@ -20,39 +20,40 @@ import {
 export const ROWS_PER_PARTIAL = 32;
 
 interface Norm {
-  arrays: Grid[];
+  output: Grid;
+  input: Grid;
   weight: Grid;
   rows: Int[];
   width: Int;
   eps: Vector;
 }
 
-const layerNormKernel = kernel<Norm & { bias: Grid }>(({ arrays, weight, bias, rows, width, eps }, task) => {
+const layerNormKernel = kernel<Norm & { bias: Grid }>(({ output, input, weight, bias, rows, width, eps }, task) => {
   const position = unravel(task, rows);
-  const [target, source] = arrays.map((array) => array.row(...position));
+  const [target, source] = [output, input].map((array) => array.row(...position));
   const { normal } = standardise(source, width, eps);
   mapRow(eps.type, width, target, (lanes) => normal(lanes).mul(lanes.load(weight.row())).add(lanes.load(bias.row())));
 });
 
-const gradientKernel = kernel<Norm & { partials: Grid[]; rowCount: Int }>(
-  ({ arrays, weight, partials, rows, rowCount, width, eps }, task) => {
+const gradientKernel = kernel<Norm & { upstream: Grid; weightPartials: Grid; biasPartials: Grid; rowCount: Int }>(
+  ({ output, upstream, input, weight, weightPartials, biasPartials, rows, rowCount, width, eps }, task) => {
     const { type } = eps;
-    const [ofWeight, ofBias] = partials.map((partial) => partial.at(task));
+    const [ofWeight, ofBias] = [weightPartials.at(task), biasPartials.at(task)];
     for (const sums of [ofWeight, ofBias]) eachVector(type, width, (lanes) => lanes.store(sums, eps.like(0)));
 
     const first = task.mul(ROWS_PER_PARTIAL);
     range(first, rowCount.min(first.add(ROWS_PER_PARTIAL)), 1, (row) => {
       const position = unravel(row, rows);
-      const [target, g, source] = arrays.map((array) => array.row(...position));
+      const [target, g, source] = [output, upstream, input].map((array) => array.row(...position));
       const { normal, scale } = standardise(source, width, eps);
       const ofNormal = (lanes: Lanes): Vector => lanes.load(g).mul(lanes.load(weight.row()));
       const mean = meanOf(eps, width, ofNormal);
       const meanAlongNormal = meanOf(eps, width, (lanes) => ofNormal(lanes).mul(normal(lanes)));
       eachVector(type, width, (lanes) => {
-        const [upstream, value] = [lanes.load(g), normal(lanes)];
+        const [ofOutput, value] = [lanes.load(g), normal(lanes)];
         lanes.store(target, ofNormal(lanes).sub(mean).sub(value.mul(meanAlongNormal)).mul(scale));
-        lanes.store(ofWeight, lanes.load(ofWeight).add(upstream.mul(value)));
-        lanes.store(ofBias, lanes.load(ofBias).add(upstream));
+        lanes.store(ofWeight, lanes.load(ofWeight).add(ofOutput.mul(value)));
+        lanes.store(ofBias, lanes.load(ofBias).add(ofOutput));
       });
     });
   },
@@ -72,27 +73,28 @@ function meanOf({ type }: Vector, width: Int, term: (lanes: Lanes) => Vector): V
 }
 
 export function layerNormInto(output: View, x: View, weight: View, bias: View, eps: number): void {
-  const { arrays, rows, width } = alongRows([output, x], x.layout.shape.length - 1);
+  const byRow = alongRows({ output, input: x }, x.layout.shape.length - 1);
+  const count = product(byRow.rows);
   layerNormKernel(
-    { arrays, weight: grid(weight), bias: grid(bias), rows, width, eps: scalar(DTYPES[x.dtype].computesIn, eps) },
-    { tasks: product(rows), work: 4 * product(rows) * width },
+    { ...byRow, weight: grid(weight), bias: grid(bias), eps: scalar(DTYPES[x.dtype].computesIn, eps) },
+    { tasks: count, work: 4 * count * byRow.width },
   );
 }
 
 /** `outputs` are the input's gradient, and partial sums `[parts, width]` of the weight's and of the bias's. */
 export function layerNormGradientInto(outputs: readonly View[], g: View, x: View, weight: View, eps: number): void {
-  const [ofInput, ...partials] = outputs;
-  const { arrays, rows, width } = alongRows([ofInput, g, x], x.layout.shape.length - 1);
+  const [ofInput, ofWeight, ofBias] = outputs;
+  const byRow = alongRows({ output: ofInput, upstream: g, input: x }, x.layout.shape.length - 1);
+  const rowCount = product(byRow.rows);
   gradientKernel(
     {
-      arrays,
+      ...byRow,
       weight: grid(weight),
-      partials: partials.map((partial) => grid(partial)),
-      rows,
-      rowCount: product(rows),
-      width,
+      weightPartials: grid(ofWeight),
+      biasPartials: grid(ofBias),
+      rowCount,
       eps: scalar(DTYPES[x.dtype].computesIn, eps),
     },
-    { tasks: partials[0].layout.shape[0], work: 8 * product(rows) * width },
+    { tasks: ofWeight.layout.shape[0], work: 8 * rowCount * byRow.width },
   );
 }

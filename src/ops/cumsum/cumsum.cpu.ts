@@ -18,10 +18,10 @@ import {
 const COLUMNS_PER_TASK = 512;
 
 /** With vectors along the summed axis. */
-const sumRows = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; width: Int }>(
-  ({ type, arrays, rows, width }, task) => {
+const sumRows = kernel<{ type: ComputeType; output: Grid; input: Grid; rows: Int[]; width: Int }>(
+  ({ type, output, input, rows, width }, task) => {
     const position = unravel(task, rows);
-    const [target, source] = arrays.map((array) => array.row(...position));
+    const [target, source] = [output, input].map((array) => array.row(...position));
     const zero = Vector.splat(type, 0);
     const before = variable(zero);
     eachVector(type, width, (lanes) => {
@@ -63,8 +63,8 @@ export function cumsumInto(output: View, input: View, axis: number): void {
   const { shape } = output.layout;
   const [length, work] = [shape[axis], 2 * product(shape)];
   if (product(shape.slice(axis + 1)) < 4) {
-    const { arrays, rows, width } = alongRows([output, input], axis);
-    sumRows({ type, arrays, rows, width }, { tasks: product(rows), work });
+    const byRow = alongRows({ output, input }, axis);
+    sumRows({ ...byRow, type }, { tasks: product(byRow.rows), work });
     return;
   }
   const [target, source] = acrossAxis([output, input], axis);

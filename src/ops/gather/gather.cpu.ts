@@ -2,7 +2,7 @@ import { DTYPES } from "../../core/dtype.js";
 import { indexOutside } from "../../core/errors.js";
 import { rowMajor } from "../../core/layout.js";
 import { ceilDiv, product, type Shape } from "../../core/shape.js";
-import { acrossAxis, merged, relaid, type View } from "../../core/view.js";
+import { acrossAxis, merged, type View, withLayout } from "../../core/view.js";
 import { Grid, grid } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
@@ -45,7 +45,7 @@ export function gatherInto(output: View, source: View, indices: View, axis: numb
   if (weights && axis === 0 && indices.layout.strides[1] === 0) {
     const rows = elementsOf(rowMajorView(cornerOf(indices, [shape[0], 1])));
     for (const [place, row] of rows.entries())
-      weights.readRow(row, relaid(output, { ...rowMajor([shape[1]]), offset: place * shape[1] }));
+      weights.readRow(row, withLayout(output, { ...rowMajor([shape[1]]), offset: place * shape[1] }));
     return;
   }
   const { views, tasks, plane, block } = inBlocks(merged([output, atIndexZero(source, shape, axis), indices], 2));
@@ -124,5 +124,5 @@ export function checkIndices(operation: string, indices: View, length: number): 
 
 /** For each position of `shape`, the element of `view` that is there but for `axis`, where it stays at 0. */
 function atIndexZero(view: View, shape: Shape, axis: number): View {
-  return relaid(view, { shape, strides: view.layout.strides.with(axis, 0), offset: view.layout.offset });
+  return withLayout(view, { shape, strides: view.layout.strides.with(axis, 0), offset: view.layout.offset });
 }

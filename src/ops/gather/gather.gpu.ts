@@ -1,5 +1,5 @@
 import { product } from "../../core/shape.js";
-import { stretched, type View } from "../../core/view.js";
+import { broadcastTo, type View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { along, ROW_AND_PLACE, source, target } from "../../gpu/arrays.js";
 import { gpu } from "../../gpu/device.js";
@@ -70,7 +70,7 @@ export function scatterAddOnGpu(
       ...indexed(operation, indices, reached, axis),
       output: target(reached, along(axis)),
       values: source(cornerOf(values, shape), along(axis)),
-      order: source(stretched(order, shape), along(axis)),
+      order: source(broadcastTo(order, shape), along(axis)),
     },
     product(shape),
   );

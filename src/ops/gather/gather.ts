@@ -5,9 +5,9 @@ import { Formula } from "../../core/formula.js";
 import { formatShape, type Shape, shapeError } from "../../core/shape.js";
 import type { Spec } from "../../core/storage.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { embed } from "../embed.js";
 import { map } from "../map/map.js";
 import type { Apply, Op } from "../op.js";
+import { padOp } from "../pad.js";
 import { checkIndices, gatherInto, scatterAddInto } from "./gather.cpu.js";
 import { gatherOnGpu, scatterAddOnGpu } from "./gather.gpu.js";
 
@@ -71,7 +71,7 @@ export const scatterAdd: Op<IndexAttrs> = {
     backward({ upstream: [g], saved: [, indices], inputs: [, , { shape }], needed, attrs, apply }) {
       if (!needed[2]) return [g];
       const region = indices.shape.map((size) => [0, size] as const);
-      return [g, undefined, ...apply(embed, [g.gather(attrs.axis, indices)], { shape, region, background: 0 })];
+      return [g, undefined, ...apply(padOp, [g.gather(attrs.axis, indices)], { shape, region, background: 0 })];
     },
   },
 };

@@ -1,8 +1,8 @@
 import type { Shape } from "../../core/shape.js";
-import { relaid, type View } from "../../core/view.js";
+import { type View, withLayout } from "../../core/view.js";
 
 /** The part of a view that starts at its first element and has `shape`. */
-export const cornerOf = (view: View, shape: Shape): View => relaid(view, { ...view.layout, shape });
+export const cornerOf = (view: View, shape: Shape): View => withLayout(view, { ...view.layout, shape });
 
 /** Without the repeats that `expand` made. */
 export function distinct(view: View): View {

@@ -64,9 +64,9 @@ export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[]
   }
 }
 
-/** Covers `total`, a multiple of `least`, with groups of `most` and then of `least`. */
-function inGroups(total: Int, most: number, least: number, body: (first: Int, count: number) => void): void {
-  const inFullGroups = total.roundDown(most);
-  range(0, inFullGroups, most, (first) => body(first, most));
-  if (least < most) range(inFullGroups, total, least, (first) => body(first, least));
+/** Covers `total`, a multiple of `min`, with groups of `max` and then of `min`. */
+function inGroups(total: Int, max: number, min: number, body: (first: Int, count: number) => void): void {
+  const inFullGroups = total.roundDown(max);
+  range(0, inFullGroups, max, (first) => body(first, max));
+  if (min < max) range(inFullGroups, total, min, (first) => body(first, min));
 }

@@ -2,7 +2,7 @@ import type { ComputeType } from "../../core/dtype.js";
 import type { Formula } from "../../core/formula.js";
 import { isRowMajor } from "../../core/layout.js";
 import { ceilDiv, product, sameShape } from "../../core/shape.js";
-import { stretched, type View } from "../../core/view.js";
+import { broadcastTo, type View } from "../../core/view.js";
 import { Grid, grid, pointer, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
@@ -79,7 +79,7 @@ export function mapOnCpu(output: View, inputs: readonly View[], formula: Formula
     flatKernel(parameters, { tasks: ceilDiv(count, FLAT_BLOCK), work });
     return;
   }
-  const { views, tasks, plane, block } = tile([output, ...inputs.map((input) => stretched(input, shape))]);
+  const { views, tasks, plane, block } = tile([output, ...inputs.map((input) => broadcastTo(input, shape))]);
   const [target, ...sources] = views;
   const turned = sources.map(({ layout }) => isTurned(layout.strides.slice(-2)));
   tiledKernel(

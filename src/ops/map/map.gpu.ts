@@ -2,7 +2,7 @@ import type { ComputeType } from "../../core/dtype.js";
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { rowMajor } from "../../core/layout.js";
 import { allAxes, ceilDiv, product } from "../../core/shape.js";
-import { merged, relaid, stretched, type View } from "../../core/view.js";
+import { broadcastTo, merged, type View, withLayout } from "../../core/view.js";
 import { type Argument, alias, wgslType } from "../../gpu/argument.js";
 import { FLAT, type Indexing, source, targetInRuns } from "../../gpu/arrays.js";
 import { LIMITS, WORD_BYTES } from "../../gpu/constants.js";
@@ -13,7 +13,7 @@ import { densestAxis, inOrderOfStrides } from "./tiling.js";
 
 const TILE = 32;
 /** How many fit in a workgroup. A tile's rows are one longer, so that a column's elements lie in different banks. */
-const MOST_TILES = Math.floor(LIMITS.workgroupBytes / (TILE * (TILE + 1) * WORD_BYTES));
+const MAX_TILES = Math.floor(LIMITS.workgroupBytes / (TILE * (TILE + 1) * WORD_BYTES));
 /** Narrower planes would leave most of a tile empty, and their lines are close enough together for the cache. */
 const NARROWEST_PLANE = 8;
 
@@ -78,7 +78,7 @@ export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula
     formula.inputs.map((index) => inputs[index]),
     computeType,
   );
-  const all = [output, ...used.map((input) => stretched(input, output.layout.shape))];
+  const all = [output, ...used.map((input) => broadcastTo(input, output.layout.shape))];
   const [result, ...operands] = merged(inOrderOfStrides(all), 2);
   const { shape } = result.layout;
   const [type, last] = [wgslType(computeType), shape.length - 1];
@@ -99,7 +99,7 @@ export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula
     return;
   }
   const planes: Indexing = () => [allAxes(last).toSpliced(across, 1), [across], [last]];
-  const turned = slots.filter((slot) => densestAxis(operands[slot]) === across).slice(0, MOST_TILES);
+  const turned = slots.filter((slot) => densestAxis(operands[slot]) === across).slice(0, MAX_TILES);
   const others = slots.filter((slot) => !turned.includes(slot));
   const [[common], height, width] = [mapping(planes, [...turned, ...others]), shape[across], shape[last]];
   tiledKernel(
@@ -116,7 +116,7 @@ function withinBindings(inputs: readonly View[], type: ComputeType): readonly Vi
   const pooled = temporaryOnGpu(type, [sizes.reduce((a, b) => a + b)]);
   let offset = 0;
   const copies = surplus.map((input, index) => {
-    const copy = relaid(pooled, { ...rowMajor(input.layout.shape), offset });
+    const copy = withLayout(pooled, { ...rowMajor(input.layout.shape), offset });
     mapOnGpu(copy, [input], IDENTITY, type);
     offset += sizes[index];
     return copy;

@@ -14,7 +14,7 @@ export interface Tiling {
 
 const BLOCK_ELEMENTS = 8192;
 /** Rows shorter than this would spend more on starting than on their elements. */
-const SHORTEST_ROW = 4;
+const MIN_ROW = 4;
 // A block that is turned on its way fits the second-level cache, and is read in long runs.
 const STRIDED_BLOCK_HEIGHT = 512;
 const STRIDED_BLOCK_WIDTH_BYTES = 256;
@@ -28,7 +28,7 @@ export function tile(arrays: readonly View[]): Tiling {
     views = views.map((view) => permuted(view, [...allAxes(last).toSpliced(crosswise, 1), crosswise, last]));
   }
   const [height, width] = views[0].layout.shape.slice(-2);
-  const isNarrow = width < SHORTEST_ROW && height > width;
+  const isNarrow = width < MIN_ROW && height > width;
   if (isNarrow) views = views.map(transposed);
 
   const bytes = Math.min(...views.map(({ dtype }) => DTYPES[dtype].bytes));

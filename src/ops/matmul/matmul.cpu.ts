@@ -1,29 +1,29 @@
-import { mergedLeading, permuted, stretched, transposed, type View } from "../../core/view.js";
-import { multiply } from "./driver.js";
-import { multiplyByPacked } from "./packed.cpu.js";
+import { broadcastTo, mergedLeading, permuted, transposed, type View } from "../../core/view.js";
+import { gemm } from "./cpu/gemm.js";
+import { multiplyPrepacked } from "./cpu/prepacked.js";
 import { PackedWeights } from "./packed-weights.js";
 import type { ProductAttrs } from "./product.js";
 
 export function matmulInto(output: View, a: View, b: View, extras: readonly View[], attrs: ProductAttrs): void {
-  const packed = PackedWeights.behind(b);
+  const packed = PackedWeights.behind(transposed(b), { byGroup: true });
   if (packed) {
-    multiplyByPacked(output, a, packed, extras, attrs);
+    multiplyPrepacked(output, a, packed, extras, attrs);
     return;
   }
-  const { finish } = attrs;
+  const { epilogue } = attrs;
   const { shape } = output.layout;
   const batch = shape.slice(0, -2);
-  const [left, right] = [a, transposed(b)].map((view) => stretched(view, [...batch, ...view.layout.shape.slice(-2)]));
-  const results = [output, ...extras.map((extra) => stretched(extra, shape))];
+  const [left, right] = [a, transposed(b)].map((view) => broadcastTo(view, [...batch, ...view.layout.shape.slice(-2)]));
+  const results = [output, ...extras.map((extra) => broadcastTo(extra, shape))];
   const [x, y, target, ...operands] = foldBatchIntoRows(left, right, results);
 
   // The operand that is read in place must be dense in depth. If neither is, the driver copies it, so take the smaller.
   const isDense = (view: View): boolean => view.layout.strides.at(-1) === 1;
   const [m, n] = target.layout.shape.slice(-2);
   if (isDense(y) || (!isDense(x) && n < m)) {
-    multiply({ rows: y, columns: x, output: transposed(target), extras: operands.map(transposed), finish });
+    gemm({ rows: y, columns: x, output: transposed(target), extras: operands.map(transposed), epilogue });
   } else {
-    multiply({ rows: x, columns: y, output: target, extras: operands, finish });
+    gemm({ rows: x, columns: y, output: target, extras: operands, epilogue });
   }
 }
 

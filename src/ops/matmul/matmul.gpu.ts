@@ -1,6 +1,6 @@
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { allAxes, ceilDiv, product } from "../../core/shape.js";
-import { stretched, transposed, type View } from "../../core/view.js";
+import { broadcastTo, transposed, type View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { type Indexing, source, target } from "../../gpu/arrays.js";
 import { workgroupKernel } from "../../gpu/kernel.js";
@@ -16,7 +16,7 @@ export interface GpuProduct {
   /** `[...batch, rows, columns]`, as are the extras. */
   readonly output: View;
   readonly extras: readonly View[];
-  readonly finish?: Formula;
+  readonly epilogue?: Formula;
 }
 
 /** A workgroup makes this many rows and columns, and a lane holds 8 by 4 of them in registers. */
@@ -31,7 +31,7 @@ type Factors = {
   right: Argument;
   output: Argument;
   extras: Argument[];
-  finish: Argument;
+  epilogue: Argument;
   height: number;
   breadth: number;
 };
@@ -110,7 +110,7 @@ const tiledKernel = workgroupKernel<
 );
 
 /** A team for each result. */
-const dotKernel = teamKernel<Factors>(
+const gemvKernel = teamKernel<Factors>(
   (factors) => /* wgsl */ `
     ${finishing(factors)}
 
@@ -127,7 +127,7 @@ const dotKernel = teamKernel<Factors>(
     }`,
 );
 
-export function multiplyOnGpu({ left, right, output, extras, finish = IDENTITY }: GpuProduct): void {
+export function multiplyOnGpu({ left, right, output, extras, epilogue = IDENTITY }: GpuProduct): void {
   const { shape } = output.layout;
   const line = shape.length - 2;
   const depthAxes = allAxes(left.layout.shape.length).slice(line + 1);
@@ -141,7 +141,7 @@ export function multiplyOnGpu({ left, right, output, extras, finish = IDENTITY }
     right: source(right, () => [batchAxes, [line], depthAxes]),
     output: target(output, results),
     extras: extras.map((extra) => source(extra, results, "f32")),
-    finish: printed(finish, "f32", 1 + extras.length),
+    epilogue: printed(epilogue, "f32", 1 + extras.length),
     height,
     breadth,
   };
@@ -149,7 +149,7 @@ export function multiplyOnGpu({ left, right, output, extras, finish = IDENTITY }
   const [ofLeft, ofRight] = [left, right].map((factor) => rowsOf(factor, depthAxes));
   const [depth, count] = [ofLeft.width, product(shape)];
   if (Math.min(height, breadth) < THINNEST_TILED) {
-    dotKernel(factors, { count, width: depth, areColumns: (height > breadth ? ofLeft : ofRight).areColumns });
+    gemvKernel(factors, { count, width: depth, areColumns: (height > breadth ? ofLeft : ofRight).areColumns });
     return;
   }
   tiledKernel(
@@ -158,10 +158,10 @@ export function multiplyOnGpu({ left, right, output, extras, finish = IDENTITY }
   );
 }
 
-export function matmulOnGpu(output: View, a: View, b: View, extras: readonly View[], finish?: Formula): void {
+export function matmulOnGpu(output: View, a: View, b: View, extras: readonly View[], epilogue?: Formula): void {
   const { shape } = output.layout;
   const [left, right] = [a, transposed(b)].map((view) =>
-    stretched(view, [...shape.slice(0, -2), ...view.layout.shape.slice(-2)]),
+    broadcastTo(view, [...shape.slice(0, -2), ...view.layout.shape.slice(-2)]),
   );
-  multiplyOnGpu({ left, right, output, extras: extras.map((extra) => stretched(extra, shape)), finish });
+  multiplyOnGpu({ left, right, output, extras: extras.map((extra) => broadcastTo(extra, shape)), epilogue });
 }

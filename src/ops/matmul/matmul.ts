@@ -22,7 +22,7 @@ export const matmul: Op<ProductAttrs> = {
   },
 
   cpu: ([a, b, ...extras], [output], attrs) => matmulInto(output, a, b, extras, attrs),
-  gpu: ([a, b, ...extras], [output], { finish }) => matmulOnGpu(output, a, b, extras, finish),
+  gpu: ([a, b, ...extras], [output], { epilogue }) => matmulOnGpu(output, a, b, extras, epilogue),
 
   arithmetic: ([, { shape }], [output]) => ({
     detail: shape.length === 2 ? shape.join(" x ") : "in batches",

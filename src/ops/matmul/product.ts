@@ -6,12 +6,12 @@ export interface ProductAttrs {
    * Applied to each result while it is still in the cache. It takes the result, then the op's further inputs, which
    * broadcast to the output. The op's own gradient does not cover it.
    */
-  readonly finish?: Formula;
-  /** What `finish` consists of, if it is `activation(product + bias) + residual`. */
+  readonly epilogue?: Formula;
+  /** What `epilogue` consists of, if it is `activation(product + bias) + residual`. */
   readonly parts?: { readonly hasBias: boolean; readonly activation: string | undefined };
 }
 
-/** `output[row][column] = finish(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */
+/** `output[row][column] = epilogue(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */
 export interface Product {
   /** `[...batch, rows, depth]`. Read in place if its depth is dense, so this is where weights go. */
   readonly rows: View;
@@ -19,7 +19,7 @@ export interface Product {
   readonly columns: View;
   /** `[...batch, rows, columns]`. */
   readonly output: View;
-  readonly finish?: Formula;
+  readonly epilogue?: Formula;
   /** Each of the output's shape. */
   readonly extras: readonly View[];
 }

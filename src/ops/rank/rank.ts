@@ -1,6 +1,6 @@
 import { isRowMajor, rowMajor } from "../../core/layout.js";
 import { product } from "../../core/shape.js";
-import { axisLast, relaid, type View } from "../../core/view.js";
+import { axisLast, type View, withLayout } from "../../core/view.js";
 import { temporary } from "../../cpu/storage.js";
 import { copyInto, rowMajorView } from "../map/write.js";
 import type { Op } from "../op.js";
@@ -31,5 +31,5 @@ export const rank: Op<{ axis: number; k: number; largest: boolean }> = {
 /** A row-major view as `[rows, length]`. */
 function asRows(view: View): View {
   const { shape, offset } = view.layout;
-  return relaid(view, { ...rowMajor([product(shape.slice(0, -1)), ...shape.slice(-1)]), offset });
+  return withLayout(view, { ...rowMajor([product(shape.slice(0, -1)), ...shape.slice(-1)]), offset });
 }

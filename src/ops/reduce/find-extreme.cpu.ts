@@ -44,16 +44,15 @@ const findExtremeKernel = kernel<{
 });
 
 export function findExtremeInto(output: View, input: View, axis: number, kind: "max" | "min", identity: number): void {
-  const { arrays, rows, width } = alongRows([input], axis);
+  const byRow = alongRows({ input }, axis);
+  const tasks = product(byRow.rows);
   findExtremeKernel(
     {
-      input: arrays[0],
+      ...byRow,
       output: grid(output),
-      rows,
-      width,
       kind,
       identity: scalar(DTYPES[input.dtype].computesIn, identity),
     },
-    { tasks: product(rows), work: 2 * product(rows) * width },
+    { tasks, work: 2 * tasks * byRow.width },
   );
 }

@@ -7,7 +7,7 @@ import { type ComputeType, DTYPES } from "../../core/dtype.js";
 import { type Formula, IDENTITY } from "../../core/formula.js";
 import { mergeAxes, pickAxes, rowMajor } from "../../core/layout.js";
 import { allAxes, ceilDiv, product } from "../../core/shape.js";
-import { axisLast, mergedLeading, relaid, transposed, type View } from "../../core/view.js";
+import { axisLast, mergedLeading, transposed, type View, withLayout } from "../../core/view.js";
 import { type Grid, grid, scalar, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
@@ -102,7 +102,7 @@ export function reduceOnCpu(output: View, input: View, axes: readonly number[], 
     allAxes(shape.length).filter((axis) => !axes.includes(axis)),
   );
   const [reduced] = mergeAxes([pickAxes(input.layout, readingOrder(input, axes, rule))], 1);
-  let source = relaid(input, {
+  let source = withLayout(input, {
     shape: [...kept.shape, ...reduced.shape],
     strides: [...kept.strides, ...reduced.strides],
     offset: kept.offset,
@@ -113,10 +113,10 @@ export function reduceOnCpu(output: View, input: View, axes: readonly number[], 
     const byColumns = suitsColumns(source);
     const blocks = ceilDiv(source.layout.shape[outer.length], byColumns ? COLUMN_BLOCK : ROW_BLOCK);
     const isLast = blocks === 1 && outer.length === kept.shape.length;
-    const results = isLast ? relaid(output, rowMajor([1, ...outer])) : temporary(type, [blocks, ...outer]);
+    const results = isLast ? withLayout(output, rowMajor([1, ...outer])) : temporary(type, [blocks, ...outer]);
     reduceLastAxis(axisLast(results, 0), source, byColumns, { combine, identity, term, type });
     term = IDENTITY;
-    source = blocks === 1 ? relaid(results, rowMajor(outer)) : axisLast(results, 0);
+    source = blocks === 1 ? withLayout(results, rowMajor(outer)) : axisLast(results, 0);
   }
 }
 

@@ -11,7 +11,7 @@ import { printed } from "../../gpu/wgsl/formula.js";
 import { fill } from "../map/write.js";
 import { type Rule, readingOrder } from "./rule.js";
 
-const MOST_PLACES_PER_MEMBER = 64;
+const MAX_PLACES_PER_MEMBER = 64;
 
 const reduceKernel = teamKernel<{
   Value: Argument;
@@ -57,7 +57,7 @@ export function reduceOnGpu(output: View, input: View, axes: readonly number[], 
     fill(output, identity as number);
     return;
   }
-  const width = Math.min(rows.width, teamFor(rows).team * MOST_PLACES_PER_MEMBER);
+  const width = Math.min(rows.width, teamFor(rows).team * MAX_PLACES_PER_MEMBER);
   const [blocks, type] = [ceilDiv(rows.width, width), typeOf(output)];
   const results =
     blocks > 1

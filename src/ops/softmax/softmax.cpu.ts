@@ -43,51 +43,60 @@ export function oddsOfRow(
 
 const softmaxKernel = kernel<{
   type: ComputeType;
-  arrays: Grid[];
+  output: Grid;
+  input: Grid;
   rows: Int[];
   width: Int;
   inLogs: boolean;
-  /** Room for one row's odds, where the result's own is narrower or strided. */
-  room: Pointer | undefined;
-}>(({ type, arrays, rows, width, inLogs, room }, task) => {
+  /** Scratch for one row's exponentials, where the result's own is narrower or strided. */
+  buffer: Pointer | undefined;
+}>(({ type, output, input, rows, width, inLogs, buffer }, task) => {
   const position = unravel(task, rows);
-  const [target, source] = arrays.map((array) => array.row(...position));
+  const [target, source] = [output, input].map((array) => array.row(...position));
   if (inLogs) {
     const { peak, total } = oddsOfRow(type, source, width);
     const logTotal = log(total);
     mapRow(type, width, target, (lanes) => lanes.load(source).sub(peak).sub(logTotal));
   } else {
-    const { total } = oddsOfRow(type, source, width, room ?? target);
+    const { total } = oddsOfRow(type, source, width, buffer ?? target);
     const share = total.like(1).div(total);
-    mapRow(type, width, target, (lanes) => lanes.load(room ?? target).mul(share));
+    mapRow(type, width, target, (lanes) => lanes.load(buffer ?? target).mul(share));
   }
 });
 
 /** From the upstream gradient `g` and the result `y`. */
-const gradientKernel = kernel<{ type: ComputeType; arrays: Grid[]; rows: Int[]; width: Int; inLogs: boolean }>(
-  ({ type, arrays, rows, width, inLogs }, task) => {
-    const position = unravel(task, rows);
-    const [target, g, y] = arrays.map((array) => array.row(...position));
-    if (inLogs) {
-      const total = sumOf(type, width, (lanes) => lanes.load(g));
-      mapRow(type, width, target, (lanes) => lanes.load(g).sub(expOfNegative(lanes.load(y)).mul(total)));
-    } else {
-      const mean = sumOf(type, width, (lanes) => lanes.load(g).mul(lanes.load(y)));
-      mapRow(type, width, target, (lanes) => lanes.load(g).sub(mean).mul(lanes.load(y)));
-    }
-  },
-);
+const gradientKernel = kernel<{
+  type: ComputeType;
+  output: Grid;
+  upstream: Grid;
+  result: Grid;
+  rows: Int[];
+  width: Int;
+  inLogs: boolean;
+}>(({ type, output, upstream, result, rows, width, inLogs }, task) => {
+  const position = unravel(task, rows);
+  const [target, g, y] = [output, upstream, result].map((array) => array.row(...position));
+  if (inLogs) {
+    const total = sumOf(type, width, (lanes) => lanes.load(g));
+    mapRow(type, width, target, (lanes) => lanes.load(g).sub(expOfNegative(lanes.load(y)).mul(total)));
+  } else {
+    const mean = sumOf(type, width, (lanes) => lanes.load(g).mul(lanes.load(y)));
+    mapRow(type, width, target, (lanes) => lanes.load(g).sub(mean).mul(lanes.load(y)));
+  }
+});
 
 export function softmaxInto(output: View, input: View, axis: number, inLogs: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
-  const { arrays, rows, width } = alongRows([output, input], axis);
-  const isRoomy = output.dtype === type && output.layout.strides[axis] === 1;
-  const room = inLogs || isRoomy ? undefined : scratch(type, width);
-  softmaxKernel({ type, arrays, rows, width, inLogs, room }, { tasks: product(rows), work: 8 * product(rows) * width });
+  const byRow = alongRows({ output, input }, axis);
+  const isWorkable = output.dtype === type && output.layout.strides[axis] === 1;
+  const buffer = inLogs || isWorkable ? undefined : scratch(type, byRow.width);
+  const tasks = product(byRow.rows);
+  softmaxKernel({ ...byRow, type, inLogs, buffer }, { tasks, work: 8 * tasks * byRow.width });
 }
 
 export function softmaxGradientInto(output: View, g: View, y: View, axis: number, inLogs: boolean): void {
   const type = DTYPES[output.dtype].computesIn;
-  const { arrays, rows, width } = alongRows([output, g, y], axis);
-  gradientKernel({ type, arrays, rows, width, inLogs }, { tasks: product(rows), work: 6 * product(rows) * width });
+  const byRow = alongRows({ output, upstream: g, result: y }, axis);
+  const tasks = product(byRow.rows);
+  gradientKernel({ ...byRow, type, inLogs }, { tasks, work: 6 * tasks * byRow.width });
 }

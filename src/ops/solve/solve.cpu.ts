@@ -2,7 +2,7 @@
 import { OssicleError } from "../../core/errors.js";
 import { narrow, rowMajor } from "../../core/layout.js";
 import { product } from "../../core/shape.js";
-import { diagonal, relaid, type View } from "../../core/view.js";
+import { diagonal, type View, withLayout } from "../../core/view.js";
 import { type Grid, grid } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { elementsOf, temporary } from "../../cpu/storage.js";
@@ -87,7 +87,7 @@ export function solveInto(operation: string, output: View, a: View, b: View | un
   const [left, right] = [
     narrow(systems.layout, shape.length - 1, 0, size),
     narrow(systems.layout, shape.length - 1, size, sides),
-  ].map((layout) => relaid(systems, layout));
+  ].map((layout) => withLayout(systems, layout));
   copyInto(left, a);
   if (b) {
     copyInto(right, b);
@@ -98,7 +98,7 @@ export function solveInto(operation: string, output: View, a: View, b: View | un
 
   const singular = temporary("int32", [count]);
   solveKernel(
-    { systems: grid(relaid(systems, rowMajor([count, size, width]))), singular: grid(singular), size, width },
+    { systems: grid(withLayout(systems, rowMajor([count, size, width]))), singular: grid(singular), size, width },
     { tasks: count, work: count * size * size * width },
   );
   const item = elementsOf(singular).indexOf(1);

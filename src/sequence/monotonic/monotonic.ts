@@ -1,6 +1,5 @@
 import { checkOptions } from "../../core/checks.js";
-import { counted } from "../../core/counted.js";
-import { OssicleError } from "../../core/errors.js";
+import { counted, OssicleError } from "../../core/errors.js";
 import { checkLengths } from "../../core/shape.js";
 import { type Op, sharedFloatType } from "../../ops/op.js";
 import { fuse, stack } from "../../tensor/combine.js";

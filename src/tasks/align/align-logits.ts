@@ -1,17 +1,15 @@
-import { checkLanguage } from "../../core/language-tag.js";
+import { type OptionsOf, parseOptions } from "../../core/options.js";
 import { runToEnd } from "../../engine/scheduler.js";
 import { scope } from "../../tensor/scope.js";
 import { parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
-import { checkLogitsOptions, type Logits, type LogitsOptions, rowsOf } from "../logits.js";
+import { checkLogitsOptions, type Logits, type LogitsOptions, rowsOf } from "../logits/input.js";
 import { alignScript } from "./aligner.js";
-import { Evidence } from "./evidence.js";
+import { Emissions } from "./emissions.js";
+import { TEXT_OPTIONS } from "./options.js";
 
 /** The options of `alignLogits`. */
-export interface AlignLogitsOptions extends LogitsOptions {
-  /** The text's language, as a tag such as "de", for its numbers and its rules of case. The default is English. */
-  language?: string;
-}
+export interface AlignLogitsOptions extends LogitsOptions, OptionsOf<typeof TEXT_OPTIONS> {}
 
 /**
  * Gives every word of a text its times in the logits of a CTC model, from any runtime. The text is prose, SRT or VTT.
@@ -22,11 +20,11 @@ export interface AlignLogitsOptions extends LogitsOptions {
  * segments[0].words[0].end; // 0.04
  */
 export function alignLogits(logits: Logits, text: string, options: AlignLogitsOptions): Transcript {
-  checkLogitsOptions("alignLogits", options, ["language"]);
-  const { vocabulary, frameSeconds, language } = options;
-  checkLanguage("alignLogits", language);
-  const evidence = new Evidence(vocabulary);
-  scope(() => evidence.push(rowsOf("alignLogits", logits, vocabulary.size)));
-  const duration = evidence.frameCount * frameSeconds;
-  return runToEnd(alignScript(parseScript(text, language, duration), evidence, { frameSeconds, language, duration }));
+  checkLogitsOptions("alignLogits", options, Object.keys(TEXT_OPTIONS));
+  const { vocabulary, frameSeconds } = options;
+  const { language } = parseOptions("alignLogits", TEXT_OPTIONS, options);
+  const emissions = new Emissions(vocabulary);
+  scope(() => emissions.push(rowsOf("alignLogits", logits, vocabulary.size)));
+  const duration = emissions.frameCount * frameSeconds;
+  return runToEnd(alignScript(parseScript(text, language, duration), emissions, { frameSeconds, language, duration }));
 }

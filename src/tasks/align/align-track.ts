@@ -2,17 +2,16 @@
 import { Loudness } from "../../audio/loudness.js";
 import type { ModelKey } from "../../engine/protocol.js";
 import { inTurns } from "../../engine/scheduler.js";
-import type { JobContext } from "../../engine/worker.js";
+import type { JobContext, TrackContext } from "../../engine/worker.js";
 import type { Track } from "../../media/track.js";
+import { asCtc } from "../../models/registry.js";
 import { scope } from "../../tensor/scope.js";
 import { LONG_TEXT_CHARACTERS, parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
-import { asCtc } from "../default-model.js";
-import { computeLogits } from "../emissions.js";
-import { rowsOf } from "../logits.js";
-import type { TrackContext } from "../track-context.js";
+import { rowsOf } from "../logits/input.js";
+import { computeLogits } from "../logits/track-logits.js";
 import { alignScript } from "./aligner.js";
-import { Evidence } from "./evidence.js";
+import { Emissions } from "./emissions.js";
 
 /** The longest that the search of an alignment keeps other tasks waiting. */
 const TURN_MS = 50;
@@ -28,11 +27,11 @@ export async function alignTrack(
   const mustWait = track.duration === undefined && text.length > LONG_TEXT_CHARACTERS;
   const script = mustWait ? undefined : parseScript(text, language, track.duration);
   const model = asCtc(await options.model(key), "Aligning");
-  const [loudness, evidence] = [new Loudness(model.sampleRate), new Evidence(model.vocabulary)];
+  const [loudness, emissions] = [new Loudness(model.sampleRate), new Emissions(model.vocabulary)];
   const duration = await computeLogits(model, track, loudness, options, (logits) =>
-    scope(() => evidence.push(rowsOf("align", logits, model.vocabulary.size))),
+    scope(() => emissions.push(rowsOf("align", logits, model.vocabulary.size))),
   );
-  const steps = alignScript(script ?? parseScript(text, language, duration), evidence, {
+  const steps = alignScript(script ?? parseScript(text, language, duration), emissions, {
     frameSeconds: model.hop / model.sampleRate,
     duration,
     language,

@@ -1,14 +1,15 @@
-import { checkLanguage } from "../../core/language-tag.js";
-import type { AudioSource } from "../../media/open-feed.js";
+import type { OptionsOf } from "../../core/options.js";
+import type { AudioSource } from "../../media/sources/open-source.js";
+import { DEFAULT_MODELS } from "../../models/registry.js";
 import { checkText } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
-import { DEFAULT_MODELS } from "../default-model.js";
-import { checkTaskOptions, useModel } from "../model.js";
-import { type ListenOptions, openRecording } from "../recording.js";
-import type { AlignLogitsOptions } from "./align-logits.js";
+import { useModel } from "../model.js";
+import { AUDIO_OPTIONS, parseTaskOptions } from "../options.js";
+import { openRecording, type RecordingOptions } from "../recording.js";
+import { TEXT_OPTIONS } from "./options.js";
 
 /** The options of `align`. */
-export type AlignOptions = ListenOptions & Pick<AlignLogitsOptions, "language">;
+export type AlignOptions = RecordingOptions & OptionsOf<typeof TEXT_OPTIONS>;
 
 /**
  * Gives every word of a text its times in a recording. The text is prose, SRT or VTT, and `warnings` tells where it
@@ -19,9 +20,7 @@ export type AlignOptions = ListenOptions & Pick<AlignLogitsOptions, "language">;
  * segments[0].words[1].word; // "world!"
  */
 export async function align(audio: AudioSource, text: string, options: AlignOptions = {}): Promise<Transcript> {
-  checkTaskOptions("align", options, ["model", "channel", "language"]);
-  const { language } = options;
-  checkLanguage("align", language);
+  const { language } = parseTaskOptions("align", options, { ...AUDIO_OPTIONS, ...TEXT_OPTIONS }, ["model"]);
   checkText(text);
   using model = useModel(options.model ?? DEFAULT_MODELS.ctc, options);
   using recording = await openRecording(audio, options);

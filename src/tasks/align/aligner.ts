@@ -5,11 +5,11 @@ import { Boundaries } from "../../models/boundaries.js";
 import { Reader } from "../../text/reading/reader.js";
 import type { Script } from "../../text/script.js";
 import { rounded, type Segment, segmentOf, type Transcript, type Word } from "../../text/transcript.js";
-import { warningsOf } from "./doubts.js";
-import type { Evidence } from "./evidence.js";
+import type { Emissions } from "./emissions.js";
 import { mustBeSaid, type Placement, type Target } from "./lattice.js";
 import { Search } from "./search.js";
 import { timeWords } from "./timing.js";
+import { warningsOf } from "./warnings.js";
 
 export interface Setting {
   readonly frameSeconds: number;
@@ -21,15 +21,15 @@ export interface Setting {
 /**
  * Aligns a script with what a model heard. It pauses now and then, and returns the result when it is run to its end.
  */
-export function* alignScript(script: Script, evidence: Evidence, setting: Setting): Generator<void, Transcript> {
+export function* alignScript(script: Script, emissions: Emissions, setting: Setting): Generator<void, Transcript> {
   const { frameSeconds, duration, language, loudness } = setting;
-  const targets = targetsOf(script, evidence.vocabulary, language);
-  const search = new Search(targets, evidence);
+  const targets = targetsOf(script, emissions.vocabulary, language);
+  const search = new Search(targets, emissions);
   yield* search.run();
 
   const { placements } = search;
   const { times, gaps } = timeWords(targets, placements, {
-    evidence,
+    emissions,
     frameSeconds,
     duration,
     boundaries: new Boundaries(loudness),
@@ -48,9 +48,9 @@ export function* alignScript(script: Script, evidence: Evidence, setting: Settin
     gaps,
     duration,
     loudness,
-    heardLetterCount: evidence.heard.labels.length,
+    heardLetterCount: emissions.heard.labels.length,
   });
-  if (warnings[0]?.code === "TEXT_MISMATCH") checkRoom(targets, evidence.frameCount, duration);
+  if (warnings[0]?.code === "TEXT_MISMATCH") checkRoom(targets, emissions.frameCount, duration);
   const segments = segmentsOf(script, words, targets);
   return { text: script.text, ...(language && { language }), duration: rounded(duration), segments, warnings };
 }

@@ -1,6 +1,6 @@
 /** Places where the text and the greedy decoding agree beyond doubt, so that the search can be cut there. */
 import { countBefore } from "../../core/arrays.js";
-import type { Evidence } from "./evidence.js";
+import type { Emissions } from "./emissions.js";
 import type { Cut, Target } from "./lattice.js";
 
 const AMBIGUOUS = -1;
@@ -13,7 +13,7 @@ export function anchorsBetween(
   from: Cut,
   to: Cut,
   targets: readonly Target[],
-  evidence: Evidence,
+  emissions: Emissions,
   reach: number,
 ): Cut[] {
   const spellings = targets.slice(from.word, to.word).map(({ letters }) => asText(letters));
@@ -26,12 +26,12 @@ export function anchorsBetween(
     offset += length;
   });
 
-  const first = evidence.heardBefore(from.frame);
-  const heard = asText(evidence.heard.labels.slice(first, evidence.heardBefore(to.frame)));
+  const first = emissions.heardBefore(from.frame);
+  const heard = asText(emissions.heard.labels.slice(first, emissions.heardBefore(to.frame)));
   const frames = new Map<number, number>();
   for (let letter = reach; letter + reach <= heard.length; letter++) {
     const word = words.get(heard.slice(letter - reach, letter + reach)) ?? AMBIGUOUS;
-    if (word !== AMBIGUOUS) frames.set(word, frames.has(word) ? AMBIGUOUS : evidence.heard.frames[first + letter]);
+    if (word !== AMBIGUOUS) frames.set(word, frames.has(word) ? AMBIGUOUS : emissions.heard.frames[first + letter]);
   }
   return longestRising(
     Array.from(frames, ([word, frame]) => ({ word, frame })).filter(({ frame }) => frame !== AMBIGUOUS),

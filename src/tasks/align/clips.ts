@@ -1,6 +1,6 @@
 /** Cuts the parts of an alignment that can be trusted out of its recording, as examples to train on. */
 import { countBefore, joinArrays } from "../../core/arrays.js";
-import type { Audio } from "../../media/open-feed.js";
+import type { Audio } from "../../media/sources/open-source.js";
 import { phrasesOf, spacedWords, textOf } from "../../text/phrases.js";
 import type { Span, Transcript, Word } from "../../text/transcript.js";
 
@@ -10,9 +10,9 @@ export interface Clip extends Span {
 }
 
 /** Of each word. One that is only misspelt by the model scores more, and one that was replaced less. */
-const LEAST_SCORE = 0.6;
+const MIN_SCORE = 0.6;
 /** A longer sentence is cut at its pauses. Training's memory grows with the longest clip. */
-const LONGEST_SECONDS = 20;
+const MAX_SECONDS = 20;
 /** Of the pause on either side. */
 const PADDING_SECONDS = 0.15;
 /** Doubtful sound this near could reach into the padding. */
@@ -26,8 +26,8 @@ export function chooseClips({ segments, warnings, duration }: Transcript): Clip[
   return segments
     .map((segment) => spacedWords(segment).filter(({ spoken }) => spoken !== ""))
     .filter((words) => words.length > 0)
-    .flatMap((words) => phrasesOf(words, (run) => extentOf(run).end - run[0].start <= LONGEST_SECONDS))
-    .filter((words) => words.every(({ score, estimated }) => score >= LEAST_SCORE && !estimated))
+    .flatMap((words) => phrasesOf(words, (run) => extentOf(run).end - run[0].start <= MAX_SECONDS))
+    .filter((words) => words.every(({ score, estimated }) => score >= MIN_SCORE && !estimated))
     .flatMap((words) => {
       const { start, end } = extentOf(words);
       const doubt = countBefore(doubts.length, (index) => doubts[index].end <= start - NEAR_SECONDS);

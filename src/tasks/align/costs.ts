@@ -2,7 +2,7 @@
  * What a path through the text pays. The unit is one frame that the model flatly contradicts. A surer contradiction
  * costs no more, so a misheard name weighs what its wrong letters do, and the costs suit sharp and soft models alike.
  */
-import type { Evidence } from "./evidence.js";
+import type { Emissions } from "./emissions.js";
 
 export const COSTS = {
   /** For each letter of the text that nobody says, and each letter heard that the text lacks. */
@@ -31,31 +31,32 @@ export class FrameCosts {
   private readonly row: Float32Array;
   private readonly isSilent: readonly boolean[];
 
-  constructor(readonly evidence: Evidence) {
-    const { size, tokens } = evidence.vocabulary;
+  constructor(readonly emissions: Emissions) {
+    const { size, tokens } = emissions.vocabulary;
     this.sounds = Object.fromEntries(SOUNDS.map((sound, index) => [sound, size + index])) as FrameCosts["sounds"];
     this.row = new Float32Array(size + SOUNDS.length);
-    this.isSilent = tokens.map((_, label) => !evidence.isLetter(label));
+    this.isSilent = tokens.map((_, label) => !emissions.isLetter(label));
   }
 
   /** By class and sound. Valid until the next call. */
   at(frame: number): Float32Array {
-    const { evidence, row, sounds, isSilent } = this;
-    const [best, peak] = [evidence.classAt(frame, 0), evidence.logProbabilityAt(frame, 0)];
-    const costAt = (rank: number): number => 1 - Math.exp((evidence.logProbabilityAt(frame, rank) - peak) / SATURATION);
-    let silence = costAt(evidence.width - 1);
+    const { emissions, row, sounds, isSilent } = this;
+    const [best, peak] = [emissions.classAt(frame, 0), emissions.logProbabilityAt(frame, 0)];
+    const costAt = (rank: number): number =>
+      1 - Math.exp((emissions.logProbabilityAt(frame, rank) - peak) / SATURATION);
+    let silence = costAt(emissions.width - 1);
     row.fill(silence);
-    for (let rank = 0; rank < evidence.width - 1; rank++) {
-      const label = evidence.classAt(frame, rank);
+    for (let rank = 0; rank < emissions.width - 1; rank++) {
+      const label = emissions.classAt(frame, rank);
       row[label] = costAt(rank);
       if (isSilent[label]) silence = Math.min(silence, row[label]);
     }
-    const isNewLetter = !isSilent[best] && (frame === 0 || evidence.classAt(frame - 1, 0) !== best);
+    const isNewLetter = !isSilent[best] && (frame === 0 || emissions.classAt(frame - 1, 0) !== best);
     row[sounds.space] = silence;
     row[sounds.pause] = silence - COSTS.stretch;
     row[sounds.unmatched] = (isNewLetter ? COSTS.unmatched : 0) - COSTS.stretch;
     row[sounds.wildLetter] = isSilent[best] ? COSTS.wildSilence : isNewLetter ? COSTS.wildLetter : 0;
-    row[sounds.wildGap] = Math.min(row[evidence.vocabulary.blank], silence + COSTS.wildOther);
+    row[sounds.wildGap] = Math.min(row[emissions.vocabulary.blank], silence + COSTS.wildOther);
     return row;
   }
 }

@@ -3,7 +3,7 @@ import { OssicleError } from "../../core/errors.js";
 
 export const JUNCTION = -1;
 /** The search notes its choice among them in a byte. */
-const MOST_EDGES = 256;
+const MAX_EDGES = 256;
 
 /** Flat arrays for the search. The edges into node `n` lie from `firstEdges[n]` to `firstEdges[n + 1]`. */
 interface Packed {
@@ -27,7 +27,7 @@ export class Graph {
   }
 
   connect(origin: number, node: number, toll = 0): void {
-    if (this.edges[node].push([origin, toll]) > MOST_EDGES)
+    if (this.edges[node].push([origin, toll]) > MAX_EDGES)
       throw new OssicleError("INTERNAL", "A word has too many readings. Please report this as a bug.");
   }
 

@@ -83,7 +83,8 @@ export class Lattice {
       // A wildcard over silence has heard nothing.
       if (
         !owner ||
-        (graph.sounds[state] === costs.sounds.wildLetter && !costs.evidence.isLetter(costs.evidence.classAt(frame, 0)))
+        (graph.sounds[state] === costs.sounds.wildLetter &&
+          !costs.emissions.isLetter(costs.emissions.classAt(frame, 0)))
       )
         return;
       const placement = placements.get(owner.word) ?? {
@@ -95,7 +96,7 @@ export class Lattice {
       };
       placement.end = frame + 1;
       placement.frames++;
-      placement.probabilitySum += costs.evidence.probabilityOf(graph.sounds[state], frame);
+      placement.probabilitySum += costs.emissions.probabilityOf(graph.sounds[state], frame);
       placement.readings[owner.part] = owner.reading;
       placements.set(owner.word, placement);
     });
@@ -123,13 +124,13 @@ export class Lattice {
   /** Gives the nodes at which it can end. */
   private addReading(entries: readonly number[], owner: Owner): readonly number[] {
     const { graph } = this;
-    const { sounds, evidence } = this.costs;
+    const { sounds, emissions } = this.costs;
     const { labels } = owner.reading;
     let origins = entries;
     labels.forEach((label, place) => {
       if (label === SPACE) return;
       if (origins !== entries) {
-        const between = graph.add(labels[place - 1] === SPACE ? sounds.space : evidence.vocabulary.blank, ...origins);
+        const between = graph.add(labels[place - 1] === SPACE ? sounds.space : emissions.vocabulary.blank, ...origins);
         origins = label === labels[place - 1] ? [between] : [between, ...origins];
       }
       const letter = graph.add(label === WILDCARD ? sounds.wildLetter : label);

@@ -2,15 +2,15 @@
 import { countBefore } from "../../core/arrays.js";
 import { anchorsBetween } from "./anchors.js";
 import { FrameCosts } from "./costs.js";
-import type { Evidence } from "./evidence.js";
+import type { Emissions } from "./emissions.js";
 import { type Cut, Lattice, type Placement, type Target } from "./lattice.js";
 
 /** The most frames times labels in one piece. About a minute of speech is searched whole. */
-const MOST_CELLS = 2 ** 22;
+const MAX_CELLS = 2 ** 22;
 /** The letters that must agree on either side of an anchor. Fewer are tried only where more found too few anchors. */
 const ANCHOR_REACHES = [8, 5, 3];
 /** Closer cuts would save next to no time. */
-const LEAST_FRAMES_BETWEEN_CUTS = 150;
+const MIN_FRAMES_BETWEEN_CUTS = 150;
 /** Where there are no anchors, a window slides along. The last quarter of its path depends on what follows. */
 const WINDOW = { frames: 1600, labels: 1000, trustedFrames: 1200 };
 /** What a word adds to a lattice besides its labels, counted in labels. */
@@ -25,10 +25,10 @@ export class Search {
 
   constructor(
     private readonly targets: readonly Target[],
-    private readonly evidence: Evidence,
+    private readonly emissions: Emissions,
   ) {
     this.placements = new Array(targets.length).fill(undefined);
-    this.costs = new FrameCosts(evidence);
+    this.costs = new FrameCosts(emissions);
     for (const [word, { parts }] of targets.entries()) {
       const size = parts.flat().reduce((total, { labels }) => total + labels.length, WORD_OVERHEAD);
       this.labelsBefore.push(this.labelsBefore[word] + size);
@@ -39,7 +39,7 @@ export class Search {
   run(): Generator<void> {
     return this.divide(
       { frame: 0, word: 0 },
-      { frame: this.evidence.frameCount, word: this.targets.length },
+      { frame: this.emissions.frameCount, word: this.targets.length },
       ANCHOR_REACHES,
     );
   }
@@ -47,8 +47,8 @@ export class Search {
   private *divide(from: Cut, to: Cut, [reach, ...shorter]: readonly number[]): Generator<void> {
     if (this.fits(from, to) || reach === undefined) return yield* this.slide(from, to);
     let last = from;
-    for (const anchor of anchorsBetween(from, to, this.targets, this.evidence, reach)) {
-      if (anchor.frame - last.frame < LEAST_FRAMES_BETWEEN_CUTS) continue;
+    for (const anchor of anchorsBetween(from, to, this.targets, this.emissions, reach)) {
+      if (anchor.frame - last.frame < MIN_FRAMES_BETWEEN_CUTS) continue;
       yield* this.divide(last, anchor, shorter);
       last = anchor;
     }
@@ -91,6 +91,6 @@ export class Search {
   }
 
   private fits(from: Cut, to: Cut): boolean {
-    return (to.frame - from.frame) * (this.labelsBefore[to.word] - this.labelsBefore[from.word]) <= MOST_CELLS;
+    return (to.frame - from.frame) * (this.labelsBefore[to.word] - this.labelsBefore[from.word]) <= MAX_CELLS;
   }
 }

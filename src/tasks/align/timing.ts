@@ -2,11 +2,11 @@
 
 import type { Boundaries } from "../../models/boundaries.js";
 import { rounded, type Span } from "../../text/transcript.js";
-import type { Evidence } from "./evidence.js";
+import type { Emissions } from "./emissions.js";
 import type { Placement, Target } from "./lattice.js";
 
 export interface Recording {
-  readonly evidence: Evidence;
+  readonly emissions: Emissions;
   readonly frameSeconds: number;
   readonly duration: number;
   readonly boundaries: Boundaries;
@@ -25,22 +25,22 @@ export interface Gap extends Span {
 /** The pace of slow speech. Words that were not heard take no more room than that. */
 const SECONDS_PER_LETTER = 0.08;
 /** Where there is no room, such words take a millisecond each from their neighbours, up to this much in all. */
-const MOST_BORROWED_SECONDS = 0.02;
+const MAX_BORROWED_SECONDS = 0.02;
 
 export function timeWords(
   targets: readonly Target[],
   placements: readonly (Placement | undefined)[],
-  { evidence, frameSeconds, duration, boundaries }: Recording,
+  { emissions, frameSeconds, duration, boundaries }: Recording,
 ): { times: Span[]; gaps: Gap[] } {
   const inSeconds = ({ start, end }: Span): Span => ({ start: start * frameSeconds, end: end * frameSeconds });
   const heard = placements.flatMap((placement, word) =>
     placement ? { word, frames: placement, spikes: inSeconds(placement) } : [],
   );
   const strays = [...heard, undefined].map((next, index) => {
-    const [first, end] = [heard[index - 1]?.frames.end ?? 0, next?.frames.start ?? evidence.frameCount].map((frame) =>
-      evidence.heardBefore(frame),
+    const [first, end] = [heard[index - 1]?.frames.end ?? 0, next?.frames.start ?? emissions.frameCount].map((frame) =>
+      emissions.heardBefore(frame),
     );
-    const { frames } = evidence.heard;
+    const { frames } = emissions.heard;
     return {
       letterCount: end - first,
       speech: end > first ? inSeconds({ start: frames[first], end: frames[end - 1] + 1 }) : undefined,
@@ -74,14 +74,14 @@ function fillGap(times: Span[], targets: readonly Target[], gap: Gap): void {
   const { firstWord, endWord } = gap;
   const lengths = targets.slice(firstWord, endWord).map(({ letters }) => Math.max(letters.length, 1));
   const letterCount = lengths.reduce((total, length) => total + length);
-  const { start, end } = widened(times, gap, Math.min(lengths.length / 1000, MOST_BORROWED_SECONDS));
+  const { start, end } = widened(times, gap, Math.min(lengths.length / 1000, MAX_BORROWED_SECONDS));
   const taken = Math.min(end - start, letterCount * SECONDS_PER_LETTER);
   // They stay beside the rest of their sentence.
   const [followsOn, leadsIn] = [firstWord, endWord].map((word) => targets[word]?.startsPassage === false);
   let time = start + (end - start - taken) * (followsOn ? 0 : leadsIn ? 1 : 0.5);
-  const least = Math.min(0.001, taken / lengths.length);
+  const min = Math.min(0.001, taken / lengths.length);
   lengths.forEach((length, index) => {
-    const next = time + least + ((taken - least * lengths.length) * length) / letterCount;
+    const next = time + min + ((taken - min * lengths.length) * length) / letterCount;
     times[firstWord + index] = { start: rounded(time), end: rounded(next) };
     time = next;
   });

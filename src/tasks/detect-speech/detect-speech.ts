@@ -1,11 +1,13 @@
 import { checkOptions } from "../../core/checks.js";
-import { checkSupervision } from "../../core/supervision.js";
-import type { AudioSource } from "../../media/open-feed.js";
+import { parseOptions } from "../../core/options.js";
+import { checkTaskContext } from "../../core/task-context.js";
+import type { AudioSource } from "../../media/sources/open-source.js";
 import type { Span } from "../../text/transcript.js";
-import { type ListenOptions, openRecording } from "../recording.js";
+import { AUDIO_OPTIONS } from "../options.js";
+import { openRecording, type RecordingOptions } from "../recording.js";
 
 /** The options of `detectSpeech`. */
-export type DetectSpeechOptions = Pick<ListenOptions, "channel" | "signal" | "onProgress">;
+export type DetectSpeechOptions = Pick<RecordingOptions, "channel" | "signal" | "onProgress">;
 
 /**
  * Where a recording holds speech, and not silence, noise or music. It needs no model, and works on other threads.
@@ -15,7 +17,8 @@ export type DetectSpeechOptions = Pick<ListenOptions, "channel" | "signal" | "on
  */
 export async function detectSpeech(audio: AudioSource, options: DetectSpeechOptions = {}): Promise<Span[]> {
   checkOptions("detectSpeech", options, ["channel", "signal", "onProgress"]);
-  checkSupervision(options);
+  checkTaskContext(options);
+  parseOptions("detectSpeech", AUDIO_OPTIONS, options);
   using recording = await openRecording(audio, options);
   return await recording.run((engine, ticket, input) => engine.detectSpeech(ticket, input));
 }

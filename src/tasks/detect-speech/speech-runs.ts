@@ -1,5 +1,5 @@
 /** From the detector's probabilities to stretches of speech. */
-import { FRAME_SECONDS } from "../../models/vad/detector.js";
+import { SPEECH_FRAME_SECONDS } from "../../models/capabilities.js";
 import type { Span } from "../../text/transcript.js";
 
 /** Probabilities: what goes to the recogniser, what counts as speech, and what a run must reach to be a voice. */
@@ -9,9 +9,9 @@ export const SURE_SPEECH = 0.995;
 /** Above this the detector is not overruled: the words may be wrong, but something was said. */
 export const CERTAIN_SPEECH = 0.999;
 /** A shorter silence is part of the speech. */
-export const SHORTEST_PAUSE_SECONDS = 0.2;
+export const MIN_PAUSE_SECONDS = 0.2;
 
-export const framesIn = (seconds: number): number => Math.round(seconds / FRAME_SECONDS);
+export const framesIn = (seconds: number): number => Math.round(seconds / SPEECH_FRAME_SECONDS);
 
 /** Takes the probability of each frame in turn, and keeps the stretches that lie between pauses. */
 export class SpeechRuns {
@@ -23,10 +23,10 @@ export class SpeechRuns {
     for (const probability of probabilities) {
       const frame = this.frame++;
       if (probability <= MAYBE_SPEECH) continue;
-      if (frame - this.lastSpeech > framesIn(SHORTEST_PAUSE_SECONDS))
-        this.runs.push({ start: frame * FRAME_SECONDS, end: 0, peak: 0 });
+      if (frame - this.lastSpeech > framesIn(MIN_PAUSE_SECONDS))
+        this.runs.push({ start: frame * SPEECH_FRAME_SECONDS, end: 0, peak: 0 });
       const run = this.runs[this.runs.length - 1];
-      run.end = (frame + 1) * FRAME_SECONDS;
+      run.end = (frame + 1) * SPEECH_FRAME_SECONDS;
       run.peak = Math.max(run.peak, probability);
       this.lastSpeech = frame;
     }

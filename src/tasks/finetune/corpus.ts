@@ -1,20 +1,17 @@
 /** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
-import { type Dataset, type Example, type PartReader, surveyDataset } from "#host/tasks/dataset";
+
+import { type Dataset, type Example, type PartReader, surveyDataset } from "#host/tasks/dataset/dataset";
 import { joinArrays } from "../../core/arrays.js";
-import { counted } from "../../core/counted.js";
-import { describe, OssicleError } from "../../core/errors.js";
-import { type Supervision, throwIfCancelled } from "../../core/supervision.js";
+import { counted, datasetError, describe, OssicleError } from "../../core/errors.js";
+import { type TaskContext, throwIfCancelled } from "../../core/task-context.js";
 import { framesNeeded } from "../../ctc/batch.js";
 import { Speller } from "../../ctc/spelling.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
-import { streamAsHeard } from "../../media/read-audio.js";
-import { frameCount } from "../../models/wav2vec2/config.js";
-import { vocabularyOf } from "../../models/wav2vec2/tokenizer.js";
-import type { Pretrained } from "../../models/wav2vec2/trainable.js";
-import { datasetError } from "../../text/dataset-error.js";
+import { streamMono } from "../../media/read-audio.js";
+import type { Pretrained } from "../../models/trainable.js";
 import { withoutNotes } from "../../text/script.js";
 import type { Span } from "../../text/transcript.js";
-import { type Problem, summarise } from "../dataset-problems.js";
+import { type Problem, summarise } from "../dataset/problems.js";
 import type { Run } from "./checkpoint.js";
 import { ClipDigests } from "./digest.js";
 import type { TrainingSettings } from "./types.js";
@@ -40,19 +37,19 @@ type Settings = Pick<TrainingSettings, "newVocabulary" | "skipInvalid" | "langua
   Pick<Run, "corpusVersion"> & { encoding?: string };
 
 /** Attention's cost grows with the square of a clip's length, and CTC learns little from very long ones. */
-const LONGEST_CLIP_SECONDS = 60;
+const MAX_CLIP_SECONDS = 60;
 
 export async function readCorpus(
   paths: readonly string[],
   pretrained: Pretrained,
   settings: Settings,
   parts: PartReader,
-  { signal, onProgress }: Supervision,
+  { signal, onProgress }: TaskContext,
 ): Promise<Corpus> {
   const datasets = await Promise.all(paths.map((path) => readExamples(path, settings)));
   const texts = datasets.map(({ examples }) => examples.map(({ text }) => text));
   const total = texts.flat().length;
-  const vocabulary = chooseVocabulary(texts, pretrained.vocabulary, settings);
+  const vocabulary = chooseVocabulary(texts, pretrained, settings);
   const speller = new Speller(vocabulary, settings.language);
   const corpus = { vocabulary, clips: paths.map((): Clip[] => []), skipped: [] as string[] };
   const digests = new ClipDigests();
@@ -88,10 +85,10 @@ async function readExamples(path: string, { encoding, corpusVersion }: Settings)
 export async function readClip(path: string, sampleRate: number, channel?: number): Promise<Float32Array> {
   const pieces: Float32Array[] = [];
   let length = 0;
-  for await (const { samples } of streamAsHeard(path, { sampleRate, channel })) {
+  for await (const { samples } of streamMono(path, { sampleRate, channel })) {
     pieces.push(samples);
     length += samples.length;
-    if (length > LONGEST_CLIP_SECONDS * sampleRate) break;
+    if (length > MAX_CLIP_SECONDS * sampleRate) break;
   }
   return joinArrays(Float32Array, pieces);
 }
@@ -100,7 +97,8 @@ export async function readClip(path: string, sampleRate: number, channel?: numbe
  * A model that lacks most of the letters that it is to train on has met a new alphabet. One that lacks a few has met
  * mistakes, or numbers. `texts` has the training set's first.
  */
-function chooseVocabulary(texts: readonly string[][], own: Vocabulary | undefined, settings: Settings): Vocabulary {
+function chooseVocabulary(texts: readonly string[][], pretrained: Pretrained, settings: Settings): Vocabulary {
+  const own = pretrained.vocabulary;
   if (own && !settings.newVocabulary) {
     const speller = new Speller(own, settings.language);
     const knownLessUnknown = texts[0].reduce((balance, text) => {
@@ -112,14 +110,14 @@ function chooseVocabulary(texts: readonly string[][], own: Vocabulary | undefine
   const [speller, characters] = [new Speller(undefined, settings.language), new Set<string>()];
   for (const text of texts.flat()) for (const character of speller.spell(text)) characters.add(character);
   characters.delete(" ");
-  return vocabularyOf(characters);
+  return pretrained.newVocabulary(characters);
 }
 
 async function examine(
   example: Example,
   speller: Speller,
   vocabulary: Vocabulary,
-  { config, preprocessing: { sampling_rate: sampleRate } }: Pretrained,
+  { sampleRate, frameCount }: Pretrained,
   parts: PartReader,
   channel: number | undefined,
 ): Promise<Omit<Clip, "digest"> | Problem> {
@@ -141,8 +139,8 @@ async function examine(
     if (!(error instanceof OssicleError) || error.code === "CANCELLED") throw error;
     return { kind: "the audio cannot be read at", place: `${place} (${error.message})` };
   }
-  const [seconds, frames] = [samples.length / sampleRate, frameCount(config, samples.length)];
-  if (seconds > LONGEST_CLIP_SECONDS) return { kind: `the clip is over ${LONGEST_CLIP_SECONDS} s long at`, place };
+  const [seconds, frames] = [samples.length / sampleRate, frameCount(samples.length)];
+  if (seconds > MAX_CLIP_SECONDS) return { kind: `the clip is over ${MAX_CLIP_SECONDS} s long at`, place };
   const labels = vocabulary.encode(spelt);
   if (framesNeeded(labels) <= frames) return { path, part, labels, frames, seconds };
   const sizes = `${counted(labels.length, "character")} in ${seconds.toFixed(2)} s`;

@@ -1,14 +1,12 @@
 /** Decides what a run does: its defaults, its held-out clips, its batches, and what must be frozen to fit. */
 
 import { checkInteger } from "../../core/checks.js";
-import { invalidArgument, OssicleError } from "../../core/errors.js";
+import { datasetError, invalidArgument, OssicleError } from "../../core/errors.js";
 import { type Device, memory } from "../../core/storage.js";
 import { heap, megabytes } from "../../cpu/heap.js";
-import type { Config } from "../../models/wav2vec2/config.js";
-import { trainingBytes } from "../../models/wav2vec2/footprint.js";
+import type { Pretrained } from "../../models/trainable.js";
 import { Generator, rand } from "../../tensor/random.js";
 import { scope } from "../../tensor/scope.js";
-import { datasetError } from "../../text/dataset-error.js";
 import type { Clip } from "./corpus.js";
 import type { TrainingSettings } from "./types.js";
 
@@ -16,18 +14,18 @@ import type { TrainingSettings } from "./types.js";
 export type Batch = readonly (readonly Clip[])[];
 
 const HELD_OUT_SHARE = 0.1;
-const MOST_HELD_OUT = 200;
+const MAX_HELD_OUT = 200;
 /** More at once would be no faster. */
 const SECONDS_PER_PASS = 20;
 const WANTED_STEPS = { ownHead: 200, newHead: 1500 };
-const EPOCH_LIMITS = { fewest: 2, most: 100 };
+const EPOCH_LIMITS = { fewest: 2, max: 100 };
 /** The rest is lost in gaps between tensors. */
 const USABLE_SHARE_OF_HEAP = 0.92;
 
 export function holdOut(dataset: string, clips: readonly Clip[], seed: number): Clip[][] {
   if (clips.length < 2)
     throw datasetError(dataset, "one clip is too few to hold any out. Give a dataset to evaluate on");
-  const count = Math.min(Math.ceil(clips.length * HELD_OUT_SHARE), MOST_HELD_OUT);
+  const count = Math.min(Math.ceil(clips.length * HELD_OUT_SHARE), MAX_HELD_OUT);
   const order = shuffled(clips, seed, 0);
   return [order.slice(count), order.slice(0, count)];
 }
@@ -43,18 +41,18 @@ export function batchesOf(
 
 export function defaultEpochs(stepsPerEpoch: number, isNewHead: boolean): number {
   const wanted = Math.round((isNewHead ? WANTED_STEPS.newHead : WANTED_STEPS.ownHead) / stepsPerEpoch);
-  return Math.min(Math.max(wanted, EPOCH_LIMITS.fewest), EPOCH_LIMITS.most);
+  return Math.min(Math.max(wanted, EPOCH_LIMITS.fewest), EPOCH_LIMITS.max);
 }
 
 /** The number asked for, or else the fewest, if training then fits the heap. */
 export function layersToFreeze(
-  config: Config,
+  { layerCount: layers, trainingBytes }: Pretrained,
+  classes: number,
   clips: readonly Clip[],
   settings: Pick<TrainingSettings, "batchSeconds" | "trainConvolutions"> & { freezeLayers?: number },
   device: Device,
 ): number {
   const { batchSeconds, trainConvolutions, freezeLayers: asked } = settings;
-  const layers = config.num_hidden_layers;
   checkInteger("The number of layers to freeze", asked ?? 0, 0, layers);
   if (trainConvolutions && asked) throw invalidArgument("To train the convolutions, the layers to freeze", "0", asked);
   // WebGPU does not tell how much memory a device has.
@@ -62,15 +60,15 @@ export function layersToFreeze(
 
   const longest = clips.reduce((a, b) => (b.frames > a.frames ? b : a));
   const seconds = Math.max(longest.seconds, Math.min(batchSeconds, SECONDS_PER_PASS, secondsOf(clips)));
-  const load = {
+  const size = {
+    classes,
     frames: (seconds * (longest.frames + 1)) / longest.seconds,
     accumulates: batchSeconds > SECONDS_PER_PASS,
   };
-  const bytesWith = (freezeLayers: number): number =>
-    trainingBytes(config, { ...load, freezeLayers, trainConvolutions });
-  const room = heap().capacity * USABLE_SHARE_OF_HEAP - memory().liveBytes;
+  const bytesWith = (freezeLayers: number): number => trainingBytes({ ...size, freezeLayers, trainConvolutions });
+  const freeBytes = heap().capacity * USABLE_SHARE_OF_HEAP - memory().liveBytes;
   const choices = asked !== undefined || trainConvolutions ? [asked ?? 0] : [...new Array(layers + 1).keys()];
-  const fitting = choices.find((choice) => bytesWith(choice) <= room);
+  const fitting = choices.find((choice) => bytesWith(choice) <= freeBytes);
   if (fitting !== undefined) return fitting;
 
   const frozen = choices[choices.length - 1];
@@ -78,7 +76,7 @@ export function layersToFreeze(
   throw new OssicleError(
     "OUT_OF_MEMORY",
     `With ${frozen} of ${layers} layers frozen and ${Math.ceil(seconds)} s of audio at once, training needs about ` +
-      `${megabytes(bytesWith(frozen))}, but the heap has room for ${megabytes(room)}. ${remedy}.`,
+      `${megabytes(bytesWith(frozen))}, but the heap has room for ${megabytes(freeBytes)}. ${remedy}.`,
   );
 }
 
@@ -94,14 +92,14 @@ function shuffled(clips: readonly Clip[], seed: number, round: number): Clip[] {
 /** Runs of clips that last up to `seconds` together. A longer clip is alone. */
 function grouped(clips: readonly Clip[], seconds: number): Clip[][] {
   const groups: Clip[][] = [];
-  let room = 0;
+  let secondsLeft = 0;
   for (const clip of clips) {
-    if (clip.seconds > room) {
+    if (clip.seconds > secondsLeft) {
       groups.push([]);
-      room = seconds;
+      secondsLeft = seconds;
     }
     groups[groups.length - 1].push(clip);
-    room -= clip.seconds;
+    secondsLeft -= clip.seconds;
   }
   return groups;
 }

@@ -14,7 +14,7 @@ const [WIDTH, PANEL_HEIGHT] = [760, 270];
 const MARGIN = { left: 56, right: 24, top: 44, bottom: 40 };
 const [BLUE, ORANGE] = ["#0072b2", "#d55e00"];
 /** Longer runs are averaged down to this. */
-const MOST_POINTS = 400;
+const MAX_POINTS = 400;
 
 export function plotTraining(losses: readonly number[], history: readonly EpochResult[]): string {
   const heldOut = (label: string, colour: string, value: (result: EpochResult) => number): Series => ({
@@ -68,7 +68,7 @@ function ticksTo(highest: number): number[] {
 }
 
 function averaged(losses: readonly number[]): Point[] {
-  const size = Math.ceil(losses.length / MOST_POINTS);
+  const size = Math.ceil(losses.length / MAX_POINTS);
   return Array.from({ length: Math.ceil(losses.length / size) || 0 }, (_, index) => {
     const part = losses.slice(index * size, (index + 1) * size);
     return [index * size + part.length, part.reduce((a, b) => a + b) / part.length];

@@ -1,19 +1,19 @@
 /** A fine-tuning job from its files to its plan, as the engine does it. */
 
 import { openRepository } from "#host/checkpoint/open-repository";
-import { PartReader } from "#host/tasks/dataset";
+import { PartReader } from "#host/tasks/dataset/dataset";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
-import { openGpu } from "../../engine/open-gpu.js";
-import { loadTrainable, openPretrained } from "../../models/wav2vec2/trainable.js";
+import { openGpu } from "../../engine/model-cache.js";
+import { openForTraining } from "../../models/load.js";
+import { DEFAULT_MODELS } from "../../models/registry.js";
 import { Generator } from "../../tensor/random.js";
-import { DEFAULT_MODELS } from "../default-model.js";
 import type { Run } from "./checkpoint.js";
 import { type Clip, readClip, readCorpus } from "./corpus.js";
 import { digestOfClips, digestOfWeights } from "./digest.js";
 import { batchesOf, defaultEpochs, holdOut, layersToFreeze, secondsOf } from "./plan.js";
 import { checkSameStart, withStored } from "./resume.js";
 import { Session } from "./session.js";
-import { type HeardClip, Trainer } from "./trainer.js";
+import { type LoadedClip, Trainer } from "./trainer.js";
 import type { FinetuneJob, Finetuning, TrainingContext, TrainingSettings } from "./types.js";
 
 const DEFAULTS = {
@@ -26,37 +26,36 @@ const DEFAULTS = {
   seed: 0,
 };
 
-export async function runFinetuning(job: FinetuneJob, supervision: TrainingContext): Promise<Finetuning> {
+export async function runFinetuning(job: FinetuneJob, context: TrainingContext): Promise<Finetuning> {
   const folder = new OutputFolder(job.output);
   const checkpoint = await folder.open(job);
   const asked = { ...DEFAULTS, ...withStored(job.settings, checkpoint?.run) };
   await folder.checkIsNot(asked.model);
   if (job.device === "gpu") await openGpu();
-  const pretrained = await openPretrained(await openRepository(asked.model, supervision));
-  const { config, preprocessing } = pretrained;
+  const pretrained = await openForTraining(await openRepository(asked.model, context));
 
   const datasets = job.heldOut === undefined ? [job.dataset] : [job.dataset, job.heldOut];
   const corpusVersion = checkpoint?.run.corpusVersion ?? 2;
-  const [sampleRate, { channel }] = [preprocessing.sampling_rate, asked];
-  using parts = new PartReader({ sampleRate, channel, signal: supervision.signal, keepsAll: true });
+  const [{ sampleRate }, { channel }] = [pretrained, asked];
+  using parts = new PartReader({ sampleRate, channel, signal: context.signal, keepsAll: true });
   const { vocabulary, clips, skipped } = await readCorpus(
     datasets,
     pretrained,
     { ...asked, encoding: job.encoding, corpusVersion },
     parts,
-    supervision,
+    context,
   );
   const [training, heldOut] = clips.length > 1 ? clips : holdOut(job.dataset, clips[0], asked.seed);
   const isNewHead = vocabulary !== pretrained.vocabulary;
   const settings: TrainingSettings = {
     ...asked,
     epochs: asked.epochs ?? defaultEpochs(batchesOf(training, 1, asked).length, isNewHead),
-    freezeLayers: layersToFreeze({ ...config, vocab_size: vocabulary.size }, training, asked, job.device),
+    freezeLayers: layersToFreeze(pretrained, vocabulary.size, training, asked, job.device),
   };
 
   const generator = new Generator(settings.seed);
-  const model = await loadTrainable(pretrained, vocabulary, generator, supervision.signal);
-  using trainer = new Trainer(model, vocabulary, preprocessing, settings);
+  const model = await pretrained.load(vocabulary, generator, context.signal);
+  using trainer = new Trainer(model, vocabulary, settings);
   const digests = {
     training: await digestOfClips(training),
     heldOut: await digestOfClips(heldOut),
@@ -71,11 +70,11 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
     generator.draws = run.draws;
   }
 
-  const hear = async (clip: Clip): Promise<HeardClip> => ({
+  const load = async (clip: Clip): Promise<LoadedClip> => ({
     ...clip,
     samples: (await parts.read(clip))?.samples ?? (await readClip(clip.path, sampleRate, channel)),
   });
-  const session = new Session({ run, trainer, generator, folder, training, heldOut, hear, isNewHead }, supervision);
+  const session = new Session({ run, trainer, generator, folder, training, heldOut, load, isNewHead }, context);
   const plan = {
     settings,
     newTokens: isNewHead ? vocabulary.tokens : undefined,
@@ -83,12 +82,12 @@ export async function runFinetuning(job: FinetuneJob, supervision: TrainingConte
     seconds: secondsOf(training),
     heldOutClips: heldOut.length,
     skipped,
-    layers: config.num_hidden_layers,
+    layers: pretrained.layerCount,
     steps: session.steps,
     stepsDone: run.losses.length,
   };
   await folder.tidy(!checkpoint);
-  supervision.onStart?.(plan);
+  context.onStart?.(plan);
   const best = await session.train();
   await folder.finish(run.history[0], best);
   return { ...plan, losses: run.losses, history: run.history, best };

@@ -1,5 +1,4 @@
 import type { runFinetuning as Run } from "./run.js";
 
 /** Most processes never train, and start sooner without the code for it. */
-export const runFinetuning: typeof Run = async (job, supervision) =>
-  (await import("./run.js")).runFinetuning(job, supervision);
+export const runFinetuning: typeof Run = async (job, context) => (await import("./run.js")).runFinetuning(job, context);

@@ -2,7 +2,7 @@
  * The training loop. Wherever it is stopped, its checkpoint holds a state that it would also have reached unstopped.
  */
 import type { OutputFolder } from "#host/tasks/finetune/output-folder";
-import { throwIfCancelled } from "../../core/supervision.js";
+import { throwIfCancelled } from "../../core/task-context.js";
 import { inTurn } from "../../engine/scheduler.js";
 import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
 import type { Generator } from "../../tensor/random.js";
@@ -10,7 +10,7 @@ import { ratesOf } from "../../text/error-rate.js";
 import type { Run } from "./checkpoint.js";
 import type { Clip } from "./corpus.js";
 import { type Batch, batchesOf } from "./plan.js";
-import type { HeardClip, Score, Trainer } from "./trainer.js";
+import type { LoadedClip, Score, Trainer } from "./trainer.js";
 import type { EpochResult, TrainingContext } from "./types.js";
 
 interface Parts {
@@ -21,7 +21,7 @@ interface Parts {
   readonly training: readonly Clip[];
   readonly heldOut: readonly Clip[];
   readonly isNewHead: boolean;
-  hear(clip: Clip): Promise<HeardClip>;
+  load(clip: Clip): Promise<LoadedClip>;
 }
 
 const WARM_UP_SHARE = 0.1;
@@ -40,7 +40,7 @@ export class Session {
 
   constructor(
     private readonly parts: Parts,
-    private readonly supervision: TrainingContext,
+    private readonly context: TrainingContext,
   ) {
     const { epochs, learningRate } = parts.run.settings;
     this.steps = Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length).reduce((a, b) => a + b);
@@ -62,7 +62,7 @@ export class Session {
       while (run.history.length <= run.settings.epochs) await this.finishEpoch(run.history.length);
     } catch (error) {
       // After any other failure the weights may be half updated, and the last checkpoint is the better one.
-      if (this.supervision.signal.aborted && (error as { code?: string }).code === "CANCELLED") await this.save();
+      if (this.context.signal.aborted && (error as { code?: string }).code === "CANCELLED") await this.save();
       throw error;
     }
     await this.save();
@@ -83,7 +83,7 @@ export class Session {
     // The model goes first: a checkpoint must never be past a best epoch whose weights were not written.
     if (epoch > 0) await this.keepIfBest(result);
     run.history.push(result);
-    this.supervision.onEpoch?.(result);
+    this.context.onEpoch?.(result);
     if (epoch < run.settings.epochs) await this.saveIfDue(SAVE_AFTER_MS.epoch);
   }
 
@@ -97,23 +97,23 @@ export class Session {
   }
 
   private async step(batch: Batch): Promise<void> {
-    const { run, trainer, hear } = this.parts;
-    const heard: HeardClip[][] = [];
-    for (const clips of batch) heard.push(await Promise.all(clips.map(hear)));
+    const { run, trainer, load } = this.parts;
+    const loaded: LoadedClip[][] = [];
+    for (const clips of batch) loaded.push(await Promise.all(clips.map(load)));
     const headAlone = run.losses.length < this.headSteps;
     const rate = headAlone ? HEAD_ALONE.learningRate : this.schedule(run.losses.length - this.headSteps + 1);
-    const loss = await this.inTurn(() => trainer.step(heard, rate, headAlone));
+    const loss = await this.inTurn(() => trainer.step(loaded, rate, headAlone));
     run.losses.push(loss);
-    this.supervision.onProgress?.({ stage: "train", done: run.losses.length, total: this.steps, loss });
+    this.context.onProgress?.({ stage: "train", done: run.losses.length, total: this.steps, loss });
   }
 
   private async evaluate(): Promise<Pick<EpochResult, "loss" | "wer" | "cer">> {
-    const { trainer, heldOut, hear } = this.parts;
+    const { trainer, heldOut, load } = this.parts;
     const scores: Score[] = [];
     for (const clip of heldOut) {
-      this.supervision.onProgress?.({ stage: "evaluate", done: scores.length, total: heldOut.length });
-      const heard = await hear(clip);
-      scores.push(await this.inTurn(() => trainer.score(heard)));
+      this.context.onProgress?.({ stage: "evaluate", done: scores.length, total: heldOut.length });
+      const loaded = await load(clip);
+      scores.push(await this.inTurn(() => trainer.score(loaded)));
     }
     const { wer, cer } = ratesOf(scores);
     const labels = heldOut.reduce((total, clip) => total + clip.labels.length, 0);
@@ -126,7 +126,7 @@ export class Session {
 
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
     return inTurn(() => {
-      throwIfCancelled(this.supervision.signal);
+      throwIfCancelled(this.context.signal);
       return work();
     });
   }

@@ -2,10 +2,7 @@ import { OssicleError } from "../../core/errors.js";
 import { greedyDecode } from "../../ctc/greedy.js";
 import { ctcLoss } from "../../ctc/loss/loss.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
-import type { Preprocessing } from "../../models/wav2vec2/config.js";
-import type { Trainable } from "../../models/wav2vec2/trainable.js";
-import type { Freezing } from "../../models/wav2vec2/wav2vec2.js";
-import { inputOf } from "../../models/wav2vec2/waveform.js";
+import type { Freezing, Trainable } from "../../models/trainable.js";
 import { AdamW } from "../../nn/optimisers/adam-w.js";
 import { clipGradNorm } from "../../nn/optimisers/clip.js";
 import type { StateDict } from "../../nn/state.js";
@@ -16,7 +13,7 @@ import type { Tensor } from "../../tensor/tensor.js";
 import { countErrors, type ErrorCounts } from "../../text/error-rate.js";
 import type { Clip } from "./corpus.js";
 
-export interface HeardClip extends Pick<Clip, "labels" | "frames"> {
+export interface LoadedClip extends Pick<Clip, "labels" | "frames"> {
   readonly samples: Float32Array;
 }
 
@@ -34,10 +31,9 @@ export class Trainer implements Disposable {
   constructor(
     readonly model: Trainable,
     private readonly vocabulary: Vocabulary,
-    private readonly preprocessing: Preprocessing,
     freezing: Freezing,
   ) {
-    const trainable = model.network.trainableParameters(freezing);
+    const trainable = model.trainableParameters(freezing);
     // A checkpoint numbers the optimiser's state in this order, so it goes by name, and not by the model's fields.
     const byName = Object.keys(model.weights)
       .sort()
@@ -47,10 +43,9 @@ export class Trainer implements Disposable {
   }
 
   /** One update, from clips in the groups that go through the network together. Gives the loss for each label. */
-  async step(batch: readonly (readonly HeardClip[])[], learningRate: number, headAlone = false): Promise<number> {
-    const { network } = this.model;
-    const head = network.head.parameters();
-    for (const parameter of this.trained) parameter.requiresGrad = !headAlone || head.includes(parameter);
+  async step(batch: readonly (readonly LoadedClip[])[], learningRate: number, headAlone = false): Promise<number> {
+    const { network, headParameters } = this.model;
+    for (const parameter of this.trained) parameter.requiresGrad = !headAlone || headParameters.includes(parameter);
     const labelCount = batch.flat().reduce((total, { labels }) => total + labels.length, 0);
     network.train();
     using figures = scope(() => {
@@ -78,7 +73,7 @@ export class Trainer implements Disposable {
   }
 
   /** One clip's whole loss and its errors, without dropout. */
-  async score(clip: HeardClip): Promise<Score> {
+  async score(clip: LoadedClip): Promise<Score> {
     const { vocabulary } = this;
     this.model.network.eval();
     const results = scope(() => noGrad(() => this.run([clip])));
@@ -116,8 +111,8 @@ export class Trainer implements Disposable {
     this.model.network.dispose();
   }
 
-  private run(clips: readonly HeardClip[]): { logits: Tensor; loss: Tensor } {
-    const logits = this.model.network.call(...clips.map(({ samples }) => inputOf(samples, this.preprocessing)));
+  private run(clips: readonly LoadedClip[]): { logits: Tensor; loss: Tensor } {
+    const logits = this.model.logits(clips.map(({ samples }) => samples));
     const options = { blank: this.vocabulary.blank, reduction: "sum" } as const;
     const losses = logits
       .split(

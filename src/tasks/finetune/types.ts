@@ -1,34 +1,18 @@
 /** The plain data that goes into and comes out of fine-tuning. */
 
+import type { OptionsOf } from "../../core/options.js";
 import type { Device } from "../../core/storage.js";
-import type { Supervision } from "../../core/supervision.js";
+import type { TaskContext } from "../../core/task-context.js";
+import type { TRAINING_OPTIONS } from "./options.js";
+
+type Given = OptionsOf<typeof TRAINING_OPTIONS>;
 
 /** What decides a run's result. A resumed run takes any that are left out from its checkpoint. */
-export interface TrainingSettings {
+export interface TrainingSettings
+  extends Required<Omit<Given, "language" | "channel">>,
+    Pick<Given, "language" | "channel"> {
   /** A name on the Hugging Face hub, or a folder. The default is facebook/wav2vec2-base-960h. */
   model: string;
-  /** Passes over the data. The default is as many as give 200 steps, or 1,500 for a new head, from 2 to 100. */
-  epochs: number;
-  /** The highest rate, reached after a tenth of the steps. The default is 5e-5. */
-  learningRate: number;
-  /** The audio in one step. The default is 16. */
-  batchSeconds: number;
-  /** How many of the lowest transformer layers stay as they are. The default is the fewest that fit in memory. */
-  freezeLayers: number;
-  /** Whether the convolutions train too. */
-  trainConvolutions: boolean;
-  /**
-   * Whether to make a vocabulary and a head from the transcripts, even though the model knows most of their letters.
-   */
-  newVocabulary: boolean;
-  /** Whether to leave out the clips that cannot be used, and list them, and not stop. */
-  skipInvalid: boolean;
-  /** Decides the held-out clips, the order, dropout and masks. The default is 0. */
-  seed: number;
-  /** A tag such as "tr", for its rules on upper and lower case. */
-  language?: string;
-  /** The channel to learn from, counted from 0. The default is a mix of all. */
-  channel?: number;
 }
 
 /** A call of `finetune`, as it reaches the engine. */
@@ -92,7 +76,7 @@ export interface Finetuning extends TrainingPlan {
 }
 
 /** A run's line to its caller. */
-export interface TrainingContext extends Required<Supervision> {
+export interface TrainingContext extends Required<TaskContext> {
   onStart(plan: TrainingPlan): void;
   onEpoch(result: EpochResult): void;
 }

@@ -3,13 +3,13 @@ import { OssicleError } from "../../core/errors.js";
 import { runToEnd } from "../../engine/scheduler.js";
 import type { JobContext } from "../../engine/worker.js";
 import type { CtcModel, SpeechModel } from "../../models/capabilities.js";
+import { asCtc, DEFAULT_MODELS } from "../../models/registry.js";
 import { scope } from "../../tensor/scope.js";
 import { textOf } from "../../text/phrases.js";
 import type { SpacedWord } from "../../text/transcript.js";
 import { alignScript } from "../align/aligner.js";
-import { Evidence } from "../align/evidence.js";
+import { Emissions } from "../align/emissions.js";
 import type { Decoding } from "../calls.js";
-import { asCtc, DEFAULT_MODELS } from "../default-model.js";
 import type { Aligner } from "./pipeline.js";
 
 /** For the option `align`. The default model knows only English, so speech in other languages keeps its times. */
@@ -44,17 +44,17 @@ async function alignWords(
   loudness: Loudness,
 ): Promise<SpacedWord[][] | undefined> {
   if (samples.length < model.span) return undefined;
-  const evidence = new Evidence(model.vocabulary);
+  const emissions = new Emissions(model.vocabulary);
   using logits = model.logits(samples);
   using onCpu = await logits.toCpu();
-  scope(() => evidence.push(onCpu.squeeze(0)));
+  scope(() => emissions.push(onCpu.squeeze(0)));
   const passages = sentences.map((words) => ({
     text: textOf(words),
     words: words.map(({ word }) => ({ text: word, said: word, start: 0, end: 0, isAside: false })),
   }));
   const [frameSeconds, duration] = [model.hop / model.sampleRate, samples.length / model.sampleRate];
   try {
-    const steps = alignScript({ text: "", passages }, evidence, { frameSeconds, duration, language, loudness });
+    const steps = alignScript({ text: "", passages }, emissions, { frameSeconds, duration, language, loudness });
     const { segments, warnings } = runToEnd(steps);
     if (warnings[0]?.code === "TEXT_MISMATCH") return undefined;
     return segments.map(({ words }, sentence) =>

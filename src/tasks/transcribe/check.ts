@@ -1,6 +1,5 @@
 /** The check of words against sound. Times are those of the passage. */
-import { mean, median, runsOf, sum } from "../../core/arrays.js";
-import { clamp } from "../../core/clamp.js";
+import { clamp, mean, median, runsOf, sum } from "../../core/arrays.js";
 import { normalisedWords } from "../../text/error-rate.js";
 import { textOf } from "../../text/phrases.js";
 import { type SpacedWord, type Span, spanOf } from "../../text/transcript.js";
@@ -22,27 +21,27 @@ export interface Gap extends Span {
 
 /** What each kind of evidence counts for in the log odds of speech, and the odds that a segment must reach. */
 const WEIGHT = { score: 8, noSpeech: 3, duration: 2, retry: 1, word: 0.35 };
-const LEAST_LOG_ODDS = 2;
+const MIN_LOG_ODDS = 2;
 /** What a model makes up is short or repeats itself, so different words count for a segment within this range. */
-const VARIETY = { least: 4, most: 16 };
+const VARIETY = { min: 4, max: 16 };
 const WORD_SECONDS = 0.3;
 /** A word's times may be off by this much. */
 const SLACK_SECONDS = 0.2;
 /** The words over which a rate or a score is judged. */
 const RUN = 4;
 /** Nobody says a run at these rates a second: once, twice on end, and more often. */
-const MOST_WORD_RATES = [20, 12, 8];
+const MAX_WORD_RATES = [20, 12, 8];
 /** A run that comes again only after this long starts a new count. */
 const REPEAT_SECONDS = 2;
 /** A word or two that score this far below the model's `unsureScore` are a guess. */
 const GUESS_MARGIN = 0.25;
 /** For a cry or a laugh a model guesses, repeats a syllable or spells it so. Only next to certain speech outweighs that. */
-const [CRY, LEAST_CRY_PEAK] = [/^([aou]+g?h+|h[ao]+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
+const [CRY, MIN_CRY_PEAK] = [/^([aou]+g?h+|h[ao]+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
 const LOW_SCORE = 0.3;
 /** The seconds that a letter takes in fast and in slow speech. */
-const PACE = { least: 0.05, most: 0.15 };
+const PACE = { min: 0.05, max: 0.15 };
 /** This much speech without words is more than a slow word. A translation follows the sound only loosely. */
-const LEAST_GAP_SECONDS = { timed: 0.8, estimated: 2.5 };
+const MIN_GAP_SECONDS = { timed: 0.8, estimated: 2.5 };
 
 const phraseOf = (words: readonly SpacedWord[]): string => normalisedWords(textOf(words)).join(" ");
 const runsIn = (words: readonly SpacedWord[]): SpacedWord[][] =>
@@ -71,12 +70,12 @@ function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, ev
   const distinct = new Set(said).size;
   const isGuess = words.length < RUN && score < evidence.unsureScore - GUESS_MARGIN;
   const isCry = isGuess || 2 * distinct < said.length || said.every((word) => CRY.test(word));
-  if (isCry && peak < LEAST_CRY_PEAK) return false;
+  if (isCry && peak < MIN_CRY_PEAK) return false;
   if (peak > CERTAIN_SPEECH) return true;
   const under = passage.utterancesIn(passage.span).filter(({ start, end }) => start < span.end && end > span.start);
   // One word may leave the detector in some doubt, but a second of real speech does not.
   const duration = clamp(sum(under.map((each) => passage.secondsOfSpeechIn(each))) - WORD_SECONDS, 0, 1);
-  const variety = clamp(distinct, VARIETY.least, VARIETY.most) - VARIETY.least;
+  const variety = clamp(distinct, VARIETY.min, VARIETY.max) - VARIETY.min;
   const odds =
     Math.log(peak / (1 - peak)) +
     WEIGHT.word * variety +
@@ -84,7 +83,7 @@ function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, ev
     WEIGHT.noSpeech * evidence.noSpeech -
     WEIGHT.duration * duration -
     WEIGHT.retry * Number(evidence.isRetry);
-  return odds >= LEAST_LOG_ODDS;
+  return odds >= MIN_LOG_ODDS;
 }
 
 /** A model that goes on writing after the speech has ended must crowd its words. */
@@ -95,10 +94,10 @@ function loopingWords(words: readonly SpacedWord[]): Set<SpacedWord> {
     const before = latest.get(phrase);
     const count = before && start - before.end < REPEAT_SECONDS ? before.count + 1 : 0;
     latest.set(phrase, { count, end });
-    const leastSeconds = RUN / MOST_WORD_RATES[Math.min(count, MOST_WORD_RATES.length - 1)];
-    if (end - start >= leastSeconds || (count === 0 && run[0].estimated)) continue;
+    const minSeconds = RUN / MAX_WORD_RATES[Math.min(count, MAX_WORD_RATES.length - 1)];
+    if (end - start >= minSeconds || (count === 0 && run[0].estimated)) continue;
     // The run may take in a real word beside the loop, which then has most of its time.
-    for (const word of run) if (word.end - word.start < leastSeconds / 2) looping.add(word);
+    for (const word of run) if (word.end - word.start < minSeconds / 2) looping.add(word);
   }
   return looping;
 }
@@ -106,7 +105,7 @@ function loopingWords(words: readonly SpacedWord[]): Set<SpacedWord> {
 /** A gap takes in a word beside it whose times have been stretched over the speech that the model passed over. */
 export function gapsIn(words: readonly SpacedWord[], passage: Passage, span: Span): Gap[] {
   const paces = words.map((word) => passage.secondsOfSpeechIn(word) / lettersIn(word));
-  const pace = clamp(median(paces) ?? 0, PACE.least, PACE.most);
+  const pace = clamp(median(paces) ?? 0, PACE.min, PACE.max);
   const excessIn = (part: Span, said: readonly SpacedWord[]): number =>
     passage.secondsOfSureSpeechIn(part) - pace * sum(said.map(lettersIn));
   const isStretched = (word: SpacedWord): boolean => excessIn(word, [word]) > WORD_SECONDS;
@@ -114,7 +113,7 @@ export function gapsIn(words: readonly SpacedWord[], passage: Passage, span: Spa
     const [before, after] = [words[next - 1], words[next]];
     const around = { start: before?.start ?? span.start, end: after?.end ?? span.end };
     const seconds = excessIn(around, [before, after].filter(Boolean));
-    if (seconds < LEAST_GAP_SECONDS[words[0]?.estimated ? "estimated" : "timed"]) return [];
+    if (seconds < MIN_GAP_SECONDS[words[0]?.estimated ? "estimated" : "timed"]) return [];
     const start = before && !isStretched(before) ? before.end : around.start;
     return { start, end: after && !isStretched(after) ? after.start : around.end, seconds };
   });

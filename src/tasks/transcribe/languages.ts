@@ -15,7 +15,7 @@ const SWITCH_COST = { usual: 1, runningOn: 1.6 };
 const UNCLEAR = { lead: 2, share: 0.1 };
 /** Shorter speech counts for less. */
 const FULL_WEIGHT_SECONDS = 3;
-const LEAST_CLEAR = 0.7;
+const MIN_CLEAR = 0.7;
 
 /** The likeliest language of each observation, by Viterbi decoding from the language that was spoken `before`. */
 export function likeliestLanguages(observations: readonly Observation[], before: string | undefined): string[] {
@@ -39,7 +39,7 @@ export function likeliestLanguages(observations: readonly Observation[], before:
 
 /** Enough speech to tell, and yet the language that it was given is in doubt. */
 export function isUnclear({ scores, seconds }: Observation, language: string): boolean {
-  return seconds >= FULL_WEIGHT_SECONDS && (scores.get(language) as number) < Math.log(LEAST_CLEAR);
+  return seconds >= FULL_WEIGHT_SECONDS && (scores.get(language) as number) < Math.log(MIN_CLEAR);
 }
 
 const discounted = (score: number): number => Math.min(score + UNCLEAR.lead, 0) + UNCLEAR.share * score;

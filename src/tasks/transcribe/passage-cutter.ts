@@ -1,18 +1,18 @@
+import { isSilent } from "../../audio/loudness.js";
 import { joinArrays, maxBy } from "../../core/arrays.js";
-import type { Recognizer } from "../../models/capabilities.js";
-import { FRAME_SECONDS, SpeechDetector } from "../../models/vad/detector.js";
+import { type Recognizer, SPEECH_FRAME_SECONDS, type SpeechDetector } from "../../models/capabilities.js";
+import { createSpeechDetector } from "../../models/load.js";
 import { framesIn, MAYBE_SPEECH, SPEECH } from "../detect-speech/speech-runs.js";
-import { isSilent } from "../silence.js";
 import { type Frame, Passage } from "./passage.js";
 
 /** What is kept on each side of speech. */
 const MARGIN_SECONDS = 0.6;
 /** A recording this short is a word that someone cut out. Without context, a model scores it as low as a noise. */
-const LONGEST_CLIP_SECONDS = 1.5;
+const MAX_CLIP_SECONDS = 1.5;
 /** A passage that is not full waits this long for more speech. */
-const LONGEST_WAIT_SECONDS = 30;
+const MAX_WAIT_SECONDS = 30;
 /** A pause is sought past this share of a passage, since a model may take as long for a short one as for a full one. */
-const LEAST_FILL = 0.6;
+const MIN_FILL = 0.6;
 /** What it is worth to fill a passage whole, and the most that a pause is worth, in seconds of pause. */
 const WORTH = { fill: 2, pause: 1 };
 
@@ -30,15 +30,15 @@ export class PassageCutter {
   /** With `keepsAll`, all sound counts as speech. */
   constructor(
     private readonly sampleRate: number,
-    private readonly lengths: Pick<Recognizer, "longestSeconds" | "usualSeconds">,
+    private readonly lengths: Pick<Recognizer, "maxSeconds" | "targetSeconds">,
     private readonly keepsAll = false,
   ) {
-    this.detector = new SpeechDetector(sampleRate);
+    this.detector = createSpeechDetector(sampleRate);
   }
 
   /** All speech before this time has been given out. */
   get settledSeconds(): number {
-    return (this.kept[0]?.index ?? this.frameCount) * FRAME_SECONDS;
+    return (this.kept[0]?.index ?? this.frameCount) * SPEECH_FRAME_SECONDS;
   }
 
   /** Gives the passages that are now complete. */
@@ -49,12 +49,12 @@ export class PassageCutter {
 
   finish(): Passage[] {
     const passages = this.detector.finish().flatMap((speech) => this.takeFrame(speech));
-    return [...passages, ...this.release(this.kept.length, this.frameCount <= framesIn(LONGEST_CLIP_SECONDS))];
+    return [...passages, ...this.release(this.kept.length, this.frameCount <= framesIn(MAX_CLIP_SECONDS))];
   }
 
   private takeFrame(detected: number): Passage[] {
     const index = this.frameCount++;
-    const [from, to] = [index, index + 1].map((frame) => Math.round(frame * FRAME_SECONDS * this.sampleRate));
+    const [from, to] = [index, index + 1].map((frame) => Math.round(frame * SPEECH_FRAME_SECONDS * this.sampleRate));
     const samples = this.waiting.subarray(0, to - from);
     this.waiting = this.waiting.subarray(samples.length);
     if (samples.length === 0) return [];
@@ -66,14 +66,14 @@ export class PassageCutter {
     if (quietFrames <= margin) this.kept.push(...this.lead.splice(0), frame);
     else this.lead = [...this.lead.slice(1 - margin), frame];
 
-    if (quietFrames > framesIn(LONGEST_WAIT_SECONDS)) return this.release(this.kept.length);
-    return this.kept.length > framesIn(this.lengths.longestSeconds) ? this.release(framesIn(this.bestCut())) : [];
+    if (quietFrames > framesIn(MAX_WAIT_SECONDS)) return this.release(this.kept.length);
+    return this.kept.length > framesIn(this.lengths.maxSeconds) ? this.release(framesIn(this.bestCut())) : [];
   }
 
   private bestCut(): number {
-    const [passage, end] = [new Passage(this.kept), this.lengths.usualSeconds ?? this.lengths.longestSeconds];
-    const pauses = passage.pauses.filter(({ middle }) => middle >= LEAST_FILL * end && middle <= end);
-    if (pauses.length === 0) return passage.quietestIn({ start: LEAST_FILL * end, end });
+    const [passage, end] = [new Passage(this.kept), this.lengths.targetSeconds ?? this.lengths.maxSeconds];
+    const pauses = passage.pauses.filter(({ middle }) => middle >= MIN_FILL * end && middle <= end);
+    if (pauses.length === 0) return passage.quietestIn({ start: MIN_FILL * end, end });
     return maxBy(pauses, (pause) => Math.min(pause.end - pause.start, WORTH.pause) + (WORTH.fill * pause.middle) / end)
       .middle;
   }

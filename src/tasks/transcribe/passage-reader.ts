@@ -1,5 +1,5 @@
 import { runsOf } from "../../core/arrays.js";
-import { throwIfCancelled } from "../../core/supervision.js";
+import { throwIfCancelled } from "../../core/task-context.js";
 import { inTurn } from "../../engine/scheduler.js";
 import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
 import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
@@ -10,7 +10,7 @@ import { partsToRetry, withRetried } from "./retry.js";
 import { groupWords } from "./segments.js";
 
 /** The encoder lets a language colour the one beside it. Where that may be so, parts this long are heard apart. */
-const LEAST_PART_SECONDS = 3;
+const MIN_PART_SECONDS = 3;
 const BREATH_SECONDS = 0.6;
 
 /** A part of a passage that is in one language. */
@@ -67,7 +67,7 @@ export class PassageReader {
     const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
     const spans = runs.map((run) => spanOf(run.map((index) => utterances[index])));
     const isMixed = spans.length === 1 && [whole, ...parts].some((each) => isUnclear(each, language));
-    return { language, spans: isMixed ? passage.dividedAtPause(span, LEAST_PART_SECONDS) : spans };
+    return { language, spans: isMixed ? passage.dividedAtPause(span, MIN_PART_SECONDS) : spans };
   }
 
   private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {

@@ -1,6 +1,5 @@
-import { joinArrays, maxBy, mean, runsOf, sum } from "../../core/arrays.js";
-import { clamp } from "../../core/clamp.js";
-import { FRAME_SECONDS } from "../../models/vad/detector.js";
+import { clamp, joinArrays, maxBy, mean, runsOf, sum } from "../../core/arrays.js";
+import { SPEECH_FRAME_SECONDS } from "../../models/capabilities.js";
 import { rounded, type Span } from "../../text/transcript.js";
 import { CLEAR_SPEECH, framesIn, SPEECH, SpeechRuns, SURE_SPEECH } from "../detect-speech/speech-runs.js";
 
@@ -16,9 +15,9 @@ export interface Frame {
 }
 
 /** The levels of speech that models are used to, in decibels from full scale. Speech within them is left as it is. */
-const USUAL_LEVEL = { least: -32, most: -12 };
+const USUAL_LEVEL = { min: -32, max: -12 };
 /** A voice is raised to within this of its passage's level. A breath between words stays as quiet as it is. */
-const MOST_DECIBELS_BELOW = 8;
+const MAX_DECIBELS_BELOW = 8;
 /** A cut seeks the stretch of this length that is quietest, which a stop's closure is too short to be. */
 const CUT_SECONDS = 0.16;
 
@@ -37,12 +36,12 @@ export class Passage {
     private readonly frames: readonly Frame[],
     readonly trustsWords = false,
   ) {
-    this.span = { start: 0, end: frames.length * FRAME_SECONDS };
+    this.span = { start: 0, end: frames.length * SPEECH_FRAME_SECONDS };
     const { runs } = new SpeechRuns().push(frames.map(({ speech }) => speech));
     this.sureRuns = runs.filter(({ peak }) => trustsWords || peak > SURE_SPEECH);
     this.pauses = runs.slice(1).map(({ start: end }, index) => {
       const { end: start } = runs[index];
-      return { start, end, middle: framesIn((start + end) / 2) * FRAME_SECONDS };
+      return { start, end, middle: framesIn((start + end) / 2) * SPEECH_FRAME_SECONDS };
     });
   }
 
@@ -71,7 +70,7 @@ export class Passage {
   }
 
   secondsOfSpeechIn(span: Span): number {
-    return this.speechIn(span).filter((speech) => speech > SPEECH).length * FRAME_SECONDS;
+    return this.speechIn(span).filter((speech) => speech > SPEECH).length * SPEECH_FRAME_SECONDS;
   }
 
   secondsOfSureSpeechIn({ start, end }: Span): number {
@@ -82,11 +81,11 @@ export class Passage {
   /** A span's samples at a usual level, with no voice far below the others. */
   samplesOf(span: Span): Float32Array {
     const level = levelOf(this.framesOf(span));
-    const gain = clamp(level, USUAL_LEVEL.least, USUAL_LEVEL.most) - level;
+    const gain = clamp(level, USUAL_LEVEL.min, USUAL_LEVEL.max) - level;
     const parts = this.utterancesIn(span).map((utterance) => {
       const frames = this.framesOf(utterance);
       const isVoice = frames.some(({ speech }) => speech > CLEAR_SPEECH);
-      return amplified(frames, gain + (isVoice ? Math.max(level - MOST_DECIBELS_BELOW - levelOf(frames), 0) : 0));
+      return amplified(frames, gain + (isVoice ? Math.max(level - MAX_DECIBELS_BELOW - levelOf(frames), 0) : 0));
     });
     return joinArrays(Float32Array, parts);
   }
@@ -97,7 +96,7 @@ export class Passage {
     const powerAround = (time: number): number =>
       mean(this.framesOf({ start: time - CUT_SECONDS / 2, end: time + CUT_SECONDS / 2 }).map(({ power }) => power));
     return maxBy(
-      times.map((frame) => frame * FRAME_SECONDS),
+      times.map((frame) => frame * SPEECH_FRAME_SECONDS),
       (time) => -powerAround(time),
     );
   }
@@ -105,15 +104,18 @@ export class Passage {
   /** In the recording's times. `whole` may reach over sound that was left out; otherwise its longest part is taken. */
   inRecording({ start, end }: Span, whole = false): Span {
     const last = this.frames.length - 1;
-    const [first, after] = [Math.min(Math.floor(start / FRAME_SECONDS), last), Math.ceil(end / FRAME_SECONDS)];
+    const [first, after] = [
+      Math.min(Math.floor(start / SPEECH_FRAME_SECONDS), last),
+      Math.ceil(end / SPEECH_FRAME_SECONDS),
+    ];
     const places = Array.from({ length: Math.max(Math.min(after, last + 1) - first, 1) }, (_, step) => first + step);
     const shiftAt = (place: number): number => this.frames[place].index - place;
     const parts = runsOf(places, (place, before) => whole || shiftAt(place) === shiftAt(before));
     const part = maxBy(parts, ({ length }) => length);
     const [from, to] = [part[0], part[part.length - 1]];
     return {
-      start: rounded(Math.max(start, from * FRAME_SECONDS) + shiftAt(from) * FRAME_SECONDS),
-      end: rounded(Math.min(end, (to + 1) * FRAME_SECONDS) + shiftAt(to) * FRAME_SECONDS),
+      start: rounded(Math.max(start, from * SPEECH_FRAME_SECONDS) + shiftAt(from) * SPEECH_FRAME_SECONDS),
+      end: rounded(Math.min(end, (to + 1) * SPEECH_FRAME_SECONDS) + shiftAt(to) * SPEECH_FRAME_SECONDS),
     };
   }
 

@@ -5,24 +5,24 @@ import { gapsIn } from "./check.js";
 import type { Passage } from "./passage.js";
 
 /** By the retries so far: the shortest gap that is worth another. */
-const LEAST_RETRY_SECONDS = [0, 0.8, 1.8];
+const MIN_RETRY_SECONDS = [0, 0.8, 1.8];
 /** Speech that cannot be set apart at pauses is cut in two only for a gap of this length. */
-const LEAST_CUT_SECONDS = 1.2;
+const MIN_CUT_SECONDS = 1.2;
 /** Less of an utterance than this within a gap, unless it is most of it, is the edge of a word. */
-const LEAST_OVERLAP_SECONDS = 0.3;
+const MIN_OVERLAP_SECONDS = 0.3;
 /** Speech with a word or two fewer was only slow, and had the better context the first time. */
-const LEAST_WORDS_GAINED = 3;
+const MIN_WORDS_GAINED = 3;
 
 /** For each run of utterances that has a gap, the parts in which to recognise it. */
 export function partsToRetry(words: readonly SpacedWord[], passage: Passage, span: Span, retries: number): Span[][] {
   // Sound that has given no words three times is not cut any finer.
-  const leastSeconds = retries > 1 && words.length === 0 ? Infinity : (LEAST_RETRY_SECONDS[retries] ?? Infinity);
-  const gaps = gapsIn(words, passage, span).filter(({ seconds }) => seconds >= leastSeconds);
+  const minSeconds = retries > 1 && words.length === 0 ? Infinity : (MIN_RETRY_SECONDS[retries] ?? Infinity);
+  const gaps = gapsIn(words, passage, span).filter(({ seconds }) => seconds >= minSeconds);
   function hasGap(utterance: Span): boolean {
-    const least = Math.min(passage.secondsOfSpeechIn(utterance) / 2, LEAST_OVERLAP_SECONDS);
+    const min = Math.min(passage.secondsOfSpeechIn(utterance) / 2, MIN_OVERLAP_SECONDS);
     return gaps.some(({ start, end }) => {
       const shared = { start: Math.max(start, utterance.start), end: Math.min(end, utterance.end) };
-      return shared.start < shared.end && passage.secondsOfSpeechIn(shared) >= least;
+      return shared.start < shared.end && passage.secondsOfSpeechIn(shared) >= min;
     });
   }
   const runs = runsOf(passage.utterancesIn(span), (utterance, before) => hasGap(utterance) === hasGap(before));
@@ -31,7 +31,7 @@ export function partsToRetry(words: readonly SpacedWord[], passage: Passage, spa
     .flatMap((run) => {
       // The whole span would give the same words again.
       if (runs.length > 1) return [retries > 0 && run.length > 1 ? halved(run, passage) : [spanOf(run)]];
-      return gaps.some(({ seconds }) => seconds >= LEAST_CUT_SECONDS) ? [halved(run, passage)] : [];
+      return gaps.some(({ seconds }) => seconds >= MIN_CUT_SECONDS) ? [halved(run, passage)] : [];
     });
 }
 
@@ -58,7 +58,7 @@ export function withRetried(
   const missedBy = (said: readonly SpacedWord[]): number =>
     sum(gapsIn(said, passage, part).map(({ seconds }) => seconds));
   const isBetter =
-    own.length === 0 || (retried.length - own.length >= LEAST_WORDS_GAINED && missedBy(retried) < missedBy(own));
+    own.length === 0 || (retried.length - own.length >= MIN_WORDS_GAINED && missedBy(retried) < missedBy(own));
   if (!isBetter) return words;
   return [
     ...words.flatMap((word) => (middleOf(word) < part.start ? { ...word, end: Math.min(word.end, part.start) } : [])),

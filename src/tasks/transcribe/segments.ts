@@ -11,7 +11,7 @@ import type { Passage } from "./passage.js";
 /** This long between the spikes of two words ends a segment. */
 const PAUSE_SECONDS = 0.5;
 /** A segment that is longer than this is cut at its longest pause. */
-const LONGEST_SEGMENT_SECONDS = 20;
+const MAX_SEGMENT_SECONDS = 20;
 
 /** The detector's pauses are trusted over a word's times from this length on. */
 const LONG_PAUSE_SECONDS = 0.4;
@@ -33,7 +33,7 @@ function shortened(words: SpacedWord[]): SpacedWord[][] {
   const groups: SpacedWord[][] = [];
   let first = 0;
   for (let last = 1; last < words.length; last++) {
-    while (first < last && words[last].end - words[first].start > LONGEST_SEGMENT_SECONDS) {
+    while (first < last && words[last].end - words[first].start > MAX_SEGMENT_SECONDS) {
       const places = Array.from({ length: last - first }, (_, back) => last - back);
       const cut = maxBy(places, (next) => rounded(words[next].start - words[next - 1].end));
       groups.push(words.slice(first, cut));
@@ -81,8 +81,8 @@ export function onSpeech(segment: readonly SpacedWord[], passage: Passage): Spac
   });
   const [first, second] = words;
   // A mark after it makes a pause likely.
-  const least = /\p{P}$/u.test(first.word) ? SURE_SPEECH : CERTAIN_SPEECH;
-  if (!second || passage.speechIn(first).some((speech) => speech > least)) return words;
+  const min = /\p{P}$/u.test(first.word) ? SURE_SPEECH : CERTAIN_SPEECH;
+  if (!second || passage.speechIn(first).some((speech) => speech > min)) return words;
   const pause = pauses.findLast(({ start, end }) => end - start > LONG_PAUSE_SECONDS && start < second.start);
   const end = Math.min(second.start, pause?.end ?? 0);
   return end > first.end

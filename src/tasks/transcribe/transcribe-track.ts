@@ -1,8 +1,11 @@
 /** `transcribe`, as the engine does it. */
+
 import { OssicleError } from "../../core/errors.js";
+import { flagOf } from "../../core/options.js";
 import type { ModelCache } from "../../engine/model-cache.js";
 import type { ModelKey } from "../../engine/protocol.js";
 import type { JobContext } from "../../engine/worker.js";
+import { reportProgress, type TrackContext } from "../../engine/worker.js";
 import { audibleMixer } from "../../media/mixer.js";
 import { monoPieces } from "../../media/mono.js";
 import type { Track } from "../../media/track.js";
@@ -10,11 +13,7 @@ import type { LoadedModel } from "../../models/load.js";
 import { ARCHITECTURES } from "../../models/registry.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 import type { Decoding } from "../calls.js";
-import { reportProgress, type TrackContext } from "../track-context.js";
 import { Pipeline } from "./pipeline.js";
-
-/** Switches at their defaults, which ask for nothing. */
-const AS_IF_ABSENT: Readonly<Record<string, unknown>> = { align: false, fallback: true, translate: false };
 
 export async function transcribeTrack(
   models: ModelCache,
@@ -26,7 +25,8 @@ export async function transcribeTrack(
   const model = await context.model(key);
   checkApplicable(model, decoding.namesReferenceLanguage ? { ...decoding, language: undefined } : decoding);
   const [{ signal, onSegment, channel }, { sampleRate }, { lm, align, alignModel }] = [context, model, decoding];
-  const recognizer = model.recognizer({ ...decoding, lm: lm && models.languageModel(lm), signal });
+  const settings = { ...decoding, lm: lm && models.languageModel(lm), signal };
+  const recognizer = model.recognizer(settings);
   const aligner =
     align || alignModel !== undefined
       ? await (await import("./aligner.js")).loadAligner(model, decoding, context)
@@ -48,12 +48,12 @@ export async function transcribeTrack(
 
 function checkApplicable({ architecture }: LoadedModel, decoding: Decoding): void {
   for (const [name, value] of Object.entries(decoding)) {
-    const other = ARCHITECTURES.find(({ options }) => options.includes(name));
-    if (!other || architecture.options.includes(name) || value === undefined || value === AS_IF_ABSENT[name]) continue;
-    const flag = (value === false ? "no-" : "") + name.replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+    const other = ARCHITECTURES.find(({ options }) => name in options);
+    // A switch at its default asks for nothing.
+    if (!other || name in architecture.options || value === undefined || value === other.options[name].isOn) continue;
     throw new OssicleError(
       "UNSUPPORTED_MODEL",
-      `The option ${name} (--${flag}) does not apply to ${architecture.label}. Leave it out, or choose ${other.label} such as ${other.example}.`,
+      `The option ${name} (${flagOf(name, other.options[name])}) does not apply to ${architecture.label}. Leave it out, or choose ${other.label} such as ${other.example}.`,
     );
   }
 }

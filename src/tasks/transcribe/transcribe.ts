@@ -1,31 +1,37 @@
-import { checkChoice } from "../../core/checks.js";
 import { invalidArgument } from "../../core/errors.js";
-import { languageTagsOf } from "../../core/language-tag.js";
+import { type OptionsOf, toggle } from "../../core/options.js";
 import { NgramModel } from "../../ctc/beam/ngram.js";
-import { type BeamOptions, checkBeamOptions } from "../../ctc/beam/options.js";
-import type { AudioSource, FileSource } from "../../media/open-feed.js";
-import { ARCHITECTURES, MODEL_OPTIONS, type ModelOptions } from "../../models/registry.js";
+import type { AudioSource, FileSource } from "../../media/sources/open-source.js";
+import { DEFAULT_MODELS, MODEL_OPTIONS } from "../../models/registry.js";
 import { loadNgram } from "../../text/load-ngram.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 import type { Decoding } from "../calls.js";
-import { DEFAULT_MODELS } from "../default-model.js";
-import { checkTaskOptions, formOf, Model, type ModelSource, type ModelUse, useModel } from "../model.js";
-import { type ListenOptions, openRecording } from "../recording.js";
+import { formOf, Model, type ModelSource, type ModelUse, useModel } from "../model.js";
+import { AUDIO_OPTIONS, parseTaskOptions } from "../options.js";
+import { openRecording, type RecordingOptions } from "../recording.js";
+
+const PIPELINE_OPTIONS = {
+  /** With false, audio that is not taken for speech goes to the model too, as singing must. The default is true. */
+  speechDetection: toggle("give the model all sound, also what seems to be music, such as a song", true),
+};
+
+/** Those that decide the text. */
+export const DECODING_OPTIONS: typeof MODEL_OPTIONS & typeof PIPELINE_OPTIONS = {
+  ...MODEL_OPTIONS,
+  ...PIPELINE_OPTIONS,
+};
 
 /** The options of `transcribe`. One that does not apply to the model is an error. */
-export interface TranscribeOptions extends ListenOptions, Omit<BeamOptions, "lm">, ModelOptions {
+export interface TranscribeOptions
+  extends RecordingOptions,
+    Omit<OptionsOf<typeof DECODING_OPTIONS>, "lm" | "alignModel"> {
   /** The CTC model for `align`, which naming one implies. The default knows only English. */
   alignModel?: ModelSource;
   /** A language model from `loadNgram`, or an ARPA file to read for this call. */
   lm?: NgramModel | FileSource;
-  /** With false, sound that is not taken for speech goes to the model too, as singing must. The default is true. */
-  speechDetection?: boolean;
   /** Gets each segment as soon as it is complete. */
   onSegment?: (segment: Segment) => void;
 }
-
-/** Those that decide the text. */
-export const DECODING_OPTIONS = [...MODEL_OPTIONS, "speechDetection"];
 
 /**
  * What is said in a recording, with a time for every word. The work is done on other threads.
@@ -51,14 +57,11 @@ export class Transcriber implements Disposable {
     private readonly options: TranscribeOptions,
     own: readonly string[] = [],
   ) {
-    checkTaskOptions(task, options, ["model", "channel", ...DECODING_OPTIONS, ...own]);
-    checkBeamOptions(task, options);
-    for (const { checkOptions } of ARCHITECTURES) checkOptions?.(task, options);
-    checkChoice(`${task}: speechDetection`, options.speechDetection ?? true, [true, false]);
+    const parsed = parseTaskOptions(task, options, { ...AUDIO_OPTIONS, ...DECODING_OPTIONS }, ["model", ...own]);
     if (options.translate && (options.align || options.alignModel !== undefined))
       throw invalidArgument(`${task}: align`, "left out with translate, since a translation was not spoken", true);
-    this.language = options.language === undefined ? undefined : languageTagsOf(task, options.language);
-    this.model = useModel(options.model ?? DEFAULT_MODELS.whisper, options);
+    this.language = parsed.language;
+    this.model = useModel(options.model ?? DEFAULT_MODELS.recognizer, options);
     try {
       const { alignModel } = options;
       const form = alignModel instanceof Model ? options : formOf(options);
@@ -67,17 +70,18 @@ export class Transcriber implements Disposable {
       this.model[Symbol.dispose]();
       throw error;
     }
-    const plain = Object.entries(options).filter(([name]) => DECODING_OPTIONS.includes(name));
     this.decoding = {
-      ...Object.fromEntries(plain),
-      hotwords: options.hotwords?.slice(),
-      language: this.language,
-      namesReferenceLanguage: task === "evaluate",
+      ...parsed,
+      lm: undefined,
       alignModel: this.alignModel?.key,
+      namesReferenceLanguage: task === "evaluate",
     };
   }
 
-  async transcribe(audio: AudioSource, own: Pick<ListenOptions, "onProgress" | "channel"> = {}): Promise<Transcript> {
+  async transcribe(
+    audio: AudioSource,
+    own: Pick<RecordingOptions, "onProgress" | "channel"> = {},
+  ): Promise<Transcript> {
     const { options, model } = this;
     using recording = await openRecording(audio, { ...options, ...own });
     const { lm, signal } = options;

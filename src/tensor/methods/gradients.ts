@@ -3,14 +3,13 @@ import { isFloat } from "../../core/dtype.js";
 import { OssicleError } from "../../core/errors.js";
 import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import { backpropagate } from "../backward.js";
-import { checkTensors } from "../handle.js";
+import { checkTensors, Handle } from "../handle.js";
 import { scope } from "../scope.js";
 import { Leaf, noGrad, Step } from "../tape.js";
 import type { Tensor } from "../tensor.js";
-import { InPlaceMethods } from "./in-place.js";
 
 /** A tensor's side of the gradient tape. */
-export abstract class GradientMethods extends InPlaceMethods {
+export abstract class GradientMethods extends Handle {
   /**
    * Whether operations on this tensor are recorded. Setting it on a float tensor that no recorded operation made turns
    * that into a parameter.
@@ -33,8 +32,8 @@ export abstract class GradientMethods extends InPlaceMethods {
     if (!isFloat(this.dtype)) {
       throw new OssicleError("DTYPE_MISMATCH", `Only float tensors have gradients, but this is ${this.dtype}.`);
     }
-    if (wanted && this.references.family) this.references.family.holdsParameter = true;
-    this.references.setFamily(undefined);
+    if (wanted && this.references.aliases) this.references.aliases.holdsParameter = true;
+    this.references.setAliases(undefined);
     this.origin = wanted ? { node: new Leaf(), output: 0 } : undefined;
   }
 

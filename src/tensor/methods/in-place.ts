@@ -4,17 +4,17 @@ import { invalidArgument, OssicleError } from "../../core/errors.js";
 import type { Expr } from "../../core/expr.js";
 import { checkShape, product, type Shape } from "../../core/shape.js";
 import { elementsOf } from "../../cpu/storage.js";
-import { embed } from "../../ops/embed.js";
+import { padOp } from "../../ops/pad.js";
 import { checkOnCpu } from "../dispatch.js";
+import { Handle } from "../handle.js";
 import { overwrite } from "../overwrite.js";
 import { scope } from "../scope.js";
 import { isRecorded, Leaf, withRecording } from "../tape.js";
 import type { Tensor } from "../tensor.js";
 import { type Traceable, trace } from "../trace.js";
-import { LinearAlgebraMethods } from "./linear-algebra.js";
 
 /** The methods that change this tensor and return it. They write through views, and operands may overlap it. */
-export abstract class InPlaceMethods extends LinearAlgebraMethods {
+export abstract class InPlaceMethods extends Handle {
   /**
    * `add` in place.
    *
@@ -179,7 +179,7 @@ export abstract class InPlaceMethods extends LinearAlgebraMethods {
     return this.become("resize_", () => {
       const flat = this.contiguous().flatten();
       if (after <= before) return flat.narrow(0, 0, after).reshape(shape);
-      return flat.run(embed, { shape: [after], region: [[0, before]], background: 0 }).reshape(shape);
+      return flat.run(padOp, { shape: [after], region: [[0, before]], background: 0 }).reshape(shape);
     });
   }
 

@@ -3,10 +3,9 @@ import { checkRepresentable } from "../../core/dtype.js";
 import { formatShape, resolveAxis, shapeError } from "../../core/shape.js";
 import { gather, scatterAdd } from "../../ops/gather/gather.js";
 import { rank } from "../../ops/rank/rank.js";
-import { checkTensors } from "../handle.js";
+import { checkTensors, Handle } from "../handle.js";
 import { scope } from "../scope.js";
 import type { Tensor } from "../tensor.js";
-import { ReadingMethods } from "./reading.js";
 
 /** Values in order, and the int32 indices that they had. */
 export interface Ranked {
@@ -15,7 +14,7 @@ export interface Ranked {
 }
 
 /** The methods that move elements by their indices. */
-export abstract class IndexingMethods extends ReadingMethods {
+export abstract class IndexingMethods extends Handle {
   /**
    * One element for each int32 index, which replaces its own position along `axis`: along axis 1, the result at
    * `[i][j]` is `this[i][indices[i][j]]`.

@@ -2,14 +2,13 @@ import { isFloat } from "../../core/dtype.js";
 import { sameShape, shapeError } from "../../core/shape.js";
 import { matmul } from "../../ops/matmul/matmul.js";
 import { solve } from "../../ops/solve/solve.js";
-import { checkTensors } from "../handle.js";
+import { checkTensors, Handle } from "../handle.js";
 import { integerProduct } from "../integer-product.js";
 import { scope } from "../scope.js";
 import type { Tensor } from "../tensor.js";
-import { ReductionMethods } from "./reductions.js";
 
 /** The methods that take the last two axes as matrices, and broadcast over the others. */
-export abstract class LinearAlgebraMethods extends ReductionMethods {
+export abstract class LinearAlgebraMethods extends Handle {
   /**
    * The matrix product. A vector acts as one row or column. Integers give int32.
    *

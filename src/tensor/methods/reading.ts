@@ -7,12 +7,11 @@ import { type ArrayDType, bytesOf, elementsOf, TYPED_ARRAYS } from "../../cpu/st
 import { download } from "../../gpu/storage.js";
 import { map } from "../../ops/map/map.js";
 import { checkOnCpu } from "../dispatch.js";
-import { checkTensors } from "../handle.js";
+import { checkTensors, Handle } from "../handle.js";
 import { type Nested, nest } from "../nested.js";
 import { printTensor } from "../print.js";
 import { scope } from "../scope.js";
 import type { Tensor } from "../tensor.js";
-import { ViewMethods } from "./views.js";
 
 /** How close `allClose` wants two values. */
 export interface Tolerance {
@@ -25,7 +24,7 @@ export interface Tolerance {
 }
 
 /** The methods that give plain JavaScript values. */
-export abstract class ReadingMethods extends ViewMethods {
+export abstract class ReadingMethods extends Handle {
   /**
    * A row-major copy of the elements. The 16-bit floats come as a Float32Array.
    *

@@ -8,11 +8,11 @@ import { map } from "../../ops/map/map.js";
 import type { Op } from "../../ops/op.js";
 import * as reductions from "../../ops/reduce/reduce.js";
 import { logSoftmax, softmax } from "../../ops/softmax/softmax.js";
+import { Handle } from "../handle.js";
 import { scope } from "../scope.js";
 import * as statistics from "../statistics.js";
 import { isRecorded } from "../tape.js";
 import type { Tensor } from "../tensor.js";
-import { IndexingMethods } from "./indexing.js";
 import type { Axes } from "./views.js";
 
 /** What every reduction takes. */
@@ -28,7 +28,7 @@ export interface VarianceOptions extends ReduceOptions {
 }
 
 /** The methods that combine the elements along axes. */
-export abstract class ReductionMethods extends IndexingMethods {
+export abstract class ReductionMethods extends Handle {
   /**
    * The sum. Integers and truth values give int32.
    *

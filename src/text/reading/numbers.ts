@@ -8,7 +8,7 @@ export interface Numerals {
 }
 
 /** Longer runs of digits are codes, which nobody reads as a quantity. */
-const MOST_DIGITS = 15;
+const MAX_DIGITS = 15;
 /** n2words gives the numerals of banks for Chinese unless told otherwise. */
 const OPTIONS: Readonly<Record<string, object>> = { zh: { formal: false } };
 
@@ -31,7 +31,7 @@ export class NumberReader {
     const [whole, fraction] = written.split(this.decimalMark).map((part) => part.replaceAll(/\D/g, ""));
     if (groups.length === 1) return this.wholeNumbers(written);
     const oneByOne = groups.map((group) => this.wholeNumbers(group)[0]).join(" ");
-    if (written.length > 2 * MOST_DIGITS || written.split(this.decimalMark).length > 2) return [oneByOne];
+    if (written.length > 2 * MAX_DIGITS || written.split(this.decimalMark).length > 2) return [oneByOne];
     if (fraction === undefined) return [...this.wholeNumbers(whole), oneByOne];
     const toThePoint = this.cardinal(`${whole}.1`).slice(0, -this.cardinal("1").length);
     return [
@@ -49,7 +49,7 @@ export class NumberReader {
 
   private wholeNumbers(digits: string): string[] {
     const spelt = this.digitByDigit(digits);
-    if (digits.length > MOST_DIGITS) return spelt;
+    if (digits.length > MAX_DIGITS) return spelt;
     const quantity = this.cardinal(digits);
     const variants = this.language === "en" ? this.inEnglish(digits) : [];
     if (digits.startsWith("0")) return [...spelt, quantity];

@@ -20,7 +20,7 @@ export interface Reading {
 export type Readings = readonly (readonly Reading[])[];
 
 /** Longer words are addresses or data, which nobody spells out. */
-const LONGEST_WORD = 200;
+const MAX_WORD = 200;
 
 export class Reader {
   private readonly speller: Speller;
@@ -36,7 +36,7 @@ export class Reader {
   }
 
   read(word: string): Readings {
-    if (word.length > LONGEST_WORD) return [[guess(word, [WILDCARD]), guess(word, [])]];
+    if (word.length > MAX_WORD) return [[guess(word, [WILDCARD]), guess(word, [])]];
     const readings = this.known.get(word) ?? this.forms.partsOf(word).map((part) => this.readingsOf(part));
     this.known.set(word, readings);
     return readings;

@@ -5,7 +5,7 @@ import { faultAt, MARKUP } from "./markup.js";
 import { timestamp } from "./write.js";
 
 const COLUMNS = "Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text";
-const USUAL_SETTINGS = "0,Start,End,Default,,0,0,0,";
+const DEFAULT_SETTINGS = "0,Start,End,Default,,0,0,0,";
 const USUAL_HEADER = `[Script Info]
 ScriptType: v4.00+
 PlayResX: 384
@@ -64,7 +64,7 @@ export function writeAss(cues: readonly Cue[]): string {
     const [from, to] = [start, end].map((seconds) =>
       timestamp(Math.round(seconds * 100) / 100, ".").replace(/^0|0$/g, ""),
     );
-    const fields = (kept?.settings ?? USUAL_SETTINGS).replace(/\bStart\b/, from).replace(/\bEnd\b/, to);
+    const fields = (kept?.settings ?? DEFAULT_SETTINGS).replace(/\bStart\b/, from).replace(/\bEnd\b/, to);
     return [kept?.lead, `Dialogue: ${fields},${kept?.markup ?? MARKUP.ass.escape(text)}`, kept?.tail].filter(Boolean);
   });
   const hasHeader = cues[0]?.cue?.format === "ass" && /^\s*\[Events\]/im.test(cues[0].cue.lead ?? "");

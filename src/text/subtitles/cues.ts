@@ -2,7 +2,7 @@
 import stringWidth from "string-width";
 import { runsOf } from "../../core/arrays.js";
 import type { CueSource, Segment, Span, Transcript } from "../transcript.js";
-import { LONGEST_SECONDS, layOut, SHORTEST_SECONDS } from "./layout.js";
+import { layOut, MAX_SECONDS, MIN_SECONDS } from "./layout.js";
 
 export interface Cue extends Span {
   /** Plain, in lines. */
@@ -21,11 +21,11 @@ export function cuesOf({ segments, duration }: Transcript, maxLineChars: number)
   );
   let freeFrom = 0;
   return cues.map((cue, index) => {
-    const readingSeconds = Math.max(stringWidth(cue.text) / COLUMNS_PER_SECOND, SHORTEST_SECONDS);
+    const readingSeconds = Math.max(stringWidth(cue.text) / COLUMNS_PER_SECOND, MIN_SECONDS);
     const freeUntil = cues.at(index + 1)?.start ?? duration;
-    const end = Math.max(cue.end, Math.min(cue.start + Math.min(readingSeconds, LONGEST_SECONDS), freeUntil));
+    const end = Math.max(cue.end, Math.min(cue.start + Math.min(readingSeconds, MAX_SECONDS), freeUntil));
     // A cue comes early only if it would otherwise flash by.
-    const start = Math.min(cue.start, Math.max(end - SHORTEST_SECONDS, freeFrom));
+    const start = Math.min(cue.start, Math.max(end - MIN_SECONDS, freeFrom));
     freeFrom = end;
     return { ...cue, start, end };
   });

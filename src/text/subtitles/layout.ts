@@ -4,12 +4,12 @@ import { spacedWords, textOf } from "../phrases.js";
 import type { Segment, SpacedWord, Span } from "../transcript.js";
 import { breakCosts } from "./breaks.js";
 
-export const SHORTEST_SECONDS = 0.8;
-export const LONGEST_SECONDS = 7;
+export const MIN_SECONDS = 0.8;
+export const MAX_SECONDS = 7;
 /** Words that wait longer than this for their speaker belong to the next cue. */
-const LONGEST_PAUSE_SECONDS = 1.5;
+const MAX_PAUSE_SECONDS = 1.5;
 /** More than anyone says in a cue. It bounds the search where words have no time of their own. */
-const MOST_WORDS = 50;
+const MAX_WORDS = 50;
 /**
  * Beside the costs of the breaks: for each cue, for lines that differ by a whole line's width, for a cue that the next
  * leaves too little time, and for each end of a segment within a cue.
@@ -49,7 +49,7 @@ export function layOut(segments: readonly Segment[], width: number): (Span & { t
     const { start } = items[first];
     cues.push({
       start,
-      end: Math.min(items[end - 1].end, start + LONGEST_SECONDS),
+      end: Math.min(items[end - 1].end, start + MAX_SECONDS),
       text: lines.map(textOf).join("\n"),
     });
   }
@@ -72,12 +72,12 @@ function itemsOf(segments: readonly Segment[]): Item[] {
 function cuesEndingAt(items: readonly Item[], end: number, width: number): Choice[] {
   const [last, choices]: [Item, Choice[]] = [items[end - 1], []];
   let joins = 0;
-  for (let first = end - 1; first >= Math.max(end - MOST_WORDS, 0); first--) {
+  for (let first = end - 1; first >= Math.max(end - MAX_WORDS, 0); first--) {
     const [item, isAlone] = [items[first], first === end - 1];
     const lines = isAlone ? { cost: 0, second: end } : bestLines(items, first, end, width);
-    const isTooLong = last.end - item.start > LONGEST_SECONDS;
-    if (!lines || (!isAlone && (isTooLong || items[first + 1].start - item.end > LONGEST_PAUSE_SECONDS))) break;
-    const isTooShort = (items[end]?.start ?? Infinity) - item.start < SHORTEST_SECONDS;
+    const isTooLong = last.end - item.start > MAX_SECONDS;
+    if (!lines || (!isAlone && (isTooLong || items[first + 1].start - item.end > MAX_PAUSE_SECONDS))) break;
+    const isTooShort = (items[end]?.start ?? Infinity) - item.start < MIN_SECONDS;
     const cost =
       COST.cue + CUE_BREAK_WEIGHT * item.cost + lines.cost + joins * COST.joined + (isTooShort ? COST.tooShort : 0);
     choices.push({ cost, first, second: lines.second });

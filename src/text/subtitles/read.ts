@@ -16,7 +16,7 @@ const STARTS_TIMING = /^\s*-?\d+[:：]\s?\d[\d\s:：.,;]{0,40}-->/;
 const TWO_TIMES = new RegExp(String.raw`^\s*${TIME}[-–—>\s]+${TIME}\s*$`);
 const COUNTER = /^\s*\d+\s*$/;
 /** A title or a credit may stand above an SRT file's first cue. */
-const MOST_LEADING_LINES = 5;
+const MAX_LEADING_LINES = 5;
 
 const isBlank = (line: string): boolean => line.trim() === "";
 
@@ -28,7 +28,7 @@ export function readSubtitles(content: string): ReadCue[] | undefined {
 }
 
 function timedCues(lines: readonly string[]): CueSource[] | undefined {
-  const opening = lines.filter((line) => !isBlank(line)).slice(0, MOST_LEADING_LINES);
+  const opening = lines.filter((line) => !isBlank(line)).slice(0, MAX_LEADING_LINES);
   const isVtt = /^\s*WEBVTT(\s|$)/.test(opening[0]);
   if (!isVtt && !opening.some((line) => STARTS_TIMING.test(line))) return undefined;
   const broken = lines.findIndex(

@@ -3,7 +3,7 @@ import type { CueSource } from "../transcript.js";
 import { MARKUP } from "./markup.js";
 
 /** No screen shows more at once. */
-const MOST_LINES = 8;
+const MAX_LINES = 8;
 
 /** Each line once, if the cues roll. Other cues keep their repeats, which were said twice. */
 export function withoutRepeats(cues: readonly CueSource[]): readonly CueSource[] {
@@ -31,7 +31,7 @@ export function withoutRepeats(cues: readonly CueSource[]): readonly CueSource[]
 
 /** The most lines that end `before` and start `own`. */
 function overlapOf(before: readonly string[], own: readonly string[]): number {
-  let count = Math.min(before.length, own.length, MOST_LINES);
+  let count = Math.min(before.length, own.length, MAX_LINES);
   while (count > 0 && before.slice(-count).some((line, index) => line !== own[index])) count--;
   return count;
 }

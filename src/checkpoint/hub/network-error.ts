@@ -1,5 +1,0 @@
-import { OssicleError } from "../../core/errors.js";
-
-export function networkError(model: string, problem: string): OssicleError {
-  return new OssicleError("NETWORK", `Cannot download ${model}: ${problem}.`);
-}

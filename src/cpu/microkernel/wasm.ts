@@ -1,0 +1,122 @@
+import type { FloatType } from "../../core/dtype.js";
+import { Formula } from "../../core/formula.js";
+import { assemble, intConstant } from "../wasm/assembler.js";
+import { simdDialect } from "../wasm/dialect.js";
+import {
+  convert,
+  expOfNegative,
+  Int,
+  LANES,
+  Pointer,
+  range,
+  repeat,
+  unrolled,
+  Vector,
+  variable,
+  when,
+} from "../wasm/index.js";
+import {
+  ACTIVATION,
+  elementOf,
+  INT8_HEADER,
+  LINE_VECTORS,
+  type MicrokernelFunction,
+  type MicrokernelType,
+  OPERANDS,
+  type Operands,
+  panelWidth,
+} from "./contract.js";
+
+/** V8 has 14 vector registers on x86, and spills the sums of any larger tile. */
+const TILE_ROWS = 2;
+const GELU = Formula.of("gelu", 1);
+
+/** From the starts of a tile's rows and of its panel, to `[row][vector]` of sums. */
+type Multiply = (rows: readonly Pointer[], panel: Pointer, depth: Int) => Vector[][];
+
+/** The microkernel in wasm SIMD. */
+export function wasmMicrokernel(type: MicrokernelType, memory: WebAssembly.Memory): MicrokernelFunction {
+  const [element, width] = [elementOf(type), panelWidth(type)];
+  const multiply = type === "int8" ? multiplyInt8 : multiplyFloats;
+  const bytes = assemble(OPERANDS.length, (sources) => {
+    const operands = Object.fromEntries(
+      OPERANDS.map((name, index) => [name, new Int(sources[index])]),
+    ) as Operands<Int>;
+    const { rows, rowStride, rowCount, panels, columnCount, depth } = operands;
+    const { sums, sumPanelStride, sumRowStride, accumulate, bias, activation } = operands;
+
+    const tilesOfRows = (first: Int, height: number): void =>
+      repeat(columnCount.ceilDiv(width), (panel) => {
+        const starts = unrolled(height, (row) => new Pointer(element, rows).at(first.add(row), rowStride));
+        const accumulators = multiply(starts, new Pointer(element, panels).at(panel.mul(width), depth), depth);
+        accumulators.forEach((ofRow, row) => {
+          const places = vectorsOf(
+            new Pointer(element, sums).at(panel, sumPanelStride).at(first.add(row), sumRowStride),
+          );
+          when(
+            accumulate,
+            () => places.forEach((place, vector) => void place.store(ofRow[vector].add(place.load()))),
+            () => places.forEach((place, vector) => void place.store(ofRow[vector])),
+          );
+          const update = (change: (sum: Vector, vector: number) => Vector): void => {
+            const results = places.map((place, vector) => change(place.load(), vector));
+            for (const [vector, place] of places.entries()) place.store(results[vector]);
+          };
+          const biases = vectorsOf(new Pointer(element, bias).at(panel, width));
+          when(bias, () => update((sum, vector) => sum.add(biases[vector].load())));
+          if (element !== "float32") return;
+          when(activation.eq(ACTIVATION.gelu), () =>
+            update((sum) => GELU.evaluate(simdDialect(element), () => sum, [])),
+          );
+          when(activation.eq(ACTIVATION.expOfNegative), () => update(expOfNegative));
+        });
+      });
+
+    const wholeRows = rowCount.sub(rowCount.rem(TILE_ROWS));
+    range(0, wholeRows, TILE_ROWS, (row) => tilesOfRows(row, TILE_ROWS));
+    range(wholeRows, rowCount, 1, (row) => tilesOfRows(row, 1));
+  });
+  return new WebAssembly.Instance(new WebAssembly.Module(bytes), { host: { memory } }).exports
+    .run as MicrokernelFunction;
+}
+
+const vectorsOf = (line: Pointer): Pointer[] =>
+  unrolled(LINE_VECTORS, (vector) => line.at(vector * LANES[line.dtype as FloatType]));
+
+const multiplyFloats: Multiply = (rows, panel, depth) => {
+  const type = panel.dtype as FloatType;
+  const accumulators = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat(type, 0))));
+  repeat(depth, (k) => {
+    const columns = vectorsOf(panel.at(k, panelWidth(type))).map((place) => place.load());
+    accumulators.forEach((ofRow, row) => {
+      const factor = rows[row].at(k).splat();
+      for (const [vector, total] of ofRow.entries()) total.set(total.add(factor.mul(columns[vector])));
+    });
+  });
+  return accumulators;
+};
+
+/** wasm multiplies only pairs of 16-bit numbers, so each word is taken as its even bytes and its odd ones. */
+const multiplyInt8: Multiply = (rows, panel, depth) => {
+  const width = panelWidth("int8");
+  const accumulators = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat("int32", 0))));
+  const oddBytes = (words: Vector): Vector => words.bitsAs("int32").apply("i16x8.shr_s", intConstant(8));
+  const pairsOf = (words: Vector): Vector[] => [oddBytes(words.shiftLeft(8)), oddBytes(words)];
+  range(INT8_HEADER, depth, 1, (k) => {
+    const factors = rows.map((row) => pairsOf(row.at(k).splat()));
+    vectorsOf(panel.at(k, width)).forEach((place, vector) => {
+      for (const [half, pairs] of pairsOf(place.load()).entries()) {
+        accumulators.forEach(
+          (ofRow, row) =>
+            void ofRow[vector].set(ofRow[vector].add(pairs.apply("i32x4.dot_i16x8_s", factors[row][half].source))),
+        );
+      }
+    });
+  });
+  return accumulators.map((ofRow, row) =>
+    vectorsOf(panel).map((header, vector) => {
+      const scaled = convert(ofRow[vector], "float32").mul(rows[row].splat()).mul(header.load());
+      return scaled.add(rows[row].at(1).splat().mul(header.at(width).load()));
+    }),
+  );
+};

@@ -1,0 +1,44 @@
+import { fieldsOf } from "../sources/byte-reader.js";
+import { type Audio, checkAudio } from "../sources/open-source.js";
+
+const HEADER_BYTES = 44;
+const SAMPLE_BYTES = 2;
+
+/**
+ * Mono sound as the bytes of a 16-bit WAV file. Samples past full scale are clipped.
+ *
+ * @example
+ * encodeWav({ samples: new Float32Array(8), sampleRate: 16_000 }).length; // 60
+ */
+export function encodeWav(audio: Audio): Uint8Array {
+  checkAudio(audio);
+  const { samples, sampleRate } = audio;
+  const bytes = new Uint8Array(HEADER_BYTES + SAMPLE_BYTES * samples.length);
+  bytes.set(wavHeader(samples.length, sampleRate));
+  bytes.set(toPcm16(samples), HEADER_BYTES);
+  return bytes;
+}
+
+export function wavHeader(sampleCount: number, sampleRate: number): Uint8Array {
+  const header = new TextEncoder().encode("RIFF....WAVEfmt ....................data....");
+  const [fields, dataBytes] = [fieldsOf(header), SAMPLE_BYTES * sampleCount];
+  const wide = {
+    4: HEADER_BYTES - 8 + dataBytes,
+    16: 16,
+    24: sampleRate,
+    28: SAMPLE_BYTES * sampleRate,
+    40: dataBytes,
+  };
+  // Integer samples, one channel, and the bytes and bits of a sample.
+  const narrow = { 20: 1, 22: 1, 32: SAMPLE_BYTES, 34: 8 * SAMPLE_BYTES };
+  for (const [offset, value] of Object.entries(wide)) fields.setUint32(Number(offset), value, true);
+  for (const [offset, value] of Object.entries(narrow)) fields.setUint16(Number(offset), value, true);
+  return header;
+}
+
+export function toPcm16(samples: Float32Array): Uint8Array {
+  const values = new Int16Array(samples.length);
+  for (let i = 0; i < samples.length; i++)
+    values[i] = Math.max(-32768, Math.min(32767, Math.round(samples[i] * 32768)));
+  return new Uint8Array(values.buffer);
+}

@@ -1,0 +1,188 @@
+/**
+ * Blockwise int8: symmetric for the weights, and dynamic and asymmetric for the activations. Both first get the same
+ * Householder rotation, as in QuaRot. That leaves their product as it was, and spreads an outlier over 16 values at a
+ * quarter of its size.
+ */
+
+import { rowMajor } from "../../../core/layout.js";
+import { product } from "../../../core/shape.js";
+import { type View, withLayout } from "../../../core/view.js";
+import { alongRows, type Grid, grid, scratch } from "../../../cpu/arguments.js";
+import { kernel } from "../../../cpu/kernel.js";
+import { INT8_HEADER } from "../../../cpu/microkernel/contract.js";
+import { bytesOf, elementsOf, temporary } from "../../../cpu/storage.js";
+import {
+  convert,
+  type Int,
+  type Pointer,
+  range,
+  repeat,
+  unravel,
+  unrolled,
+  VECTOR_BYTES,
+  Vector,
+  variable,
+} from "../../../cpu/wasm/index.js";
+
+import { packAsTheyAre } from "./float32.js";
+import type { WeightFormat, WeightShape } from "./format.js";
+
+/** A shorter block would spend too much on its scales, and a longer one would share them too widely. */
+const BLOCK_LENGTHS = [256, 192, 128];
+/** A layer with fewer outputs is a model's head, which costs nothing and decides everything. */
+const MIN_OUTPUTS = 128;
+/** A block's length is a multiple of this. */
+const ROTATION_SPAN = 64;
+/** Each round of the rotation mixes four values that are so far apart. */
+const ROTATION_STRIDES = [4, 16];
+/** Adding it leaves a float's nearest whole number in the lowest bits. */
+const ROUNDER = 1.5 * 2 ** 23;
+const MIN_SCALE = 1e-30;
+
+const wordsOfBlock = (length: number): number => INT8_HEADER + length / 4;
+
+export function int8({ outputs, channels, taps }: WeightShape): WeightFormat | undefined {
+  const length = BLOCK_LENGTHS.find((each) => channels % each === 0);
+  if (!length || outputs < MIN_OUTPUTS) return undefined;
+  const blockDepth = wordsOfBlock(length);
+  const depth = taps * (channels / length) * blockDepth;
+  return {
+    microkernel: "int8",
+    dtype: "float32",
+    depth,
+    blockDepth,
+    isFloat: false,
+    pack: (job) => packAsTheyAre({ ...job, weights: quantizeInt8(job.weights, length, true) }, blockDepth),
+    prepareInput: (x) => quantizeInt8(x, length, false),
+    readRow(target, gather) {
+      const words = temporary("float32", [depth]);
+      gather(words);
+      dequantizeInt8(target, words, length);
+    },
+  };
+}
+
+const quantizeKernel = kernel<{
+  input: Grid;
+  rows: Int[];
+  width: Int;
+  /** `[rows, blocks, words]`. */
+  output: Grid;
+  length: Int;
+  isSymmetric: boolean;
+  /** Scratch for one block. */
+  rotated: Pointer;
+}>(({ input, rows, width, output, length, isSymmetric, rotated }, task) => {
+  const row = input.at(...unravel(task, rows));
+  repeat(width.div(length), (block) => {
+    const target = output.at(task, block);
+    rotate(rotated, row.at(block, length), length);
+    const { low, high } = rangeOf(rotated, length);
+    const scale = isSymmetric ? high.max(low.neg()).div(127) : high.sub(low).div(254);
+    const inverse = scale.like(1).div(scale.atLeast(MIN_SCALE));
+    // A whole number, so that 0 stays 0.
+    const zeroPoint = isSymmetric ? scale.like(0) : high.add(low).mul(0.5).mul(inverse).round();
+    const total = writeBytes(target.at(INT8_HEADER), rotated, length, (values) => values.mul(inverse), zeroPoint);
+    target.storeLane(scale);
+    target.at(1).storeLane(scale.mul(isSymmetric ? total : zeroPoint));
+  });
+});
+
+/**
+ * Each of four values becomes half their sum less itself. That is its own inverse, and keeps a common offset as it is.
+ */
+function rotate(target: Pointer, source: Pointer, length: Int): void {
+  range(0, length, ROTATION_SPAN, (start) => {
+    ROTATION_STRIDES.forEach((stride, round) => {
+      const [from, to] = [round === 0 ? source : target, target].map((array) => array.at(start));
+      for (const places of foursApart(stride, 4)) {
+        const [a, b, c, d] = places.map((place) => from.at(place).load());
+        const half = a.add(b).add(c.add(d)).mul(0.5);
+        for (const [index, value] of [a, b, c, d].entries()) to.at(places[index]).store(half.sub(value));
+      }
+    });
+  });
+}
+
+/** Writes the weights that one row of words stands for, with their rotation undone. */
+function dequantizeInt8(target: View, words: View, length: number): void {
+  const [values, scales, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
+  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock(length)) {
+    const bytes = new Int8Array(buffer, byteOffset + 4 * (word + INT8_HEADER), length);
+    for (let index = 0; index < length; index++) values[start + index] = scales[word] * bytes[index];
+  }
+  for (const places of FOURS) {
+    for (let start = 0; start < values.length; start += ROTATION_SPAN) {
+      const half = places.reduce((sum, place) => sum + values[start + place], 0) / 2;
+      for (const place of places) values[start + place] = half - values[start + place];
+    }
+  }
+}
+
+/** The groups that cover a span, or every `step`th of them. */
+function foursApart(stride: number, step: number): number[][] {
+  const firsts = unrolled(ROTATION_SPAN / step, (index) => index * step).filter(
+    (place) => place % (4 * stride) < stride,
+  );
+  return firsts.map((first) => unrolled(4, (index) => first + index * stride));
+}
+
+const FOURS = ROTATION_STRIDES.flatMap((stride) => foursApart(stride, 1));
+
+const groupAt = (source: Pointer, index: Int): Vector[] =>
+  unrolled(4, (part) =>
+    source
+      .at(index)
+      .at(4 * part)
+      .load(),
+  );
+
+/** It includes 0, and is NaN if any value is. */
+function rangeOf(source: Pointer, length: Int): { low: Vector; high: Vector } {
+  const [low, high, total] = unrolled(3, () => variable(Vector.splat("float32", 0)));
+  range(0, length, VECTOR_BYTES, (index) => {
+    const [a, b, c, d] = groupAt(source, index);
+    low.set(low.atMost(a.atMost(b).atMost(c.atMost(d))));
+    high.set(high.atLeast(a.atLeast(b).atLeast(c.atLeast(d))));
+    total.set(total.add(a.add(b).add(c.add(d))));
+  });
+  const zeroOrNaN = total.acrossLanes((a, b) => a.add(b)).mul(0);
+  return { low: low.acrossLanes((a, b) => a.atMost(b)), high: high.acrossLanes((a, b) => a.atLeast(b)).add(zeroOrNaN) };
+}
+
+/** Gives the sum of the bytes. */
+function writeBytes(
+  target: Pointer,
+  source: Pointer,
+  length: Int,
+  scaled: (values: Vector) => Vector,
+  zeroPoint: Vector,
+): Vector {
+  const shift = zeroPoint.like(ROUNDER).sub(zeroPoint);
+  const total = variable(Vector.splat("int32", 0));
+  range(0, length, VECTOR_BYTES, (index) => {
+    const [a, b, c, d] = groupAt(source, index).map((values) =>
+      scaled(values).add(shift).bitsAs("int32").sub(values.like(ROUNDER)),
+    );
+    const [first, second] = [a.apply("i16x8.narrow_i32x4_s", b.source), c.apply("i16x8.narrow_i32x4_s", d.source)];
+    target.at(index.shiftRight(2)).storeBits(first.apply("i8x16.narrow_i16x8_s", second.source));
+    total.set(total.add(a.add(b).add(c.add(d))));
+  });
+  return convert(
+    total.acrossLanes((a, b) => a.add(b)),
+    "float32",
+  );
+}
+
+/** From float32 with a dense last axis, to a temporary whose last axis holds the words of its blocks of `length`. */
+function quantizeInt8(input: View, length: number, isSymmetric: boolean): View {
+  const { shape } = input.layout;
+  const given = alongRows({ input }, shape.length - 1);
+  const [count, blocks, words] = [product(given.rows), given.width / length, wordsOfBlock(length)];
+  const output = temporary("float32", [count, blocks, words]);
+  quantizeKernel(
+    { ...given, output: grid(output), length, isSymmetric, rotated: scratch("float32", length) },
+    { tasks: count, work: 2 * count * given.width },
+  );
+  return withLayout(output, rowMajor(shape.with(-1, blocks * words)));
+}

@@ -1,0 +1,99 @@
+/** The places where an alignment should not be trusted. */
+
+import type { Loudness } from "../../audio/loudness.js";
+import { median } from "../../core/arrays.js";
+import { counted } from "../../core/errors.js";
+import { rounded, type Span, type Warning, type Word } from "../../text/transcript.js";
+import { mustBeSaid, type Placement, type Target } from "./lattice.js";
+import type { Gap } from "./timing.js";
+
+export interface Findings {
+  readonly words: readonly Word[];
+  readonly targets: readonly Target[];
+  readonly placements: readonly (Placement | undefined)[];
+  readonly gaps: readonly Gap[];
+  readonly heardLetterCount: number;
+  readonly duration: number;
+  readonly loudness: Loudness | undefined;
+}
+
+/** The share of the text, or of the speech if that is less, that must be found in the other. */
+const MIN_AGREEMENT = 0.35;
+const MAX_LETTERS_BY_CHANCE = 6;
+const LOW_SCORE = 0.5;
+/** Fewer letters than these are the model's usual slips: heard between words, and scoring low in a row. */
+const MIN_LETTERS = { stray: 3, doubtful: 6 };
+/** A sound without words is told of if it lasts this long, and is mostly within so many decibels of the speech. */
+const [MIN_SOUND_SECONDS, SOUND_MARGIN] = [3, 15];
+const WORDS_QUOTED = 8;
+
+export function warningsOf(findings: Findings): Warning[] {
+  if (!agrees(findings)) {
+    const message =
+      "The text does not match the audio. Check that it belongs to this recording, and that the model knows its language.";
+    return [{ code: "TEXT_MISMATCH", message, start: 0, end: rounded(findings.duration) }];
+  }
+  const ofGaps = findings.gaps.flatMap((gap) => [...unspokenIn(gap, findings), ...unmatchedIn(gap, findings)]);
+  return [...ofGaps, ...lowScores(findings)].sort((a, b) => a.start - b.start);
+}
+
+function agrees({ words, targets, heardLetterCount }: Findings): boolean {
+  const total = (weight: (word: number) => number): number =>
+    targets.reduce((sum, { letters }, word) => sum + weight(word) * letters.length, 0);
+  const [found, written] = [total((word) => words[word].score), total((word) => (targets[word].isAside ? 0 : 1))];
+  const [less, more] = [Math.min(written, heardLetterCount), Math.max(written, heardLetterCount)];
+  // The more room the shorter has within the longer, the more of it matches by chance.
+  const byChance = Math.min(less / 2, MAX_LETTERS_BY_CHANCE) * (1 - less / more);
+  return found > 0 && found >= MIN_AGREEMENT * less + byChance;
+}
+
+function unspokenIn({ firstWord, endWord }: Gap, { words, targets }: Findings): Warning[] {
+  if (!targets.slice(firstWord, endWord).some(mustBeSaid)) return [];
+  return [about("UNSPOKEN_TEXT", "not heard", words.slice(firstWord, endWord))];
+}
+
+function unmatchedIn(gap: Gap, { targets, loudness, words }: Findings): Warning[] {
+  const warning = (what: string, { start, end }: Span): Warning[] => [
+    {
+      code: "UNMATCHED_AUDIO",
+      message: `${what} is not in the text.`,
+      start: rounded(start),
+      end: rounded(end),
+    },
+  ];
+  if (gap.speech && gap.letterCount >= MIN_LETTERS.stray)
+    return warning(`Speech of ${gap.letterCount} letters`, gap.speech);
+  const isNoted = targets.slice(gap.firstWord, gap.endWord).some(({ isAside }) => isAside);
+  if (!loudness || isNoted || gap.end - gap.start < MIN_SOUND_SECONDS) return [];
+  const neighbours = [words[gap.firstWord - 1], words[gap.endWord]].filter(Boolean);
+  const speech = median(neighbours.flatMap(({ start, end }) => loudness.between(start, end)));
+  return median(loudness.between(gap.start, gap.end)) > speech - SOUND_MARGIN
+    ? warning("Music or other sound", gap)
+    : [];
+}
+
+function lowScores({ words, targets, placements }: Findings): Warning[] {
+  const warnings: Warning[] = [];
+  let [first, letterCount] = [0, 0];
+  for (let word = 0; word <= words.length; word++) {
+    if (placements[word] && words[word].score < LOW_SCORE && targets[word].parts.every(([{ isGuess }]) => !isGuess)) {
+      // A number that fits none of its readings is doubtful however short it is.
+      letterCount += words[word].estimated ? Infinity : targets[word].letters.length;
+      continue;
+    }
+    if (letterCount >= MIN_LETTERS.doubtful)
+      warnings.push(about("LOW_SCORE", "heard only faintly, or as something else", words.slice(first, word)));
+    [first, letterCount] = [word + 1, 0];
+  }
+  return warnings;
+}
+
+function about(code: Warning["code"], problem: string, words: readonly Word[]): Warning {
+  const quoted =
+    words
+      .slice(0, WORDS_QUOTED)
+      .map(({ word }) => word.slice(0, 40))
+      .join(" ") + (words.length > WORDS_QUOTED ? " …" : "");
+  const message = `${counted(words.length, "word")} of the text ${words.length === 1 ? "is" : "are"} ${problem}: ${JSON.stringify(quoted)}.`;
+  return { code, message, start: words[0].start, end: words[words.length - 1].end };
+}

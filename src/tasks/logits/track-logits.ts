@@ -1,0 +1,93 @@
+/** Takes a track through a CTC model, a window at a time, as the engine does it. */
+
+import type { Loudness } from "../../audio/loudness.js";
+import { isSilent } from "../../audio/loudness.js";
+import { joinArrays } from "../../core/arrays.js";
+import { checkInteger } from "../../core/checks.js";
+import { throwIfCancelled } from "../../core/task-context.js";
+import { inTurn } from "../../engine/scheduler.js";
+import { reportProgress, type TrackContext } from "../../engine/worker.js";
+import { audibleMixer } from "../../media/mixer.js";
+import { monoPieces } from "../../media/mono.js";
+import type { Track } from "../../media/track.js";
+import type { CtcModel } from "../../models/capabilities.js";
+import { readFinite } from "../../models/read-finite.js";
+import { WindowJoiner, windowsOf } from "./windows.js";
+
+const IMPOSSIBLE_LOGIT = -1e4;
+/** No word is shorter than this. */
+const MIN_SPEECH_SECONDS = 0.1;
+
+/** Gives a track's logits to `take` a window at a time, after `loudness` has had their sound. Returns its duration. */
+export async function computeLogits(
+  model: CtcModel,
+  track: Track,
+  loudness: Loudness,
+  options: TrackContext,
+  take: (logits: Float32Array) => void,
+): Promise<number> {
+  let [sampleCount, frameCount] = [0, 0];
+
+  async function* measured(): AsyncGenerator<Float32Array> {
+    for await (const piece of monoPieces(track, model.sampleRate, options.channel, audibleMixer())) {
+      sampleCount += piece.length;
+      loudness.push(piece);
+      yield piece;
+    }
+  }
+
+  const report = (): void => reportProgress(options, track, (frameCount * model.hop) / model.sampleRate);
+  report();
+  const score = async (samples: Float32Array): Promise<Float32Array> =>
+    samples.length < MIN_SPEECH_SECONDS * model.sampleRate || isSilent(samples)
+      ? blanks(model, samples)
+      : run(model, samples);
+  for await (const logits of joinedFrames(model, model.vocabulary.size, measured(), score, options.signal)) {
+    take(logits);
+    frameCount += logits.length / model.vocabulary.size;
+    report();
+  }
+  return sampleCount / model.sampleRate;
+}
+
+/** For a whole track in row-major order: the model's logits, or with a `layer` its features there. */
+export async function framesOfTrack(
+  model: CtcModel,
+  track: Track,
+  layer?: number,
+  signal?: AbortSignal,
+): Promise<{ values: Float32Array; width: number }> {
+  if (layer !== undefined) checkInteger("features: the layer", layer, 0, model.layerCount);
+  const [width, parts]: [number, Float32Array[]] = [layer === undefined ? model.vocabulary.size : model.width, []];
+  const compute = (samples: Float32Array): Promise<Float32Array> => run(model, samples, layer);
+  for await (const frames of joinedFrames(model, width, monoPieces(track, model.sampleRate), compute, signal))
+    parts.push(frames);
+  return { values: joinArrays(Float32Array, parts), width };
+}
+
+async function* joinedFrames(
+  model: CtcModel,
+  width: number,
+  pieces: AsyncIterable<Float32Array>,
+  score: (samples: Float32Array) => Promise<Float32Array>,
+  signal?: AbortSignal,
+): AsyncGenerator<Float32Array> {
+  const joiner = new WindowJoiner(width);
+  for await (const window of windowsOf(pieces, model)) {
+    yield await inTurn(async () => {
+      throwIfCancelled(signal);
+      return joiner.push(window, await score(window.samples));
+    });
+  }
+}
+
+function run(model: CtcModel, samples: Float32Array, layer?: number): Promise<Float32Array> {
+  return readFinite(layer === undefined ? model.logits(samples) : model.features(samples, layer));
+}
+
+function blanks({ hop, span, vocabulary }: CtcModel, samples: Float32Array): Float32Array {
+  const frames = Math.floor((samples.length - span) / hop) + 1;
+  const logits = new Float32Array(frames * vocabulary.size).fill(IMPOSSIBLE_LOGIT);
+  for (let frame = 0; frame < frames; frame++) logits[frame * vocabulary.size + vocabulary.blank] = 0;
+  return logits;
+}

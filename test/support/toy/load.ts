@@ -1,0 +1,24 @@
+import type { Parsed } from "../../core/options.js";
+import type { SpeechModel } from "../capabilities.js";
+import type { TOY_OPTIONS } from "./options.js";
+
+/** A recogniser that writes one word for each utterance. */
+export function loadToy(): SpeechModel<Parsed<typeof TOY_OPTIONS>> {
+  console.error("The toy is loaded.");
+  return {
+    device: "cpu",
+    precision: "float32",
+    sampleRate: 16_000,
+    frameSeconds: 0.02,
+    recognizer: ({ onlyWord: word = "toy" }) => ({
+      maxSeconds: 30,
+      punctuates: false,
+      unsureScore: 0.5,
+      encode: async (_samples, utterances) => ({
+        decode: async () => utterances.map((span) => ({ ...span, word, space: " ", score: 1 })),
+        [Symbol.dispose]() {},
+      }),
+    }),
+    dispose() {},
+  };
+}

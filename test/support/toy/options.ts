@@ -1,0 +1,7 @@
+// This folder is copied to src/models/toy/, from where its imports start.
+import { text } from "../../core/options.js";
+
+export const TOY_OPTIONS = {
+  /** What it hears in all speech. */
+  onlyWord: text("word", "what it hears in all speech", "one word", (word) => /^\w+$/.test(word)),
+};
