@@ -5,7 +5,7 @@ import { OssicleError } from "../core/errors.js";
 import { cancellation, throwIfCancelled, untilCancelled } from "../core/task-context.js";
 import { threadCount } from "../cpu/thread-count.js";
 import type { ByteSource } from "../media/sources/byte-source.js";
-import { type CallerCalls, connect, type EngineCalls, type Ticket } from "./protocol.js";
+import { type CallerCalls, connect, type EngineCalls, type JobInfo } from "./protocol.js";
 
 /** `Calls` are those that the worker's entry point adds. */
 export type Engine<Calls extends object = object> = BirpcReturn<EngineCalls & Calls, CallerCalls>;
@@ -16,7 +16,7 @@ interface Job {
   callbacks?: Readonly<Record<string, ((event: never) => unknown) | undefined>>;
   signal?: AbortSignal;
   byteSource?: ByteSource;
-  /** Whether stopping it has work to save, which the caller must wait for. */
+  /** Whether cancelling it saves a checkpoint, which the caller must wait for. */
   savesOnStop?: boolean;
 }
 
@@ -61,12 +61,12 @@ export async function callEngine<Result, Remote extends Engine = Engine>(
 }
 
 /**
- * Calls the engine for work that reports back. When stopped, it throws at once, unless there is work to save; the
- * engine stops at its next turn.
+ * Runs a job that has callbacks and can be cancelled. On cancellation it throws at once, unless `savesOnStop` is set;
+ * the engine stops before the job's next time slice.
  */
 export async function runInEngine<Result, Remote extends Engine = Engine>(
   job: Job,
-  call: (engine: Remote, ticket: Ticket) => Promise<Result>,
+  call: (engine: Remote, jobInfo: JobInfo) => Promise<Result>,
 ): Promise<Result> {
   const { signal } = job;
   throwIfCancelled(signal);

@@ -1,5 +1,5 @@
 import { openRepository } from "#host/checkpoint/open-repository";
-import { holdExit } from "#host/engine/thread";
+import { deferExit } from "#host/engine/thread";
 import type { Repository } from "../checkpoint/repository.js";
 import { sum } from "../core/arrays.js";
 import { type ErrorCode, OssicleError } from "../core/errors.js";
@@ -13,7 +13,7 @@ import type { ModelKey, NamedModel } from "./protocol.js";
 const ACCESS_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "INVALID_ARGUMENT"];
 /** Some servers give a file a new date at each request. */
 const MAX_ATTEMPTS = 3;
-/** The rest is for the tasks' own work. */
+/** The rest is for activations and scratch buffers. */
 const BUDGET_SHARE_OF_HEAP = 0.5;
 
 /** A model stays in memory until all its leases are disposed of. */
@@ -24,25 +24,25 @@ export interface Lease extends Disposable {
 interface Entry {
   readonly id: string;
   readonly repository: Repository;
-  /** It may since have failed. */
+  /** The device that it was loaded on, which may since have been lost. */
   readonly gpu: Gpu | undefined;
   readonly loading: Promise<LoadedModel>;
   model?: LoadedModel;
   bytes: number;
   leases: number;
-  /** Whether it stays for the next task, because one has asked for it by name. */
-  isKept: boolean;
+  /** Whether it stays cached with no lease, because a task has asked for it by name. */
+  staysCached: boolean;
 }
 
-/** The models that the engine holds: each once, however it was named, and only while its files are unchanged. */
+/** An LRU cache of loaded models, keyed by their files and not by name. An entry is dropped when its files change. */
 export class ModelCache {
   /** The least recently used first. An entry that has been replaced lives on only in its leases. */
   private readonly entries = new Map<string, Entry>();
-  /** By the key that `loadModel` was given. */
+  /** Models from `loadModel`, by their key. */
   private readonly handles = new Map<number, Entry>();
   private lastLanguageModel: NgramModel | undefined;
 
-  /** To load a model, those that are idle are evicted until all fit `budget` bytes. */
+  /** Loading a model evicts idle ones until all fit `budget` bytes. */
   constructor(private readonly budget = (): number => heap().capacity * BUDGET_SHARE_OF_HEAP) {}
 
   async load(key: number, named: NamedModel, context: TaskContext): Promise<LoadedModel> {
@@ -59,7 +59,7 @@ export class ModelCache {
 
   async lease(key: ModelKey, context: TaskContext): Promise<Lease> {
     const entry = typeof key === "number" ? this.acquireHandle(key) : await this.acquire(key, context);
-    entry.isKept ||= typeof key !== "number";
+    entry.staysCached ||= typeof key !== "number";
     return { model: await entry.loading, [Symbol.dispose]: () => this.release(entry) };
   }
 
@@ -93,7 +93,7 @@ export class ModelCache {
         if (entry) return entry;
       }
     } catch (error) {
-      // A code of its own, so that a run over many files does not take it for the fault of one.
+      // A separate code, so that a run over many files does not blame the current file.
       if (!(error instanceof OssicleError && ACCESS_ERRORS.includes(error.code))) throw error;
       throw new OssicleError("MODEL_ACCESS", error.message);
     }
@@ -112,7 +112,7 @@ export class ModelCache {
     const isOwn = entry.repository === repository;
     try {
       await (isOwn ? entry.loading : untilCancelled(entry.loading, context.signal));
-      // Also one that has just loaded, which might hold weights from before and after a change.
+      // A fresh load is checked too, since its files may have changed while they were read.
       if (entry.gpu === gpu && !(mayRetry && (await entry.repository.hasChanged()))) return entry;
       this.drop(entry);
     } catch (error) {
@@ -138,12 +138,12 @@ export class ModelCache {
       entry.model = model;
       return model;
     });
-    const entry: Entry = { ...source, loading, bytes: 0, leases: 0, isKept: false };
+    const entry: Entry = { ...source, loading, bytes: 0, leases: 0, staysCached: false };
     return entry;
   }
 
   private release(entry: Entry): void {
-    if (--entry.leases === 0 && !(entry.isKept && this.entries.get(entry.id) === entry)) this.drop(entry);
+    if (--entry.leases === 0 && !(entry.staysCached && this.entries.get(entry.id) === entry)) this.drop(entry);
   }
 
   private drop(entry: Entry): void {
@@ -154,7 +154,7 @@ export class ModelCache {
 
 /** `initGpu` for the engine. */
 export async function openGpu(): Promise<Gpu> {
-  holdExit(drainGpu);
+  deferExit(drainGpu);
   await initGpu();
   return gpu();
 }

@@ -1,4 +1,4 @@
-/** The calls between a program's thread and the engine worker. Only plain data crosses. */
+/** The RPC protocol between the caller's thread and the engine worker. Only plain data crosses. */
 
 import { type BirpcReturn, createBirpc } from "birpc";
 import type { Precision } from "../core/dtype.js";
@@ -9,20 +9,20 @@ import type { VocabularyOptions } from "../ctc/vocabulary.js";
 import type { SourceInfo } from "../media/sources/byte-source.js";
 import type { ModelKind } from "../models/registry.js";
 
-/** One call that takes time. Its events and its cancellation go by `id`. */
-export interface Ticket {
+/** Sent with each long-running call. Its events and its cancellation refer to `id`. */
+export interface JobInfo {
   readonly id: number;
   readonly threads: number;
 }
 
-/** A model by its name, and how it is to be held. */
+/** A model's name, and how to load it. */
 export interface NamedModel {
   readonly name: string;
   readonly device: Device;
   readonly precision: Precision;
 }
 
-/** A name, which the engine loads once and keeps while there is room, or the number of a model that `load` gave. */
+/** A name, which the engine loads through its cache, or the key of a model that `load` gave. */
 export type ModelKey = NamedModel | number;
 
 export interface ModelInfo {
@@ -40,9 +40,9 @@ export interface AudioInput {
   readonly channel?: number;
 }
 
-/** What the engine answers by itself. The tasks add their own. */
+/** The engine's own calls. The tasks add theirs. */
 export interface EngineCalls {
-  load(ticket: Ticket, model: NamedModel): Promise<ModelInfo>;
+  load(jobInfo: JobInfo, model: NamedModel): Promise<ModelInfo>;
   unload(key: number): void;
   cancel(id: number): void;
   memory(): MemoryUse;

@@ -3,21 +3,21 @@ import { throwIfCancelled } from "../core/task-context.js";
 
 let queue: Promise<unknown> = Promise.resolve();
 
-/** Concurrent tasks take turns, and the engine reads its messages, a cancellation among them, before each turn. */
-export function inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+/** Cooperative FIFO scheduling of concurrent tasks. Messages, such as a cancellation, are read before each item. */
+export function enqueue<Result>(work: () => Result | Promise<Result>): Promise<Result> {
   const result = queue.then(() => afterMessages()).then(work);
   queue = result.catch(() => {});
   return result;
 }
 
-/** Runs work that pauses now and then to its end, in turns of about `milliseconds`. */
-export async function inTurns<Result>(
+/** Runs a generator to completion, in time slices of about `milliseconds`. */
+export async function runTimeSliced<Result>(
   steps: Generator<void, Result>,
   milliseconds: number,
   signal?: AbortSignal,
 ): Promise<Result> {
   for (;;) {
-    const { done, value } = await inTurn(() => {
+    const { done, value } = await enqueue(() => {
       throwIfCancelled(signal);
       const deadline = performance.now() + milliseconds;
       let step = steps.next();

@@ -24,5 +24,5 @@ function portOf(target: EventTarget & { postMessage(message: unknown): void }): 
   };
 }
 
-/** A page ends its workers safely at any point. */
-export function holdExit(_prepare: () => Promise<void>): void {}
+/** A page can terminate its workers safely at any point. */
+export function deferExit(_prepare: () => Promise<void>): void {}

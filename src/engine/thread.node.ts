@@ -2,11 +2,11 @@ import { setImmediate } from "node:timers/promises";
 import { MessageChannel, type MessagePort, parentPort, SHARE_ENV, Worker, workerData } from "node:worker_threads";
 import type { EngineThread, Port } from "./protocol.js";
 
-/** Long enough for any one stretch of the engine's work. */
+/** Longer than any one time slice of the engine. */
 const MAX_EXIT_MS = 60_000;
 
-/** What the engine is started with. */
-interface Exit {
+/** Lets an exiting process wait for the engine. It is passed in `workerData`. */
+interface ExitHandshake {
   /** 1 while the process must wait for the engine before it ends. */
   readonly isHeld: Int32Array;
   readonly requests: MessagePort;
@@ -14,7 +14,7 @@ interface Exit {
 
 export function startEngineThread(onStop: (reason: string) => void): EngineThread {
   const { port1, port2 } = new MessageChannel();
-  const exit: Exit = { isHeld: new Int32Array(new SharedArrayBuffer(4)), requests: port2 };
+  const exit: ExitHandshake = { isHeld: new Int32Array(new SharedArrayBuffer(4)), requests: port2 };
   // The caller's flags, such as --input-type, would break a worker. Its environment is shared so that changes show.
   const worker = new Worker(new URL("../bundles/engine.js", import.meta.url), {
     execArgv: [],
@@ -34,11 +34,11 @@ export function startEngineThread(onStop: (reason: string) => void): EngineThrea
 }
 
 /**
- * Dawn aborts the process if a thread is stopped while it is at work or owes an answer. After this, a process that
- * exits lets the engine `prepare` and end itself.
+ * Dawn aborts the process if a thread is terminated with GPU work or a callback pending. After this call, a process
+ * that exits waits for the engine to run `prepare` and end itself.
  */
-export function holdExit(prepare: () => Promise<void>): void {
-  const exit: Exit | undefined = workerData?.exit;
+export function deferExit(prepare: () => Promise<void>): void {
+  const exit: ExitHandshake | undefined = workerData?.exit;
   if (!exit || Atomics.exchange(exit.isHeld, 0, 1) === 1) return;
   exit.requests.once("message", () => prepare().then(() => process.exit()));
   process.once("exit", () => {

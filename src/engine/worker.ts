@@ -18,15 +18,15 @@ import {
   type CallerCalls,
   connect,
   type EngineCalls,
+  type JobInfo,
   type ModelKey,
-  type Ticket,
 } from "./protocol.js";
 
-/** A running job's line to its caller. */
+/** What a running job uses to reach its caller and its models. */
 export interface JobContext {
   readonly signal: AbortSignal;
   readonly onProgress: (progress: Progress) => void;
-  /** Stands for the caller's callback of this name. */
+  /** A proxy for the caller's callback of this name. */
   callback(name: string): (event: unknown) => void;
   /** The model stays in memory until the job ends. */
   model(key: ModelKey): Promise<LoadedModel>;
@@ -37,13 +37,13 @@ export class EngineWorker<Calls extends object> {
   private readonly running = new Map<number, AbortController>();
   private readonly caller: BirpcReturn<CallerCalls, EngineCalls & Calls>;
 
-  /** Starts to answer its own calls, and those of the tasks. */
+  /** Starts to serve the engine's own calls and the tasks' `calls`. */
   constructor(calls: Calls) {
     const own: EngineCalls = {
-      load: (ticket, named) =>
-        this.run(ticket, async (context) => {
-          const { architecture, sampleRate, frameSeconds, ctc } = await this.models.load(ticket.id, named, context);
-          const info = { key: ticket.id, kind: architecture.kind, sampleRate, frameSeconds };
+      load: (jobInfo, named) =>
+        this.run(jobInfo, async (context) => {
+          const { architecture, sampleRate, frameSeconds, ctc } = await this.models.load(jobInfo.id, named, context);
+          const info = { key: jobInfo.id, kind: architecture.kind, sampleRate, frameSeconds };
           if (!ctc) return info;
           const { tokens, blank, delimiter, special } = ctc.vocabulary;
           return { ...info, vocabulary: { tokens, blank, delimiter, special } };
@@ -57,7 +57,7 @@ export class EngineWorker<Calls extends object> {
     this.caller = connect({ ...own, ...calls }, portToCaller());
   }
 
-  async run<Result>({ id, threads }: Ticket, work: (context: JobContext) => Promise<Result>): Promise<Result> {
+  async run<Result>({ id, threads }: JobInfo, work: (context: JobContext) => Promise<Result>): Promise<Result> {
     const callback = (name: string) => (event: unknown) => this.caller.notify.asEvent(id, name, event);
     const controller = new AbortController();
     const taskContext = { signal: controller.signal, onProgress: callback("onProgress") };
@@ -74,7 +74,7 @@ export class EngineWorker<Calls extends object> {
       return await work({ ...taskContext, callback, model });
     } catch (error) {
       if (!(error instanceof OssicleError && error.code === "OUT_OF_MEMORY")) throw error;
-      // The caller has no hold on the engine's tensors.
+      // The usual advice is to dispose of tensors, which the caller cannot do for the engine's.
       const advice = "Choose a smaller model or the precision int8, or dispose of other models.";
       throw new OssicleError(error.code, error.message.replace(FULL_HEAP_ADVICE, advice));
     } finally {
@@ -85,12 +85,12 @@ export class EngineWorker<Calls extends object> {
 
   /** The audio's header is read first, so that a wrong file is reported before `work` downloads a model. */
   withAudio<Result>(
-    ticket: Ticket,
+    jobInfo: JobInfo,
     { info, channel }: AudioInput,
     work: (track: Track, context: JobContext & TrackContext) => Promise<Result>,
   ): Promise<Result> {
-    return this.run(ticket, async (context) => {
-      const read = (start: number, end: number): Promise<Uint8Array> => this.caller.read(ticket.id, start, end);
+    return this.run(jobInfo, async (context) => {
+      const read = (start: number, end: number): Promise<Uint8Array> => this.caller.read(jobInfo.id, start, end);
       using track = await receiveTrack({ info, read }, channel);
       return await work(track, { ...context, channel });
     });

@@ -1,25 +1,25 @@
 /**
- * From the spikes of a CTC model to the edges of words. A word's first spike comes after it has begun, and its last
- * well before it has died away. `docs/aligning.md` tells how the numbers were chosen.
+ * From CTC spikes to word boundaries. A word's first spike comes after its onset, and its last well before its offset.
+ * `docs/aligning.md` tells how the constants were chosen.
  */
 import type { Loudness } from "../audio/loudness.js";
 import { rounded, type Span } from "../text/transcript.js";
 
-/** How far a word reaches into a pause, in seconds: `usual` where there is no audio to tell. */
-interface Reach {
+/** How far a word extends past its spikes into a pause, in seconds. `usual` applies where there is no audio. */
+interface Extension {
   readonly min: number;
   readonly usual: number;
   readonly max: number;
 }
 
-const LEAD: Reach = { min: 0.05, usual: 0.06, max: 0.2 };
-const TAIL: Reach = { min: 0.03, usual: 0.1, max: 0.4 };
-/** Where two words meet, as a share of the time between their spikes. */
+const LEAD: Extension = { min: 0.05, usual: 0.06, max: 0.2 };
+const TAIL: Extension = { min: 0.03, usual: 0.1, max: 0.4 };
+/** The boundary of two words with no pause, as a share of the time between their spikes. */
 const MEETING_POINT = 0.38;
 /** A silence up to the first is the closure of a consonant, and one from the second on is a pause. */
 const [CLOSURE_SECONDS, PAUSE_SECONDS] = [0.06, 0.2];
 /** A word has ended once the level is this far below its peak, or this near to the pause's lowest. In decibels. */
-const [FADE, NOISE_MARGIN] = [30, 6];
+const [DECAY, NOISE_MARGIN] = [30, 6];
 /** How much of a word, and of a pause, those levels are taken from. */
 const CONTEXT_SECONDS = 0.4;
 
@@ -33,7 +33,7 @@ export class Boundaries {
     return { start: rounded(start), end: rounded(end) };
   }
 
-  /** The pause between two words, which has no length if they run on. */
+  /** The pause between two words, which is empty in connected speech. */
   private between(first: Span, second: Span): Span {
     const [start, end] = [first.end + this.tail(first, second.start), second.start - this.lead(second, first.end)];
     const meeting = first.end + MEETING_POINT * (second.start - first.end);
@@ -44,31 +44,31 @@ export class Boundaries {
   private tail({ start, end }: Span, limit: number): number {
     const word = this.loudness?.between(Math.max(start, end - CONTEXT_SECONDS), end);
     const pause = this.loudness?.between(end, Math.min(limit, end + CONTEXT_SECONDS));
-    return Math.min(this.reach(TAIL, word, pause), Math.max(limit - end, 0));
+    return Math.min(this.extension(TAIL, word, pause), Math.max(limit - end, 0));
   }
 
   private lead({ start, end }: Span, limit: number): number {
     const word = this.loudness?.between(start, Math.min(end, start + CONTEXT_SECONDS));
     const pause = this.loudness?.between(Math.max(limit, start - CONTEXT_SECONDS), start).reverse();
-    return Math.min(this.reach(LEAD, word, pause), start - limit);
+    return Math.min(this.extension(LEAD, word, pause), start - limit);
   }
 
   /** `pause` holds the levels outward from the word. */
-  private reach({ min, usual, max }: Reach, word: number[] = [], pause: number[] = []): number {
+  private extension({ min, usual, max }: Extension, word: number[] = [], pause: number[] = []): number {
     if (!this.loudness || pause.length === 0) return usual;
-    const threshold = fadedLevel(word, pause);
-    const sounding = pause.findIndex((level) => level <= threshold) * this.loudness.stepSeconds;
-    return Math.min(Math.max(sounding, min), max);
+    const threshold = silenceThreshold(word, pause);
+    const audibleSeconds = pause.findIndex((level) => level <= threshold) * this.loudness.stepSeconds;
+    return Math.min(Math.max(audibleSeconds, min), max);
   }
 }
 
-/** For a word whose times come from attention, and so take in the pauses beside it. */
+/** Trims silence by energy from a word whose times come from cross-attention, and so include adjacent pauses. */
 export function withoutPauses({ start, end }: Span, loudness: Loudness): Span {
   const [levels, around] = [
     loudness.between(start, end),
     loudness.between(start - CONTEXT_SECONDS, end + CONTEXT_SECONDS),
   ];
-  const threshold = fadedLevel(levels, around);
+  const threshold = silenceThreshold(levels, around);
   const [before, after] = [levels, levels.toReversed()].map((inward) => {
     const seconds = inward.findIndex((level) => level > threshold) * loudness.stepSeconds;
     return seconds * pauseShare(seconds);
@@ -76,9 +76,9 @@ export function withoutPauses({ start, end }: Span, loudness: Loudness): Span {
   return { start: start + before, end: end - after };
 }
 
-/** It rises by degrees, so that a slightly longer silence moves a word's edge only slightly. */
+/** A linear ramp, so that a slightly longer silence moves a word's boundary only slightly. */
 const pauseShare = (silence: number): number =>
   Math.min(Math.max((silence - CLOSURE_SECONDS) / (PAUSE_SECONDS - CLOSURE_SECONDS), 0), 1);
 
-const fadedLevel = (word: readonly number[], pause: readonly number[]): number =>
-  Math.max(Math.max(...word) - FADE, Math.min(...pause) + NOISE_MARGIN);
+const silenceThreshold = (word: readonly number[], pause: readonly number[]): number =>
+  Math.max(Math.max(...word) - DECAY, Math.min(...pause) + NOISE_MARGIN);

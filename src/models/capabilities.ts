@@ -1,4 +1,4 @@
-/** What tasks can ask of a model. They know these, and no model by name. */
+/** The interfaces through which tasks use models. No task depends on a particular architecture. */
 import type { Precision } from "../core/dtype.js";
 import type { Device } from "../core/storage.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
@@ -12,7 +12,7 @@ export interface SpeechModel<Options = object> {
   readonly precision: Precision;
   readonly sampleRate: number;
   readonly frameSeconds: number;
-  /** For one recording. It throws at a value that the model cannot honour. */
+  /** For one recording. It throws for an option's value that the model does not support. */
   recognizer(options: Options & { readonly signal?: AbortSignal }): Recognizer;
   readonly ctc?: CtcModel;
   dispose(): void;
@@ -23,11 +23,11 @@ export interface Recognizer {
   readonly maxSeconds: number;
   /** Longer speech is cut into passages of this length, if that suits it better than the longest. */
   readonly targetSeconds?: number;
-  /** Whether its text has sentence marks. Without them, pauses end the segments. */
+  /** Whether its text has punctuation. Without it, pauses end the segments. */
   readonly punctuates: boolean;
-  /** The words that it makes up for a noise seldom score more. */
+  /** The words that it hallucinates for noise seldom score more. */
   readonly unsureScore: number;
-  /** What is spoken, if that is settled beforehand. */
+  /** The spoken language, if that is known beforehand. */
   readonly language?: string;
   /** The language of its text, if that is not the one spoken. */
   readonly translatesTo?: string;
@@ -36,15 +36,15 @@ export interface Recognizer {
 }
 
 export interface EncodedPassage extends Disposable {
-  /** The probability that nobody speaks in it, if the model tells. */
+  /** The no-speech probability, if the model has one. */
   readonly noSpeech?: number;
-  /** Each from its own sound alone. It is absent if there is no choice of language. */
+  /** Language identification, each from its own audio alone. It is absent if there is no choice of language. */
   readonly languages?: { readonly whole: LanguageScores; readonly utterances: readonly LanguageScores[] };
   /**
-   * Words in order, each from its first to its last sign of being said. The pipeline finds their edges. Sound that
-   * `isDoubtful` as speech is not worth a costly search.
+   * Words in order, with rough times, such as from the first CTC spike to the last, which the pipeline refines. With
+   * `isLikelyNoSpeech`, a costly search may be skipped.
    */
-  decode(language: string | undefined, isDoubtful: boolean): Promise<SpacedWord[]>;
+  decode(language: string | undefined, isLikelyNoSpeech: boolean): Promise<SpacedWord[]>;
 }
 
 /** Each candidate's log probability, by its code. */
@@ -54,7 +54,7 @@ export type LanguageScores = ReadonlyMap<string, number>;
 export interface CtcModel {
   readonly vocabulary: Vocabulary;
   readonly sampleRate: number;
-  /** Frame `t` is made from the `span` samples that start at `t * hop`. */
+  /** The receptive field: frame `t` is computed from the `span` samples that start at `t * hop`. */
   readonly hop: number;
   readonly span: number;
   /** At least `span` samples to `[1, frames, classes]`. */
@@ -65,14 +65,14 @@ export interface CtcModel {
   features(samples: Float32Array, layers: number): Tensor;
 }
 
-/** The rate that speech is detected at, and the samples of one frame. */
+/** The VAD's sample rate, and the samples of one of its frames. */
 export const DETECTION = { sampleRate: 16_000, hop: 320 };
 export const SPEECH_FRAME_SECONDS = DETECTION.hop / DETECTION.sampleRate;
 
 /** Voice activity detection: the probability of speech in each frame of a stream of samples. */
 export interface SpeechDetector {
-  /** Gives the frames that are now settled. */
+  /** Gives the frames that are final. */
   push(samples: Float32Array): number[];
-  /** Gives the rest. The last frame is filled up with silence. */
+  /** Gives the rest. The last frame is zero-padded. */
   finish(): number[];
 }

@@ -8,7 +8,7 @@ export const LayerCount = v.pipe(Size, v.maxValue(1000));
 /** Keys that change a network, with the values that are implemented. */
 export type Implemented = Readonly<Record<string, readonly unknown[]>>;
 
-/** Reads config.json, and refuses by name whatever is not implemented. */
+/** Reads config.json, and throws an error that names any setting that is not implemented. */
 export async function readConfigAs<Schema extends v.GenericSchema<Record<string, unknown>, unknown>>(
   repository: Repository,
   schema: Schema,

@@ -1,4 +1,4 @@
-/** Any model that gives CTC logits is a recogniser. */
+/** A `Recognizer` for any model that gives CTC logits. */
 import { mean } from "../core/arrays.js";
 import { BeamPath } from "../ctc/beam/beam-path.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
@@ -41,7 +41,7 @@ export function ctcDecoder(
   frameSeconds: number,
   options: BeamOptions,
 ): (logits: Tensor) => SpacedWord[] {
-  // Hotwords by themselves only steer the best path, so that all other words stay as greedy decoding has them.
+  // With hotwords alone the search maximises over paths (Viterbi), so all other words stay as in greedy decoding.
   const sumsPaths = options.beam !== undefined || options.lm !== undefined;
   const settings = (sumsPaths || options.hotwords?.length) && beamAndBias("decodeLogits", options, vocabulary);
   return (logits) => {

@@ -1,7 +1,7 @@
 import { OssicleError } from "../core/errors.js";
 import type { Tensor } from "../tensor/tensor.js";
 
-/** A model's output, which is then freed. */
+/** Reads a model's output, checks that it is finite, and disposes of it. */
 export async function readFinite(output: Tensor): Promise<Float32Array> {
   using owned = output;
   const values = await owned.read();

@@ -46,7 +46,7 @@ const ROWS = [
   }),
 ];
 
-/** Keeps a row's own types, from which those below are made. */
+/** An identity function that infers a row's own types, from which those below are derived. */
 function row<Kind extends string, Table extends OptionTable>(
   architecture: Architecture<Kind, Table>,
 ): Architecture<Kind, Table> {

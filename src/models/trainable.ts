@@ -22,10 +22,10 @@ export interface Freezing {
 
 /** What decides how much memory a step takes. */
 export interface StepSize extends Freezing {
-  /** The most that go through the network at once. */
+  /** The frames of the largest micro-batch. */
   readonly frames: number;
   readonly classes: number;
-  /** Whether a step adds up the gradients of several passes, and so holds two sets. */
+  /** Whether a step accumulates gradients over micro-batches, and so holds two sets. */
   readonly accumulates: boolean;
 }
 

@@ -37,8 +37,8 @@ export class Model implements Disposable {
   readonly name: string;
   private readonly classes: Vocabulary | undefined;
   private key: number | undefined;
-  /** Tasks that have been given this model and have not ended. */
-  private users = 0;
+  /** How many running tasks use this model. */
+  private refCount = 0;
   private isDisposed = false;
 
   /** @internal */
@@ -100,7 +100,7 @@ export class Model implements Disposable {
   dispose(): void {
     this.isDisposed = true;
     const { key } = this;
-    if (key === undefined || this.users > 0) return;
+    if (key === undefined || this.refCount > 0) return;
     this.key = undefined;
     // An engine that has stopped has freed them already.
     callEngine((engine) => engine.unload(key)).catch(() => {});
@@ -117,10 +117,10 @@ export class Model implements Disposable {
     signal: AbortSignal | undefined,
   ): Promise<Tensor> {
     checkTaskContext({ signal });
-    using model = this.borrow();
+    using model = this.retain();
     using recording = await openRecording({ samples, sampleRate: this.sampleRate }, { signal });
-    const { values, width } = await recording.run((engine, ticket, input) =>
-      engine.frames(ticket, model.key, input, layer),
+    const { values, width } = await recording.run((engine, jobInfo, input) =>
+      engine.frames(jobInfo, model.key, input, layer),
     );
     // On demand, so that a page which only runs tasks does not download the tensor runtime a second time.
     const { tensor } = await import("../tensor/create.js");
@@ -128,39 +128,44 @@ export class Model implements Disposable {
   }
 
   /** @internal */
-  borrow(): ModelUse {
+  retain(): ModelRef {
     if (this.isDisposed) throw new OssicleError("DISPOSED", `The model ${this.name} was disposed. Load it again.`);
-    this.users++;
-    const giveBack = (): void => {
-      this.users--;
+    this.refCount++;
+    const release = (): void => {
+      this.refCount--;
       if (this.isDisposed) this.dispose();
     };
-    return { key: this.key as number, [Symbol.dispose]: giveBack };
+    return { key: this.key as number, [Symbol.dispose]: release };
   }
 }
 
-/** Names a model to the engine, and keeps it there until the use ends. */
-export interface ModelUse extends Disposable {
+/** A counted reference, which keeps a loaded model in the engine until it is disposed of. */
+export interface ModelRef extends Disposable {
   readonly key: ModelKey;
 }
 
-type Form = Pick<LoadOptions, "device" | "precision">;
+type LoadSettings = Pick<LoadOptions, "device" | "precision">;
 
-/** A loaded model must already have the form that is asked for. */
-export function useModel(source: ModelSource, form: Form): ModelUse {
-  if (!(source instanceof Model)) return { key: { name: nameOf(source), ...formOf(form) }, [Symbol.dispose]() {} };
-  const misfit = (["device", "precision"] as const).find(
-    (option) => (form[option] ?? source[option]) !== source[option],
+/** A loaded model must already have the device and precision that are asked for. */
+export function useModel(source: ModelSource, settings: LoadSettings): ModelRef {
+  if (!(source instanceof Model))
+    return { key: { name: nameOf(source), ...loadSettingsOf(settings) }, [Symbol.dispose]() {} };
+  const mismatch = (["device", "precision"] as const).find(
+    (option) => (settings[option] ?? source[option]) !== source[option],
   );
-  if (!misfit) return source.borrow();
+  if (!mismatch) return source.retain();
   throw new OssicleError(
-    misfit === "device" ? "DEVICE_MISMATCH" : "INVALID_ARGUMENT",
-    `The model ${source.name} was loaded with ${misfit} "${source[misfit]}". Give loadModel { ${misfit}: "${form[misfit]}" }.`,
+    mismatch === "device" ? "DEVICE_MISMATCH" : "INVALID_ARGUMENT",
+    `The model ${source.name} was loaded with ${mismatch} "${source[mismatch]}". Give loadModel { ${mismatch}: "${settings[mismatch]}" }.`,
   );
 }
 
 /** What is asked for, or else that of a loaded model, or else the default. */
-export function formOf({ device, precision, model }: Form & { model?: ModelSource }): Required<Form> {
+export function loadSettingsOf({
+  device,
+  precision,
+  model,
+}: LoadSettings & { model?: ModelSource }): Required<LoadSettings> {
   const loaded = model instanceof Model ? model : undefined;
   return { device: device ?? loaded?.device ?? "cpu", precision: precision ?? loaded?.precision ?? "float32" };
 }
@@ -177,12 +182,12 @@ export function formOf({ device, precision, model }: Form & { model?: ModelSourc
 export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, options: LoadOptions = {}): Promise<Model> {
   parseTaskOptions("loadModel", options, {});
   const { signal, onProgress } = options;
-  const named = { name: nameOf(source), ...formOf(options) };
+  const named = { name: nameOf(source), ...loadSettingsOf(options) };
 
   let loading: Promise<Model> | undefined;
   try {
-    return await runInEngine({ signal, callbacks: { onProgress } }, (engine, ticket) => {
-      loading = engine.load(ticket, named).then((info) => new Model(named, info));
+    return await runInEngine({ signal, callbacks: { onProgress } }, (engine, jobInfo) => {
+      loading = engine.load(jobInfo, named).then((info) => new Model(named, info));
       return loading;
     });
   } catch (error) {

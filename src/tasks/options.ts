@@ -40,7 +40,7 @@ export const DATASET_OPTIONS = {
 /** How a model is loaded. */
 export interface LoadOptions extends TaskContext, OptionsOf<typeof LOAD_OPTIONS> {}
 
-/** Gives the options of `table`. Beside them, there may be only those of `LoadOptions`, and the `others` named. */
+/** Parses the options of `table`. The only others allowed are those of `LoadOptions` and those named in `others`. */
 export function parseTaskOptions<Table extends OptionTable>(
   task: string,
   options: LoadOptions,

@@ -3,7 +3,7 @@ import { openForEngine } from "#host/media/sources/send";
 import type { OptionsOf } from "../core/options.js";
 import { throwIfCancelled } from "../core/task-context.js";
 import { runInEngine } from "../engine/client.js";
-import type { AudioInput, Ticket } from "../engine/protocol.js";
+import type { AudioInput, JobInfo } from "../engine/protocol.js";
 import type { AudioSource } from "../media/sources/open-source.js";
 import type { Segment } from "../text/transcript.js";
 import type { TaskEngine } from "./calls.js";
@@ -21,7 +21,7 @@ export interface RecordingOptions extends LoadOptions, OptionsOf<typeof AUDIO_OP
 
 export interface OpenRecording extends Disposable {
   /** Calls the engine, which reads the recording through its `input`. */
-  run<Result>(call: (engine: TaskEngine, ticket: Ticket, input: AudioInput) => Promise<Result>): Promise<Result>;
+  run<Result>(call: (engine: TaskEngine, jobInfo: JobInfo, input: AudioInput) => Promise<Result>): Promise<Result>;
 }
 
 export async function openRecording(
@@ -33,8 +33,8 @@ export async function openRecording(
   const byteSource = await openForEngine(audio, signal);
   return {
     run: (call) =>
-      runInEngine({ byteSource, signal, callbacks: { onProgress, onSegment } }, (engine: TaskEngine, ticket) =>
-        call(engine, ticket, { info: byteSource.info, channel }),
+      runInEngine({ byteSource, signal, callbacks: { onProgress, onSegment } }, (engine: TaskEngine, jobInfo) =>
+        call(engine, jobInfo, { info: byteSource.info, channel }),
       ),
     [Symbol.dispose]: () => byteSource[Symbol.dispose](),
   };

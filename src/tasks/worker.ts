@@ -1,4 +1,4 @@
-/** What the engine's thread starts from. What only some tasks need is loaded when they do, so the rest start sooner. */
+/** The engine worker's entry point. Code that only some tasks need is imported lazily, to shorten startup. */
 
 import { runFinetuning } from "#host/tasks/finetune/runner";
 import { EngineWorker } from "../engine/worker.js";
@@ -10,21 +10,21 @@ import { framesOfTrack } from "./logits/track-logits.js";
 import { transcribeTrack } from "./transcribe/transcribe-track.js";
 
 const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
-  frames: (ticket, key, audio, layer) =>
-    engine.withAudio(ticket, audio, async (track, context) =>
+  frames: (jobInfo, key, audio, layer) =>
+    engine.withAudio(jobInfo, audio, async (track, context) =>
       framesOfTrack(asCtc(await context.model(key), "Scoring frames"), track, layer, context.signal),
     ),
-  detectSpeech: (ticket, audio) => engine.withAudio(ticket, audio, detectInTrack),
-  transcribe: (ticket, key, audio, decoding) =>
-    engine.withAudio(ticket, audio, (track, context) =>
+  detectSpeech: (jobInfo, audio) => engine.withAudio(jobInfo, audio, detectInTrack),
+  transcribe: (jobInfo, key, audio, decoding) =>
+    engine.withAudio(jobInfo, audio, (track, context) =>
       transcribeTrack(engine.models, key, track, decoding, { ...context, onSegment: context.callback("onSegment") }),
     ),
-  async align(ticket, key, audio, text, language) {
+  async align(jobInfo, key, audio, text, language) {
     const { alignTrack } = await import("./align/align-track.js");
-    return engine.withAudio(ticket, audio, (track, context) => alignTrack(key, track, text, language, context));
+    return engine.withAudio(jobInfo, audio, (track, context) => alignTrack(key, track, text, language, context));
   },
-  finetune: (ticket, job) =>
-    engine.run(ticket, (context) => {
+  finetune: (jobInfo, job) =>
+    engine.run(jobInfo, (context) => {
       // How many layers can train depends on the memory that is free.
       engine.models.shrinkTo(0);
       return runFinetuning(job, {

@@ -28,8 +28,8 @@ function storedWeights(prefix = ""): Weights {
 /** It holds no tensor between calls. */
 export class VadDetector implements SpeechDetector {
   private readonly resampler: Resampler | undefined;
-  private held: Float32Array = new Float32Array();
-  /** The frames at the start of `held` that have been given out, and are kept as context. */
+  private buffered: Float32Array = new Float32Array();
+  /** The frames at the start of `buffered` that have been emitted, and are kept as left context. */
   private doneFrames = 0;
 
   constructor(sampleRate: number) {
@@ -37,24 +37,24 @@ export class VadDetector implements SpeechDetector {
   }
 
   push(samples: Float32Array): number[] {
-    this.held = joinArrays(Float32Array, [this.held, this.resampler?.push(samples) ?? samples]);
+    this.buffered = joinArrays(Float32Array, [this.buffered, this.resampler?.push(samples) ?? samples]);
     return this.advance(BLOCK_FRAMES + CONTEXT.ahead);
   }
 
   finish(): number[] {
-    const rest = joinArrays(Float32Array, [this.held, this.resampler?.flush() ?? []]);
-    this.held = new Float32Array(Math.ceil(rest.length / FRAME_SAMPLES) * FRAME_SAMPLES);
-    this.held.set(rest);
+    const rest = joinArrays(Float32Array, [this.buffered, this.resampler?.flush() ?? []]);
+    this.buffered = new Float32Array(Math.ceil(rest.length / FRAME_SAMPLES) * FRAME_SAMPLES);
+    this.buffered.set(rest);
     return this.advance(1);
   }
 
   private advance(minFrames: number): number[] {
     const blocks: number[][] = [];
-    while (this.held.length >= (this.doneFrames + minFrames) * FRAME_SAMPLES) {
+    while (this.buffered.length >= (this.doneFrames + minFrames) * FRAME_SAMPLES) {
       const end = this.doneFrames + BLOCK_FRAMES;
-      const probabilities = probabilitiesOf(this.held.subarray(0, (end + CONTEXT.ahead) * FRAME_SAMPLES));
+      const probabilities = probabilitiesOf(this.buffered.subarray(0, (end + CONTEXT.ahead) * FRAME_SAMPLES));
       blocks.push(Array.from(probabilities.subarray(this.doneFrames, end)));
-      this.held = this.held.subarray((end - CONTEXT.back) * FRAME_SAMPLES);
+      this.buffered = this.buffered.subarray((end - CONTEXT.back) * FRAME_SAMPLES);
       this.doneFrames = CONTEXT.back;
     }
     return blocks.flat();

@@ -12,18 +12,18 @@ import { DETECTION } from "../capabilities.js";
 export const { sampleRate: SAMPLE_RATE, hop: FRAME_SAMPLES } = DETECTION;
 export const MEL_BANDS = 64;
 const FFT_SAMPLES = 512;
-/** Patches of the spectrogram share their weights, so that harmonics and their glides are known at any pitch. */
+/** Patches of the spectrogram share their weights, so that harmonics and glides are detected at any pitch. */
 const PATCH = { frames: 5, bands: 10, step: 3, hidden: 32, features: 8 };
 const PATCHES = (MEL_BANDS - PATCH.bands) / PATCH.step + 1;
 const WIDTH = 48;
-/** The frames that a convolution of three taps reaches back and ahead. The last is causal, to keep the delay short. */
-const BLOCKS = [...[1, 2, 4, 8, 16].map((reach) => ({ back: reach, ahead: reach })), { back: 64, ahead: 0 }];
-/** Levels are relative to the peak over these frames, so that no gain changes them. */
+/** The left and right context of each dilated convolution of three taps. The last is causal, to limit latency. */
+const BLOCKS = [...[1, 2, 4, 8, 16].map((dilation) => ({ back: dilation, ahead: dilation })), { back: 64, ahead: 0 }];
+/** Levels are relative to the maximum over these frames, which makes them invariant to gain. */
 const PEAK = { back: 60, ahead: 8 };
-/** In nepers of power: 70 dB. */
+/** In natural log of power: 70 dB. */
 const DYNAMIC_RANGE = 16;
 
-/** A frame's result depends on no sound further from it than this many frames, its window and patches included. */
+/** The receptive field in frames on each side, with the FFT window and the patches. */
 export const CONTEXT = [...BLOCKS, PEAK, { back: 3, ahead: 3 }].reduce((total, { back, ahead }) => ({
   back: total.back + back,
   ahead: total.ahead + ahead,
@@ -31,7 +31,7 @@ export const CONTEXT = [...BLOCKS, PEAK, { back: 3, ahead: 3 }].reduce((total, {
 
 const relativeLevel = fuse((level, peak) => level.sub(peak).maximum(-DYNAMIC_RANGE).div(4).add(2));
 
-/** `[batch, frames * FRAME_SAMPLES]` to `[batch, MEL_BANDS, frames]`, for the caller's scope. */
+/** `[batch, frames * FRAME_SAMPLES]` to `[batch, MEL_BANDS, frames]`. The caller opens the scope. */
 export function spectrogramOf(samples: Tensor): Tensor {
   const margin = (FFT_SAMPLES - FRAME_SAMPLES) / 2;
   const framing = { nFft: FFT_SAMPLES, hopLength: FRAME_SAMPLES, center: false };

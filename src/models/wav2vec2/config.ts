@@ -66,9 +66,9 @@ const Preprocessing = v.object({
 
 export type Preprocessing = v.InferOutput<typeof Preprocessing>;
 
-/** What every part of the network is built from. */
-export interface Blueprint extends Config {
-  /** Draws for dropout and masking. */
+/** The config that every module of the network is built from. */
+export interface NetworkConfig extends Config {
+  /** For dropout and masking. */
   readonly generator?: Generator;
 }
 

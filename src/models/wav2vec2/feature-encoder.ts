@@ -35,8 +35,8 @@ class ConvLayer extends Module {
   }
 }
 
-/** The group norm after the first convolution, which normalises each channel over the whole clip. */
-class NormOverTime extends Module {
+/** The group norm after the first convolution, with a group for each channel: instance norm over the whole clip. */
+class FoldedGroupNorm extends Module {
   readonly weight: Tensor;
   readonly bias: Tensor;
 
@@ -47,15 +47,15 @@ class NormOverTime extends Module {
   }
 
   /**
-   * Gives the filters and bias that do the convolution and the norm in one. A filter is linear, so its output's mean
-   * and variance follow from those of the windows that it sees, and the output need never be held whole.
+   * Folds the norm into the convolution's filters and bias. A filter is linear, so its output's mean and variance
+   * follow from the mean and covariance of its input windows, and the output need never be held whole.
    */
   forward(clip: Float32Array, filters: Tensor, stride: number): { filters: Tensor; bias: Tensor } {
     const { mean, root } = windowStatistics(clip, filters.size(2), stride);
     const { device } = filters;
     const rows = filters.squeeze(1); // [channels, taps]
-    const spread = rows.matmul(tensor(root, { device }));
-    const scale = this.weight.div(spread.mul(spread).sum(1).add(GROUP_NORM_EPS).sqrt());
+    const projected = rows.matmul(tensor(root, { device }));
+    const scale = this.weight.div(projected.mul(projected).sum(1).add(GROUP_NORM_EPS).sqrt());
     const scaled = rows.mul(scale.unsqueeze(1));
     return { filters: scaled.unsqueeze(1), bias: this.bias.sub(scaled.mul(tensor(mean, { device })).sum(1)) };
   }
@@ -65,10 +65,10 @@ class NormOverTime extends Module {
 export class FeatureEncoder extends Module {
   /** Samples from one frame to the next. */
   readonly hop: number = 1;
-  /** Samples that one frame sees. */
+  /** The receptive field, in samples. */
   readonly span: number = 1;
   readonly layers: ConvLayer[];
-  readonly groupNorm: NormOverTime | undefined;
+  readonly groupNorm: FoldedGroupNorm | undefined;
   private readonly firstStride: number;
 
   constructor(config: Config, weights: Weights) {
@@ -76,7 +76,7 @@ export class FeatureEncoder extends Module {
     const layers = weights.part("conv_layers");
     this.layers = config.conv_dim.map((_, index) => new ConvLayer(config, index, layers.part(index)));
     if (config.feat_extract_norm === "group") {
-      this.groupNorm = new NormOverTime(config.conv_dim[0], layers.part(0).part("layer_norm"));
+      this.groupNorm = new FoldedGroupNorm(config.conv_dim[0], layers.part(0).part("layer_norm"));
     }
     this.firstStride = config.conv_stride[0];
     for (const [index, taps] of config.conv_kernel.entries()) {

@@ -26,15 +26,15 @@ export function trainingBytes(pretrained: Config, size: StepSize): number {
     const network = new Wav2Vec2(config, META_WEIGHTS);
     return [count(network.parameters()), count(network.trainableParameters(size))];
   });
-  // Each trained value has two running averages. Its gradient takes the place of what the forward pass saved.
-  const lasting = all + trained * (size.accumulates ? 3 : 2);
-  const floats = lasting + Math.max(trained, size.frames * floatsPerFrame(config, size));
+  // Each trained value has Adam's two moments. Its gradient replaces the activations that the forward pass saved.
+  const persistent = all + trained * (size.accumulates ? 3 : 2);
+  const floats = persistent + Math.max(trained, size.frames * floatsPerFrame(config, size));
   return floats * FLOAT_BYTES + WORKING_BYTES;
 }
 
 function floatsPerFrame(config: Config, { freezeLayers, trainConvolutions }: Freezing): number {
   const savedByLayer = 10 * config.hidden_size + 2.25 * config.intermediate_size;
-  // The layer at work holds about as much again as two others have saved.
+  // The current layer's temporaries take about as much as two layers' saved activations.
   const transformer = (config.num_hidden_layers - freezeLayers + 2) * savedByLayer;
   const head = 4 * config.vocab_size;
   if (!trainConvolutions) return transformer + head;

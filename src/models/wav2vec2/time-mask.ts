@@ -3,7 +3,7 @@ import type { Weights } from "../../nn/weights.js";
 import { tensor } from "../../tensor/create.js";
 import { rand } from "../../tensor/random.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import type { Blueprint, Config } from "./config.js";
+import type { Config, NetworkConfig } from "./config.js";
 
 export const MASK_EMBEDDING = "masked_spec_embed";
 
@@ -11,12 +11,12 @@ export function masksTime(config: Config): boolean {
   return config.apply_spec_augment && config.mask_time_prob > 0 && config.mask_time_length > 0;
 }
 
-/** While training, hides random spans of each clip behind a learnt vector. */
+/** SpecAugment's time masking: while training, replaces random spans of each clip with a learnt embedding. */
 export class TimeMask extends Module {
   readonly embedding: Tensor | undefined;
 
   constructor(
-    private readonly config: Blueprint,
+    private readonly config: NetworkConfig,
     weights: Weights,
   ) {
     super();
@@ -27,18 +27,18 @@ export class TimeMask extends Module {
   /** `[1, frames, width]` to the same shape. */
   forward(x: Tensor, lengths: readonly number[]): Tensor {
     if (!this.training || !this.embedding || !masksTime(this.config)) return x;
-    const isHidden = tensor(
+    const isMasked = tensor(
       lengths.flatMap((length) => this.maskOf(length)),
       { device: x.device },
     );
-    return isHidden.unsqueeze(1).select(this.embedding, x);
+    return isMasked.unsqueeze(1).select(this.embedding, x);
   }
 
   /** As many spans as transformers takes, so none in a clip that is shorter than one. They may overlap. */
   private maskOf(length: number): boolean[] {
-    const { mask_time_prob: share, mask_time_length: span, mask_time_min_masks: fewest, generator } = this.config;
+    const { mask_time_prob: share, mask_time_length: span, mask_time_min_masks: minMasks, generator } = this.config;
     const [rounding, ...draws] = rand([1 + Math.floor(length / span)], { generator }).data();
-    const count = Math.max(Math.floor((share * length) / span + rounding), fewest);
+    const count = Math.max(Math.floor((share * length) / span + rounding), minMasks);
     const mask = new Array(length).fill(false);
     for (const draw of draws.slice(0, count)) {
       const start = Math.floor(draw * (length - span + 1));

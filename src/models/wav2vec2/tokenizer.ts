@@ -58,8 +58,8 @@ export async function readVocabulary(repository: Repository, config: Config): Pr
 /** transformers trains with the config's pad token as the blank, and decodes with the tokenizer's. */
 function blankOf(tokens: readonly string[], pad: string, { pad_token_id, dtype, torch_dtype }: Config): number {
   // Only `finetune` writes both keys. fairseq has its blank at 0, under the name "<s>".
-  const isTrainedSo = (dtype && torch_dtype) || (pad_token_id === 0 && tokens[0] === "<s>");
-  return isTrainedSo || !tokens.includes(pad) ? pad_token_id : tokens.indexOf(pad);
+  const usesConfigBlank = (dtype && torch_dtype) || (pad_token_id === 0 && tokens[0] === "<s>");
+  return usesConfigBlank || !tokens.includes(pad) ? pad_token_id : tokens.indexOf(pad);
 }
 
 /** A vocabulary of characters, after the special tokens in the order that transformers expects. */

@@ -74,7 +74,7 @@ async function loadTrainable(
     const network = await loadWeights(repository, build, { signal });
     for (const parameter of Object.values(weights)) parameter.requiresGrad = false;
     for (const [part, old] of oldHead.entries())
-      carryOver(old, oldVocabulary as Vocabulary, weights[HEAD[part]], vocabulary);
+      copySharedRows(old, oldVocabulary as Vocabulary, weights[HEAD[part]], vocabulary);
     return {
       network,
       weights,
@@ -91,8 +91,8 @@ async function loadTrainable(
   }
 }
 
-/** The blank, the space and the letters that both vocabularies have keep what the model knows of them. */
-function carryOver(old: Tensor, oldVocabulary: Vocabulary, target: Tensor, vocabulary: Vocabulary): void {
+/** Copies the head's rows for the blank, the space and the letters that both vocabularies have. */
+function copySharedRows(old: Tensor, oldVocabulary: Vocabulary, target: Tensor, vocabulary: Vocabulary): void {
   const oldSpellings = oldVocabulary.tokens.map((_, label) => oldVocabulary.spell(label).toLowerCase());
   for (const label of vocabulary.tokens.keys()) {
     const spelling = vocabulary.spell(label);

@@ -10,10 +10,10 @@ import { asFactor, type Weights } from "../../nn/weights.js";
 import { concat, pad } from "../../tensor/combine.js";
 import { keep, scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import type { Blueprint, Config } from "./config.js";
+import type { Config, NetworkConfig } from "./config.js";
 
-// Every module here takes [1, frames, width] to the same shape. The frames may be several clips' laid end to end, with
-// `lengths` to tell them apart. So nothing is padded, and a layer's weights are read once for them all.
+// Every module here takes [1, frames, width] to the same shape. Several clips may be packed end to end, with `lengths`
+// to tell them apart (sequence packing). So nothing is padded, and a layer's weights are read once for them all.
 
 export type Lengths = readonly number[] | undefined;
 
@@ -27,12 +27,12 @@ function clipByClip(inputs: readonly Tensor[], lengths: Lengths, compute: (...pa
   );
 }
 
-/** A linear layer, dropout and a residual. Without dropout they are one operation. */
-class Output extends Module {
+/** A linear layer, dropout and a residual. At inference the residual is added in the GEMM's epilogue. */
+class OutputProjection extends Module {
   readonly dense: Linear;
   readonly dropout: Dropout;
 
-  constructor(inputs: number, { hidden_size, hidden_dropout, generator }: Blueprint, weights: Weights) {
+  constructor(inputs: number, { hidden_size, hidden_dropout, generator }: NetworkConfig, weights: Weights) {
     super();
     this.dense = new Linear(inputs, hidden_size, { weights });
     this.dropout = new Dropout(hidden_dropout, { generator });
@@ -43,30 +43,30 @@ class Output extends Module {
   }
 }
 
-/** Adds a wide grouped convolution of the frames to them. Its weight is a direction, and a length for each tap. */
+/** The convolutional positional embedding. It has weight normalisation: a direction, and a magnitude for each tap. */
 class PositionalConvolution extends Module {
   /** Absent once it is folded into the direction. */
-  length: Tensor | undefined;
+  magnitude: Tensor | undefined;
   direction: Tensor;
   readonly bias: Tensor;
   private readonly groups: number;
 
   constructor({ hidden_size: width, num_conv_pos_embeddings: taps, ...config }: Config, weights: Weights) {
     super();
-    const [lengthName, directionName] = weights.has("weight_g")
+    const [magnitudeName, directionName] = weights.has("weight_g")
       ? ["weight_g", "weight_v"]
       : ["parametrizations.weight.original0", "parametrizations.weight.original1"];
     this.groups = config.num_conv_pos_embedding_groups;
-    this.length = weights.take(lengthName, [1, 1, taps], { constant: 1 });
+    this.magnitude = weights.take(magnitudeName, [1, 1, taps], { constant: 1 });
     this.direction = weights.take(directionName, [width, width / this.groups, taps], { uniformWithin: 1 });
     this.bias = weights.take("bias", [width], { constant: 0 });
   }
 
-  /** For a model that will not train: works the weight out once. */
+  /** For inference: folds the weight norm and packs the result, once. */
   freeze(): void {
     const weight = keep(scope(() => frozenFilters(this.weight(), this.groups)));
-    for (const part of [this.length, this.direction]) part?.dispose();
-    [this.length, this.direction] = [undefined, weight];
+    for (const part of [this.magnitude, this.direction]) part?.dispose();
+    [this.magnitude, this.direction] = [undefined, weight];
   }
 
   forward(x: Tensor, lengths?: Lengths): Tensor {
@@ -81,8 +81,10 @@ class PositionalConvolution extends Module {
   }
 
   private weight(): Tensor {
-    const { length, direction } = this;
-    return length ? direction.mul(length.div(scope(() => direction.mul(direction).sum([0, 1]).sqrt()))) : direction;
+    const { magnitude, direction } = this;
+    return magnitude
+      ? direction.mul(magnitude.div(scope(() => direction.mul(direction).sum([0, 1]).sqrt())))
+      : direction;
   }
 }
 
@@ -90,26 +92,26 @@ class SelfAttention extends Module {
   readonly query: Linear;
   readonly key: Linear;
   readonly value: Linear;
-  readonly output: Output;
+  readonly output: OutputProjection;
   private readonly heads: number;
 
-  constructor(config: Blueprint, weights: Weights, isLast: boolean) {
+  constructor(config: NetworkConfig, weights: Weights, isLast: boolean) {
     super();
     const width = config.hidden_size;
     const projection = (name: string): Linear => new Linear(width, width, { weights: weights.part(name) });
     this.query = projection("q_proj");
-    // The last layer's queries can be huge, and they multiply any rounding of its keys.
+    // The last layer's queries can be huge, and they amplify any quantisation error in its keys.
     this.key = new Linear(width, width, {
       weights: asFactor(weights.part("k_proj"), { groups: 1, isDelicate: isLast }),
     });
     this.value = projection("v_proj");
-    this.output = new Output(width, config, weights.part("out_proj"));
+    this.output = new OutputProjection(width, config, weights.part("out_proj"));
     this.heads = config.num_attention_heads;
   }
 
   forward(x: Tensor, { residual, lengths }: { residual: Tensor; lengths: Lengths }): Tensor {
     // The keys' bias adds one number to all of a query's scores, which the softmax ignores. In wav2vec2-base-960h that
-    // number reaches 18,000 and drowns the scores' last digits, so leaving it out is ten times as accurate.
+    // number reaches 18,000 and costs the scores their low bits, so leaving it out is ten times as accurate.
     const projected = [this.query.call(x), linear(x, this.key.weight), this.value.call(x)];
     const attended = clipByClip(projected, lengths, (...clip) => {
       const [query, key, value] = clip.map((each) => each.reshape([1, each.size(1), this.heads, -1]).transpose(1, 2));
@@ -122,14 +124,14 @@ class SelfAttention extends Module {
 class FeedForward extends Module {
   readonly intermediate: Linear;
   readonly dropout: Dropout;
-  readonly output: Output;
+  readonly output: OutputProjection;
 
-  constructor(config: Blueprint, weights: Weights) {
+  constructor(config: NetworkConfig, weights: Weights) {
     super();
     const { hidden_size: width, intermediate_size: inner, generator } = config;
     this.intermediate = new Linear(width, inner, { weights: weights.part("intermediate_dense") });
     this.dropout = new Dropout(config.activation_dropout, { generator });
-    this.output = new Output(inner, config, weights.part("output_dense"));
+    this.output = new OutputProjection(inner, config, weights.part("output_dense"));
   }
 
   forward(x: Tensor, { residual }: { residual: Tensor }): Tensor {
@@ -142,19 +144,19 @@ class TransformerLayer extends Module {
   readonly layerNorm: LayerNorm;
   readonly feedForward: FeedForward;
   readonly finalLayerNorm: LayerNorm;
-  private readonly normsFirst: boolean;
+  private readonly isPreNorm: boolean;
 
-  constructor(config: Blueprint, weights: Weights, isLast: boolean) {
+  constructor(config: NetworkConfig, weights: Weights, isLast: boolean) {
     super();
     this.attention = new SelfAttention(config, weights.part("attention"), isLast);
     this.layerNorm = layerNormOf(config, weights.part("layer_norm"));
     this.feedForward = new FeedForward(config, weights.part("feed_forward"));
     this.finalLayerNorm = layerNormOf(config, weights.part("final_layer_norm"));
-    this.normsFirst = config.do_stable_layer_norm;
+    this.isPreNorm = config.do_stable_layer_norm;
   }
 
   forward(x: Tensor, lengths?: Lengths): Tensor {
-    if (this.normsFirst) {
+    if (this.isPreNorm) {
       const attended = this.attention.call(this.layerNorm.call(x), { residual: x, lengths });
       return this.feedForward.call(this.finalLayerNorm.call(attended), { residual: attended });
     }
@@ -168,9 +170,9 @@ export class Transformer extends Module {
   readonly layerNorm: LayerNorm;
   readonly dropout: Dropout;
   readonly layers: TransformerLayer[];
-  private readonly normsLast: boolean;
+  private readonly hasFinalNorm: boolean;
 
-  constructor(config: Blueprint, weights: Weights) {
+  constructor(config: NetworkConfig, weights: Weights) {
     super();
     this.positions = new PositionalConvolution(config, weights.part("pos_conv_embed.conv"));
     this.layerNorm = layerNormOf(config, weights.part("layer_norm"));
@@ -180,7 +182,7 @@ export class Transformer extends Module {
       (_, index) =>
         new TransformerLayer(config, weights.part("layers").part(index), index === config.num_hidden_layers - 1),
     );
-    this.normsLast = config.do_stable_layer_norm;
+    this.hasFinalNorm = config.do_stable_layer_norm;
   }
 
   forward(x: Tensor, lengths?: Lengths, depth = this.layers.length): Tensor {
@@ -188,15 +190,15 @@ export class Transformer extends Module {
       this.dropout,
       ...this.layers.slice(0, depth).map((layer) => (each: Tensor) => layer.call(each, lengths)),
     ];
-    const stages = this.normsLast
+    const stages = this.hasFinalNorm
       ? [...body, ...(depth === this.layers.length ? [this.layerNorm] : [])]
       : [this.layerNorm, ...body];
     return inSequence(stages, this.positions.call(x, lengths));
   }
 
-  /** The parts from a layer on. */
+  /** The modules from a layer on. */
   partsFrom(layer: number): Module[] {
-    return [...this.layers.slice(layer), ...(this.normsLast ? [this.layerNorm] : [])];
+    return [...this.layers.slice(layer), ...(this.hasFinalNorm ? [this.layerNorm] : [])];
   }
 }
 

@@ -6,7 +6,7 @@ import type { Weights } from "../../nn/weights.js";
 import { concat } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Freezing } from "../trainable.js";
-import type { Blueprint } from "./config.js";
+import type { NetworkConfig } from "./config.js";
 import { FeatureEncoder } from "./feature-encoder.js";
 import { TimeMask } from "./time-mask.js";
 import { Transformer } from "./transformer.js";
@@ -16,7 +16,7 @@ class FeatureProjection extends Module {
   readonly projection: Linear;
   readonly dropout: Dropout;
 
-  constructor(config: Blueprint, weights: Weights) {
+  constructor(config: NetworkConfig, weights: Weights) {
     super();
     const channels = config.conv_dim[config.conv_dim.length - 1];
     if (config.model_type === "wav2vec2" || config.feat_proj_layer_norm) {
@@ -41,7 +41,7 @@ export class Wav2Vec2 extends Module {
   readonly dropout: Dropout;
   readonly head: Linear;
 
-  constructor(config: Blueprint, weights: Weights) {
+  constructor(config: NetworkConfig, weights: Weights) {
     super();
     const encoder = weights.part(config.model_type);
     this.features = new FeatureEncoder(config, encoder.part("feature_extractor"));
@@ -60,7 +60,7 @@ export class Wav2Vec2 extends Module {
     return this.head.call(this.dropout.call(this.hidden(clips)));
   }
 
-  /** `[1, frames, width]` after `depth` of the transformer's layers, or after all. It is for the caller's scope. */
+  /** `[1, frames, width]` after `depth` of the transformer's layers, or after all. The caller opens the scope. */
   hidden(clips: readonly Float32Array[], depth?: number): Tensor {
     const features = clips.map((clip) => this.features.call(clip));
     const lengths = features.map((each) => each.size(1));

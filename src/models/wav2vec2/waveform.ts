@@ -1,22 +1,22 @@
-/** A clip's statistics. They take float64, which the GPU lacks, and less time than building kernels for them would. */
+/** A clip's statistics, in plain loops: they need float64, which the GPU lacks, and take less time than compiling. */
 import type { Preprocessing } from "./config.js";
 
 const NORMALISE_EPS = 1e-7;
-/** This share of the energy lies above float64's rounding, and keeps the root real for silence or a pure tone. */
+/** Added to the diagonal. It exceeds float64's rounding, so the factorisation succeeds for silence or a pure tone. */
 const RIDGE = { share: 1e-11, min: 1e-30 };
 
-/** Of the windows that a filter sees. */
+/** Of a convolution's input windows. */
 export interface WindowStatistics {
   /** `[taps]`. */
   readonly mean: number[];
   /**
-   * `[taps, taps]`: times its own transpose, it is the covariance. In float32, the covariance itself would put the
-   * variance of a filter that removes a loud hum out by a hundredth.
+   * `[taps, taps]`: the covariance's Cholesky factor. In float32, the covariance itself would give an error of 1% in
+   * the variance of a filter that removes a loud hum.
    */
   readonly root: number[][];
 }
 
-/** A clip as the network takes it. */
+/** A clip, normalised to zero mean and unit variance if the model expects that. */
 export function inputOf(samples: Float32Array, { do_normalize }: Preprocessing): Float32Array {
   if (!do_normalize) return samples;
   const mean = meanOf(samples, 1, samples.length);
@@ -32,7 +32,7 @@ export function windowStatistics(samples: Float32Array, taps: number, stride: nu
   const fromTap = Array.from({ length: taps }, (_, tap) => samples.subarray(tap));
   const mean = fromTap.map((values) => meanOf(values, stride, count));
   const root = fromTap.map(() => new Array<number>(taps).fill(0));
-  // Cholesky's method.
+  // Cholesky decomposition, row by row.
   for (let row = 0; row < taps; row++) {
     for (let column = 0; column <= row; column++) {
       const moment = meanProduct(fromTap[row], fromTap[column], stride, count);

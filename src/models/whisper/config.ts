@@ -15,7 +15,7 @@ const ConfigSchema = v.pipe(
     decoder_ffn_dim: Size,
     max_source_positions: v.optional(Size, 1500),
     max_target_positions: v.optional(Size, 448),
-    // Before there was a generation_config.json, these were here.
+    // Older checkpoints have these here, and no generation_config.json.
     suppress_tokens: v.fallback(v.array(v.number()), []),
   }),
   v.check(

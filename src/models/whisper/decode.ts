@@ -1,4 +1,4 @@
-/** The tokens of one window: greedy, by beam search where that is unsure, and sampled if they loop or score badly. */
+/** Decodes one window with Whisper's temperature fallback, and a beam search between greedy decoding and sampling. */
 import { beamSearch } from "../../sequence/beam-search.js";
 import { generate } from "../../sequence/generate.js";
 import type { Sequence, Step } from "../../sequence/stepping.js";
@@ -10,9 +10,9 @@ import type { WhisperModel } from "./load.js";
 import type { DecoderSession } from "./session.js";
 
 export interface DecodeOptions {
-  /** The tokens of a text that the speech seems to follow. */
+  /** The previous-text prompt, which conditions the decoder. */
   readonly context: readonly number[];
-  /** The tokens for the start, the language and the task. */
+  /** The start-of-transcript sequence: the tokens for the start, the language and the task. */
   readonly task: readonly number[];
   readonly seconds: number;
   /** By default there is a beam only as a fallback. */
@@ -32,20 +32,20 @@ export interface DecodeResult {
 }
 
 const FALLBACK_BEAM = 5;
-/** Greedy text is unsure below this log probability a token. A beam gains more in other languages than in English. */
-const MIN_SURE = { english: -0.25, others: -0.1 };
-/** These leave a beam nothing to find. */
+/** Below this mean log probability, a beam search is tried. It gains more in other languages than in English. */
+const BEAM_THRESHOLD = { english: -0.25, others: -0.1 };
+/** A shorter text gains little from a beam, so its threshold is lowered in proportion. */
 const FEW_TOKENS = 16;
-/** Its text has at least this share of the greedy text's tokens, less a few. */
+/** The beam's text has at least this share of the greedy text's tokens, less a few. */
 const [MIN_BEAM_SHARE, SPARE_TOKENS] = [0.9, 4];
-/** These three are those that Whisper's authors chose. */
+/** These three are the defaults of OpenAI's Whisper. */
 const TEMPERATURES = [0.2, 0.4, 0.6, 0.8, 1];
 const MIN_MEAN_LOG_PROBABILITY = -1;
-const MAX_COMPRESSION = 2.4;
-/** More than any script needs. It cuts a loop in a short passage short. */
+const MAX_COMPRESSION_RATIO = 2.4;
+/** More than any writing system needs. It ends a repetition loop early in a short passage. */
 const MAX_TOKENS = { base: 20, perSecond: 30 };
 
-/** One way to search. */
+/** The options of one decoding attempt. */
 interface Search extends DecodeOptions {
   readonly minTokens?: number;
   readonly sampling?: { readonly temperature: number; readonly generator: Generator };
@@ -69,9 +69,9 @@ export async function decodeWindow(
 
   // A beam would otherwise raise its score by ending the text before its hardest part.
   const minTokens = best.isLooping ? 0 : Math.floor(MIN_BEAM_SHARE * best.tokens.length) - SPARE_TOKENS;
-  const minSure =
-    MIN_SURE[options.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
-  if (options.beam === undefined) await retryBelow(minSure, { beam: FALLBACK_BEAM, minTokens });
+  const beamThreshold =
+    BEAM_THRESHOLD[options.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
+  if (options.beam === undefined) await retryBelow(beamThreshold, { beam: FALLBACK_BEAM, minTokens });
   const generator = new Generator(options.seed);
   // Without the context, which may be what it is repeating.
   for (const temperature of TEMPERATURES)
@@ -91,9 +91,9 @@ async function search(
     MAX_TOKENS.base + Math.ceil(MAX_TOKENS.perSecond * seconds),
   );
   const next = session.stepFrom(prompt, maxTokens);
-  using first = suppressing(model, generation.suppressedAtStart);
-  using early = suppressing(model, [generation.end]);
-  using late = suppressing(model, []);
+  using first = suppressionMask(model, generation.suppressedAtStart);
+  using early = suppressionMask(model, [generation.end]);
+  using late = suppressionMask(model, []);
   const step: Step = (last, state) =>
     scope(() => next(last, state).add(state.index === 0 ? first : state.index < minTokens ? early : late));
 
@@ -107,18 +107,18 @@ async function search(
     tokens,
     probabilities: found.logProbabilities.map(Math.exp),
     meanLogProbability: found.logProbability / found.tokens.length,
-    isLooping: (await compressionOf(tokenizer.decode(tokens))) > MAX_COMPRESSION,
+    isLooping: (await compressionRatio(tokenizer.decode(tokens))) > MAX_COMPRESSION_RATIO,
   };
 }
 
-/** Added to the logits, it filters out these tokens, those that the model never writes, and control tokens. */
-function suppressing({ config, generation, device }: WhisperModel, tokens: readonly number[]): Tensor {
+/** A logit filter, as an additive mask: suppresses `tokens`, the config's `suppress_tokens`, and control tokens. */
+function suppressionMask({ config, generation, device }: WhisperModel, tokens: readonly number[]): Tensor {
   const bias = new Float32Array(config.vocab_size).fill(-Infinity, generation.end + 1);
   for (const token of [...tokens, ...generation.suppressed]) bias[token] = -Infinity;
   return tensor(bias, { device });
 }
 
-async function compressionOf(text: string): Promise<number> {
+async function compressionRatio(text: string): Promise<number> {
   const plain = new Blob([text]);
   const packed = await new Response(plain.stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer();
   return plain.size / packed.byteLength;

@@ -8,15 +8,15 @@ import { FRAME_SECONDS } from "./features.js";
 import type { WhisperModel } from "./load.js";
 import type { DecoderSession } from "./session.js";
 
-/** What Whisper's first token says of some audio. */
+/** Language identification and the no-speech probability, from the logits of Whisper's first token. */
 export interface FirstToken {
   readonly languages: LanguageScores;
   readonly noSpeech: number;
 }
 
 /**
- * For the whole window, and then for each span. With cross-attention masked to a span the token speaks of that span
- * alone, so one pass of the encoder and one step of the decoder serve them all.
+ * For the whole window, and then for each span. Masking cross-attention to a span gives the scores of that span alone,
+ * so one pass of the encoder and one batched step of the decoder serve them all.
  */
 export async function firstTokens(
   { generation, config, device }: WhisperModel,

@@ -4,15 +4,15 @@ import { findJson, type Repository } from "../../checkpoint/repository.js";
 import { Count } from "../../checkpoint/safetensors.js";
 import { unsupported } from "../config.js";
 import type { Config } from "./config.js";
-import type { TextCodec } from "./tokenizer.js";
+import type { WhisperTokenizer } from "./tokenizer.js";
 
-/** The tokens that steer decoding. They differ from one size of Whisper to another. */
-export interface Generation {
+/** The special tokens and decoding defaults. They differ from one size of Whisper to another. */
+export interface GenerationConfig {
   readonly start: number;
   /** Every token of text lies below it. */
   readonly end: number;
-  /** Opens a prompt. */
-  readonly previous: number;
+  /** Starts the previous-text prompt. */
+  readonly startOfPrevious: number;
   readonly noSpeech: number;
   readonly noTimestamps: number;
   /** By code. A model that knows only English has none, and no token for the task. */
@@ -24,7 +24,7 @@ export interface Generation {
   readonly translates: boolean;
   readonly suppressed: readonly number[];
   readonly suppressedAtStart: readonly number[];
-  /** The heads whose attention follows the sound. */
+  /** The cross-attention heads that track time, for word timestamps. */
   readonly alignmentHeads: readonly (readonly [layer: number, head: number])[];
 }
 
@@ -73,8 +73,8 @@ function schemaOf({ vocab_size }: Config) {
 export async function readGeneration(
   repository: Repository,
   config: Config,
-  tokenizer: TextCodec,
-): Promise<Generation> {
+  tokenizer: WhisperTokenizer,
+): Promise<GenerationConfig> {
   const schema = schemaOf(config);
   const stored = (await findJson(repository, "generation_config.json", schema)) ?? v.parse(schema, {});
   function tokenNamed(name: string): number {
@@ -99,7 +99,7 @@ export async function readGeneration(
     start,
     end,
     // The file does not always name these, but every Whisper has them just below.
-    previous: noTimestamps - 2,
+    startOfPrevious: noTimestamps - 2,
     noSpeech: noTimestamps - 1,
     noTimestamps,
     languages,
@@ -127,9 +127,9 @@ function codeOf(language: string, codes: readonly string[]): string {
 
 /** A distilled model may list the heads of its teacher. Without usable ones, those of the upper half do fairly well. */
 function usableHeads(
-  listed: Generation["alignmentHeads"],
+  listed: GenerationConfig["alignmentHeads"],
   { decoder_layers: layers, decoder_attention_heads: heads }: Config,
-): Generation["alignmentHeads"] {
+): GenerationConfig["alignmentHeads"] {
   if (listed.length > 0 && listed.every(([layer, head]) => layer < layers && head < heads)) return listed;
   const all = Array.from({ length: layers * heads }, (_, index) => [Math.floor(index / heads), index % heads] as const);
   return all.filter(([layer]) => layer >= layers >> 1);

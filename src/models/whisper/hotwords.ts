@@ -1,6 +1,6 @@
 /**
- * Hotwords in the prompt give Whisper their spellings, but it may also recite them in place of the speech. So a passage
- * is decoded with and without them, and the plain text takes from the other only hotwords for what it spelt otherwise.
+ * Hotwords in the prompt give Whisper their spellings, but it may also hallucinate them. So a passage is decoded with
+ * and without them, the two texts are diffed, and only hotwords that replace similar words are taken.
  */
 import { diffArrays } from "diff";
 import { distance } from "fastest-levenshtein";
@@ -8,7 +8,7 @@ import { maxBy, runsOf } from "../../core/arrays.js";
 import { normalisedWords } from "../../text/error-rate.js";
 import type { Piece } from "./words.js";
 
-/** The share of letters in which a hotword may differ from the words that it replaces. */
+/** The largest normalised edit distance between a hotword and the words that it replaces. */
 const MAX_DIFFERENCE = 0.6;
 /** The most pieces that one hotword replaces. */
 const MAX_PIECES = 24;
@@ -19,7 +19,7 @@ const textOf = (pieces: readonly Piece[]): string => pieces.map(({ text }) => te
 
 export function withHotwords(plain: Piece[], prompted: Piece[], hotwords: readonly string[]): Piece[] {
   const hot = piecesOfHotwords(prompted, hotwords);
-  // Punctuation would match by chance, and part a hotword from the words that it stands for.
+  // Punctuation would match by chance, and separate a hotword from the words that it replaces.
   const comparator = (a: Piece, b: Piece): boolean => a.text === b.text && !hot.has(b) && /\p{L}/u.test(a.text);
   const changes = diffArrays(plain, prompted, { comparator });
   let next = 0;
@@ -30,11 +30,11 @@ export function withHotwords(plain: Piece[], prompted: Piece[], hotwords: readon
     const offered = removed && changes[index + 1]?.added ? changes[index + 1].value : [];
     return runsOf(offered, (piece, before) => hot.has(piece) === hot.has(before))
       .filter(([first]) => hot.has(first))
-      .reduce(respelt, own);
+      .reduce(replaceClosest, own);
   });
 }
 
-/** Those of whole words, which may take a possessive's ending. */
+/** The pieces of hotwords that occur as whole words. A possessive ending may follow. */
 function piecesOfHotwords(pieces: readonly Piece[], hotwords: readonly string[]): Set<Piece> {
   const owners = pieces.flatMap((piece) => new Array<Piece>(piece.text.toLowerCase().length).fill(piece));
   const text = pieces.map((piece) => piece.text.toLowerCase()).join("");
@@ -49,14 +49,14 @@ function piecesOfHotwords(pieces: readonly Piece[], hotwords: readonly string[])
 }
 
 /** With `hotword` in place of the words that are most like it, if any are. */
-function respelt(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
+function replaceClosest(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
   const lettersOf = (part: readonly Piece[]): string => normalisedWords(textOf(part)).join("");
-  const edges = [...pieces.keys(), pieces.length].filter(
+  const boundaries = [...pieces.keys(), pieces.length].filter(
     (index) => !(WORD_BEFORE.test(pieces[index - 1]?.text ?? "") && WORD_AFTER.test(pieces[index]?.text ?? "")),
   );
   const hasLetters = (index: number): boolean => lettersOf([pieces[index]]) !== "";
-  const ranges = edges.flatMap((from) =>
-    edges
+  const ranges = boundaries.flatMap((from) =>
+    boundaries
       .filter((to) => to > from && to - from <= MAX_PIECES && hasLetters(from) && hasLetters(to - 1))
       .map((to) => {
         const [a, b] = [pieces.slice(from, to), hotword].map(lettersOf);

@@ -3,15 +3,15 @@ import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
 import type { SpeechModel } from "../capabilities.js";
 import { readConfig } from "./config.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
-import { type Generation, readGeneration } from "./generation.js";
+import { type GenerationConfig, readGeneration } from "./generation.js";
 import { Decoder, Encoder } from "./network.js";
 import { WhisperRecognizer, type WhisperSettings } from "./recognizer.js";
 import type { Network } from "./session.js";
-import { readTokenizer, type TextCodec } from "./tokenizer.js";
+import { readTokenizer, type WhisperTokenizer } from "./tokenizer.js";
 
 export interface WhisperModel extends Network, SpeechModel<WhisperSettings> {
-  readonly generation: Generation;
-  readonly tokenizer: TextCodec;
+  readonly generation: GenerationConfig;
+  readonly tokenizer: WhisperTokenizer;
 }
 
 export async function loadWhisper(repository: Repository, loading: Loading = {}): Promise<WhisperModel> {

@@ -11,8 +11,8 @@ import type { Config } from "./config.js";
 import { CrossAttention, type CrossKeyValues, FeedForward, SelfAttention } from "./layers.js";
 
 export class Encoder extends Module {
-  readonly first: Conv1d;
-  readonly second: Conv1d;
+  readonly conv1: Conv1d;
+  readonly conv2: Conv1d;
   readonly positions: Embedding;
   readonly blocks: (SelfAttention | FeedForward)[];
   readonly norm: LayerNorm;
@@ -21,8 +21,8 @@ export class Encoder extends Module {
     super();
     const width = config.d_model;
     const sizes = { width, heads: config.encoder_attention_heads, inner: config.encoder_ffn_dim };
-    this.first = new Conv1d(config.num_mel_bins, width, 3, { padding: 1, weights: weights.part("conv1") });
-    this.second = new Conv1d(width, width, 3, { stride: 2, padding: 1, weights: weights.part("conv2") });
+    this.conv1 = new Conv1d(config.num_mel_bins, width, 3, { padding: 1, weights: weights.part("conv1") });
+    this.conv2 = new Conv1d(width, width, 3, { stride: 2, padding: 1, weights: weights.part("conv2") });
     this.positions = new Embedding(config.max_source_positions, width, { weights: weights.part("embed_positions") });
     this.blocks = layersOf(weights, config.encoder_layers).flatMap((layer) => [
       new SelfAttention(sizes, layer, "self_attn"),
@@ -34,7 +34,7 @@ export class Encoder extends Module {
   /** `[1, mels, 2 * frames]` to `[1, frames, width]`. */
   forward(features: Tensor): Tensor {
     const residual = this.positions.weight.transpose(0, 1);
-    const frames = this.second.call(this.first.call(features, { activation: "gelu" }), {
+    const frames = this.conv2.call(this.conv1.call(features, { activation: "gelu" }), {
       activation: "gelu",
       residual,
     });
@@ -42,20 +42,20 @@ export class Encoder extends Module {
   }
 }
 
-/** What the decoder works from. The lists have an entry for each layer. */
+/** The decoder's inputs besides the tokens. The lists have an entry for each layer. */
 export interface DecoderState {
   readonly cross: readonly CrossKeyValues[];
   readonly caches: readonly KeyValueCache[];
-  /** Added to every layer's scores for the frames: `[rows * positions, frames]`. */
+  /** Added to every layer's cross-attention scores: `[rows * positions, frames]`. */
   readonly mask?: Tensor;
-  /** Is shown those scores, `[1, heads, positions, frames]`, while they exist. */
-  readonly watch?: (layer: number, scores: Tensor) => void;
+  /** A hook on those scores, `[1, heads, positions, frames]`, which are valid only during the call. */
+  readonly onScores?: (layer: number, scores: Tensor) => void;
 }
 
 export class Decoder extends Module {
   readonly tokens: Embedding;
   readonly positions: Embedding;
-  readonly layers: { own: SelfAttention; cross: CrossAttention; feedForward: FeedForward }[];
+  readonly layers: { selfAttention: SelfAttention; cross: CrossAttention; feedForward: FeedForward }[];
   readonly norm: LayerNorm;
 
   constructor(config: Config, weights: Weights) {
@@ -67,7 +67,7 @@ export class Decoder extends Module {
     });
     this.positions = new Embedding(config.max_target_positions, width, { weights: weights.part("embed_positions") });
     this.layers = layersOf(weights, config.decoder_layers).map((layer) => ({
-      own: new SelfAttention(sizes, layer, "self_attn"),
+      selfAttention: new SelfAttention(sizes, layer, "self_attn"),
       cross: new CrossAttention(sizes, layer, "encoder_attn"),
       feedForward: new FeedForward(sizes, layer),
     }));
@@ -75,19 +75,21 @@ export class Decoder extends Module {
   }
 
   /** int32 `[rows, positions]`, which follow those in the caches, to `[rows, positions, width]`. */
-  forward(tokens: Tensor, { cross: encoded, caches, mask, watch }: DecoderState): Tensor {
-    const placed = this.tokens.call(tokens).add(this.positions.weight.narrow(0, caches[0].length, tokens.size(1)));
+  forward(tokens: Tensor, { cross: encoded, caches, mask, onScores }: DecoderState): Tensor {
+    const embedded = this.tokens.call(tokens).add(this.positions.weight.narrow(0, caches[0].length, tokens.size(1)));
     const stages = this.layers.map(
-      ({ own, cross, feedForward }, layer) =>
+      ({ selfAttention, cross, feedForward }, layer) =>
         (x: Tensor) =>
           feedForward.call(
-            cross.call(own.call(x, caches[layer]), encoded[layer], mask, (scores) => watch?.(layer, scores)),
+            cross.call(selfAttention.call(x, caches[layer]), encoded[layer], mask, (scores) =>
+              onScores?.(layer, scores),
+            ),
           ),
     );
-    return inSequence([...stages, this.norm], placed);
+    return inSequence([...stages, this.norm], embedded);
   }
 
-  /** `[..., width]` to the logits of the next token. The output layer is the embedding. */
+  /** `[..., width]` to the logits of the next token. The output layer is tied to the embedding. */
   logits(hidden: Tensor): Tensor {
     return linear(hidden, this.tokens.weight);
   }

@@ -6,7 +6,7 @@ export const WHISPER_OPTIONS = {
   ...LANGUAGE_OPTIONS,
   /** Text that the speech seems to follow, for its style and its spellings. */
   prompt: text("text", "text that the speech seems to follow, for its style and spellings"),
-  /** Whether an unsure text is decoded again, by beam search and then by sampling. The default is true. */
+  /** Whether a low-confidence text is decoded again, by beam search and then by sampling. The default is true. */
   fallback: toggle("do not decode an unsure text again", true),
   /** For that sampling. The default is 0. */
   seed: wholeNumber(0, Number.MAX_SAFE_INTEGER, "the seed of that fallback's sampling (default: 0)"),

@@ -1,8 +1,8 @@
-/** The tokens that a user's options come to. */
+/** From a user's options to prompt tokens. */
 import { OssicleError } from "../../core/errors.js";
 import type { WhisperModel } from "./load.js";
 
-/** Whisper's codes where they differ from today's tags. */
+/** Whisper's codes where they differ from BCP 47. */
 const CODES: Readonly<Record<string, string>> = { nb: "no", jv: "jw", fil: "tl" };
 
 /** The codes of the languages that may be spoken. */
@@ -26,12 +26,12 @@ export function taskTokenOf({ generation, config }: WhisperModel, translate: boo
   throw unsupported("This model was not trained to translate. Choose one that was, such as openai/whisper-small.");
 }
 
-/** A text that the speech seems to follow. */
+/** The previous-text prompt for `text`. */
 export function contextTokensOf({ generation, tokenizer, config }: WhisperModel, text: string): number[] {
   if (text.trim() === "") return [];
   const tokens = tokenizer.encode(` ${text.trim()}`);
   const max = (config.max_target_positions >> 1) - 1;
-  if (tokens.length <= max) return [generation.previous, ...tokens];
+  if (tokens.length <= max) return [generation.startOfPrevious, ...tokens];
   throw unsupported(
     `The prompt and hotwords come to ${tokens.length} tokens, but this model takes ${max}. Shorten them.`,
   );

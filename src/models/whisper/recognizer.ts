@@ -10,7 +10,7 @@ import type { WhisperModel } from "./load.js";
 import type { WHISPER_OPTIONS } from "./options.js";
 import { candidatesOf, contextTokensOf, taskTokenOf } from "./prompt.js";
 import { DecoderSession } from "./session.js";
-import { tokenEdges } from "./token-times.js";
+import { tokenBoundaries } from "./token-times.js";
 import { type Piece, piecesOf, wordsOf } from "./words.js";
 
 export type WhisperSettings = Parsed<typeof WHISPER_OPTIONS>;
@@ -60,7 +60,8 @@ export class WhisperRecognizer implements Recognizer {
         languages: this.language
           ? undefined
           : { whole: whole.languages, utterances: parts.map((part) => part.languages) },
-        decode: (language, isDoubtful) => this.decode(session, samples, language ?? this.candidates[0], isDoubtful),
+        decode: (language, isLikelyNoSpeech) =>
+          this.decode(session, samples, language ?? this.candidates[0], isLikelyNoSpeech),
         [Symbol.dispose]: () => session[Symbol.dispose](),
       };
     } catch (error) {
@@ -73,21 +74,21 @@ export class WhisperRecognizer implements Recognizer {
     session: DecoderSession,
     samples: Float32Array,
     language: string,
-    isDoubtful: boolean,
+    isLikelyNoSpeech: boolean,
   ): Promise<SpacedWord[]> {
     const { model } = this;
     const { start, languages } = model.generation;
     const task = [start, languages.get(language), this.taskToken].filter((token) => token !== undefined);
     const seconds = samples.length / SAMPLE_RATE;
-    const pieces = await this.decodePieces(session, task, seconds, isDoubtful);
+    const pieces = await this.decodePieces(session, task, seconds, isLikelyNoSpeech);
 
     const tokens = pieces.flatMap((piece) => piece.tokens);
-    const edges = await tokenEdges(model, session, task, tokens, Math.floor(seconds / FRAME_SECONDS));
-    const evenEdges = [...tokens.keys(), tokens.length].map((index) => (seconds * index) / tokens.length);
+    const boundaries = await tokenBoundaries(model, session, task, tokens, Math.floor(seconds / FRAME_SECONDS));
+    const evenBoundaries = [...tokens.keys(), tokens.length].map((index) => (seconds * index) / tokens.length);
     const loudness = new Loudness(SAMPLE_RATE);
     loudness.push(samples);
-    const words = wordsOf(pieces, edges ?? evenEdges, this.translatesTo ?? language, loudness);
-    const isTimed = edges !== undefined && !this.translatesTo;
+    const words = wordsOf(pieces, boundaries ?? evenBoundaries, this.translatesTo ?? language, loudness);
+    const isTimed = boundaries !== undefined && !this.translatesTo;
     return isTimed ? words : words.map((word) => ({ ...word, estimated: true }));
   }
 
@@ -95,15 +96,24 @@ export class WhisperRecognizer implements Recognizer {
     session: DecoderSession,
     task: readonly number[],
     seconds: number,
-    isDoubtful: boolean,
+    isLikelyNoSpeech: boolean,
   ): Promise<Piece[]> {
     const { model, contextWithHotwords } = this;
     const { hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
     const isEnglish = task.length === 1 || task.includes(model.generation.languages.get("en") as number);
     async function piecesAfter(context: readonly number[]): Promise<Piece[]> {
-      const options = { context, task, isEnglish, seconds, beam, fallback: fallback && !isDoubtful, seed, signal };
+      const options = {
+        context,
+        task,
+        isEnglish,
+        seconds,
+        beam,
+        fallback: fallback && !isLikelyNoSpeech,
+        seed,
+        signal,
+      };
       const result = await decodeWindow(model, session, options);
-      return isDoubtful && result.isLooping ? [] : piecesOf(result, model.tokenizer);
+      return isLikelyNoSpeech && result.isLooping ? [] : piecesOf(result, model.tokenizer);
     }
     const plain = await piecesAfter(this.context);
     if (!contextWithHotwords) return plain;

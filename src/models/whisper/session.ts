@@ -30,7 +30,7 @@ export class DecoderSession implements Disposable {
     this.cross = scope(() => decoder.layers.map(({ cross }) => scope(() => cross.keysAndValues(encoded))));
   }
 
-  /** The logits that follow one token, in a row for each row of `mask`, which is added to the scores of the frames. */
+  /** The logits that follow one token, in a row for each row of `mask`, which is added to cross-attention scores. */
   logitsAfter(token: number, mask: Tensor): Tensor {
     return scope(() => this.network.decoder.logits(this.prefill([token], mask.size(0), 1, { mask }).squeeze(1)));
   }
@@ -49,18 +49,16 @@ export class DecoderSession implements Disposable {
       });
   }
 
-  /**
-   * Where some heads look while each of `tokens` is the input: scores of `[heads, tokens, frames]`, before the softmax.
-   */
+  /** The cross-attention scores of some heads under teacher forcing: `[heads, tokens, frames]`, before the softmax. */
   attentionOver(tokens: readonly number[], heads: readonly (readonly [number, number])[], frames: number): Tensor {
     return scope(() => {
       const chosen = zeros([heads.length, tokens.length, frames], { device: this.network.device });
-      function watch(watched: number, scores: Tensor): void {
+      function onScores(scoredLayer: number, scores: Tensor): void {
         for (const [place, [layer, head]] of heads.entries()) {
-          if (layer === watched) chosen.slice(place).copy_(scores.slice(0, head, null, [0, frames]));
+          if (layer === scoredLayer) chosen.slice(place).copy_(scores.slice(0, head, null, [0, frames]));
         }
       }
-      this.prefill(tokens, 1, tokens.length, { watch });
+      this.prefill(tokens, 1, tokens.length, { onScores });
       return chosen;
     });
   }
@@ -69,12 +67,12 @@ export class DecoderSession implements Disposable {
     for (const part of [...this.caches, ...this.cross.flatMap(({ key, value }) => [key, value])]) part.dispose();
   }
 
-  /** Starts anew, with the same tokens in every row. */
+  /** Resets the key-value caches, and fills them with the same tokens in every row. */
   private prefill(
     tokens: readonly number[],
     rows: number,
     capacity: number,
-    extras: Pick<DecoderState, "mask" | "watch"> = {},
+    extras: Pick<DecoderState, "mask" | "onScores"> = {},
   ): Tensor {
     const [{ cross, caches }, { device, decoder }] = [this, this.network];
     for (const cache of caches.splice(0)) cache.dispose();

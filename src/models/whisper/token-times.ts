@@ -1,4 +1,4 @@
-/** When each token was said, from where the decoder looked as it wrote it. */
+/** Token timestamps from cross-attention, as in OpenAI's Whisper, but by monotonic alignment search and not DTW. */
 
 import { monotonicAlign } from "../../sequence/monotonic/monotonic.js";
 import { fuse } from "../../tensor/combine.js";
@@ -16,15 +16,15 @@ const standardised = fuse((weight, mean, variance) => weight.sub(mean).div(varia
  * The start of each of `text`'s tokens in seconds, and then the end of the last. `undefined` if there are too few
  * frames to give each its own. `task` is the tokens for the start, the language and the task.
  */
-export async function tokenEdges(
+export async function tokenBoundaries(
   { generation }: WhisperModel,
   session: DecoderSession,
   task: readonly number[],
   text: readonly number[],
   frames: number,
 ): Promise<number[] | undefined> {
-  // The row of an input is that of the token after it. Those of the two that bracket the text take the silence at its
-  // ends.
+  // An input's row of attention belongs to the token that it predicts. The two rows around the text absorb the silence
+  // at its ends.
   const rows = text.length + 2;
   if (rows > frames) return undefined;
   using affinities = scope(() => {
@@ -34,7 +34,7 @@ export async function tokenEdges(
       frames,
     );
     const weights = scores.slice(null, [-rows]).softmax(-1);
-    // Some frames draw every token's attention. Against the other tokens' share of a frame, they count for no more.
+    // Some frames draw every token's attention, so each frame is standardised across the tokens.
     const relative = standardised(
       weights,
       weights.mean(1, { keepDims: true }),

@@ -5,7 +5,7 @@ import { Count } from "../../checkpoint/safetensors.js";
 import { messageOf } from "../../core/errors.js";
 import { unsupported } from "../config.js";
 
-export interface TextCodec {
+export interface WhisperTokenizer {
   /** It never gives a special token, also for a text that spells one. */
   encode(text: string): number[];
   /** A character of which only some bytes are there comes out as U+FFFD. */
@@ -25,7 +25,7 @@ const SPECIAL = /^<\|.*\|>$/;
 
 type Description = v.InferOutput<typeof Description>;
 
-export async function readTokenizer(repository: Repository): Promise<TextCodec> {
+export async function readTokenizer(repository: Repository): Promise<WhisperTokenizer> {
   const description = await firstFound(
     () => findJson(repository, "tokenizer.json", Description),
     () => describeOlderFiles(repository),

@@ -5,7 +5,7 @@ import { proseOf } from "../../text/script.js";
 import { rounded, type SpacedWord } from "../../text/transcript.js";
 import { withoutPauses } from "../boundaries.js";
 import type { DecodeResult } from "./decode.js";
-import type { TextCodec } from "./tokenizer.js";
+import type { WhisperTokenizer } from "./tokenizer.js";
 
 /** A token, or the tokens that share a character's bytes. */
 export interface Piece {
@@ -19,7 +19,7 @@ const MAX_TOKENS_PER_CHARACTER = 4;
 
 export function piecesOf(
   { tokens, probabilities }: Pick<DecodeResult, "tokens" | "probabilities">,
-  tokenizer: TextCodec,
+  tokenizer: WhisperTokenizer,
 ): Piece[] {
   const pieces: Piece[] = [];
   for (let [first, next] = [0, 1]; next <= tokens.length; next++) {
@@ -35,18 +35,18 @@ export function piecesOf(
   return pieces;
 }
 
-/** `edges` has the start of each token, and then the end of the last. */
+/** `boundaries` has the start of each token, and then the end of the last. */
 export function wordsOf(
   pieces: readonly Piece[],
-  edges: readonly number[],
+  boundaries: readonly number[],
   language: string,
   loudness: Loudness,
 ): SpacedWord[] {
-  const [text, letters] = [pieces.map((piece) => piece.text).join(""), lettersOf(pieces, edges)];
+  const [text, letters] = [pieces.map((piece) => piece.text).join(""), lettersOf(pieces, boundaries)];
   return proseOf(text, language)
     .flatMap((sentence) => sentence.words)
     .map(({ text: word, start: offset }) => {
-      // Punctuation is written during the pause that it stands for.
+      // Punctuation is emitted during a pause, so it is left out of the word's times.
       const { index = 0, 0: core = word } = /[\p{L}\p{N}\p{S}%](.*[\p{L}\p{M}\p{N}\p{S}%])?/su.exec(word) ?? {};
       const own = letters.slice(offset + index, offset + index + core.length);
       return {
@@ -61,11 +61,15 @@ export function wordsOf(
 /** An entry for each UTF-16 unit of the text. Those of one piece share its time evenly. */
 function lettersOf(
   pieces: readonly Piece[],
-  edges: readonly number[],
+  boundaries: readonly number[],
 ): { start: number; end: number; probability: number }[] {
   let next = 0;
   return pieces.flatMap(({ text, tokens, probability }) => {
-    const [start, end, spaces] = [edges[next], edges[next + tokens.length], text.length - text.trimStart().length];
+    const [start, end, spaces] = [
+      boundaries[next],
+      boundaries[next + tokens.length],
+      text.length - text.trimStart().length,
+    ];
     next += tokens.length;
     const timeOf = (index: number): number =>
       start + ((end - start) * Math.max(index - spaces, 0)) / Math.max(text.length - spaces, 1);

@@ -1,7 +1,7 @@
-/** `align`, as the engine does it. */
+/** The engine's side of `align`. */
 import { Loudness } from "../../audio/loudness.js";
 import type { ModelKey } from "../../engine/protocol.js";
-import { inTurns } from "../../engine/scheduler.js";
+import { runTimeSliced } from "../../engine/scheduler.js";
 import type { JobContext, TrackContext } from "../../engine/worker.js";
 import type { Track } from "../../media/track.js";
 import { asCtc } from "../../models/registry.js";
@@ -14,7 +14,7 @@ import { alignScript } from "./aligner.js";
 import { Emissions } from "./emissions.js";
 
 /** The longest that the search of an alignment keeps other tasks waiting. */
-const TURN_MS = 50;
+const TIME_SLICE_MS = 50;
 
 export async function alignTrack(
   key: ModelKey,
@@ -23,7 +23,7 @@ export async function alignTrack(
   language: string | undefined,
   options: TrackContext & Pick<JobContext, "model">,
 ): Promise<Transcript> {
-  // A wrong text is reported before a model is downloaded, unless it is long and a stream has yet to show its length.
+  // A bad text is reported before a model is downloaded, unless it is long and a stream's duration is still unknown.
   const mustWait = track.duration === undefined && text.length > LONG_TEXT_CHARACTERS;
   const script = mustWait ? undefined : parseScript(text, language, track.duration);
   const model = asCtc(await options.model(key), "Aligning");
@@ -37,7 +37,7 @@ export async function alignTrack(
     language,
     loudness,
   });
-  const transcript = await inTurns(steps, TURN_MS, options.signal);
+  const transcript = await runTimeSliced(steps, TIME_SLICE_MS, options.signal);
   options.onProgress?.({ stage: "transcribe", done: duration, total: duration });
   return transcript;
 }

@@ -24,5 +24,5 @@ export async function align(audio: AudioSource, text: string, options: AlignOpti
   checkText(text);
   using model = useModel(options.model ?? DEFAULT_MODELS.ctc, options);
   using recording = await openRecording(audio, options);
-  return await recording.run((engine, ticket, input) => engine.align(ticket, model.key, input, text, language));
+  return await recording.run((engine, jobInfo, input) => engine.align(jobInfo, model.key, input, text, language));
 }

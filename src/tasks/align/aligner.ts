@@ -11,18 +11,16 @@ import { Search } from "./search.js";
 import { timeWords } from "./timing.js";
 import { warningsOf } from "./warnings.js";
 
-export interface Setting {
+export interface AlignContext {
   readonly frameSeconds: number;
   readonly duration: number;
   readonly language: string | undefined;
   readonly loudness?: Loudness;
 }
 
-/**
- * Aligns a script with what a model heard. It pauses now and then, and returns the result when it is run to its end.
- */
-export function* alignScript(script: Script, emissions: Emissions, setting: Setting): Generator<void, Transcript> {
-  const { frameSeconds, duration, language, loudness } = setting;
+/** Forced alignment of a script with a CTC model's emissions. It yields between pieces, and returns the result. */
+export function* alignScript(script: Script, emissions: Emissions, context: AlignContext): Generator<void, Transcript> {
+  const { frameSeconds, duration, language, loudness } = context;
   const targets = targetsOf(script, emissions.vocabulary, language);
   const search = new Search(targets, emissions);
   yield* search.run();
@@ -39,7 +37,7 @@ export function* alignScript(script: Script, emissions: Emissions, setting: Sett
     .map(({ text }, word) => ({
       word: text,
       ...times[word],
-      ...verdictOn(text, targets[word], placements[word]),
+      ...scoreWord(text, targets[word], placements[word]),
     }));
   const warnings = warningsOf({
     words,
@@ -48,9 +46,9 @@ export function* alignScript(script: Script, emissions: Emissions, setting: Sett
     gaps,
     duration,
     loudness,
-    heardLetterCount: emissions.heard.labels.length,
+    greedyLetterCount: emissions.greedy.labels.length,
   });
-  if (warnings[0]?.code === "TEXT_MISMATCH") checkRoom(targets, emissions.frameCount, duration);
+  if (warnings[0]?.code === "TEXT_MISMATCH") checkAudioLength(targets, emissions.frameCount, duration);
   const segments = segmentsOf(script, words, targets);
   return { text: script.text, ...(language && { language }), duration: rounded(duration), segments, warnings };
 }
@@ -66,7 +64,7 @@ function targetsOf({ passages }: Script, vocabulary: Vocabulary, language: strin
   );
 }
 
-function verdictOn(
+function scoreWord(
   written: string,
   target: Target,
   placement: Placement | undefined,
@@ -88,7 +86,7 @@ function segmentsOf({ passages }: Script, words: Word[], targets: readonly Targe
     next += length;
     const own = words.slice(first, next);
     const time = words[first - 1]?.end ?? 0;
-    // A dash or a note cannot be heard, so it says nothing of how well its sentence fits.
+    // A dash or a bracketed note is not spoken, so it does not count in its sentence's score.
     const scored = own.filter((_, index) => mustBeSaid(targets[first + index]));
     return {
       ...(length > 0 ? segmentOf(text, own, scored) : { text, start: time, end: time, score: 0, words: [] }),
@@ -97,7 +95,7 @@ function segmentsOf({ passages }: Script, words: Word[], targets: readonly Targe
   });
 }
 
-function checkRoom(targets: readonly Target[], frameCount: number, duration: number): void {
+function checkAudioLength(targets: readonly Target[], frameCount: number, duration: number): void {
   const letterCount = targets.reduce((total, { letters }) => total + letters.length, 0);
   if (letterCount <= frameCount) return;
   throw new OssicleError(

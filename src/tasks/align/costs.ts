@@ -1,49 +1,50 @@
 /**
- * What a path through the text pays. The unit is one frame that the model flatly contradicts. A surer contradiction
- * costs no more, so a misheard name weighs what its wrong letters do, and the costs suit sharp and soft models alike.
+ * The costs of an alignment path. A frame's cost is its log probability below the best class, saturated at 1. So a
+ * misrecognised name costs about its wrong letters, and the same costs suit peaky and flat posteriors.
  */
 import type { Emissions } from "./emissions.js";
 
 export const COSTS = {
-  /** For each letter of the text that nobody says, and each letter heard that the text lacks. */
+  /** For each deleted letter (in the text but not spoken), and each inserted one (decoded but not in the text). */
   unspoken: 0.25,
   unmatched: 0.35,
-  /** To leave the text, and to take it up again. A mismatch is likelier to start and end with a sentence. */
+  /** To open or close a deletion or an insertion, as in affine gap costs. Sentence boundaries are likelier places. */
   betweenSentences: 0.75,
   withinSentence: 1.25,
   /** For each frame within a word, so that none stretches over a pause to reach a stray letter. */
-  stretch: 0.01,
-  /** A wildcard is the last resort, and then pays a little less than leaving the text would. */
+  perWordFrame: 0.01,
+  /** A wildcard is the last resort, and then costs a little less than an insertion would. */
   wildcard: 1.5,
   wildLetter: 0.3,
   wildOther: 0.1,
   wildSilence: 0.5,
 };
 
-/** The difference in log probability at which a contradiction costs 63% of the unit. */
+/** The difference in log probability at which a frame costs 1 - 1/e. */
 const SATURATION = 4;
 
-/** What a frame can be besides a class. They come after the classes in a row of costs. */
-const SOUNDS = ["space", "pause", "unmatched", "wildLetter", "wildGap"] as const;
+/** What a state can emit besides the model's classes. Their columns follow the classes' in a row of costs. */
+const PSEUDO_CLASSES = ["space", "pause", "unmatched", "wildLetter", "wildGap"] as const;
 
 export class FrameCosts {
-  readonly sounds: Readonly<Record<(typeof SOUNDS)[number], number>>;
+  readonly columns: Readonly<Record<(typeof PSEUDO_CLASSES)[number], number>>;
   private readonly row: Float32Array;
   private readonly isSilent: readonly boolean[];
 
   constructor(readonly emissions: Emissions) {
     const { size, tokens } = emissions.vocabulary;
-    this.sounds = Object.fromEntries(SOUNDS.map((sound, index) => [sound, size + index])) as FrameCosts["sounds"];
-    this.row = new Float32Array(size + SOUNDS.length);
+    this.columns = Object.fromEntries(
+      PSEUDO_CLASSES.map((column, index) => [column, size + index]),
+    ) as FrameCosts["columns"];
+    this.row = new Float32Array(size + PSEUDO_CLASSES.length);
     this.isSilent = tokens.map((_, label) => !emissions.isLetter(label));
   }
 
-  /** By class and sound. Valid until the next call. */
+  /** One frame's costs, by column. Valid until the next call. */
   at(frame: number): Float32Array {
-    const { emissions, row, sounds, isSilent } = this;
-    const [best, peak] = [emissions.classAt(frame, 0), emissions.logProbabilityAt(frame, 0)];
-    const costAt = (rank: number): number =>
-      1 - Math.exp((emissions.logProbabilityAt(frame, rank) - peak) / SATURATION);
+    const { emissions, row, columns, isSilent } = this;
+    const [best, max] = [emissions.classAt(frame, 0), emissions.logProbabilityAt(frame, 0)];
+    const costAt = (rank: number): number => 1 - Math.exp((emissions.logProbabilityAt(frame, rank) - max) / SATURATION);
     let silence = costAt(emissions.width - 1);
     row.fill(silence);
     for (let rank = 0; rank < emissions.width - 1; rank++) {
@@ -52,11 +53,11 @@ export class FrameCosts {
       if (isSilent[label]) silence = Math.min(silence, row[label]);
     }
     const isNewLetter = !isSilent[best] && (frame === 0 || emissions.classAt(frame - 1, 0) !== best);
-    row[sounds.space] = silence;
-    row[sounds.pause] = silence - COSTS.stretch;
-    row[sounds.unmatched] = (isNewLetter ? COSTS.unmatched : 0) - COSTS.stretch;
-    row[sounds.wildLetter] = isSilent[best] ? COSTS.wildSilence : isNewLetter ? COSTS.wildLetter : 0;
-    row[sounds.wildGap] = Math.min(row[emissions.vocabulary.blank], silence + COSTS.wildOther);
+    row[columns.space] = silence;
+    row[columns.pause] = silence - COSTS.perWordFrame;
+    row[columns.unmatched] = (isNewLetter ? COSTS.unmatched : 0) - COSTS.perWordFrame;
+    row[columns.wildLetter] = isSilent[best] ? COSTS.wildSilence : isNewLetter ? COSTS.wildLetter : 0;
+    row[columns.wildGap] = Math.min(row[emissions.vocabulary.blank], silence + COSTS.wildOther);
     return row;
   }
 }

@@ -8,13 +8,13 @@ import type { Tensor } from "../../tensor/tensor.js";
 const MAX_CLASSES_KEPT = 16;
 const FRAMES_PER_BLOCK = 4096;
 
-/** What a model heard in a whole recording: each frame's likeliest classes, best first. */
+/** The log probabilities of a whole recording, pruned to each frame's top k classes, best first. */
 export class Emissions {
   /** How many classes each frame has here. */
   readonly width: number;
   frameCount = 0;
   /** The letters of the greedy decoding, and the frame at which each starts. */
-  readonly heard = { labels: [] as number[], frames: [] as number[] };
+  readonly greedy = { labels: [] as number[], frames: [] as number[] };
   private readonly blocks: { classes: Int32Array; logProbabilities: Float32Array }[] = [];
 
   constructor(readonly vocabulary: Vocabulary) {
@@ -46,9 +46,9 @@ export class Emissions {
     return 0;
   }
 
-  /** How many letters were heard before a frame. */
-  heardBefore(frame: number): number {
-    return countBefore(this.heard.frames.length, (letter) => this.heard.frames[letter] < frame);
+  /** How many letters the greedy decoding has before a frame. */
+  greedyLettersBefore(frame: number): number {
+    return countBefore(this.greedy.frames.length, (letter) => this.greedy.frames[letter] < frame);
   }
 
   isLetter(label: number): boolean {
@@ -71,8 +71,8 @@ export class Emissions {
       const best = this.classAt(frame, 0);
       const isRepeat = frame > 0 && best === this.classAt(frame - 1, 0);
       if (!isRepeat && this.isLetter(best)) {
-        this.heard.labels.push(best);
-        this.heard.frames.push(frame);
+        this.greedy.labels.push(best);
+        this.greedy.frames.push(frame);
       }
     }
   }

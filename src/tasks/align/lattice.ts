@@ -1,10 +1,10 @@
 /**
- * The CTC lattice of some words, widened for texts that do not quite match: a word may have several readings, words may
- * go unspoken, and speech that the text lacks may come between them.
+ * The CTC forced-alignment graph of some words, extended for inexact texts: alternative readings of a word, skip edges
+ * for words that are not spoken, and a garbage state between words for speech that the text lacks.
  */
 import { type Reading, type Readings, SPACE, WILDCARD } from "../../text/reading/reader.js";
 import { COSTS, type FrameCosts } from "./costs.js";
-import { Graph, JUNCTION } from "./graph.js";
+import { Graph, NON_EMITTING } from "./graph.js";
 
 /** A word as the search sees it. */
 export interface Target {
@@ -15,10 +15,10 @@ export interface Target {
   readonly isAside: boolean;
 }
 
-/** A note, a dash or an emoji may be passed over in silence. */
+/** A bracketed note, a dash or an emoji may be skipped without a warning. */
 export const mustBeSaid = ({ letters, isAside }: Target): boolean => letters.length > 0 && !isAside;
 
-/** Where a word was heard. */
+/** The frames that a word is aligned to. */
 export interface Placement {
   readonly start: number;
   end: number;
@@ -55,35 +55,35 @@ export class Lattice {
     end: number,
   ) {
     const { graph } = this;
-    const tollBefore = (word: number): number =>
+    const gapCostBefore = (word: number): number =>
       (targets[word]?.startsPassage ?? true) ? COSTS.betweenSentences : COSTS.withinSentence;
-    let gap = this.addGap(0, tollBefore(first));
+    let gap = this.addGap(0, gapCostBefore(first));
     let skipping: number | undefined;
     for (let word = first; word < end; word++) {
       const { parts, letters, isAside } = targets[word];
       const said = this.addWord(gap, word, parts);
-      const [skipped, toll] = [graph.add(JUNCTION), isAside ? 0 : COSTS.unspoken * letters.length];
-      graph.connect(gap, skipped, tollBefore(word) + toll);
-      if (skipping !== undefined) graph.connect(skipping, skipped, toll);
-      const next = this.addGap(said, tollBefore(word + 1));
-      graph.connect(skipped, next, tollBefore(word + 1));
+      const [skipped, edgeCost] = [graph.add(NON_EMITTING), isAside ? 0 : COSTS.unspoken * letters.length];
+      graph.connect(gap, skipped, gapCostBefore(word) + edgeCost);
+      if (skipping !== undefined) graph.connect(skipping, skipped, edgeCost);
+      const next = this.addGap(said, gapCostBefore(word + 1));
+      graph.connect(skipped, next, gapCostBefore(word + 1));
       if (isAside) graph.connect(gap, next);
       [gap, skipping] = [next, skipped];
     }
     this.goal = gap;
   }
 
-  /** The words that are heard from frame `start` up to `end`. With an open end, the text may go on after the frames. */
+  /** The words aligned within frames `start` up to `end`. With an open end, the text may go on after the frames. */
   place(start: number, end: number, isOpenEnded = false): Map<number, Placement> {
     const { costs, graph } = this;
     const placements = new Map<number, Placement>();
-    const states = graph.search(end - start, (frame) => costs.at(start + frame), isOpenEnded ? undefined : this.goal);
+    const states = graph.viterbi(end - start, (frame) => costs.at(start + frame), isOpenEnded ? undefined : this.goal);
     states.forEach((state, offset) => {
       const [owner, frame] = [this.owners.get(state), start + offset];
-      // A wildcard over silence has heard nothing.
+      // A wildcard's silent frames are not part of its word.
       if (
         !owner ||
-        (graph.sounds[state] === costs.sounds.wildLetter &&
+        (graph.columns[state] === costs.columns.wildLetter &&
           !costs.emissions.isLetter(costs.emissions.classAt(frame, 0)))
       )
         return;
@@ -96,7 +96,7 @@ export class Lattice {
       };
       placement.end = frame + 1;
       placement.frames++;
-      placement.probabilitySum += costs.emissions.probabilityOf(graph.sounds[state], frame);
+      placement.probabilitySum += costs.emissions.probabilityOf(graph.columns[state], frame);
       placement.readings[owner.part] = owner.reading;
       placements.set(owner.word, placement);
     });
@@ -104,38 +104,41 @@ export class Lattice {
   }
 
   /** Between two words: any amount of silence, and of speech that the text lacks. */
-  private addGap(origin: number, toll: number): number {
+  private addGap(origin: number, edgeCost: number): number {
     const { graph } = this;
-    const [pause, unmatched] = [graph.add(this.costs.sounds.pause), graph.add(this.costs.sounds.unmatched)];
-    const gap = graph.add(JUNCTION, pause, origin, unmatched);
+    const [pause, unmatched] = [graph.add(this.costs.columns.pause), graph.add(this.costs.columns.unmatched)];
+    const gap = graph.add(NON_EMITTING, pause, origin, unmatched);
     graph.connect(gap, pause);
-    graph.connect(gap, unmatched, 2 * toll);
+    graph.connect(gap, unmatched, 2 * edgeCost);
     return gap;
   }
 
   private addWord(origin: number, word: number, parts: Readings): number {
     const { graph } = this;
     return parts.reduce((before, readings, part) => {
-      const entries = part === 0 ? [before] : [before, graph.add(this.costs.sounds.space, before)];
-      return graph.add(JUNCTION, ...readings.flatMap((reading) => this.addReading(entries, { word, part, reading })));
+      const entries = part === 0 ? [before] : [before, graph.add(this.costs.columns.space, before)];
+      return graph.add(
+        NON_EMITTING,
+        ...readings.flatMap((reading) => this.addReading(entries, { word, part, reading })),
+      );
     }, origin);
   }
 
   /** Gives the nodes at which it can end. */
   private addReading(entries: readonly number[], owner: Owner): readonly number[] {
     const { graph } = this;
-    const { sounds, emissions } = this.costs;
+    const { columns, emissions } = this.costs;
     const { labels } = owner.reading;
     let origins = entries;
     labels.forEach((label, place) => {
       if (label === SPACE) return;
       if (origins !== entries) {
-        const between = graph.add(labels[place - 1] === SPACE ? sounds.space : emissions.vocabulary.blank, ...origins);
+        const between = graph.add(labels[place - 1] === SPACE ? columns.space : emissions.vocabulary.blank, ...origins);
         origins = label === labels[place - 1] ? [between] : [between, ...origins];
       }
-      const letter = graph.add(label === WILDCARD ? sounds.wildLetter : label);
+      const letter = graph.add(label === WILDCARD ? columns.wildLetter : label);
       for (const origin of origins) graph.connect(origin, letter, label === WILDCARD ? COSTS.wildcard : 0);
-      if (label === WILDCARD) graph.connect(graph.add(sounds.wildGap, letter), letter);
+      if (label === WILDCARD) graph.connect(graph.add(columns.wildGap, letter), letter);
       this.owners.set(letter, owner);
       origins = [letter];
     });

@@ -1,4 +1,4 @@
-/** Places the words of a text of any length, in time and memory proportional to it, by searching a piece at a time. */
+/** Anchored Viterbi alignment: the search is cut at anchors, so time and memory are linear in the text's length. */
 import { countBefore } from "../../core/arrays.js";
 import { anchorsBetween } from "./anchors.js";
 import { FrameCosts } from "./costs.js";
@@ -8,16 +8,16 @@ import { type Cut, Lattice, type Placement, type Target } from "./lattice.js";
 /** The most frames times labels in one piece. About a minute of speech is searched whole. */
 const MAX_CELLS = 2 ** 22;
 /** The letters that must agree on either side of an anchor. Fewer are tried only where more found too few anchors. */
-const ANCHOR_REACHES = [8, 5, 3];
+const ANCHOR_CONTEXT_LENGTHS = [8, 5, 3];
 /** Closer cuts would save next to no time. */
 const MIN_FRAMES_BETWEEN_CUTS = 150;
-/** Where there are no anchors, a window slides along. The last quarter of its path depends on what follows. */
+/** Where there are no anchors, a sliding window is used. The last quarter of its path depends on what follows. */
 const WINDOW = { frames: 1600, labels: 1000, trustedFrames: 1200 };
 /** What a word adds to a lattice besides its labels, counted in labels. */
 const WORD_OVERHEAD = 3;
 
 export class Search {
-  /** By word. One that was not heard has none. */
+  /** By word. One that was skipped has none. */
   readonly placements: (Placement | undefined)[];
   private readonly costs: FrameCosts;
   /** The size of the lattice before each word. */
@@ -35,19 +35,19 @@ export class Search {
     }
   }
 
-  /** Fills in the placements. It pauses after each piece, so that its caller can attend to other things. */
+  /** Fills in the placements. It yields after each piece, so that other tasks can run. */
   run(): Generator<void> {
     return this.divide(
       { frame: 0, word: 0 },
       { frame: this.emissions.frameCount, word: this.targets.length },
-      ANCHOR_REACHES,
+      ANCHOR_CONTEXT_LENGTHS,
     );
   }
 
-  private *divide(from: Cut, to: Cut, [reach, ...shorter]: readonly number[]): Generator<void> {
-    if (this.fits(from, to) || reach === undefined) return yield* this.slide(from, to);
+  private *divide(from: Cut, to: Cut, [contextLength, ...shorter]: readonly number[]): Generator<void> {
+    if (this.fits(from, to) || contextLength === undefined) return yield* this.slide(from, to);
     let last = from;
-    for (const anchor of anchorsBetween(from, to, this.targets, this.emissions, reach)) {
+    for (const anchor of anchorsBetween(from, to, this.targets, this.emissions, contextLength)) {
       if (anchor.frame - last.frame < MIN_FRAMES_BETWEEN_CUTS) continue;
       yield* this.divide(last, anchor, shorter);
       last = anchor;

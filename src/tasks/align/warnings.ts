@@ -12,7 +12,7 @@ export interface Findings {
   readonly targets: readonly Target[];
   readonly placements: readonly (Placement | undefined)[];
   readonly gaps: readonly Gap[];
-  readonly heardLetterCount: number;
+  readonly greedyLetterCount: number;
   readonly duration: number;
   readonly loudness: Loudness | undefined;
 }
@@ -21,10 +21,10 @@ export interface Findings {
 const MIN_AGREEMENT = 0.35;
 const MAX_LETTERS_BY_CHANCE = 6;
 const LOW_SCORE = 0.5;
-/** Fewer letters than these are the model's usual slips: heard between words, and scoring low in a row. */
-const MIN_LETTERS = { stray: 3, doubtful: 6 };
-/** A sound without words is told of if it lasts this long, and is mostly within so many decibels of the speech. */
-const [MIN_SOUND_SECONDS, SOUND_MARGIN] = [3, 15];
+/** Fewer letters than these are ordinary model errors: inserted between words, and in consecutive low-score words. */
+const MIN_LETTERS = { inserted: 3, lowScore: 6 };
+/** Non-speech audio gets a warning if it lasts this long, and its median is within so many decibels of the speech. */
+const [MIN_NON_SPEECH_SECONDS, NON_SPEECH_MARGIN] = [3, 15];
 const WORDS_QUOTED = 8;
 
 export function warningsOf(findings: Findings): Warning[] {
@@ -37,19 +37,19 @@ export function warningsOf(findings: Findings): Warning[] {
   return [...ofGaps, ...lowScores(findings)].sort((a, b) => a.start - b.start);
 }
 
-function agrees({ words, targets, heardLetterCount }: Findings): boolean {
+function agrees({ words, targets, greedyLetterCount }: Findings): boolean {
   const total = (weight: (word: number) => number): number =>
     targets.reduce((sum, { letters }, word) => sum + weight(word) * letters.length, 0);
   const [found, written] = [total((word) => words[word].score), total((word) => (targets[word].isAside ? 0 : 1))];
-  const [less, more] = [Math.min(written, heardLetterCount), Math.max(written, heardLetterCount)];
-  // The more room the shorter has within the longer, the more of it matches by chance.
+  const [less, more] = [Math.min(written, greedyLetterCount), Math.max(written, greedyLetterCount)];
+  // The more the lengths differ, the more of the shorter one matches by chance.
   const byChance = Math.min(less / 2, MAX_LETTERS_BY_CHANCE) * (1 - less / more);
   return found > 0 && found >= MIN_AGREEMENT * less + byChance;
 }
 
 function unspokenIn({ firstWord, endWord }: Gap, { words, targets }: Findings): Warning[] {
   if (!targets.slice(firstWord, endWord).some(mustBeSaid)) return [];
-  return [about("UNSPOKEN_TEXT", "not heard", words.slice(firstWord, endWord))];
+  return [warningAbout("UNSPOKEN_TEXT", "not heard", words.slice(firstWord, endWord))];
 }
 
 function unmatchedIn(gap: Gap, { targets, loudness, words }: Findings): Warning[] {
@@ -61,13 +61,13 @@ function unmatchedIn(gap: Gap, { targets, loudness, words }: Findings): Warning[
       end: rounded(end),
     },
   ];
-  if (gap.speech && gap.letterCount >= MIN_LETTERS.stray)
+  if (gap.speech && gap.letterCount >= MIN_LETTERS.inserted)
     return warning(`Speech of ${gap.letterCount} letters`, gap.speech);
   const isNoted = targets.slice(gap.firstWord, gap.endWord).some(({ isAside }) => isAside);
-  if (!loudness || isNoted || gap.end - gap.start < MIN_SOUND_SECONDS) return [];
+  if (!loudness || isNoted || gap.end - gap.start < MIN_NON_SPEECH_SECONDS) return [];
   const neighbours = [words[gap.firstWord - 1], words[gap.endWord]].filter(Boolean);
   const speech = median(neighbours.flatMap(({ start, end }) => loudness.between(start, end)));
-  return median(loudness.between(gap.start, gap.end)) > speech - SOUND_MARGIN
+  return median(loudness.between(gap.start, gap.end)) > speech - NON_SPEECH_MARGIN
     ? warning("Music or other sound", gap)
     : [];
 }
@@ -77,18 +77,18 @@ function lowScores({ words, targets, placements }: Findings): Warning[] {
   let [first, letterCount] = [0, 0];
   for (let word = 0; word <= words.length; word++) {
     if (placements[word] && words[word].score < LOW_SCORE && targets[word].parts.every(([{ isGuess }]) => !isGuess)) {
-      // A number that fits none of its readings is doubtful however short it is.
+      // A number that fits none of its readings gets a warning however short it is.
       letterCount += words[word].estimated ? Infinity : targets[word].letters.length;
       continue;
     }
-    if (letterCount >= MIN_LETTERS.doubtful)
-      warnings.push(about("LOW_SCORE", "heard only faintly, or as something else", words.slice(first, word)));
+    if (letterCount >= MIN_LETTERS.lowScore)
+      warnings.push(warningAbout("LOW_SCORE", "heard only faintly, or as something else", words.slice(first, word)));
     [first, letterCount] = [word + 1, 0];
   }
   return warnings;
 }
 
-function about(code: Warning["code"], problem: string, words: readonly Word[]): Warning {
+function warningAbout(code: Warning["code"], problem: string, words: readonly Word[]): Warning {
   const quoted =
     words
       .slice(0, WORDS_QUOTED)

@@ -34,14 +34,14 @@ const INDEX_NAMES = ["metadata.csv", "metadata.jsonl"];
 const MAX_TEXT_BYTES = 500_000_000;
 const TRANSCRIPT_EXTENSIONS = [".txt", ".lab"];
 
-/** Throws if any clip or transcript is missing, so that none is passed over unseen. */
+/** Throws if any clip or transcript is missing, so that none is skipped silently. */
 export async function readDataset(location: string | URL, encoding?: string): Promise<Dataset> {
-  const dataset = await surveyDataset(location, encoding);
+  const dataset = await scanDataset(location, encoding);
   if (dataset.problems.length > 0) throw datasetError(pathOf(location), summarise(dataset.problems));
   return dataset;
 }
 
-export async function surveyDataset(location: string | URL, encoding?: string): Promise<Dataset> {
+export async function scanDataset(location: string | URL, encoding?: string): Promise<Dataset> {
   const path = pathOf(location);
   const isFolder = (await onFile("read", path, () => stat(systemPath(path)))).isDirectory();
   const index = isFolder ? await firstFile(INDEX_NAMES.map((name) => join(path, name))) : path;

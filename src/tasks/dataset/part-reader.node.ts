@@ -1,5 +1,5 @@
 /**
- * Reads the parts of recordings that a table names. Compressed sound cannot be entered midway, so a recording is decoded
+ * Reads the parts of recordings that a table names. Compressed audio is not seekable here, so a recording is decoded
  * once into a temporary file.
  */
 import { randomUUID } from "node:crypto";
@@ -30,7 +30,7 @@ interface Stored {
 const SLACK_SECONDS = 0.1;
 const SAMPLE_BYTES = Float32Array.BYTES_PER_ELEMENT;
 
-/** Calls that meet a new recording must not overlap. */
+/** Calls that decode a new recording must not run concurrently. */
 export class PartReader implements Disposable {
   private readonly recordings = new Map<string, Stored>();
   private file: number | undefined;
@@ -38,7 +38,7 @@ export class PartReader implements Disposable {
 
   constructor(private readonly options: Options) {}
 
-  /** `undefined` if the whole file is meant, as when it has been cut out already and the times tell where from. */
+  /** `undefined` if the whole file is meant, as when it is already cut and the times refer to its source. */
   async read({
     path,
     part,
@@ -94,7 +94,7 @@ export class PartReader implements Disposable {
   }
 }
 
-/** It has no name, so it goes with the process, however that ends. */
+/** It is unlinked at once, so it disappears however the process ends. */
 function openTemporaryFile(): number {
   const path = join(tmpdir(), `ossicle-${randomUUID()}`);
   const file = openSync(path, "ax+", 0o600);

@@ -1,6 +1,6 @@
-/** `detectSpeech`, as the engine does it. */
+/** The engine's side of `detectSpeech`. */
 import { throwIfCancelled } from "../../core/task-context.js";
-import { inTurn } from "../../engine/scheduler.js";
+import { enqueue } from "../../engine/scheduler.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
 import { audibleMixer } from "../../media/mixer.js";
 import { monoPieces } from "../../media/mono.js";
@@ -10,7 +10,7 @@ import { createSpeechDetector } from "../../models/load.js";
 import { rounded, type Span } from "../../text/transcript.js";
 import { CLEAR_SPEECH, SpeechRuns } from "./speech-runs.js";
 
-/** The faint start and end of a word. */
+/** Padding, for the weak onset and offset of a word. */
 const MARGIN_SECONDS = 0.06;
 
 export async function detectInTrack(track: Track, context: TrackContext): Promise<Span[]> {
@@ -19,13 +19,13 @@ export async function detectInTrack(track: Track, context: TrackContext): Promis
   let sampleCount = 0;
   for await (const samples of monoPieces(track, sampleRate, context.channel, audibleMixer())) {
     throwIfCancelled(context.signal);
-    speech.push(await inTurn(() => detector.push(samples)));
+    speech.push(await enqueue(() => detector.push(samples)));
     sampleCount += samples.length;
     reportProgress(context, track, sampleCount / sampleRate);
   }
   return speech
-    .push(await inTurn(() => detector.finish()))
-    .runs.filter(({ peak }) => peak >= CLEAR_SPEECH)
+    .push(await enqueue(() => detector.finish()))
+    .runs.filter(({ maxProbability }) => maxProbability >= CLEAR_SPEECH)
     .map(({ start, end }) => ({
       start: rounded(Math.max(start - MARGIN_SECONDS, 0)),
       end: rounded(Math.min(end + MARGIN_SECONDS, sampleCount / sampleRate)),

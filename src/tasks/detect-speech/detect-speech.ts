@@ -20,5 +20,5 @@ export async function detectSpeech(audio: AudioSource, options: DetectSpeechOpti
   checkTaskContext(options);
   parseOptions("detectSpeech", AUDIO_OPTIONS, options);
   using recording = await openRecording(audio, options);
-  return await recording.run((engine, ticket, input) => engine.detectSpeech(ticket, input));
+  return await recording.run((engine, jobInfo, input) => engine.detectSpeech(jobInfo, input));
 }

@@ -1,6 +1,6 @@
 /**
- * A training checkpoint is one safetensors file, so that it is replaced whole. Its tensors are the trained weights and
- * the optimiser's state, and its metadata has a `version` and, as JSON, the `run`.
+ * A training checkpoint is one safetensors file, so that it is replaced atomically. Its tensors are the trained weights
+ * and the optimiser's state, and its metadata has a `version` and, as JSON, the `run`.
  */
 import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
@@ -38,17 +38,17 @@ const Run = v.object({
     language: v.optional(v.string()),
     channel: v.optional(Count),
   }),
-  /** What it was started on, so that it is not resumed on anything else. */
+  /** Hashes of its inputs, so that it is not resumed on others. */
   digests: v.object({ training: v.string(), heldOut: v.string(), model: v.string() }),
-  /** How many random tensors have been drawn. */
+  /** The random generator's counter. */
   draws: Count,
-  /** In 1, notes in brackets were words, and a clip was always its whole file. A run keeps the rules that it began with. */
+  /** In 1, bracketed notes count as words, and a clip is always its whole file. A resumed run keeps its version. */
   corpusVersion: v.optional(v.picklist([1, 2]), 1),
   losses: v.array(v.number()),
   history: v.array(Epoch),
 });
 
-/** How far a run has come. */
+/** A run's settings and progress. */
 export type Run = v.InferOutput<typeof Run>;
 
 export interface Checkpoint {
@@ -78,7 +78,7 @@ export async function findCheckpoint(path: string): Promise<Checkpoint | undefin
   return { run: runOf(file, metadata), fill };
 }
 
-/** Which epoch a model's weights are, as `OutputFolder` notes in their file. */
+/** The epoch of a saved model, which `OutputFolder` writes in the weights' metadata. */
 export async function findSavedEpoch(path: string): Promise<EpochResult | undefined> {
   const file = await findLocalFile(path);
   const { epoch } = Object(file && (await indexSafetensors(file)).metadata);

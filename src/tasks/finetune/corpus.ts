@@ -1,6 +1,6 @@
-/** Turns datasets into clips with labels. Every clip is checked first, and none is left out unseen. */
+/** Turns datasets into clips with labels. Every clip is validated first, and none is skipped silently. */
 
-import { type Dataset, type Example, type PartReader, surveyDataset } from "#host/tasks/dataset/dataset";
+import { type Dataset, type Example, type PartReader, scanDataset } from "#host/tasks/dataset/dataset";
 import { joinArrays } from "../../core/arrays.js";
 import { counted, datasetError, describe, OssicleError } from "../../core/errors.js";
 import { type TaskContext, throwIfCancelled } from "../../core/task-context.js";
@@ -60,7 +60,7 @@ export async function readCorpus(
     for (const example of examples) {
       throwIfCancelled(signal);
       onProgress?.({ stage: "check", done: done++, total });
-      const result = await examine(example, speller, vocabulary, pretrained, parts, settings.channel);
+      const result = await validateClip(example, speller, vocabulary, pretrained, parts, settings.channel);
       if ("kind" in result) problems.push(result);
       else corpus.clips[index].push({ ...result, digest: await digests.of(result, example.text) });
     }
@@ -74,14 +74,14 @@ export async function readCorpus(
 }
 
 async function readExamples(path: string, { encoding, corpusVersion }: Settings): Promise<Dataset> {
-  const dataset = await surveyDataset(path, encoding);
+  const dataset = await scanDataset(path, encoding);
   const examples = dataset.examples.map((example) =>
     corpusVersion === 1 ? { ...example, part: undefined } : { ...example, text: withoutNotes(example.text) },
   );
   return { ...dataset, examples };
 }
 
-/** A clip's samples, or the first of them that pass the limit on its length. */
+/** A clip's samples. Reading stops once they pass the limit on its length. */
 export async function readClip(path: string, sampleRate: number, channel?: number): Promise<Float32Array> {
   const pieces: Float32Array[] = [];
   let length = 0;
@@ -94,8 +94,8 @@ export async function readClip(path: string, sampleRate: number, channel?: numbe
 }
 
 /**
- * A model that lacks most of the letters that it is to train on has met a new alphabet. One that lacks a few has met
- * mistakes, or numbers. `texts` has the training set's first.
+ * If the model lacks most of the training letters, they are a new alphabet and get a new vocabulary. If it lacks a few,
+ * they are typos or numbers. `texts` has the training set's first.
  */
 function chooseVocabulary(texts: readonly string[][], pretrained: Pretrained, settings: Settings): Vocabulary {
   const own = pretrained.vocabulary;
@@ -113,7 +113,7 @@ function chooseVocabulary(texts: readonly string[][], pretrained: Pretrained, se
   return pretrained.newVocabulary(characters);
 }
 
-async function examine(
+async function validateClip(
   example: Example,
   speller: Speller,
   vocabulary: Vocabulary,

@@ -1,6 +1,6 @@
 /**
- * Short texts that tell one run's inputs from another's. They are stored in checkpoints, so they cover bytes as they
- * came, and nothing that a better decoder or kernel would compute differently.
+ * SHA-256 hashes of a run's inputs. They are stored in checkpoints, so they cover raw bytes, and nothing that another
+ * decoder or kernel could compute differently.
  */
 import { openLocalFile } from "#host/checkpoint/local-file";
 import { joinArrays } from "../../core/arrays.js";

@@ -4,7 +4,7 @@ import { invalidArgument } from "../../core/errors.js";
 import type { OptionsOf } from "../../core/options.js";
 import { runInEngine } from "../../engine/client.js";
 import type { TaskEngine } from "../calls.js";
-import { formOf, Model, type ModelSource, nameOf } from "../model.js";
+import { loadSettingsOf, Model, type ModelSource, nameOf } from "../model.js";
 import { type LoadOptions, parseTaskOptions } from "../options.js";
 import { FINETUNE_OPTIONS } from "./options.js";
 import type { EpochResult, Finetuning, TrainingPlan } from "./types.js";
@@ -39,7 +39,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
     dataset: pathOf(dataset),
     heldOut: heldOut === undefined ? undefined : pathOf(heldOut),
     output: pathOf(output),
-    device: formOf(options).device,
+    device: loadSettingsOf(options).device,
     encoding,
     resume,
     overwrite,
@@ -49,7 +49,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
     },
   };
   const callbacks = { onProgress, onStart, onEpoch };
-  return runInEngine({ signal, callbacks, savesOnStop: true }, (engine: TaskEngine, ticket) =>
-    engine.finetune(ticket, job),
+  return runInEngine({ signal, callbacks, savesOnStop: true }, (engine: TaskEngine, jobInfo) =>
+    engine.finetune(jobInfo, job),
   );
 }

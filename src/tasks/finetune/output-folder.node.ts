@@ -34,7 +34,7 @@ export class OutputFolder {
     this.working = path;
   }
 
-  /** Gives the checkpoint to carry on from, if any. Throws if the run would replace what it has no leave to. */
+  /** Gives the checkpoint to resume from, if any. Throws if the run would replace files without `overwrite`. */
   async open({ resume, overwrite }: FinetuneJob): Promise<Checkpoint | undefined> {
     if ((await statIfPresent(this.path))?.isDirectory() === false) {
       throw new OssicleError("FILE_ACCESS", `Cannot write into ${this.path}: it is not a folder.`);
@@ -53,7 +53,7 @@ export class OutputFolder {
     throw new OssicleError("FILE_EXISTS", `${this.path} already holds ${what}. ${choices}, or choose another folder.`);
   }
 
-  async checkIsNot(model: string): Promise<void> {
+  async checkIsNotSource(model: string): Promise<void> {
     const paths = [localPathOf(model), this.path, this.staging];
     const [start, ...own] = await Promise.all(
       paths.map((path) => onFile("read", path, () => realPath(path).catch(ifAbsent))),
@@ -65,14 +65,14 @@ export class OutputFolder {
     );
   }
 
-  /** Removes the files that a killed run had begun and, for a new run, those of one that never got to replace any. */
-  async tidy(isNewRun: boolean): Promise<void> {
+  /** Removes the partial files of a killed run and, for a new run, any old staging folder. */
+  async cleanUp(isNewRun: boolean): Promise<void> {
     if (isNewRun) await remove(this.staging);
     for (const folder of [this.path, this.staging])
       for (const name of (await namesIn(folder)).filter(isIncomplete)) await remove(join(folder, name));
   }
 
-  /** The weights say which epoch they are, since a run can be killed between saving them and its checkpoint. */
+  /** The weights record their epoch, since a run can be killed between saving them and its checkpoint. */
   async saveModel({ weights, description }: Trainable, epoch: EpochResult): Promise<void> {
     for (const [name, content] of Object.entries(description)) {
       if (content) await writeLocalFile(join(this.working, name), `${JSON.stringify(content, undefined, 2)}\n`);
@@ -106,7 +106,7 @@ export class OutputFolder {
     const staged = await namesIn(staging);
     await writeWhole(join(path, WEIGHTS_FILE), async (partial) => {
       await copyFile(join(staging, WEIGHTS_FILE), partial);
-      // The old weights go first, so that they never lie beside the new vocabulary.
+      // The old weights are removed first, so that they are never paired with the new vocabulary.
       for (const name of OWN_FILES) await remove(join(path, name));
       for (const name of [PLOT_FILE, ...DESCRIPTION_FILES].filter((each) => staged.includes(each)))
         await copyFile(join(staging, name), join(path, name));

@@ -10,16 +10,16 @@ import { scope } from "../../tensor/scope.js";
 import type { Clip } from "./corpus.js";
 import type { TrainingSettings } from "./types.js";
 
-/** The clips of one step, in groups that go through the network together. */
+/** The clips of one optimiser step, in micro-batches whose gradients are accumulated. */
 export type Batch = readonly (readonly Clip[])[];
 
 const HELD_OUT_SHARE = 0.1;
 const MAX_HELD_OUT = 200;
-/** More at once would be no faster. */
-const SECONDS_PER_PASS = 20;
+/** A larger micro-batch would be no faster. */
+const MICRO_BATCH_SECONDS = 20;
 const WANTED_STEPS = { ownHead: 200, newHead: 1500 };
-const EPOCH_LIMITS = { fewest: 2, max: 100 };
-/** The rest is lost in gaps between tensors. */
+const EPOCH_LIMITS = { min: 2, max: 100 };
+/** The rest is lost to fragmentation. */
 const USABLE_SHARE_OF_HEAP = 0.92;
 
 export function holdOut(dataset: string, clips: readonly Clip[], seed: number): Clip[][] {
@@ -36,12 +36,12 @@ export function batchesOf(
   epoch: number,
   { seed, batchSeconds }: Pick<TrainingSettings, "seed" | "batchSeconds">,
 ): Batch[] {
-  return grouped(shuffled(clips, seed, epoch), batchSeconds).map((batch) => grouped(batch, SECONDS_PER_PASS));
+  return grouped(shuffled(clips, seed, epoch), batchSeconds).map((batch) => grouped(batch, MICRO_BATCH_SECONDS));
 }
 
 export function defaultEpochs(stepsPerEpoch: number, isNewHead: boolean): number {
   const wanted = Math.round((isNewHead ? WANTED_STEPS.newHead : WANTED_STEPS.ownHead) / stepsPerEpoch);
-  return Math.min(Math.max(wanted, EPOCH_LIMITS.fewest), EPOCH_LIMITS.max);
+  return Math.min(Math.max(wanted, EPOCH_LIMITS.min), EPOCH_LIMITS.max);
 }
 
 /** The number asked for, or else the fewest, if training then fits the heap. */
@@ -59,11 +59,11 @@ export function layersToFreeze(
   if (device === "gpu") return asked ?? 0;
 
   const longest = clips.reduce((a, b) => (b.frames > a.frames ? b : a));
-  const seconds = Math.max(longest.seconds, Math.min(batchSeconds, SECONDS_PER_PASS, secondsOf(clips)));
+  const seconds = Math.max(longest.seconds, Math.min(batchSeconds, MICRO_BATCH_SECONDS, secondsOf(clips)));
   const size = {
     classes,
     frames: (seconds * (longest.frames + 1)) / longest.seconds,
-    accumulates: batchSeconds > SECONDS_PER_PASS,
+    accumulates: batchSeconds > MICRO_BATCH_SECONDS,
   };
   const bytesWith = (freezeLayers: number): number => trainingBytes({ ...size, freezeLayers, trainConvolutions });
   const freeBytes = heap().capacity * USABLE_SHARE_OF_HEAP - memory().liveBytes;
@@ -82,7 +82,7 @@ export function layersToFreeze(
 
 export const secondsOf = (clips: readonly Clip[]): number => clips.reduce((total, { seconds }) => total + seconds, 0);
 
-/** The streams count down from -1, since dropout has those from 0 up. */
+/** Random streams count down from -1, since dropout uses those from 0 up. */
 function shuffled(clips: readonly Clip[], seed: number, round: number): Clip[] {
   const generator = new Generator(seed, -1 - round);
   const order = scope(() => rand([clips.length], { generator, dtype: "float64" }).sort().indices.data());

@@ -1,4 +1,4 @@
-/** What must be as before for a run to carry on. */
+/** What must be unchanged for a run to be resumed. */
 import { describe, OssicleError } from "../../core/errors.js";
 import type { Run } from "./checkpoint.js";
 import type { TrainingSettings } from "./types.js";

@@ -1,4 +1,4 @@
-/** A fine-tuning job from its files to its plan, as the engine does it. */
+/** The engine's side of `finetune`: reads the data, plans the run and trains. */
 
 import { openRepository } from "#host/checkpoint/open-repository";
 import { PartReader } from "#host/tasks/dataset/dataset";
@@ -30,7 +30,7 @@ export async function runFinetuning(job: FinetuneJob, context: TrainingContext):
   const folder = new OutputFolder(job.output);
   const checkpoint = await folder.open(job);
   const asked = { ...DEFAULTS, ...withStored(job.settings, checkpoint?.run) };
-  await folder.checkIsNot(asked.model);
+  await folder.checkIsNotSource(asked.model);
   if (job.device === "gpu") await openGpu();
   const pretrained = await openForTraining(await openRepository(asked.model, context));
 
@@ -86,7 +86,7 @@ export async function runFinetuning(job: FinetuneJob, context: TrainingContext):
     steps: session.steps,
     stepsDone: run.losses.length,
   };
-  await folder.tidy(!checkpoint);
+  await folder.cleanUp(!checkpoint);
   context.onStart?.(plan);
   const best = await session.train();
   await folder.finish(run.history[0], best);

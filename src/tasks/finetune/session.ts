@@ -1,9 +1,7 @@
-/**
- * The training loop. Wherever it is stopped, its checkpoint holds a state that it would also have reached unstopped.
- */
+/** The training loop. Wherever it is interrupted, its checkpoint holds a state that an uninterrupted run reaches. */
 import type { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { throwIfCancelled } from "../../core/task-context.js";
-import { inTurn } from "../../engine/scheduler.js";
+import { enqueue } from "../../engine/scheduler.js";
 import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
 import type { Generator } from "../../tensor/random.js";
 import { ratesOf } from "../../text/error-rate.js";
@@ -25,11 +23,9 @@ interface Parts {
 }
 
 const WARM_UP_SHARE = 0.1;
-/**
- * A new head first learns alone. Under a random one, the encoder would learn to say only blank, and forget the rest.
- */
-const HEAD_ALONE = { steps: 50, learningRate: 5e-3 };
-/** A checkpoint is a gigabyte, so it is written at an epoch's end only once this has passed, and otherwise later. */
+/** A new head first trains alone. Under a random head, the encoder would collapse to blank and forget the rest. */
+const HEAD_ONLY = { steps: 50, learningRate: 5e-3 };
+/** A checkpoint is a gigabyte, so these are the least times between saves: at an epoch's end, and within one. */
 const SAVE_AFTER_MS = { epoch: 60_000, step: 600_000 };
 
 export class Session {
@@ -44,7 +40,7 @@ export class Session {
   ) {
     const { epochs, learningRate } = parts.run.settings;
     this.steps = Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length).reduce((a, b) => a + b);
-    this.headSteps = parts.isNewHead ? Math.min(HEAD_ALONE.steps, Math.floor(this.steps / 2)) : 0;
+    this.headSteps = parts.isNewHead ? Math.min(HEAD_ONLY.steps, Math.floor(this.steps / 2)) : 0;
     const rest = this.steps - this.headSteps;
     this.schedule = linearSchedule({
       peak: learningRate,
@@ -80,14 +76,14 @@ export class Session {
     const losses = run.losses.slice(firstStep);
     const trainingLoss = epoch > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
     const result = { epoch, step: run.losses.length, trainingLoss, ...(await this.evaluate()) };
-    // The model goes first: a checkpoint must never be past a best epoch whose weights were not written.
+    // The model is saved first: a checkpoint must never be past a best epoch whose weights were not written.
     if (epoch > 0) await this.keepIfBest(result);
     run.history.push(result);
     this.context.onEpoch?.(result);
     if (epoch < run.settings.epochs) await this.saveIfDue(SAVE_AFTER_MS.epoch);
   }
 
-  /** The best has the fewest word errors, then character errors, then the least loss. */
+  /** The best has the lowest WER, then CER, then loss. */
   private async keepIfBest(result: EpochResult): Promise<EpochResult> {
     const { folder, trainer } = this.parts;
     const saved = await folder.savedEpoch();
@@ -100,9 +96,9 @@ export class Session {
     const { run, trainer, load } = this.parts;
     const loaded: LoadedClip[][] = [];
     for (const clips of batch) loaded.push(await Promise.all(clips.map(load)));
-    const headAlone = run.losses.length < this.headSteps;
-    const rate = headAlone ? HEAD_ALONE.learningRate : this.schedule(run.losses.length - this.headSteps + 1);
-    const loss = await this.inTurn(() => trainer.step(loaded, rate, headAlone));
+    const headOnly = run.losses.length < this.headSteps;
+    const rate = headOnly ? HEAD_ONLY.learningRate : this.schedule(run.losses.length - this.headSteps + 1);
+    const loss = await this.enqueue(() => trainer.step(loaded, rate, headOnly));
     run.losses.push(loss);
     this.context.onProgress?.({ stage: "train", done: run.losses.length, total: this.steps, loss });
   }
@@ -113,7 +109,7 @@ export class Session {
     for (const clip of heldOut) {
       this.context.onProgress?.({ stage: "evaluate", done: scores.length, total: heldOut.length });
       const loaded = await load(clip);
-      scores.push(await this.inTurn(() => trainer.score(loaded)));
+      scores.push(await this.enqueue(() => trainer.score(loaded)));
     }
     const { wer, cer } = ratesOf(scores);
     const labels = heldOut.reduce((total, clip) => total + clip.labels.length, 0);
@@ -124,8 +120,8 @@ export class Session {
     return epoch === 0 ? [] : batchesOf(this.parts.training, epoch, this.parts.run.settings);
   }
 
-  private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    return inTurn(() => {
+  private enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
+    return enqueue(() => {
       throwIfCancelled(this.context.signal);
       return work();
     });

@@ -21,7 +21,7 @@ export interface Score extends ErrorCounts {
   readonly loss: number;
 }
 
-const LARGEST_GRADIENT_NORM = 1;
+const MAX_GRADIENT_NORM = 1;
 
 /** A model with its optimiser, which it owns. */
 export class Trainer implements Disposable {
@@ -42,24 +42,24 @@ export class Trainer implements Disposable {
     this.optimiser = new AdamW(this.trained, { weightDecay: 0 });
   }
 
-  /** One update, from clips in the groups that go through the network together. Gives the loss for each label. */
-  async step(batch: readonly (readonly LoadedClip[])[], learningRate: number, headAlone = false): Promise<number> {
+  /** One optimiser step, accumulating gradients over micro-batches. Gives the loss per label. */
+  async step(batch: readonly (readonly LoadedClip[])[], learningRate: number, headOnly = false): Promise<number> {
     const { network, headParameters } = this.model;
-    for (const parameter of this.trained) parameter.requiresGrad = !headAlone || headParameters.includes(parameter);
+    for (const parameter of this.trained) parameter.requiresGrad = !headOnly || headParameters.includes(parameter);
     const labelCount = batch.flat().reduce((total, { labels }) => total + labels.length, 0);
     network.train();
-    using figures = scope(() => {
-      const shares = batch.map((clips) =>
+    using normAndLosses = scope(() => {
+      const losses = batch.map((clips) =>
         scope(() => {
-          const share = this.run(clips).loss.div(labelCount);
-          share.backward();
-          return share.detach();
+          const loss = this.run(clips).loss.div(labelCount);
+          loss.backward();
+          return loss.detach();
         }),
       );
-      return stack([clipGradNorm(this.trained, LARGEST_GRADIENT_NORM), ...shares]);
+      return stack([clipGradNorm(this.trained, MAX_GRADIENT_NORM), ...losses]);
     });
-    const [norm, ...shares] = await figures.read();
-    const loss = shares.reduce((a, b) => a + b);
+    const [norm, ...losses] = await normAndLosses.read();
+    const loss = losses.reduce((a, b) => a + b);
     if (!Number.isFinite(loss + norm)) {
       throw new OssicleError(
         "DIVERGED",
@@ -72,7 +72,7 @@ export class Trainer implements Disposable {
     return loss;
   }
 
-  /** One clip's whole loss and its errors, without dropout. */
+  /** One clip's summed loss and its error counts, in evaluation mode. */
   async score(clip: LoadedClip): Promise<Score> {
     const { vocabulary } = this;
     this.model.network.eval();
@@ -91,7 +91,7 @@ export class Trainer implements Disposable {
     return { ...countErrors(vocabulary.decode(clip.labels), vocabulary.decode(tokens)), loss };
   }
 
-  /** All that training changes. The tensors are its own. */
+  /** The trained weights and the optimiser's state. The tensors are not copies. */
   state(): StateDict {
     const weights = Object.entries(this.model.weights).filter(([, weight]) => this.trained.includes(weight));
     const optimiser = Object.entries(this.optimiser.stateDict()).map(([key, value]) => [`optimiser.${key}`, value]);
@@ -102,7 +102,7 @@ export class Trainer implements Disposable {
   async restore(fill: (state: StateDict) => Promise<void>): Promise<void> {
     const own = this.optimiser.stateDict();
     await fill(this.state());
-    // The averages are in place already, but the optimiser must be told to take up its counts.
+    // The moments were written in place, but the optimiser must still read its step counts.
     this.optimiser.loadStateDict(own);
   }
 

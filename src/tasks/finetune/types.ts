@@ -75,7 +75,7 @@ export interface Finetuning extends TrainingPlan {
   best: EpochResult;
 }
 
-/** A run's line to its caller. */
+/** A run's signal and callbacks. */
 export interface TrainingContext extends Required<TaskContext> {
   onStart(plan: TrainingPlan): void;
   onEpoch(result: EpochResult): void;

@@ -4,7 +4,7 @@ import { Boundaries } from "../../models/boundaries.js";
 import { ctcDecoder } from "../../models/ctc-recognizer.js";
 import { scope } from "../../tensor/scope.js";
 import { type Transcript, transcriptOf } from "../../text/transcript.js";
-import { byPauses, refined, segmentOfWords } from "../transcribe/segments.js";
+import { byPauses, refineBoundaries, segmentOfWords } from "../transcribe/segments.js";
 import { checkLogitsOptions, type Logits, type LogitsOptions, rowsOf } from "./input.js";
 
 /** The options of `decodeLogits`. Any of `beam`, `lm` and `hotwords` turns greedy decoding into a beam search. */
@@ -25,6 +25,6 @@ export function decodeLogits(logits: Logits, options: DecodeOptions): Transcript
     const rows = rowsOf("decodeLogits", logits, vocabulary.size);
     const duration = rows.size(0) * frameSeconds;
     const groups = byPauses(ctcDecoder(vocabulary, frameSeconds, search)(rows));
-    return transcriptOf(refined(groups, new Boundaries(), duration).map(segmentOfWords), duration);
+    return transcriptOf(refineBoundaries(groups, new Boundaries(), duration).map(segmentOfWords), duration);
   });
 }

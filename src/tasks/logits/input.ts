@@ -19,7 +19,7 @@ export interface LogitsOptions {
 }
 
 export function checkLogitsOptions(task: string, options: LogitsOptions, own: readonly string[]): void {
-  // A loaded model has both, and so can stand for the options.
+  // A loaded model has both fields, so it can be passed as the options.
   if (!options?.vocabulary || isPlainObject(options))
     checkOptions(task, options, ["vocabulary", "frameSeconds", ...own]);
   const { vocabulary, frameSeconds } = options;

@@ -1,11 +1,11 @@
-/** Takes a track through a CTC model, a window at a time, as the engine does it. */
+/** Runs a CTC model over a track, one window at a time, in the engine. */
 
 import type { Loudness } from "../../audio/loudness.js";
 import { isSilent } from "../../audio/loudness.js";
 import { joinArrays } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
 import { throwIfCancelled } from "../../core/task-context.js";
-import { inTurn } from "../../engine/scheduler.js";
+import { enqueue } from "../../engine/scheduler.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
 import { audibleMixer } from "../../media/mixer.js";
 import { monoPieces } from "../../media/mono.js";
@@ -18,13 +18,13 @@ const IMPOSSIBLE_LOGIT = -1e4;
 /** No word is shorter than this. */
 const MIN_SPEECH_SECONDS = 0.1;
 
-/** Gives a track's logits to `take` a window at a time, after `loudness` has had their sound. Returns its duration. */
+/** Streams a track's samples to `loudness`, and then each window's logits to `onLogits`. Returns its duration. */
 export async function computeLogits(
   model: CtcModel,
   track: Track,
   loudness: Loudness,
   options: TrackContext,
-  take: (logits: Float32Array) => void,
+  onLogits: (logits: Float32Array) => void,
 ): Promise<number> {
   let [sampleCount, frameCount] = [0, 0];
 
@@ -43,14 +43,14 @@ export async function computeLogits(
       ? blanks(model, samples)
       : run(model, samples);
   for await (const logits of joinedFrames(model, model.vocabulary.size, measured(), score, options.signal)) {
-    take(logits);
+    onLogits(logits);
     frameCount += logits.length / model.vocabulary.size;
     report();
   }
   return sampleCount / model.sampleRate;
 }
 
-/** For a whole track in row-major order: the model's logits, or with a `layer` its features there. */
+/** A whole track's `[frames, width]` in row-major order: logits, or with a `layer` that layer's hidden states. */
 export async function framesOfTrack(
   model: CtcModel,
   track: Track,
@@ -74,7 +74,7 @@ async function* joinedFrames(
 ): AsyncGenerator<Float32Array> {
   const joiner = new WindowJoiner(width);
   for await (const window of windowsOf(pieces, model)) {
-    yield await inTurn(async () => {
+    yield await enqueue(async () => {
       throwIfCancelled(signal);
       return joiner.push(window, await score(window.samples));
     });

@@ -1,4 +1,4 @@
-/** Cuts audio of any length into overlapping windows, and joins their logits again on one grid of frames. */
+/** Chunked inference: cuts audio of any length into overlapping windows, and stitches their logits together. */
 import { joinArrays } from "../../core/arrays.js";
 import type { CtcModel } from "../../models/capabilities.js";
 
@@ -14,10 +14,10 @@ type Geometry = Pick<CtcModel, "sampleRate" | "hop" | "span">;
 
 const WINDOW_SECONDS = 30;
 const OVERLAP_SECONDS = 4;
-/** The last window may be this much longer, so that no sliver is left over, and any one utterance is heard whole. */
+/** The last window may be this much longer, which avoids a very short one, and keeps a single utterance whole. */
 const SLACK_SECONDS = 5;
 
-/** Windows start on a frame and hold a whole number of them, so no error builds up from one to the next. */
+/** Windows start on a frame and hold a whole number of them, so frame times do not drift. */
 export async function* windowsOf(
   pieces: AsyncIterable<Float32Array>,
   { sampleRate, hop, span }: Geometry,
@@ -26,16 +26,16 @@ export async function* windowsOf(
   const length = (frames(WINDOW_SECONDS) - 1) * hop + span;
   const step = frames(WINDOW_SECONDS) - frames(OVERLAP_SECONDS);
   const longest = length + frames(SLACK_SECONDS) * hop;
-  let [held, firstFrame]: [Float32Array, number] = [new Float32Array(), 0];
+  let [buffered, firstFrame]: [Float32Array, number] = [new Float32Array(), 0];
 
   for await (const piece of pieces) {
-    held = joinArrays(Float32Array, [held, piece]);
-    for (; held.length > longest; firstFrame += step) {
-      yield { samples: held.subarray(0, length), firstFrame, nextFrame: firstFrame + step };
-      held = held.subarray(step * hop);
+    buffered = joinArrays(Float32Array, [buffered, piece]);
+    for (; buffered.length > longest; firstFrame += step) {
+      yield { samples: buffered.subarray(0, length), firstFrame, nextFrame: firstFrame + step };
+      buffered = buffered.subarray(step * hop);
     }
   }
-  if (held.length >= span) yield { samples: held, firstFrame, nextFrame: undefined };
+  if (buffered.length >= span) yield { samples: buffered, firstFrame, nextFrame: undefined };
 }
 
 /** Takes each window's logits, `[frames, classes]` in row-major order, and gives every frame of the recording once. */
@@ -45,7 +45,7 @@ export class WindowJoiner {
 
   constructor(private readonly classCount: number) {}
 
-  /** The frames that are now settled. */
+  /** Gives the frames that are final. */
   push({ firstFrame, nextFrame }: Window, logits: Float32Array): Float32Array {
     const { overlap, classCount } = this;
     const seam = this.chooseSeam(logits) * classCount;

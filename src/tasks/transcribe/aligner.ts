@@ -35,7 +35,7 @@ export async function loadAligner(
   };
 }
 
-/** A recogniser's sentences with the times that a CTC model gives them, or `undefined` if it hears something else. */
+/** Forced alignment of a recogniser's sentences with a CTC model. `undefined` if they do not match its emissions. */
 async function alignWords(
   sentences: readonly SpacedWord[][],
   model: CtcModel,

@@ -1,21 +1,21 @@
 import { maxBy } from "../../core/arrays.js";
 import type { LanguageScores } from "../../models/capabilities.js";
 
-/** What a recogniser made of some speech. */
+/** The language identification scores of some speech. */
 export interface Observation {
   readonly scores: LanguageScores;
   readonly seconds: number;
-  /** Whether it follows the speech before with only a breath between. */
-  readonly runsOn?: boolean;
+  /** Whether only a short pause separates it from the speech before. */
+  readonly isContinuous?: boolean;
 }
 
-/** What a change of language costs, in log probability. */
-const SWITCH_COST = { usual: 1, runningOn: 1.6 };
-/** An accent or a noise can put the right language this far behind, so that much of a lead counts only for a share. */
-const UNCLEAR = { lead: 2, share: 0.1 };
+/** The transition penalty for a change of language, in log probability. */
+const SWITCH_COST = { usual: 1, continuous: 1.6 };
+/** An accent or noise can lower the true language's log probability by `margin`, so that much has only `weight`. */
+const DISCOUNT = { margin: 2, weight: 0.1 };
 /** Shorter speech counts for less. */
 const FULL_WEIGHT_SECONDS = 3;
-const MIN_CLEAR = 0.7;
+const MIN_CLEAR_PROBABILITY = 0.7;
 
 /** The likeliest language of each observation, by Viterbi decoding from the language that was spoken `before`. */
 export function likeliestLanguages(observations: readonly Observation[], before: string | undefined): string[] {
@@ -24,9 +24,9 @@ export function likeliestLanguages(observations: readonly Observation[], before:
     score: before === undefined || language === before ? 0 : -SWITCH_COST.usual,
     history: [] as string[],
   }));
-  for (const { scores, seconds, runsOn } of observations) {
+  for (const { scores, seconds, isContinuous } of observations) {
     const [best, weight] = [maxBy(paths, ({ score }) => score), Math.min((seconds + 0.1) / FULL_WEIGHT_SECONDS, 1)];
-    const cost = SWITCH_COST[runsOn ? "runningOn" : "usual"];
+    const cost = SWITCH_COST[isContinuous ? "continuous" : "usual"];
     paths = paths.map((path) => {
       const { language } = path;
       const from = path.score >= best.score - cost ? path : { ...best, score: best.score - cost };
@@ -37,9 +37,9 @@ export function likeliestLanguages(observations: readonly Observation[], before:
   return maxBy(paths, ({ score }) => score).history;
 }
 
-/** Enough speech to tell, and yet the language that it was given is in doubt. */
+/** Whether `language` has a low probability although the speech is long enough to tell. */
 export function isUnclear({ scores, seconds }: Observation, language: string): boolean {
-  return seconds >= FULL_WEIGHT_SECONDS && (scores.get(language) as number) < Math.log(MIN_CLEAR);
+  return seconds >= FULL_WEIGHT_SECONDS && (scores.get(language) as number) < Math.log(MIN_CLEAR_PROBABILITY);
 }
 
-const discounted = (score: number): number => Math.min(score + UNCLEAR.lead, 0) + UNCLEAR.share * score;
+const discounted = (score: number): number => Math.min(score + DISCOUNT.margin, 0) + DISCOUNT.weight * score;

@@ -5,29 +5,29 @@ import { createSpeechDetector } from "../../models/load.js";
 import { framesIn, MAYBE_SPEECH, SPEECH } from "../detect-speech/speech-runs.js";
 import { type Frame, Passage } from "./passage.js";
 
-/** What is kept on each side of speech. */
+/** The padding on each side of speech: the VAD's pre-roll and hangover. */
 const MARGIN_SECONDS = 0.6;
-/** A recording this short is a word that someone cut out. Without context, a model scores it as low as a noise. */
+/** A recording this short is an isolated word. Without context, a model scores it as low as noise. */
 const MAX_CLIP_SECONDS = 1.5;
 /** A passage that is not full waits this long for more speech. */
 const MAX_WAIT_SECONDS = 30;
 /** A pause is sought past this share of a passage, since a model may take as long for a short one as for a full one. */
 const MIN_FILL = 0.6;
-/** What it is worth to fill a passage whole, and the most that a pause is worth, in seconds of pause. */
-const WORTH = { fill: 2, pause: 1 };
+/** A cut's score, in seconds of pause: the bonus for a full passage, and the cap on the pause's own length. */
+const CUT_SCORE = { fill: 2, maxPause: 1 };
 
-/** Finds the speech in a stream of samples, and packs it into passages that end at pauses. */
+/** VAD segmentation: finds the speech in a stream of samples, and packs it into passages that end at pauses. */
 export class PassageCutter {
   private readonly detector: SpeechDetector;
-  /** The samples of the frames that the detector has not settled. */
+  /** The samples of the frames that the VAD has yet to score. */
   private waiting: Float32Array = new Float32Array();
   private frameCount = 0;
   private lastSpeech = -Infinity;
-  /** The latest frames that are not kept, unless speech follows. */
-  private lead: Frame[] = [];
+  /** The latest non-speech frames, which are kept only if speech follows. */
+  private preRoll: Frame[] = [];
   private readonly kept: Frame[] = [];
 
-  /** With `keepsAll`, all sound counts as speech. */
+  /** With `keepsAll`, everything but silence counts as speech. */
   constructor(
     private readonly sampleRate: number,
     private readonly lengths: Pick<Recognizer, "maxSeconds" | "targetSeconds">,
@@ -36,12 +36,12 @@ export class PassageCutter {
     this.detector = createSpeechDetector(sampleRate);
   }
 
-  /** All speech before this time has been given out. */
+  /** All speech before this time has been emitted. */
   get settledSeconds(): number {
     return (this.kept[0]?.index ?? this.frameCount) * SPEECH_FRAME_SECONDS;
   }
 
-  /** Gives the passages that are now complete. */
+  /** Gives the passages that these samples complete. */
   push(samples: Float32Array): Passage[] {
     this.waiting = joinArrays(Float32Array, [this.waiting, samples]);
     return this.detector.push(samples).flatMap((speech) => this.takeFrame(speech));
@@ -63,8 +63,8 @@ export class PassageCutter {
 
     if (speech > MAYBE_SPEECH) this.lastSpeech = index;
     const [quietFrames, margin] = [index - this.lastSpeech, framesIn(MARGIN_SECONDS)];
-    if (quietFrames <= margin) this.kept.push(...this.lead.splice(0), frame);
-    else this.lead = [...this.lead.slice(1 - margin), frame];
+    if (quietFrames <= margin) this.kept.push(...this.preRoll.splice(0), frame);
+    else this.preRoll = [...this.preRoll.slice(1 - margin), frame];
 
     if (quietFrames > framesIn(MAX_WAIT_SECONDS)) return this.release(this.kept.length);
     return this.kept.length > framesIn(this.lengths.maxSeconds) ? this.release(framesIn(this.bestCut())) : [];
@@ -74,8 +74,9 @@ export class PassageCutter {
     const [passage, end] = [new Passage(this.kept), this.lengths.targetSeconds ?? this.lengths.maxSeconds];
     const pauses = passage.pauses.filter(({ middle }) => middle >= MIN_FILL * end && middle <= end);
     if (pauses.length === 0) return passage.quietestIn({ start: MIN_FILL * end, end });
-    return maxBy(pauses, (pause) => Math.min(pause.end - pause.start, WORTH.pause) + (WORTH.fill * pause.middle) / end)
-      .middle;
+    const scoreOf = (pause: Passage["pauses"][number]): number =>
+      Math.min(pause.end - pause.start, CUT_SCORE.maxPause) + (CUT_SCORE.fill * pause.middle) / end;
+    return maxBy(pauses, scoreOf).middle;
   }
 
   private release(frameCount: number, isClip = false): Passage[] {

@@ -1,17 +1,17 @@
 import { runsOf } from "../../core/arrays.js";
 import { throwIfCancelled } from "../../core/task-context.js";
-import { inTurn } from "../../engine/scheduler.js";
+import { enqueue } from "../../engine/scheduler.js";
 import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
 import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
-import { spokenWords } from "./check.js";
+import { withoutHallucinations } from "./check.js";
 import { isUnclear, likeliestLanguages, type Observation } from "./languages.js";
 import type { Passage } from "./passage.js";
 import { partsToRetry, withRetried } from "./retry.js";
 import { groupWords } from "./segments.js";
 
-/** The encoder lets a language colour the one beside it. Where that may be so, parts this long are heard apart. */
+/** The encoder mixes the scores of adjacent languages. Where they are unclear, parts this long are encoded apart. */
 const MIN_PART_SECONDS = 3;
-const BREATH_SECONDS = 0.6;
+const SHORT_PAUSE_SECONDS = 0.6;
 
 /** A part of a passage that is in one language. */
 interface Part {
@@ -24,9 +24,9 @@ export interface RecognizedPart extends Part {
   readonly words: readonly SpacedWord[];
 }
 
-/** Takes a recording's passages through a recogniser, a language at a time, and checks the words against the sound. */
+/** Runs a recogniser on a recording's passages, one language at a time, and checks the words against the VAD. */
 export class PassageReader {
-  /** That of the latest words. */
+  /** The language of the latest words. */
   private language: string | undefined;
 
   constructor(
@@ -36,26 +36,32 @@ export class PassageReader {
 
   async *read(passage: Passage, span = passage.span): AsyncGenerator<RecognizedPart> {
     const found = await this.withEncoded(passage, span, async (encoded) => {
-      const { language, spans } = this.identify(encoded, passage, span);
+      const { language, spans } = this.identifyLanguages(encoded, passage, span);
       return spans.length > 1 ? spans : this.decode(encoded, { passage, span, language }, false);
     });
     if (Array.isArray(found)) {
       for (const each of found) yield* this.read(passage, each);
       return;
     }
-    const words = await this.completed(found, 0);
+    const words = await this.retryGaps(found, 0);
     if (words.length > 0) this.language = found.language;
     yield { ...found, words };
   }
 
   /** A span's language, and its runs of utterances in one language. */
-  private identify({ languages }: EncodedPassage, passage: Passage, span: Span): { language?: string; spans: Span[] } {
+  private identifyLanguages(
+    { languages }: EncodedPassage,
+    passage: Passage,
+    span: Span,
+  ): { language?: string; spans: Span[] } {
     if (!languages) return { language: this.recognizer.language, spans: [span] };
     const utterances = passage.utterancesIn(span);
     const observe = (each: Span, scores: LanguageScores): Observation => ({
       scores,
       seconds: passage.secondsOfSpeechIn(each),
-      runsOn: passage.pauses.some(({ start, end, middle }) => middle === each.start && end - start < BREATH_SECONDS),
+      isContinuous: passage.pauses.some(
+        ({ start, end, middle }) => middle === each.start && end - start < SHORT_PAUSE_SECONDS,
+      ),
     });
     const [whole, parts] = [
       observe(span, languages.whole),
@@ -72,14 +78,14 @@ export class PassageReader {
 
   private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
     const [{ recognizer }, { passage, span, language }] = [this, part];
-    const isDoubtful = passage.secondsOfSureSpeechIn(span) === 0;
-    const placed = (await encoded.decode(language, isDoubtful)).map((word) => shifted(word, span.start));
+    const isLikelyNoSpeech = passage.secondsOfSureSpeechIn(span) === 0;
+    const placed = (await encoded.decode(language, isLikelyNoSpeech)).map((word) => shifted(word, span.start));
     const evidence = { noSpeech: encoded.noSpeech ?? 0, unsureScore: recognizer.unsureScore, isRetry };
-    return { ...part, words: spokenWords(groupWords(placed, recognizer, language), passage, evidence) };
+    return { ...part, words: withoutHallucinations(groupWords(placed, recognizer, language), passage, evidence) };
   }
 
   /** The words, after speech that got none has been recognised again by itself. */
-  private async completed(recognized: RecognizedPart, retries: number): Promise<readonly SpacedWord[]> {
+  private async retryGaps(recognized: RecognizedPart, retries: number): Promise<readonly SpacedWord[]> {
     const { passage, language } = recognized;
     let { words } = recognized;
     for (const spans of partsToRetry(words, passage, recognized.span, retries)) {
@@ -87,20 +93,20 @@ export class PassageReader {
       for (const span of spans) {
         const decode = (encoded: EncodedPassage): Promise<RecognizedPart> =>
           this.decode(encoded, { passage, span, language }, true);
-        retried.push(...(await this.completed(await this.withEncoded(passage, span, decode), retries + 1)));
+        retried.push(...(await this.retryGaps(await this.withEncoded(passage, span, decode), retries + 1)));
       }
       words = withRetried(words, retried, passage, spanOf(spans));
     }
     return words;
   }
 
-  /** One turn of the engine, so that concurrent tasks never hold two encoded passages. */
+  /** One item of the engine's queue, so that concurrent tasks never hold two encoder outputs at once. */
   private withEncoded<Result>(
     passage: Passage,
     span: Span,
     work: (encoded: EncodedPassage) => Promise<Result>,
   ): Promise<Result> {
-    return inTurn(async () => {
+    return enqueue(async () => {
       throwIfCancelled(this.signal);
       const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
       using encoded = await this.recognizer.encode(passage.samplesOf(span), utterances);

@@ -3,26 +3,26 @@ import { SPEECH_FRAME_SECONDS } from "../../models/capabilities.js";
 import { rounded, type Span } from "../../text/transcript.js";
 import { CLEAR_SPEECH, framesIn, SPEECH, SpeechRuns, SURE_SPEECH } from "../detect-speech/speech-runs.js";
 
-/** One of the detector's frames. */
+/** One VAD frame. */
 export interface Frame {
   /** Counted from the start of the recording. */
   readonly index: number;
   readonly samples: Float32Array;
   /** The probability of speech. */
   readonly speech: number;
-  /** The variance of the samples, since a constant offset makes no sound. */
+  /** The variance of the samples, which excludes any DC offset. */
   readonly power: number;
 }
 
-/** The levels of speech that models are used to, in decibels from full scale. Speech within them is left as it is. */
+/** The speech levels that models are trained on, in dBFS. Speech within them gets no gain. */
 const USUAL_LEVEL = { min: -32, max: -12 };
-/** A voice is raised to within this of its passage's level. A breath between words stays as quiet as it is. */
+/** An utterance is amplified to within this of its passage's level, unless it is not speech, such as a breath. */
 const MAX_DECIBELS_BELOW = 8;
-/** A cut seeks the stretch of this length that is quietest, which a stop's closure is too short to be. */
+/** A forced cut goes in the quietest window of this length, which is longer than a stop's closure. */
 const CUT_SECONDS = 0.16;
 
 /**
- * Speech that a model takes at once, with long silence, noise and music left out. Times count from its own start, along
+ * One chunk of model input: speech, with long silence, noise and music removed. Times count from its own start, over
  * the frames that it keeps.
  */
 export class Passage {
@@ -31,14 +31,14 @@ export class Passage {
   readonly pauses: (Span & { middle: number })[];
   private readonly sureRuns: Span[];
 
-  /** With `trustsWords`, words stand wherever the detector is not against them. */
+  /** With `trustsWords`, words are kept wherever the VAD reaches `SPEECH`, whatever their scores. */
   constructor(
     private readonly frames: readonly Frame[],
     readonly trustsWords = false,
   ) {
     this.span = { start: 0, end: frames.length * SPEECH_FRAME_SECONDS };
     const { runs } = new SpeechRuns().push(frames.map(({ speech }) => speech));
-    this.sureRuns = runs.filter(({ peak }) => trustsWords || peak > SURE_SPEECH);
+    this.sureRuns = runs.filter(({ maxProbability }) => trustsWords || maxProbability > SURE_SPEECH);
     this.pauses = runs.slice(1).map(({ start: end }, index) => {
       const { end: start } = runs[index];
       return { start, end, middle: framesIn((start + end) / 2) * SPEECH_FRAME_SECONDS };
@@ -64,7 +64,7 @@ export class Passage {
     return pauses.length > 0 ? partsAt(maxBy(pauses, (pause) => pause.end - pause.start).middle) : [{ start, end }];
   }
 
-  /** The detector's probability for each frame. */
+  /** The VAD's probability for each frame. */
   speechIn(span: Span): number[] {
     return this.framesOf(span).map(({ speech }) => speech);
   }
@@ -78,7 +78,7 @@ export class Passage {
     return sum(shared.map((span) => (span.start < span.end ? this.secondsOfSpeechIn(span) : 0)));
   }
 
-  /** A span's samples at a usual level, with no voice far below the others. */
+  /** A span's samples, level-normalised as a whole and then for each quiet utterance. */
   samplesOf(span: Span): Float32Array {
     const level = levelOf(this.framesOf(span));
     const gain = clamp(level, USUAL_LEVEL.min, USUAL_LEVEL.max) - level;
@@ -101,16 +101,16 @@ export class Passage {
     );
   }
 
-  /** In the recording's times. `whole` may reach over sound that was left out; otherwise its longest part is taken. */
-  inRecording({ start, end }: Span, whole = false): Span {
+  /** With `whole`, the result may cover audio that was removed. Otherwise it is the longest contiguous part. */
+  toRecordingTime({ start, end }: Span, whole = false): Span {
     const last = this.frames.length - 1;
     const [first, after] = [
       Math.min(Math.floor(start / SPEECH_FRAME_SECONDS), last),
       Math.ceil(end / SPEECH_FRAME_SECONDS),
     ];
-    const places = Array.from({ length: Math.max(Math.min(after, last + 1) - first, 1) }, (_, step) => first + step);
-    const shiftAt = (place: number): number => this.frames[place].index - place;
-    const parts = runsOf(places, (place, before) => whole || shiftAt(place) === shiftAt(before));
+    const positions = Array.from({ length: Math.max(Math.min(after, last + 1) - first, 1) }, (_, step) => first + step);
+    const shiftAt = (position: number): number => this.frames[position].index - position;
+    const parts = runsOf(positions, (position, before) => whole || shiftAt(position) === shiftAt(before));
     const part = maxBy(parts, ({ length }) => length);
     const [from, to] = [part[0], part[part.length - 1]];
     return {
@@ -124,7 +124,7 @@ export class Passage {
   }
 }
 
-/** Of the speech in some frames, in decibels from full scale. */
+/** The mean power of some frames, weighted by their speech probability, in dBFS. */
 function levelOf(frames: readonly Frame[]): number {
   const weight = sum(frames.map(({ speech }) => speech));
   return 10 * Math.log10(sum(frames.map(({ power, speech }) => power * speech)) / weight);
@@ -137,6 +137,6 @@ function amplified(frames: readonly Frame[], decibels: number): Float32Array {
   );
   if (decibels === 0 || !Number.isFinite(decibels)) return samples;
   const gain = 10 ** (decibels / 20);
-  // What lies beside a quiet voice may be loud.
+  // Audio next to a quiet voice may be loud enough to clip.
   return samples.map((sample) => clamp(sample * gain, -1, 1));
 }

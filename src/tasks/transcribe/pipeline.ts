@@ -1,10 +1,10 @@
 /**
- * The transcription pipeline, written once for every model: find the speech, cut it into passages, recognise each in
- * its language, check the words against the sound, and form segments.
+ * The transcription pipeline for every model: VAD, cutting into passages, language identification, recognition,
+ * hallucination filtering, and grouping into segments.
  */
 import { Loudness } from "../../audio/loudness.js";
 import { maxBy, sum } from "../../core/arrays.js";
-import { inTurn } from "../../engine/scheduler.js";
+import { enqueue } from "../../engine/scheduler.js";
 import { Boundaries } from "../../models/boundaries.js";
 import type { Recognizer } from "../../models/capabilities.js";
 import { textOf } from "../../text/phrases.js";
@@ -18,11 +18,11 @@ import {
   transcriptOf,
   type Warning,
 } from "../../text/transcript.js";
-import { gapsIn, unsureRuns } from "./check.js";
+import { gapsIn, lowScoreRuns } from "./check.js";
 import type { Passage } from "./passage.js";
 import { PassageCutter } from "./passage-cutter.js";
 import { PassageReader, type RecognizedPart } from "./passage-reader.js";
-import { groupWords, onSpeech, refined, segmentOfWords } from "./segments.js";
+import { groupWords, refineBoundaries, segmentOfWords, trimToSpeech } from "./segments.js";
 
 /** Gives sentences the times of a second model, or the reason why it cannot. */
 export type Aligner = (
@@ -61,11 +61,11 @@ export class Pipeline {
 
   async push(samples: Float32Array): Promise<void> {
     this.sampleCount += samples.length;
-    await this.transcribe(await inTurn(() => this.cutter.push(samples)));
+    await this.transcribe(await enqueue(() => this.cutter.push(samples)));
   }
 
   async finish(): Promise<Transcript> {
-    await this.transcribe(await inTurn(() => this.cutter.finish()));
+    await this.transcribe(await enqueue(() => this.cutter.finish()));
     const { segments, warnings } = this;
     const language = this.recognizer.language ?? mainLanguageOf(segments);
     return transcriptOf(segments, this.sampleCount / this.options.sampleRate, language, warnings);
@@ -73,24 +73,24 @@ export class Pipeline {
 
   private async transcribe(passages: readonly Passage[]): Promise<void> {
     for (const passage of passages) {
-      for await (const part of this.reader.read(passage)) await this.write(part);
+      for await (const part of this.reader.read(passage)) await this.emitSegments(part);
     }
     this.options.onAdvance?.(this.cutter.settledSeconds);
   }
 
-  private async write(part: RecognizedPart): Promise<void> {
+  private async emitSegments(part: RecognizedPart): Promise<void> {
     const { passage, span, language, words } = part;
     const warnings: Warning[] = [];
     const warn = (code: Warning["code"], message: string, where: Span): void =>
-      void warnings.push({ code, message, ...passage.inRecording(where, true) });
+      void warnings.push({ code, message, ...passage.toRecordingTime(where, true) });
     for (const gap of gapsIn(words, passage, span))
       warn("UNTRANSCRIBED_SPEECH", `About ${Math.round(gap.seconds)} s of speech got no words.`, gap);
-    for (const run of unsureRuns(words)) {
+    for (const run of lowScoreRuns(words)) {
       warn("LOW_SCORE", `These words are probably wrong: ${JSON.stringify(textOf(run))}.`, spanOf(run));
     }
 
-    for (const group of await this.timed(part, (problem) => warn("NOT_ALIGNED", problem, span))) {
-      const placed = group.map((word) => ({ ...word, ...passage.inRecording(shifted(word, span.start)) }));
+    for (const group of await this.timedGroups(part, (problem) => warn("NOT_ALIGNED", problem, span))) {
+      const placed = group.map((word) => ({ ...word, ...passage.toRecordingTime(shifted(word, span.start)) }));
       const segment = { ...segmentOfWords(placed), ...(language && { language }) };
       this.segments.push(segment);
       this.options.onSegment?.(segment);
@@ -99,7 +99,7 @@ export class Pipeline {
   }
 
   /** The words of each segment, with their final times from the start of the part. */
-  private async timed(
+  private async timedGroups(
     { passage, span, language, words }: RecognizedPart,
     onUnaligned: (problem: string) => void,
   ): Promise<SpacedWord[][]> {
@@ -108,12 +108,12 @@ export class Pipeline {
     const [samples, loudness] = [passage.samplesOf(span), new Loudness(sampleRate)];
     loudness.push(samples);
     const groups = groupWords(words, this.recognizer, language).map((group) =>
-      onSpeech(group, passage).map((word) => shifted(word, -span.start)),
+      trimToSpeech(group, passage).map((word) => shifted(word, -span.start)),
     );
-    const aligned = aligner && (await inTurn(() => aligner(groups, samples, language, loudness)));
+    const aligned = aligner && (await enqueue(() => aligner(groups, samples, language, loudness)));
     if (Array.isArray(aligned)) return aligned;
     if (aligned) onUnaligned(aligned);
-    return refined(groups, new Boundaries(loudness), samples.length / sampleRate);
+    return refineBoundaries(groups, new Boundaries(loudness), samples.length / sampleRate);
   }
 }
 

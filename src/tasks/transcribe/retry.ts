@@ -4,18 +4,18 @@ import { isWithin, middleOf, type SpacedWord, type Span, spanOf } from "../../te
 import { gapsIn } from "./check.js";
 import type { Passage } from "./passage.js";
 
-/** By the retries so far: the shortest gap that is worth another. */
+/** The shortest gap that is retried, by the number of retries so far. */
 const MIN_RETRY_SECONDS = [0, 0.8, 1.8];
-/** Speech that cannot be set apart at pauses is cut in two only for a gap of this length. */
+/** Speech that cannot be isolated at pauses is cut in two only for a gap of this length. */
 const MIN_CUT_SECONDS = 1.2;
-/** Less of an utterance than this within a gap, unless it is most of it, is the edge of a word. */
+/** An utterance whose overlap with a gap is less than this, and than half its speech, has only a word's edge in it. */
 const MIN_OVERLAP_SECONDS = 0.3;
-/** Speech with a word or two fewer was only slow, and had the better context the first time. */
+/** A retry must add this many words. With fewer, the speech was only slow, and the first pass had more context. */
 const MIN_WORDS_GAINED = 3;
 
 /** For each run of utterances that has a gap, the parts in which to recognise it. */
 export function partsToRetry(words: readonly SpacedWord[], passage: Passage, span: Span, retries: number): Span[][] {
-  // Sound that has given no words three times is not cut any finer.
+  // Audio that has given no words three times is not cut any finer.
   const minSeconds = retries > 1 && words.length === 0 ? Infinity : (MIN_RETRY_SECONDS[retries] ?? Infinity);
   const gaps = gapsIn(words, passage, span).filter(({ seconds }) => seconds >= minSeconds);
   function hasGap(utterance: Span): boolean {
@@ -30,12 +30,12 @@ export function partsToRetry(words: readonly SpacedWord[], passage: Passage, spa
     .filter(([first]) => hasGap(first))
     .flatMap((run) => {
       // The whole span would give the same words again.
-      if (runs.length > 1) return [retries > 0 && run.length > 1 ? halved(run, passage) : [spanOf(run)]];
-      return gaps.some(({ seconds }) => seconds >= MIN_CUT_SECONDS) ? [halved(run, passage)] : [];
+      if (runs.length > 1) return [retries > 0 && run.length > 1 ? splitInTwo(run, passage) : [spanOf(run)]];
+      return gaps.some(({ seconds }) => seconds >= MIN_CUT_SECONDS) ? [splitInTwo(run, passage)] : [];
     });
 }
 
-function halved(utterances: readonly Span[], passage: Passage): Span[] {
+function splitInTwo(utterances: readonly Span[], passage: Passage): Span[] {
   const { start, end } = spanOf(utterances);
   const cut =
     utterances.length > 1

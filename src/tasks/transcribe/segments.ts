@@ -13,7 +13,7 @@ const PAUSE_SECONDS = 0.5;
 /** A segment that is longer than this is cut at its longest pause. */
 const MAX_SEGMENT_SECONDS = 20;
 
-/** The detector's pauses are trusted over a word's times from this length on. */
+/** The VAD's pauses are trusted over a word's times from this length on. */
 const LONG_PAUSE_SECONDS = 0.4;
 
 /** Sentences, or for a recogniser that writes no punctuation, the words between pauses. */
@@ -26,16 +26,16 @@ export function groupWords(
 }
 
 export function byPauses(words: readonly SpacedWord[]): SpacedWord[][] {
-  return runsOf(words, (word, before) => rounded(word.start - before.end) < PAUSE_SECONDS).flatMap(shortened);
+  return runsOf(words, (word, before) => rounded(word.start - before.end) < PAUSE_SECONDS).flatMap(splitLongSegment);
 }
 
-function shortened(words: SpacedWord[]): SpacedWord[][] {
+function splitLongSegment(words: SpacedWord[]): SpacedWord[][] {
   const groups: SpacedWord[][] = [];
   let first = 0;
   for (let last = 1; last < words.length; last++) {
     while (first < last && words[last].end - words[first].start > MAX_SEGMENT_SECONDS) {
-      const places = Array.from({ length: last - first }, (_, back) => last - back);
-      const cut = maxBy(places, (next) => rounded(words[next].start - words[next - 1].end));
+      const positions = Array.from({ length: last - first }, (_, back) => last - back);
+      const cut = maxBy(positions, (next) => rounded(words[next].start - words[next - 1].end));
       groups.push(words.slice(first, cut));
       first = cut;
     }
@@ -44,13 +44,17 @@ function shortened(words: SpacedWord[]): SpacedWord[][] {
 }
 
 function bySentences(words: readonly SpacedWord[], language = "en"): SpacedWord[][] {
-  // The words' places in a text matter only for its line breaks, and this one has none.
+  // Offsets in the text matter only for its line breaks, and this one has none.
   const tokens = words.map((word) => ({ said: word.word, start: 0, end: 0, word }));
   return sentencesOf(textOf(words), tokens, language).map((sentence) => sentence.map(({ word }) => word));
 }
 
-/** The same groups, with each word reaching to its edges. */
-export function refined(groups: readonly SpacedWord[][], boundaries: Boundaries, duration: number): SpacedWord[][] {
+/** The same groups, with each word extended from its spikes to its boundaries. */
+export function refineBoundaries(
+  groups: readonly SpacedWord[][],
+  boundaries: Boundaries,
+  duration: number,
+): SpacedWord[][] {
   const words = groups.flat();
   let index = -1;
   return groups.map((group) =>
@@ -68,8 +72,8 @@ export function segmentOfWords(words: readonly SpacedWord[]): Segment {
   );
 }
 
-/** Attention can stretch a word over the noise or music beside it, or put a segment's first word before that. */
-export function onSpeech(segment: readonly SpacedWord[], passage: Passage): SpacedWord[] {
+/** Cross-attention times can stretch a word over adjacent noise or music, or put a segment's first word before it. */
+export function trimToSpeech(segment: readonly SpacedWord[], passage: Passage): SpacedWord[] {
   const { pauses } = passage;
   const words = segment.map((word) => {
     const within = pauses.filter((pause) => pause.end - pause.start > LONG_PAUSE_SECONDS && isWithin(pause, word));
@@ -80,7 +84,7 @@ export function onSpeech(segment: readonly SpacedWord[], passage: Passage): Spac
     return { ...word, ...maxBy(parts.toReversed(), ({ start, end }) => end - start) };
   });
   const [first, second] = words;
-  // A mark after it makes a pause likely.
+  // Punctuation after it makes a pause likely.
   const min = /\p{P}$/u.test(first.word) ? SURE_SPEECH : CERTAIN_SPEECH;
   if (!second || passage.speechIn(first).some((speech) => speech > min)) return words;
   const pause = pauses.findLast(({ start, end }) => end - start > LONG_PAUSE_SECONDS && start < second.start);

@@ -1,4 +1,4 @@
-/** `transcribe`, as the engine does it. */
+/** The engine's side of `transcribe`. */
 
 import { OssicleError } from "../../core/errors.js";
 import { flagOf } from "../../core/options.js";
@@ -49,7 +49,7 @@ export async function transcribeTrack(
 function checkApplicable({ architecture }: LoadedModel, decoding: Decoding): void {
   for (const [name, value] of Object.entries(decoding)) {
     const other = ARCHITECTURES.find(({ options }) => name in options);
-    // A switch at its default asks for nothing.
+    // A boolean option at its default value counts as not given.
     if (!other || name in architecture.options || value === undefined || value === other.options[name].isOn) continue;
     throw new OssicleError(
       "UNSUPPORTED_MODEL",

@@ -6,7 +6,7 @@ import { DEFAULT_MODELS, MODEL_OPTIONS } from "../../models/registry.js";
 import { loadNgram } from "../../text/load-ngram.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 import type { Decoding } from "../calls.js";
-import { formOf, Model, type ModelSource, type ModelUse, useModel } from "../model.js";
+import { loadSettingsOf, Model, type ModelRef, type ModelSource, useModel } from "../model.js";
 import { AUDIO_OPTIONS, parseTaskOptions } from "../options.js";
 import { openRecording, type RecordingOptions } from "../recording.js";
 
@@ -15,7 +15,7 @@ const PIPELINE_OPTIONS = {
   speechDetection: toggle("give the model all sound, also what seems to be music, such as a song", true),
 };
 
-/** Those that decide the text. */
+/** The options that affect the text. */
 export const DECODING_OPTIONS: typeof MODEL_OPTIONS & typeof PIPELINE_OPTIONS = {
   ...MODEL_OPTIONS,
   ...PIPELINE_OPTIONS,
@@ -46,8 +46,8 @@ export async function transcribe(audio: AudioSource, options: TranscribeOptions 
 
 /** Checks a task's options, and holds its models from one recording to the next. */
 export class Transcriber implements Disposable {
-  private readonly model: ModelUse;
-  private readonly alignModel: ModelUse | undefined;
+  private readonly model: ModelRef;
+  private readonly alignModel: ModelRef | undefined;
   readonly language: readonly string[] | undefined;
   private readonly decoding: Decoding;
   private lm: NgramModel | undefined;
@@ -64,8 +64,8 @@ export class Transcriber implements Disposable {
     this.model = useModel(options.model ?? DEFAULT_MODELS.recognizer, options);
     try {
       const { alignModel } = options;
-      const form = alignModel instanceof Model ? options : formOf(options);
-      this.alignModel = alignModel === undefined ? undefined : useModel(alignModel, form);
+      const loadSettings = alignModel instanceof Model ? options : loadSettingsOf(options);
+      this.alignModel = alignModel === undefined ? undefined : useModel(alignModel, loadSettings);
     } catch (error) {
       this.model[Symbol.dispose]();
       throw error;
@@ -87,7 +87,7 @@ export class Transcriber implements Disposable {
     const { lm, signal } = options;
     this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
     const decoding = { ...this.decoding, lm: this.lm?.data };
-    return await recording.run((engine, ticket, input) => engine.transcribe(ticket, model.key, input, decoding));
+    return await recording.run((engine, jobInfo, input) => engine.transcribe(jobInfo, model.key, input, decoding));
   }
 
   [Symbol.dispose](): void {
