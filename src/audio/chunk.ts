@@ -21,7 +21,7 @@ export interface OverlapAddOptions {
   hop: number;
   /** How many frames to give. The default is as many as the chunks span. */
   length?: number;
-  /** A weight for each position in a chunk. The default is even. */
+  /** A weight for each position in a chunk. The default is rectangular. */
   window?: Tensor | Float32Array | Float64Array | number[];
 }
 

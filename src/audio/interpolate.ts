@@ -9,13 +9,13 @@ import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 
 /** A neighbour that has no weight must not pass on an infinity, as log features have, as NaN. */
-const blend = fuse((before, after, share) =>
-  share.eq(0).select(before, before.mul(share.neg().add(1)).add(after.mul(share))),
+const lerp = fuse((before, after, fraction) =>
+  fraction.eq(0).select(before, before.mul(fraction.neg().add(1)).add(after.mul(fraction))),
 );
 
 /**
- * Stretches the last axis to `length` along straight lines, with each value at the centre of its step and the ends
- * held. It is for features: sound would alias, and needs `resample`.
+ * Linear interpolation of the last axis to `length`, as PyTorch's with `align_corners=False`. It is for features:
+ * audio would alias, and needs `resample`.
  *
  * @example
  * interpolate(tensor([0, 4]), 4); // [0, 1, 3, 4]
@@ -26,19 +26,19 @@ export function interpolate(x: Tensor, length: number): Tensor {
   const dtype = sharedFloatType("interpolate", [x]);
   const count = x.shape.at(-1);
   if (!count) throw shapeError("interpolate", `needs a last axis with values, but got shape ${formatShape(x.shape)}`);
-  const places = Float64Array.from({ length }, (_, index) =>
+  const positions = Float64Array.from({ length }, (_, index) =>
     Math.min(Math.max(((index + 0.5) * count) / length - 0.5, 0), count - 1),
   );
   const { device } = x;
   return scope(() => {
     const [before, after] = [Math.floor, Math.ceil].map((round) =>
-      x.indexSelect(-1, tensor(Int32Array.from(places, round), { device })),
+      x.indexSelect(-1, tensor(Int32Array.from(positions, round), { device })),
     );
-    return blend(
+    return lerp(
       before,
       after,
       tensor(
-        places.map((place) => place % 1),
+        positions.map((position) => position % 1),
         { dtype: workingFloat(dtype), device },
       ),
     ).cast(dtype);

@@ -1,8 +1,8 @@
 const STEP_SECONDS = 0.01;
-/** The level of 16-bit dither. Digital silence is no quieter to the ear. */
-const QUIETEST_POWER = 1e-9;
+/** The level of 16-bit dither, which digital silence is raised to. */
+const MIN_POWER = 1e-9;
 
-/** A recording's level in decibels, every 10 ms, taken as its samples pass. */
+/** A recording's level in decibels, every 10 ms, computed as its samples stream in. */
 export class Loudness {
   readonly stepSeconds: number;
   private readonly levels: number[] = [];
@@ -21,9 +21,9 @@ export class Loudness {
       this.sum += sample;
       this.sumOfSquares += sample * sample;
       if (++this.filled < this.stepSamples) continue;
-      // The variance, since a constant offset makes no sound.
+      // The variance, which leaves out any DC offset.
       const power = this.sumOfSquares / this.filled - (this.sum / this.filled) ** 2;
-      this.levels.push(Math.round(10 * Math.log10(Math.max(power, QUIETEST_POWER))));
+      this.levels.push(Math.round(10 * Math.log10(Math.max(power, MIN_POWER))));
       [this.filled, this.sum, this.sumOfSquares] = [0, 0, 0];
     }
   }
@@ -35,8 +35,8 @@ export class Loudness {
   }
 }
 
-/** The swing of dither on 16-bit silence. Models turn their input up, and would read that aloud. */
-const SILENT_SWING = 4 / 32768;
+/** The range of dither on 16-bit silence. Models normalise their input's gain, and would transcribe it. */
+const MAX_SILENT_RANGE = 4 / 32768;
 
 export const isSilent = (samples: Float32Array): boolean =>
-  samples.every((sample) => Math.abs(sample - samples[0]) <= SILENT_SWING);
+  samples.every((sample) => Math.abs(sample - samples[0]) <= MAX_SILENT_RANGE);

@@ -42,16 +42,16 @@ export function checkTargets(
     );
   }
   targets.forEach((labels, item) => {
-    for (let place = 0; place < labels.length; place++) {
-      const label = labels[place];
+    for (let position = 0; position < labels.length; position++) {
+      const label = labels[position];
       if (Number.isInteger(label) && label >= 0 && label < classes && label !== blank) continue;
       const expected = `a class from 0 to ${classes - 1} other than the blank (${blank})`;
-      throw invalidArgument(`${operation}: label ${place} of item ${item}`, expected, label);
+      throw invalidArgument(`${operation}: label ${position} of item ${item}`, expected, label);
     }
   });
 }
 
 /** A label takes a frame, and so does the blank between two that are equal. */
 export function framesNeeded(labels: readonly number[]): number {
-  return labels.length + labels.filter((label, place) => label === labels[place - 1]).length;
+  return labels.length + labels.filter((label, position) => label === labels[position - 1]).length;
 }

@@ -19,7 +19,7 @@ export interface BestPath {
   readonly probabilities: Float32Array;
 }
 
-const oddsAgainstBest = fuse((logit, best) => logit.sub(best).exp());
+const shiftedExp = fuse((logit, best) => logit.sub(best).exp());
 
 /**
  * The best class of each frame of `[batch, frames, classes]`, with repeats merged and blanks dropped.
@@ -44,8 +44,8 @@ export function greedyDecode(logits: Tensor, options: CtcOptions = {}): Decoded[
 export function bestPath(logits: Tensor): BestPath {
   return scope(() => {
     const scores = logits.detach().cast("float32");
-    const odds = oddsAgainstBest(scores, scores.max(-1, { keepDims: true })).sum(-1);
-    const probabilities = Float32Array.from(odds.data(), (total) => 1 / total);
+    const totals = shiftedExp(scores, scores.max(-1, { keepDims: true })).sum(-1);
+    const probabilities = Float32Array.from(totals.data(), (total) => 1 / total);
     checkFrames(probabilities);
     return { classes: logits.argmax(-1).data() as Int32Array, probabilities };
   });

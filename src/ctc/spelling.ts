@@ -1,4 +1,4 @@
-/** From a transcript as people write it to the characters that a model should give for it. */
+/** Text normalisation: from a transcript as people write it to the characters that a model should give for it. */
 import { toAscii } from "#host/core/ascii";
 import type { Vocabulary } from "./vocabulary.js";
 
@@ -40,17 +40,17 @@ export class Speller {
     return bare.normalize("NFC").replaceAll(/\s+/gu, " ").trim();
   }
 
-  /** With a plainer form of each letter that the vocabulary lacks, where it has one: "é" may become "e". */
+  /** Replaces each letter that the vocabulary lacks by a plainer form, where it has one: "é" may become "e". */
   withStandIns(text: string): string {
     const isWritable = (form: string): boolean => this.unknownIn(this.spell(form).replaceAll(" ", "")).length === 0;
     if (isWritable(text)) return text;
-    const standIns = Array.from(text.normalize("NFC"), (character) => {
+    const substitutes = Array.from(text.normalize("NFC"), (character) => {
       const decomposed = character.normalize("NFKD");
       const forms = [character, decomposed, decomposed.replaceAll(/\p{M}/gu, ""), character.toLowerCase()];
       if (/\p{Script=Latin}/u.test(character)) forms.push(toAscii(character));
       return forms.find(isWritable) ?? character;
     });
-    return standIns.join("");
+    return substitutes.join("");
   }
 
   /** The characters that the vocabulary cannot write. */

@@ -12,7 +12,7 @@ import { apply, type Tensor } from "../tensor/tensor.js";
 export interface CrossEntropyOptions {
   /** How the targets' losses are combined. The default is their mean. */
   reduction?: "mean" | "sum" | "none";
-  /** A target that counts for nothing. The default is -100. */
+  /** A target that is left out of the loss. The default is -100. */
   ignoreIndex?: number;
   /** The share of each target that is spread over all classes. The default is 0. */
   labelSmoothing?: number;
@@ -39,12 +39,12 @@ export function crossEntropy(
 
   return scope(() => {
     checkTensors("crossEntropy", [logits]);
-    const wanted = indicesFrom("crossEntropy: the targets", targets, logits.device);
+    const labels = indicesFrom("crossEntropy: the targets", targets, logits.device);
     const axis = logits.ndim > 1 ? 1 : 0;
-    const isSoft = isFloat(wanted.dtype) && sameShape(wanted.shape, logits.shape);
-    if (!isSoft && !sameShape(wanted.shape, logits.shape.toSpliced(axis, 1))) {
+    const isSoft = isFloat(labels.dtype) && sameShape(labels.shape, logits.shape);
+    if (!isSoft && !sameShape(labels.shape, logits.shape.toSpliced(axis, 1))) {
       const expected = `int32 classes of shape ${formatShape(logits.shape.toSpliced(axis, 1))}, or probabilities`;
-      const found = `${wanted.dtype} of shape ${formatShape(wanted.shape)}`;
+      const found = `${labels.dtype} of shape ${formatShape(labels.shape)}`;
       throw shapeError(
         "crossEntropy",
         `scores of shape ${formatShape(logits.shape)} need ${expected}, but got ${found}`,
@@ -57,14 +57,14 @@ export function crossEntropy(
           .detach()
           .sum(axis)
           .map(() => 1)
-      : wanted.ne(ignoreIndex);
-    const ofTarget = isSoft
-      ? logs.mul(wanted).sum(axis)
-      : apply(gather, [logs, isCounted.select(wanted, 0).unsqueeze(axis)], { name: "crossEntropy", axis })[0].squeeze(
+      : labels.ne(ignoreIndex);
+    const targetLogs = isSoft
+      ? logs.mul(labels).sum(axis)
+      : apply(gather, [logs, isCounted.select(labels, 0).unsqueeze(axis)], { name: "crossEntropy", axis })[0].squeeze(
           axis,
         );
     const smoothed =
-      labelSmoothing > 0 ? ofTarget.mul(1 - labelSmoothing).add(logs.mean(axis).mul(labelSmoothing)) : ofTarget;
+      labelSmoothing > 0 ? targetLogs.mul(1 - labelSmoothing).add(logs.mean(axis).mul(labelSmoothing)) : targetLogs;
     const losses = isCounted.select(smoothed.neg(), 0);
     const result = reduction === "none" ? losses : losses.sum().div(reduction === "mean" ? isCounted.sum() : 1);
     return isFloat(logits.dtype) ? result.cast(logits.dtype) : result;

@@ -24,8 +24,8 @@ export interface Epilogue {
 }
 
 /**
- * Applies a product whose output has channels last. While gradients are recorded, an activation runs apart from it,
- * since its gradient needs its input.
+ * Applies a matmul or convolution whose output has channels last, with a fused epilogue. While gradients are recorded
+ * an activation is not fused, since its gradient needs its input.
  */
 export function applyProduct<Attrs extends ProductAttrs>(
   op: Op<Attrs>,
@@ -71,14 +71,14 @@ function epilogueFormula(hasBias: boolean, activation: Epilogue["activation"], h
   return epilogue;
 }
 
-/** A product of two factors whose further inputs are only added to it, so that each has the result's gradient. */
+/** A product whose inputs after the first two are only added to it, so that each has the result's gradient. */
 function withAddends<Attrs extends ProductAttrs>(op: Op<Attrs>): Op<Attrs> {
   const { saves, backward } = op.gradient as Gradient<Attrs>;
-  function withTheirs(context: GradientContext<Attrs>): (Tensor | undefined)[] {
+  function backwardWithAddends(context: GradientContext<Attrs>): (Tensor | undefined)[] {
     const [a, b] = backward(context);
     return [a, b, ...context.inputs.slice(2).map(() => context.upstream[0])];
   }
-  return { ...op, gradient: { saves, backward: withTheirs } };
+  return { ...op, gradient: { saves, backward: backwardWithAddends } };
 }
 
 export function checkFits(operation: string, extra: Shape, output: Shape): void {

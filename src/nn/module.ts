@@ -6,7 +6,7 @@ import { loadState, type StateDict, type StateMismatch } from "./state.js";
 
 /**
  * A layer or a model. Write `forward`, and use `call`. Tensors and modules in its fields, also within arrays, maps and
- * plain objects, are its parameters and parts.
+ * plain objects, are its parameters and submodules.
  *
  * @example
  * class Block extends Module {
@@ -35,7 +35,7 @@ export abstract class Module implements Disposable {
   }
 
   /**
-   * Every tensor of this module and its parts, by its path of fields. They are the module's own, not copies.
+   * Every tensor of this module and its submodules, by its path of fields. They are the module's own, not copies.
    *
    * @example
    * Object.keys(new Linear(4, 2).stateDict()); // ["weight", "bias"]
@@ -58,7 +58,7 @@ export abstract class Module implements Disposable {
   }
 
   /**
-   * Every float tensor of this module and its parts, once. An optimiser changes those that have `requiresGrad` set.
+   * Every float tensor of this module and its submodules, once. An optimiser changes those with `requiresGrad` set.
    *
    * @example
    * new Linear(4, 2).parameters().length; // 2
@@ -80,7 +80,7 @@ export abstract class Module implements Disposable {
   }
 
   /**
-   * Sets `training` on this module and its parts.
+   * Sets `training` on this module and its submodules.
    *
    * @example
    * new Dropout().eval().train().training; // true
@@ -118,7 +118,7 @@ export abstract class Module implements Disposable {
   }
 }
 
-/** The tensors and modules in `root`, with their paths. A part that refers back to its owner is not followed there. */
+/** The tensors and modules in `root`, with their paths. A reference back to an owner is not followed. */
 function contentsOf(root: Module): [string, Tensor | Module][] {
   const found: [string, Tensor | Module][] = [];
   const owners = new Set<unknown>();

@@ -21,9 +21,7 @@ export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void
   }
 }
 
-/**
- * The weights of a convolution that will not change, in the form that suits their device. It is for the caller's scope.
- */
+/** A frozen convolution's weights, prepacked if they are on the CPU. The result belongs to the caller's scope. */
 export function frozenFilters(weights: Tensor, groups: number): Tensor {
   if (weights.device !== "cpu") return weights;
   const packed = allocatePacked(weights.shape, groups, "float32");

@@ -6,7 +6,7 @@ import { type Generator, rand, randn } from "../tensor/random.js";
 import { keep, scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 
-/** What a parameter starts as, where nothing is stored for it. */
+/** A parameter's initialiser, used where nothing is stored for it. */
 export type Initial =
   { readonly constant: number } | { readonly uniformWithin: number } | { readonly deviation: number };
 
@@ -23,7 +23,7 @@ export interface Weights {
   take(name: string, shape: Shape, initial: Initial, factor?: Factor): Tensor;
 }
 
-/** Says that a parameter is used only as the weights of products, so that a source of frozen ones may pack it. */
+/** Marks a parameter as used only as the weights of a matmul or convolution, so that a loader may prepack it. */
 export interface Factor {
   /** Those of a convolution, and otherwise 1. */
   readonly groups: number;

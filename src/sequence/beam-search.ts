@@ -19,14 +19,14 @@ export interface ScoredSequence extends Sequence {
   score: number;
 }
 
-/** A sequence under way, and the row of the last step that it continues. */
-interface Branch extends Sequence {
+/** An unfinished sequence, and the row of the last step that it continues. */
+interface Hypothesis extends Sequence {
   readonly parent: number;
 }
 
 interface Item {
   /** Best first, and empty once the item is done. */
-  open: Branch[];
+  open: Hypothesis[];
   finished: ScoredSequence[];
 }
 
@@ -72,29 +72,29 @@ export async function beamSearch(step: Step, options: BeamSearchOptions): Promis
       const candidates = extensions(item.open, logits, number * beam, beam + endTokens.length);
       const hasEnded = ({ tokens }: Sequence): boolean => endTokens.includes(tokens[index]);
       item.finished = bestOf([...item.finished, ...candidates.slice(0, beam).filter(hasEnded).map(scored)]);
-      item.open = candidates.filter((branch) => !hasEnded(branch)).slice(0, beam);
+      item.open = candidates.filter((hypothesis) => !hasEnded(hypothesis)).slice(0, beam);
       const worstKept = item.finished.at(beam - 1)?.score ?? -Infinity;
-      if (item.open.every((branch) => scored(branch).score <= worstKept)) item.open = [];
+      if (item.open.every((hypothesis) => scored(hypothesis).score <= worstKept)) item.open = [];
     });
   }
   return items.map(({ open, finished }) => bestOf([...finished, ...open.map(scored)]));
 }
 
-/** Each branch with each of its `count` likeliest next tokens, best first. The branches' rows start at `firstRow`. */
-function extensions(branches: readonly Branch[], logits: Tensor, firstRow: number, count: number): Branch[] {
+/** Each hypothesis with each of its `count` likeliest next tokens, best first. Their rows start at `firstRow`. */
+function extensions(hypotheses: readonly Hypothesis[], logits: Tensor, firstRow: number, count: number): Hypothesis[] {
   const width = Math.min(count, logits.size(1));
   const [scores, tokens] = scope(() => {
-    const { values, indices } = checkedLogSoftmax("beamSearch", logits.narrow(0, firstRow, branches.length)).topk(
+    const { values, indices } = checkedLogSoftmax("beamSearch", logits.narrow(0, firstRow, hypotheses.length)).topk(
       width,
     );
     return [values.data(), indices.data()];
   });
-  return Array.from(scores, (score, place) => {
-    const row = Math.floor(place / width);
+  return Array.from(scores, (score, position) => {
+    const row = Math.floor(position / width);
     return {
-      tokens: [...branches[row].tokens, tokens[place]],
-      logProbabilities: [...branches[row].logProbabilities, score],
-      logProbability: branches[row].logProbability + score,
+      tokens: [...hypotheses[row].tokens, tokens[position]],
+      logProbabilities: [...hypotheses[row].logProbabilities, score],
+      logProbability: hypotheses[row].logProbability + score,
       parent: firstRow + row,
     };
   })

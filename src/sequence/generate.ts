@@ -38,12 +38,12 @@ export async function generate(step: Step, options: GenerateOptions): Promise<Se
       const drawn = sample(rows, { temperature, topK, topP, generator });
       return [drawn.data(), logProbabilities.gather(1, drawn.unsqueeze(1)).data()];
     });
-    open.forEach((row, place) => {
-      results[row].tokens.push(tokens[place]);
-      results[row].logProbabilities.push(scores[place]);
-      results[row].logProbability += scores[place];
+    open.forEach((row, position) => {
+      results[row].tokens.push(tokens[position]);
+      results[row].logProbabilities.push(scores[position]);
+      results[row].logProbability += scores[position];
     });
-    open = open.filter((_, place) => !endTokens.includes(tokens[place]));
+    open = open.filter((_, position) => !endTokens.includes(tokens[position]));
   }
   return results;
 }

@@ -16,8 +16,9 @@ const DISTANCES_PER_BLOCK = 2 ** 21;
 const ROUNDING = { float32: 2 ** -24, float64: 2 ** -53 };
 
 /**
- * For each vector of `[..., width]`, the nearest row of `[codes, width]` by Euclidean distance, and its int32 index.
- * Ties go to the lower index. The gradient of `values` passes straight through to `x`, and none goes to the codebook.
+ * Vector quantisation: for each vector of `[..., width]`, the nearest row of `[codes, width]` by Euclidean distance,
+ * and its int32 index. Ties go to the lower index. The gradient of `values` passes straight through to `x`, and none
+ * goes to the codebook.
  *
  * @example
  * quantize(tensor([[0.9], [0.2]]), tensor([[0], [1]])).indices; // [1, 0]
@@ -58,7 +59,7 @@ function nearestRows(vectors: Tensor, codes: Tensor): Int32Array {
     const moved = block.sub(centre);
     const ranking = linear(moved, weight, { bias });
     const { values, indices } = ranking.topk(Math.min(2, codeCount), { largest: false });
-    const [min, runnerUp] = [0, -1].map((place) => values.slice(null, place).data());
+    const [min, runnerUp] = [0, -1].map((position) => values.slice(null, position).data());
     const squares = moved.mul(moved).sum(1).data();
     return (indices.slice(null, 0).data() as Int32Array).map((rankedFirst, row) => {
       const limit = min[row] + rounding * (Math.sqrt(squares[row]) + longest) ** 2;

@@ -11,9 +11,9 @@ import { Tensor } from "../tensor/tensor.js";
 const MAX_FRAMES = 2 ** 24;
 
 /**
- * Repeats row `t` of `[batch, steps, width]` `durations[b, t]` times. `values` is padded with zeros to the longest
- * item, or padded or cut to `frames`. `lengths` is int32, and counts the frames that were filled. A negative duration
- * counts as 0.
+ * FastSpeech's length regulator: repeats row `t` of `[batch, steps, width]` `durations[b, t]` times. `values` is padded
+ * with zeros to the longest item, or padded or cut to `frames`. `lengths` is int32, and counts the frames that were
+ * filled. A negative duration counts as 0.
  *
  * @example
  * regulateLength(tensor([[[5], [7]]]), [[2, 1]]).values; // [[[5], [5], [7]]]

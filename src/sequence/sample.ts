@@ -16,7 +16,7 @@ export interface SamplingOptions extends Pick<RandomOptions, "seed" | "generator
   temperature?: number;
   /** Keeps this many of the likeliest classes. */
   topK?: number;
-  /** Keeps the fewest of the likeliest classes that have this share of the probability. */
+  /** Nucleus sampling: keeps the fewest of the likeliest classes that have this share of the probability. */
   topP?: number;
 }
 
@@ -51,7 +51,7 @@ export function sample(logits: Tensor, options: SampleOptions = {}): Tensor {
     const row = weights.subarray(index * classes, (index + 1) * classes);
     if (Number.isNaN(row[0])) throw brokenRow(index);
     if (topK < classes) keepLikeliest(row, { count: topK });
-    if (topP < 1) keepLikeliest(row, { share: topP });
+    if (topP < 1) keepLikeliest(row, { mass: topP });
     return pick(row, uniform);
   });
   return tensor(drawn, { shape: rows });
@@ -69,7 +69,7 @@ const brokenRow = (row: number): OssicleError =>
   new OssicleError("INVALID_ARGUMENT", `sample: row ${row} holds NaN, or has no finite maximum.`);
 
 function firstMaxima(logits: Tensor): Tensor {
-  const broken = scope(() => logits.detach().max(-1).data()).findIndex((peak) => !Number.isFinite(peak));
+  const broken = scope(() => logits.detach().max(-1).data()).findIndex((max) => !Number.isFinite(max));
   if (broken >= 0) throw brokenRow(broken);
   return logits.argmax(-1);
 }
@@ -77,7 +77,7 @@ function firstMaxima(logits: Tensor): Tensor {
 function probabilitiesOf(logits: Tensor, temperature: number): Float32Array {
   const scores = inWorkingFloat(logits);
   if (temperature === 1) return scores.softmax(-1).cast("float32").data() as Float32Array;
-  // The peak comes off first, so that a small temperature cannot overflow.
+  // The maximum is subtracted first, so that a small temperature cannot overflow.
   const below = scores.sub(scores.max(-1, { keepDims: true }));
   // Kept within float32, where 0 / 0 and Infinity / Infinity would be NaN.
   const scaled = below.div(Math.min(Math.max(temperature, 1e-37), 1e37));
@@ -93,7 +93,7 @@ function uniformsFor(count: number, { uniforms, seed, generator }: SampleOptions
   throw invalidArgument("sample: uniforms", `one number from 0 up to 1 for each of ${count} rows`, uniforms);
 }
 
-/** Both sums add the same terms in the same order, so the second always passes a share below 1 of the first. */
+/** Inverse CDF. Both sums add the same terms in the same order, so the second always passes `wanted`. */
 function pick(weights: Float32Array, uniform: number): number {
   let total = 0;
   for (let index = 0; index < weights.length; index++) total += weights[index];

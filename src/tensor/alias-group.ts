@@ -1,6 +1,6 @@
 /**
- * A recorded change in place gives new values, and so a new origin, to every view that covers them. The views of one
- * tensor therefore share a family, which tracks the origin of their whole storage.
+ * Autograd for in-place writes through views, as PyTorch's CopySlices. A recorded write gives a new origin to every
+ * view that covers it, so the views of one tensor share an alias group, which tracks the origin of their whole storage.
  */
 import { DTYPES } from "../core/dtype.js";
 import { type Layout, rowMajor } from "../core/layout.js";
@@ -9,7 +9,7 @@ import { scatterIntoZeros } from "../ops/gather/gather.js";
 import { iota } from "../ops/iota.js";
 import { copyInto, fill, temporaryCopy } from "../ops/map/write.js";
 import { type Op, onBothDevices } from "../ops/op.js";
-import { type Differentiable, Leaf, type Operand, type Origin, Step } from "./tape.js";
+import { type Differentiable, Leaf, type Operand, OpNode, type Origin } from "./tape.js";
 
 /** From the whole storage to one view of it. */
 const read: Differentiable<Layout> = {
@@ -30,11 +30,11 @@ interface Write {
 const splitGradient: Op<Write> = {
   name: "write",
   infer: ([{ dtype }], { earlier, written }) => [earlier, written].map(({ shape }) => ({ shape, dtype })),
-  ...onBothDevices(([g], [ofEarlier, ofWritten], { earlier, written }) => {
+  ...onBothDevices(([g], [gradEarlier, gradWritten], { earlier, written }) => {
     const whole = temporaryCopy(g);
-    copyInto(ofWritten, withLayout(whole, written));
+    copyInto(gradWritten, withLayout(whole, written));
     fill(withLayout(whole, written), 0);
-    copyInto(ofEarlier, withLayout(whole, earlier));
+    copyInto(gradEarlier, withLayout(whole, earlier));
   }),
 };
 
@@ -51,7 +51,7 @@ export class AliasGroup {
   /** Whether the storage is a parameter's, in whole or in part. */
   holdsParameter: boolean;
   private members = 0;
-  /** The founder until the first change, and then the whole storage. */
+  /** The base tensor until the first change, and then the whole storage. */
   private latest: Operand & { readonly layout: Layout };
 
   constructor({ layout, dtype, origin }: View & Operand) {
@@ -67,7 +67,7 @@ export class AliasGroup {
   /** Notes that `target` now holds the values of `result`. */
   change(target: View, result: Operand): void {
     const { latest } = this;
-    const node = new Step(write, { earlier: latest.layout, written: target.layout }, [latest, result]);
+    const node = new OpNode(write, { earlier: latest.layout, written: target.layout }, [latest, result]);
     const shape = [target.storage.byteLength / DTYPES[target.dtype].bytes];
     this.latest = { layout: rowMajor(shape), shape, dtype: target.dtype, origin: { node, output: 0 } };
     node.retain();
@@ -77,7 +77,7 @@ export class AliasGroup {
 
   /** A view's origin, once there has been a change. */
   originOf(layout: Layout): Origin {
-    return { node: new Step(read, layout, [this.latest]), output: 0 };
+    return { node: new OpNode(read, layout, [this.latest]), output: 0 };
   }
 
   retain(): void {

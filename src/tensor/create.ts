@@ -49,7 +49,7 @@ export function tensor(data: TensorData, options: TensorOptions = {}): Tensor {
     ? { values: data as TypedArray, shape: [(data as TypedArray).length], isBool: false }
     : unnest(data);
   const dtype = options.dtype ?? ownType ?? (isBool ? "bool" : "float32");
-  return created("tensor", { ...options, dtype }, (_, device) => {
+  return createTensor("tensor", { ...options, dtype }, (_, device) => {
     if (dtype !== ownType) checkRepresentable("tensor", values, dtype);
     const exactType = dtype === "bool" || DTYPES[dtype].bytes === 2 ? "float64" : dtype;
     const source = new Tensor(allocateOnCpu({ shape, dtype: ownType ?? exactType }));
@@ -109,7 +109,7 @@ export function arange(...parameters: [...range: Range, options?: CreateOptions]
     throw invalidArgument("arange: the range", "[end] or [start, end, step] in finite numbers, step not 0", range);
   }
   const formula = Formula.trace(1, (index) => index.mul(step).add(start));
-  return created("arange", options as CreateOptions, (dtype, device) => {
+  return createTensor("arange", options as CreateOptions, (dtype, device) => {
     const count = Math.max(ceilDiv(end - start, step), 0);
     if (count > 0) checkRepresentable("arange", [start, start + (count - 1) * step], dtype);
     // In float64, so that every value is the nearest that its dtype has.
@@ -129,10 +129,10 @@ export function eye(rows: number, columns?: number | CreateOptions, options: Cre
   if (typeof columns !== "number") return eye(rows, rows, columns ?? options);
   checkShape("eye", [rows, columns]);
   checkOptions("eye", options, CREATE_OPTIONS);
-  return created("eye", options, (dtype, device) => offsetsFromDiagonal(rows, columns, device).eq(0).cast(dtype));
+  return createTensor("eye", options, (dtype, device) => offsetsFromDiagonal(rows, columns, device).eq(0).cast(dtype));
 }
 
-/** Each column number less its row number, as an int32 matrix that takes the room of one row and one column. */
+/** Column index minus row index, as an int32 Toeplitz view that stores only one row and one column. */
 export function offsetsFromDiagonal(rows: number, columns: number, device: Device): Tensor {
   if (rows * columns === 0) return zeros([rows, columns], { dtype: "int32", device });
   return scope(() =>
@@ -147,7 +147,7 @@ function filled(operation: string, shape: Shape, value: number, options: CreateO
   checkOptions(operation, options, CREATE_OPTIONS);
   checkRepresentable(operation, [value], options.dtype ?? "float32");
   const formula = Formula.constant(value);
-  return created(
+  return createTensor(
     operation,
     options,
     (dtype, device) => apply(map, [], { formula, shape: [...shape], dtype }, device)[0],
@@ -155,7 +155,7 @@ function filled(operation: string, shape: Shape, value: number, options: CreateO
 }
 
 /** Checks the options that every new tensor takes, and applies them to what `make` gives. */
-export function created(
+export function createTensor(
   operation: string,
   { dtype = "float32", device = "cpu", requiresGrad = false }: CreateOptions,
   make: (dtype: DType, device: Device) => Tensor,
@@ -169,7 +169,7 @@ export function created(
   });
 }
 
-/** Indices that a user gave as a list, which must not be rounded unseen. A tensor stays as it is. */
+/** A list of indices as int32, checked so that none is silently rounded. A tensor stays as it is. */
 export function indicesFrom(subject: string, indices: Tensor | readonly number[], device?: Device): Tensor {
   if (indices instanceof Tensor) return indices;
   if (!Array.isArray(indices)) throw invalidArgument(subject, "a tensor or a list", indices);

@@ -58,7 +58,7 @@ export function bytesRead(inputs: readonly (View & Spec)[]): number {
   return inputs.reduce((total, input) => total + Math.min(byteLengthOf(input), input.storage.heldBytes), 0);
 }
 
-/** An operation that serves several methods has the name of the one that was called among its arguments. */
+/** An operation that serves several methods finds the caller's name in its attributes. */
 function nameOf<Attrs>(op: Op<Attrs>, attrs: Attrs): string {
   const { name, formula }: { name?: string; formula?: { name: string } } = Object(attrs);
   return name ?? formula?.name ?? op.name;

@@ -7,11 +7,11 @@ import type { Device, Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
 import type { Apply, Op, ViewOp } from "../ops/op.js";
 import { References } from "./references.js";
-import { abandon, adopt } from "./scope.js";
+import { adopt, disown } from "./scope.js";
 import type { Origin } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
-/** What a tensor is, and how long it lives: all that a group of methods in `methods/` builds on. */
+/** A tensor's metadata and lifetime: the base class of the mixins in `methods/`. */
 export abstract class Handle extends Elementwise<Tensor> implements Disposable {
   /**
    * The type of the elements.
@@ -158,7 +158,7 @@ export abstract class Handle extends Elementwise<Tensor> implements Disposable {
    * x.isDisposed; // true
    */
   dispose(): void {
-    abandon(this);
+    disown(this);
     this.references.release();
   }
 

@@ -3,11 +3,11 @@ import { checkedTotals } from "../ops/overflow.js";
 import { scope } from "./scope.js";
 import type { Tensor } from "./tensor.js";
 
-/** The most products that the GPU holds at once, unless one step in depth has more. */
+/** The most elementwise products that the GPU holds at once, unless one step of k has more. */
 const PRODUCTS_PER_BLOCK = 2 ** 22;
 const RANGE = 2 ** 32;
 
-/** The product of integer matrices, as int32. It is for the caller's scope. */
+/** Integer matmul, as int32. A float product detects overflow. The caller's scope frees the intermediates. */
 export function integerProduct(a: Tensor, b: Tensor, apply: Apply): Tensor {
   const float = a.device === "cpu" ? "float64" : "float32";
   const estimate = a.cast(float).matmul(b.cast(float));

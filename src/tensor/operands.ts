@@ -11,5 +11,5 @@ export function checkRank(operation: string, x: Tensor, axes: readonly string[])
   throw shapeError(operation, `expected shape [${axes.join(", ")}], but got ${formatShape(x.shape)}`);
 }
 
-/** In float32 unless it is float64, and off the gradient tape. It is for the caller's scope. */
+/** Detached, and in float32 unless it is float64. The caller's scope frees the intermediates. */
 export const inWorkingFloat = (x: Tensor): Tensor => x.detach().cast(workingFloat(x.dtype));

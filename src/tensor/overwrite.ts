@@ -29,9 +29,9 @@ export function overwrite(operation: string, target: Tensor, traced: Traced, app
     throw new OssicleError("NO_GRADIENT", `${operation}: a parameter, or a view of one, changes only inside noGrad().`);
   }
   scope(() => {
-    // The gradient may need the values that are about to go.
+    // The gradient may need the values that are about to be overwritten.
     const inputs = traced.inputs.map((input) => (input.storage === target.storage ? input.clone() : input));
-    // As an input that is not read, the target stays on the tape, and what it came from gets a gradient of zeros.
+    // As an unread input, the target stays on the tape, so its sources get a gradient of zeros.
     const [result] = apply(
       map,
       target.requiresGrad && !aliases ? [...inputs, target] : inputs,
@@ -72,7 +72,7 @@ function checkFits(operation: string, target: Tensor, { inputs, formula }: Trace
 function write(target: Tensor, { inputs, formula }: Traced): void {
   const start = profileClock();
   try {
-    const sources = inputs.map((input) => (interferes(input, target) ? temporaryCopy(input) : input));
+    const sources = inputs.map((input) => (overlapsUnsafely(input, target) ? temporaryCopy(input) : input));
     evaluateInto(target, sources, formula);
     target.storage.version++;
     if (start !== undefined)
@@ -83,7 +83,7 @@ function write(target: Tensor, { inputs, formula }: Traced): void {
 }
 
 /** Whether writing one element of `target` could change what `input` gives for another. */
-function interferes(input: Tensor, target: Tensor): boolean {
+function overlapsUnsafely(input: Tensor, target: Tensor): boolean {
   if (input.storage !== target.storage) return false;
   return (
     input.offset !== target.offset || !sameShape(broadcastLayout(input.layout, target.shape).strides, target.strides)

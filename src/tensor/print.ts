@@ -5,10 +5,10 @@ import type { Tensor } from "./tensor.js";
 /** Above this many elements, only the ends of each axis are shown. */
 const MAX_ELEMENTS = 1000;
 
-const OPENING = "tensor(";
+const PREFIX = "tensor(";
 
 export function printTensor(x: Tensor): string {
-  return `${OPENING}${printContent(x)}, shape=${formatShape(x.shape)}, dtype=${x.dtype})`;
+  return `${PREFIX}${printContent(x)}, shape=${formatShape(x.shape)}, dtype=${x.dtype})`;
 }
 
 function printContent(x: Tensor): string {
@@ -17,12 +17,12 @@ function printContent(x: Tensor): string {
   return printValues(x.data(), x.shape, x.dtype);
 }
 
-function spellAs(dtype: DType, value: number): string {
+function formatValue(dtype: DType, value: number): string {
   if (dtype === "bool") return String(value > 0);
   return String(isFloat(dtype) ? Number(value.toPrecision(5)) : value);
 }
 
-/** Rows of aligned numbers as NumPy prints them, lined up under a first row that follows `OPENING`. */
+/** Rows of aligned numbers as NumPy prints them, lined up under a first row that follows `PREFIX`. */
 function printValues(values: ArrayLike<number>, shape: Shape, dtype: DType): string {
   const shown = (size: number): (number | undefined)[] =>
     values.length > MAX_ELEMENTS && size > 6
@@ -32,7 +32,7 @@ function printValues(values: ArrayLike<number>, shape: Shape, dtype: DType): str
 
   function print(axis: number, position: number): string {
     if (axis === shape.length) {
-      const text = spellAs(dtype, values[position]);
+      const text = formatValue(dtype, values[position]);
       width = Math.max(width, text.length);
       return text.padStart(width);
     }
@@ -40,7 +40,7 @@ function printValues(values: ArrayLike<number>, shape: Shape, dtype: DType): str
       index === undefined ? "..." : print(axis + 1, position * shape[axis] + index),
     );
     const lineBreaks = "\n".repeat(shape.length - 1 - axis);
-    return `[${items.join(lineBreaks ? `,${lineBreaks}${" ".repeat(OPENING.length + axis + 1)}` : ", ")}]`;
+    return `[${items.join(lineBreaks ? `,${lineBreaks}${" ".repeat(PREFIX.length + axis + 1)}` : ", ")}]`;
   }
 
   if (values.length === 0) return "[]";

@@ -5,11 +5,11 @@ import { checkShape, type Shape } from "../core/shape.js";
 import { chance, uniform } from "../ops/random/random.js";
 import type { RandomStream } from "../ops/random/threefry.js";
 import { fuse } from "./combine.js";
-import { CREATE_OPTIONS, type CreateOptions, created } from "./create.js";
+import { CREATE_OPTIONS, type CreateOptions, createTensor } from "./create.js";
 import { apply, type Tensor } from "./tensor.js";
 
 /**
- * A source of random tensors whose whole state is two numbers, so a run can be repeated or resumed exactly.
+ * A counter-based random generator (Threefry). Its state is two numbers, so a run can be repeated or resumed exactly.
  *
  * @example
  * const generator = new Generator(7);
@@ -38,17 +38,17 @@ export interface RandomOptions extends CreateOptions {
   generator?: Generator;
 }
 
-let ambient = new Generator(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER));
+let defaultGenerator = new Generator(Math.floor(Math.random() * Number.MAX_SAFE_INTEGER));
 
 /**
- * Restarts the generator that is used where none is given, as for a layer's first weights.
+ * Seeds the default generator, which is used where none is given, as for a layer's initial weights.
  *
  * @example
  * manualSeed(42);
  * rand([3]).equal(rand([3], { seed: 42 })); // true
  */
 export function manualSeed(seed: number): void {
-  ambient = new Generator(seed);
+  defaultGenerator = new Generator(seed);
 }
 
 /**
@@ -58,7 +58,7 @@ export function manualSeed(seed: number): void {
  * rand([1000], { seed: 1 }).max().lt(1); // 1
  */
 export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
-  return drawn(
+  return randomTensor(
     "rand",
     shape,
     options,
@@ -66,7 +66,7 @@ export function rand(shape: Shape, options: RandomOptions = {}): Tensor {
   );
 }
 
-/** Box and Muller's transform. The first number is turned round so that its logarithm is finite. */
+/** The Box-Muller transform, on `1 - a` so that the logarithm is finite. */
 const toNormal = fuse((a, b) =>
   a
     .neg()
@@ -84,7 +84,7 @@ const toNormal = fuse((a, b) =>
  * randn([2, 3], { seed: 1 }).shape; // [2, 3]
  */
 export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
-  return drawn("randn", shape, options, (dtype, stream) => {
+  return randomTensor("randn", shape, options, (dtype, stream) => {
     const [pairs] = apply(
       uniform,
       [],
@@ -96,11 +96,11 @@ export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
 }
 
 /** A bool tensor of the same shape and device, each element of which is true with a probability. */
-export function randomMask({ shape, device }: Tensor, probability: number, generator = ambient): Tensor {
+export function randomMask({ shape, device }: Tensor, probability: number, generator = defaultGenerator): Tensor {
   return apply(chance, [], { shape, probability, ...generator.next() }, device)[0];
 }
 
-function drawn(
+function randomTensor(
   operation: string,
   shape: Shape,
   options: RandomOptions,
@@ -108,8 +108,8 @@ function drawn(
 ): Tensor {
   checkShape(operation, shape);
   checkOptions(operation, options, ["seed", "generator", ...CREATE_OPTIONS]);
-  const generator = options.seed === undefined ? (options.generator ?? ambient) : new Generator(options.seed);
-  return created(operation, options, (dtype) => {
+  const generator = options.seed === undefined ? (options.generator ?? defaultGenerator) : new Generator(options.seed);
+  return createTensor(operation, options, (dtype) => {
     if (!isFloat(dtype)) throw invalidArgument(`${operation}: the dtype`, "a float type", dtype);
     return make(dtype, generator.next());
   });

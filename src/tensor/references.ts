@@ -1,13 +1,13 @@
 import type { Storage } from "../core/storage.js";
 import type { AliasGroup } from "./alias-group.js";
-import { Holdings } from "./scope.js";
+import { Resources } from "./scope.js";
 import type { Origin } from "./tape.js";
 
 /** A tensor's counted references. */
-export class References extends Holdings {
+export class References extends Resources {
   origin: Origin | undefined;
   aliases: AliasGroup | undefined;
-  /** How many of its family's changes `origin` takes in. */
+  /** How many of its alias group's changes `origin` reflects. */
   changesSeen = 0;
 
   constructor(public storage: Storage | undefined) {
@@ -34,7 +34,7 @@ export class References extends Holdings {
     this.storage = storage;
   }
 
-  /** Lets go of its own references, and shares those of `other`. */
+  /** Releases its own references, and shares those of `other`. */
   copy({ storage, aliases, origin }: References): void {
     this.setStorage(storage);
     this.setAliases(aliases);

@@ -2,24 +2,22 @@ import { isPlainObject } from "../core/checks.js";
 import { OssicleError } from "../core/errors.js";
 
 /** What a handle keeps alive. */
-export abstract class Holdings {
-  /** The scope that lists the handle, and where. Without one, nothing here leads back to the handle. */
+export abstract class Resources {
+  /** The owning scope and the handle's index in it. Without one, nothing here keeps the handle from being collected. */
   scope: Owned[] | undefined;
-  place = 0;
+  index = 0;
 
   abstract release(): void;
 }
 
 interface Owned {
-  readonly references: Holdings;
+  readonly references: Resources;
 }
 
-/** Frees what a program forgot outside any scope. It never runs during a synchronous loop, so it is only a backstop. */
-const backstop = new FinalizationRegistry<Holdings>((holdings) => holdings.release());
+/** Frees what a program leaks outside any scope. It never runs during a synchronous loop, so it is only a fallback. */
+const finalizer = new FinalizationRegistry<Resources>((resources) => resources.release());
 
-/**
- * Registering costs more than a small operation, so handles wait here for the running code to end. Few last so long.
- */
+/** Registering a finalizer costs more than a small operation, so it waits for a microtask. Few handles last so long. */
 const unscoped: Owned[] = [];
 let isSweepDue = false;
 let innermost = unscoped;
@@ -27,22 +25,22 @@ let innermost = unscoped;
 /** Gives a handle to a scope. */
 export function adopt(handle: Owned, owner = innermost): void {
   handle.references.scope = owner;
-  handle.references.place = owner.push(handle) - 1;
+  handle.references.index = owner.push(handle) - 1;
   if (owner !== unscoped || isSweepDue) return;
   isSweepDue = true;
   queueMicrotask(sweep);
 }
 
-/** Takes a handle from whatever would have freed it. */
-export function abandon({ references }: Owned): void {
-  const { scope: owner, place } = references;
+/** Removes a handle from its scope, or from the finalizer. */
+export function disown({ references }: Owned): void {
+  const { scope: owner, index } = references;
   if (!owner) {
-    backstop.unregister(references);
+    finalizer.unregister(references);
     return;
   }
   const last = owner.pop() as Owned;
-  if (place < owner.length) owner[place] = last;
-  last.references.place = place;
+  if (index < owner.length) owner[index] = last;
+  last.references.index = index;
   references.scope = undefined;
 }
 
@@ -101,7 +99,7 @@ export function isContainer(value: unknown): value is object {
 }
 
 function move(handle: Owned, owner: Owned[]): void {
-  abandon(handle);
+  disown(handle);
   adopt(handle, owner);
 }
 
@@ -109,14 +107,14 @@ function sweep(): void {
   isSweepDue = false;
   for (const handle of unscoped.splice(0)) {
     handle.references.scope = undefined;
-    backstop.register(handle, handle.references, handle.references);
+    finalizer.register(handle, handle.references, handle.references);
   }
 }
 
 /** Visits the handles in `value`, looking inside arrays and plain objects. */
 function eachHandle(value: unknown, visit: (handle: Owned) => void, seen?: Set<object>): void {
   if (typeof value !== "object" || value === null || seen?.has(value)) return;
-  if ((value as Partial<Owned>).references instanceof Holdings) {
+  if ((value as Partial<Owned>).references instanceof Resources) {
     visit(value as Owned);
   } else if (isContainer(value)) {
     const containers = (seen ?? new Set()).add(value);

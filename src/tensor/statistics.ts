@@ -1,4 +1,4 @@
-/** The reductions that are composed from others. Each leaves its steps to the caller's scope. */
+/** The reductions that are composed from others. The caller's scope frees their intermediates. */
 
 import { checkOptions } from "../core/checks.js";
 import { type DType, isFloat, workingFloat } from "../core/dtype.js";
@@ -14,7 +14,12 @@ export function mean(x: Tensor, axes: readonly number[], options?: ReduceOptions
   return widened(x).sum(axes, options).div(countOf(x, axes)).cast(resultType(x));
 }
 
-export function spread(name: "variance" | "std", x: Tensor, over: Axes | undefined, options: VarianceOptions): Tensor {
+export function varianceOrStd(
+  name: "variance" | "std",
+  x: Tensor,
+  over: Axes | undefined,
+  options: VarianceOptions,
+): Tensor {
   checkOptions(name, options, ["keepDims", "correction"]);
   const { keepDims, correction = 1 } = options;
   const axes = resolveAxes(name, over, x.ndim);
@@ -32,22 +37,22 @@ export function logSumExp(x: Tensor, axes: readonly number[], options?: ReduceOp
   const shift = wide
     .detach()
     .max(axes, KEEP)
-    .map((peak) => peak.abs().eq(Infinity).select(0, peak));
+    .map((max) => max.abs().eq(Infinity).select(0, max));
   const logTotal = wide.sub(shift).exp().sum(axes, options).log();
   return logTotal.add(shift.reshape(logTotal.shape)).cast(resultType(x));
 }
 
-/** Reduces by combining neighbours, level by level, so that the gradient follows from that of `pair`. */
-export function inPairs(x: Tensor, attrs: ReduceAttrs, pair: (a: Tensor, b: Tensor) => Tensor): Tensor {
+/** A pairwise tree reduction, so that the gradient follows from that of `pair`. */
+export function treeReduce(x: Tensor, attrs: ReduceAttrs, pair: (a: Tensor, b: Tensor) => Tensor): Tensor {
   const isReduced = (axis: number): number => Number(attrs.axes.includes(axis));
   const reducedFirst = allAxes(x.ndim).sort((a, b) => isReduced(b) - isReduced(a));
-  const oddOnes: Tensor[] = [];
+  const leftovers: Tensor[] = [];
   let level = x.permute(reducedFirst).reshape([countOf(x, attrs.axes), ...reduced(x.shape, attrs)]);
   while (level.size(0) > 1) {
-    if (level.size(0) % 2 === 1) oddOnes.unshift(level.slice(-1));
+    if (level.size(0) % 2 === 1) leftovers.unshift(level.slice(-1));
     level = pair(level.slice([0, -1, 2]), level.slice([1, null, 2]));
   }
-  return oddOnes.reduce((total, next) => pair(total, next), level.slice(0));
+  return leftovers.reduce((total, next) => pair(total, next), level.slice(0));
 }
 
 /** A total can overflow a narrow dtype where the result does not. */

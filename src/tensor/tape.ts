@@ -1,4 +1,4 @@
-/** The graph that operations leave behind for `backward`. Its nodes are counted, and die with their last output. */
+/** The autograd graph. Its nodes are reference-counted, and are freed with their last output. */
 import { isFloat } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Spec } from "../core/storage.js";
@@ -6,7 +6,7 @@ import type { Apply, Gradient } from "../ops/op.js";
 import { keep, synchronous } from "./scope.js";
 import type { Tensor } from "./tensor.js";
 
-/** The node output that a tensor came from. */
+/** The node output that a tensor came from, as PyTorch's `grad_fn` and `output_nr`. */
 export interface Origin {
   readonly node: TapeNode;
   readonly output: number;
@@ -63,7 +63,7 @@ export function record<Attrs>(
   const saved: Tensor[] = [];
   // Detached, so that a saved output does not keep its own node alive.
   for (const index of op.gradient?.saves?.(needed, attrs) ?? []) saved[index] ??= keep(candidates[index].detach());
-  const node = new Step(op, attrs, inputs, saved);
+  const node = new OpNode(op, attrs, inputs, saved);
   outputs.forEach((tensor, output) => {
     if (isFloat(tensor.dtype)) tensor.origin = { node, output };
   });
@@ -71,7 +71,7 @@ export function record<Attrs>(
 }
 
 export abstract class TapeNode {
-  /** Every node is younger than its sources. */
+  /** Greater than that of its sources, so it gives a topological order. */
   readonly serial = nodeCount++;
   private references = 0;
 
@@ -96,7 +96,7 @@ export abstract class TapeNode {
   abstract dropTensors(): void;
 }
 
-/** Where a parameter's gradient collects. */
+/** Accumulates a parameter's gradient. */
 export class Leaf extends TapeNode {
   private held: Tensor | undefined;
 
@@ -126,7 +126,7 @@ export interface Differentiable<Attrs> {
 }
 
 /** One recorded operation. */
-export class Step<Attrs = unknown> extends TapeNode {
+export class OpNode<Attrs = unknown> extends TapeNode {
   readonly inputs: readonly Spec[];
   private readonly needed: readonly boolean[];
   private saved: Tensor[] | undefined;

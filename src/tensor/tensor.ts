@@ -147,7 +147,7 @@ export class Tensor extends Handle {
   }
 
   override select(whenTrue: Tensor | number, whenFalse: Tensor | number): Tensor {
-    // As a bool, the condition has no say in the result's dtype.
+    // As a bool, the condition takes no part in type promotion.
     if (this.dtype === "bool") return super.select(whenTrue, whenFalse);
     return scope(() => this.ne(0).select(whenTrue, whenFalse));
   }

@@ -1,6 +1,6 @@
 /**
- * Resampling as a matrix product. The filter's phases repeat, so the same few matrices turn every period of the input
- * into a period of the output. Each makes one group of adjacent outputs, from only the inputs that those read.
+ * Polyphase resampling as a banded matmul. The filter's phases repeat, so the same few matrices turn every period of
+ * the input into a period of the output. Each makes one group of adjacent outputs, from only the inputs they read.
  */
 
 import { workingFloat } from "../../core/dtype.js";
@@ -10,7 +10,7 @@ import { tensor } from "../../tensor/create.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Filter } from "./filter.js";
 
-/** As wide as the matmul panel. */
+/** The width of a packed float32 panel. */
 const GROUP = 16;
 
 /** Whether every phase has a row of the table, and each group starts at least one input after the last. */
@@ -34,7 +34,7 @@ function bandsOf(
   return { bands, step, depth };
 }
 
-/** `count` outputs from the last axis of `padded`, for the caller's scope. */
+/** `count` outputs from the last axis of `padded`. The caller's scope frees the intermediates. */
 export function filterInBands(padded: Tensor, filter: Filter, firstPhase: number, count: number): Tensor {
   const { up, down } = filter;
   const repeats = ceilDiv(GROUP, up);

@@ -2,30 +2,30 @@ import { checkInteger } from "../../core/checks.js";
 import { invalidArgument } from "../../core/errors.js";
 import { roundUp } from "../../core/shape.js";
 
-/** A Kaiser-windowed sinc, sampled for each place between two input samples where an output can fall. */
+/** A polyphase filter bank: a Kaiser-windowed sinc, sampled at each fractional delay where an output can fall. */
 export interface Filter {
   /** Output `n` lies at `n * down / up` input samples. */
   readonly up: number;
   readonly down: number;
-  /** How many inputs an output reads, of which `lead` come before the one at or below its own place. */
+  /** How many inputs an output reads, of which `lead` come before the one at or below its own position. */
   readonly taps: number;
   readonly lead: number;
-  /** If this is not `up`, outputs fall between rows of the table, and blend the two nearest. */
+  /** If this is not `up`, outputs fall between rows of the table, and interpolate the two nearest. */
   readonly phases: number;
   /** `[phases + 1, taps]`. */
   readonly table: Float64Array;
 }
 
-// As shares of the lower Nyquist rate: flat up to 0.9, and gone at 1.
+// As fractions of the lower Nyquist rate: the passband ends at 0.9, and the stopband starts at 1.
 const CUTOFF = 0.95;
 const TRANSITION = 0.1;
 const ATTENUATION_DB = 88;
-/** Blending this many rows errs by less than -100 dB. */
+/** Interpolating between this many phases errs by less than -100 dB. */
 const MAX_PHASES = 640;
 const MAX_RATE = 10_000_000;
 const MAX_RATIO = 1024;
 
-let latest: Filter | undefined;
+let cached: Filter | undefined;
 
 export function designFilter(fromRate: number, toRate: number): Filter {
   checkInteger("resample: the rate to convert from", fromRate, 1, MAX_RATE);
@@ -35,8 +35,8 @@ export function designFilter(fromRate: number, toRate: number): Filter {
   }
   const divisor = greatestCommonDivisor(fromRate, toRate);
   const [up, down] = [toRate / divisor, fromRate / divisor];
-  if (latest?.up !== up || latest.down !== down) latest = tabulate(up, down);
-  return latest;
+  if (cached?.up !== up || cached.down !== down) cached = tabulate(up, down);
+  return cached;
 }
 
 function tabulate(up: number, down: number): Filter {

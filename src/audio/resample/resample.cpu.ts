@@ -33,7 +33,7 @@ const polyphaseKernel = kernel<{
       const weights = table.row(row);
       return sumOf(type, taps, (lanes) => lanes.load(window).mul(lanes.load(weights)));
     };
-    const blended = (rows: Int): Vector => {
+    const interpolated = (rows: Int): Vector => {
       const [row, rest] = phase.mulAddDivMod(rows, 0, up);
       const below = filtered(row);
       return below.add(
@@ -42,7 +42,7 @@ const polyphaseKernel = kernel<{
           .mul(asFloat(rest).div(asFloat(up))),
       );
     };
-    output.at(...position, index).storeLane(phases ? blended(phases) : filtered(phase));
+    output.at(...position, index).storeLane(phases ? interpolated(phases) : filtered(phase));
   });
 });
 

@@ -30,7 +30,7 @@ const polyphase: Op<PolyphaseAttrs> = {
 
 function applyFilter(padded: Tensor, attrs: PolyphaseAttrs): Tensor {
   const { filter, firstPhase, count } = attrs;
-  // The product would have a gradient, but then only some rates would.
+  // The matmul would have a gradient, but then only some rates would have one.
   if (isBanded(filter) && !isRecorded([padded])) return filterInBands(padded, filter, firstPhase, count);
   const { table, taps } = filter;
   const rows = tensor(table, { shape: [-1, taps], dtype: DTYPES[padded.dtype].computesIn });

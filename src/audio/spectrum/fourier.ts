@@ -1,6 +1,6 @@
 /**
- * The Fourier transform as two rounds of small matrix products, which run on the matmul panel and have gradients. A
- * length `rows * columns` is transformed down its rows, and then across its columns with the twiddle factors folded in.
+ * A Cooley-Tukey DFT in two stages, each a matmul, so it runs on the GEMM microkernel and has gradients. A length
+ * `rows * columns` is transformed down its rows, and then across its columns with the twiddle factors folded in.
  */
 
 import { invalidArgument } from "../../core/errors.js";
@@ -8,12 +8,10 @@ import { product } from "../../core/shape.js";
 import { tensor } from "../../tensor/create.js";
 import type { Tensor } from "../../tensor/tensor.js";
 
-/** The first round's matrix grows with the square of this. */
+/** The first stage's matrix grows with the square of this. */
 const MAX_ROWS = 4096;
 
-/**
- * The first `bins` of the transform of real `[frames, length]`, as `[frames, bins, 2]`. It is for the caller's scope.
- */
+/** The first `bins` of the DFT of real `[frames, length]`, as `[frames, bins, 2]`. Call it inside a scope. */
 export function fourier(frames: Tensor, bins: number): Tensor {
   const [count, length] = frames.shape;
   let columns = Math.floor(Math.sqrt(length));
@@ -23,19 +21,21 @@ export function fourier(frames: Tensor, bins: number): Tensor {
   const wanted = Math.ceil(bins / rows);
 
   const [cosines, sines] = [Math.cos, Math.sin].map((wave) =>
-    Float64Array.from({ length }, (_, turn) => wave((2 * Math.PI * turn) / length)),
+    Float64Array.from({ length }, (_, k) => wave((2 * Math.PI * k) / length)),
   );
-  // Part `to` (real or imaginary) of 1 or i, as `from` says, turned back by `turn / length` of a circle.
-  const turned = (turn: number, from: number, to: number): number =>
-    from === to ? cosines[turn % length] : (from - to) * sines[turn % length];
-  const down = tabulate([rows, 2, rows], frames, ([bin, to, row]) => turned(bin * row * columns, 0, to));
-  const across = tabulate([rows, wanted, 2, 2, columns], frames, ([low, high, to, from, column]) =>
-    turned((low + rows * high) * column, from, to),
+  // `exp(-2πi * k / length)` as a real 2 x 2 matrix. `from` and `to` are 0 for the real part, and 1 for the imaginary.
+  const twiddle = (k: number, from: number, to: number): number =>
+    from === to ? cosines[k % length] : (from - to) * sines[k % length];
+  const firstStage = tabulate([rows, 2, rows], frames, ([bin, to, row]) => twiddle(bin * row * columns, 0, to));
+  const secondStage = tabulate([rows, wanted, 2, 2, columns], frames, ([low, high, to, from, column]) =>
+    twiddle((low + rows * high) * column, from, to),
   );
 
   // Frames lie innermost throughout, so both products are wide however short the transform is.
-  const partial = down.flatten(0, 1).matmul(frames.transpose(0, 1).reshape([rows, columns * count]));
-  const whole = across.reshape([rows, 2 * wanted, 2 * columns]).matmul(partial.reshape([rows, 2 * columns, count]));
+  const partial = firstStage.flatten(0, 1).matmul(frames.transpose(0, 1).reshape([rows, columns * count]));
+  const whole = secondStage
+    .reshape([rows, 2 * wanted, 2 * columns])
+    .matmul(partial.reshape([rows, 2 * columns, count]));
   return whole.reshape([rows, wanted, 2, count]).transpose(0, 1).flatten(0, 1).narrow(0, 0, bins).permute([2, 0, 1]);
 }
 

@@ -17,7 +17,7 @@ export interface FrameOptions {
   hopLength?: number;
   /** The window's length. A shorter one lies in the middle of the frame. The default is that of `window`, or `nFft`. */
   winLength?: number;
-  /** A weight for each sample, or "hann" for the periodic Hann window. The default is even. */
+  /** A weight for each sample, or "hann" for the periodic Hann window. The default is rectangular. */
   window?: Tensor | Float32Array | Float64Array | number[] | "hann";
   /** Whether frame `t` is centred on sample `t * hopLength`, by padding both ends. The default is true. */
   center?: boolean;
@@ -27,7 +27,7 @@ export interface FrameOptions {
 
 /** The options of `stft`. */
 export interface StftOptions extends FrameOptions {
-  /** Whether to divide by the root of `nFft`. */
+  /** Whether to divide by the square root of `nFft`. */
   normalized?: boolean;
   /** Whether to leave out the bins above half the sample rate, which mirror those below. The default is true. */
   onesided?: boolean;

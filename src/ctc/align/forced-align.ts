@@ -26,7 +26,7 @@ export interface Alignment {
 }
 
 /**
- * The likeliest path of each target through `[batch, frames, classes]`, raw or log-normalised. It is exact, in time
+ * The Viterbi path of each target through `[batch, frames, classes]`, raw or log-normalised. It is exact, in time
  * that grows with frames times labels, and memory that grows with their sum.
  *
  * @example
@@ -42,7 +42,7 @@ export function forcedAlign(
   const { blank, lengths } = checkBatch("forcedAlign", logits, options);
   checkOnCpu("forcedAlign", logits);
   checkTargets("forcedAlign", logits, targets, blank);
-  const unfit = (item: number, problem: string): OssicleError =>
+  const alignmentError = (item: number, problem: string): OssicleError =>
     new OssicleError(
       "INVALID_ARGUMENT",
       `forcedAlign: item ${item} ${problem}. Check that the text belongs to this audio.`,
@@ -52,14 +52,14 @@ export function forcedAlign(
     const needed = framesNeeded(Array.from(labels));
     if (needed <= lengths[item]) continue;
     const need = `${counted(labels.length, "label")} need${labels.length === 1 ? "s" : ""} at least ${needed}`;
-    throw unfit(item, `has ${counted(lengths[item], "frame")}, but its ${need}`);
+    throw alignmentError(item, `has ${counted(lengths[item], "frame")}, but its ${need}`);
   }
   return targets.map((labels, item) => {
     const alignment = scope(() =>
       alignLabels(logProbabilitiesOf(logits.slice(item, [0, lengths[item]])), labels, blank),
     );
     if (alignment) return alignment;
-    throw unfit(item, "has no path with a probability above 0");
+    throw alignmentError(item, "has no path with a probability above 0");
   });
 }
 

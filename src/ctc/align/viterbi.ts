@@ -1,14 +1,15 @@
 /**
- * The best CTC path, with no table of frames by labels. Place 0 is the first blank, and place `i` is label `i` with the
- * blank after it. The search keeps a few columns of scores on its way forward, and then solves the parts between them
- * from the last to the first. Each part's end is known by then, so only a narrow cone of places is computed again.
+ * Viterbi alignment with recursive checkpointing, in place of a trellis of frames by labels. Position 0 is the first
+ * blank, and position `i` is label `i` with the blank after it. The forward pass keeps a few columns of scores, and the
+ * parts between them are solved last to first. Each part's end state is known by then, so only the narrow cone of
+ * positions that can reach it is recomputed.
  */
 import { ceilDiv, roundUp } from "../../core/shape.js";
 import type { Op } from "../../ops/op.js";
 import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
-import { BLANKS, LABELS, SPARE_CLASSES, sweepInto } from "./viterbi.cpu.js";
+import { BLANKS, CLASS_PADDING, LABELS, sweepInto } from "./viterbi.cpu.js";
 
 const FRAMES_PER_SWEEP = 64;
 const MAX_PARTS = 32;
@@ -20,14 +21,14 @@ const sweepOp: Op<{ blank: number; kept: number }> = {
   cpu: (inputs, [after], { blank }) => sweepInto(after, inputs, blank),
 };
 
-/** The best score of the blank and of the label at each place from `first` on, as `[2, places]`. */
+/** The best score of the blank and of the label at each position from `first` on, as `[2, positions]`. */
 interface Column {
   readonly scores: Tensor;
   readonly first: number;
 }
 
 /** Even states are blanks and odd ones labels, in the order of the path. */
-const placeOf = (state: number): number => (state + 1) >> 1;
+const positionOf = (state: number): number => (state + 1) >> 1;
 
 /**
  * Each frame's state on the best path through float32 `[frames, classes]`: `2 * i + 1` within label `i`, and `2 * i`
@@ -38,7 +39,7 @@ export function bestStates(logProbabilities: Tensor, labels: ArrayLike<number>, 
   const states = new Int32Array(frames + 1);
   // Both ends of a whole path lead to the last blank, so one more frame in that state picks the better of them.
   states[frames] = 2 * labels.length;
-  const classList = new Int32Array(labels.length + 2 + SPARE_CLASSES).fill(blank);
+  const classList = new Int32Array(labels.length + 2 + CLASS_PADDING).fill(blank);
   classList.set(labels, 2);
   using classes = tensor(classList);
 
@@ -47,9 +48,9 @@ export function bestStates(logProbabilities: Tensor, labels: ArrayLike<number>, 
     return apply(sweepOp, inputs, { blank, kept })[0];
   }
 
-  /** Of the column before frame `start`, the places that can reach the known state of frame `end`. */
+  /** Of the column before frame `start`, the positions that can reach the known state of frame `end`. */
   function cone({ scores, first }: Column, start: number, end: number): Column {
-    const last = placeOf(states[end]);
+    const last = positionOf(states[end]);
     const from = Math.max(first, last - (end - start) - 1);
     return { scores: scores.slice(null, [from - first, last + 1 - first]), first: from };
   }
@@ -79,15 +80,15 @@ export function bestStates(logProbabilities: Tensor, labels: ArrayLike<number>, 
   }
 
   function traceBack(column: Column, start: number, end: number): boolean {
-    const [table, places] = [sweep(column, start, end, end - start).data(), column.scores.size(1)];
+    const [table, positions] = [sweep(column, start, end, end - start).data(), column.scores.size(1)];
     const scoreOf = (frame: number, state: number): number =>
-      table[(2 * (frame - start) + (state % 2 ? LABELS : BLANKS)) * places + placeOf(state) - column.first];
+      table[(2 * (frame - start) + (state % 2 ? LABELS : BLANKS)) * positions + positionOf(state) - column.first];
 
     for (let frame = end - 1; frame >= start; frame--) {
       const next = states[frame + 1];
-      const mayPassBlank = next % 2 === 1 && labels[next >> 1] !== labels[(next >> 1) - 1];
+      const maySkipBlank = next % 2 === 1 && labels[next >> 1] !== labels[(next >> 1) - 1];
       let best = next;
-      for (let state = next - 1; state >= Math.max(next - (mayPassBlank ? 2 : 1), 0); state--) {
+      for (let state = next - 1; state >= Math.max(next - (maySkipBlank ? 2 : 1), 0); state--) {
         if (scoreOf(frame, state) > scoreOf(frame, best)) best = state;
       }
       if (scoreOf(frame, best) === -Infinity) return false;
@@ -96,9 +97,9 @@ export function bestStates(logProbabilities: Tensor, labels: ArrayLike<number>, 
     return true;
   }
 
-  const opening = new Float64Array(2 * (labels.length + 1)).fill(-Infinity).fill(0, 0, 1);
+  const initial = new Float64Array(2 * (labels.length + 1)).fill(-Infinity).fill(0, 0, 1);
   const isPossible = scope(() =>
-    solve({ scores: tensor(opening, { shape: [2, labels.length + 1] }), first: 0 }, 0, frames),
+    solve({ scores: tensor(initial, { shape: [2, labels.length + 1] }), first: 0 }, 0, frames),
   );
   return isPossible ? states.subarray(0, frames) : undefined;
 }

@@ -6,16 +6,16 @@ import type { Vocabulary } from "../vocabulary.js";
 import { type Prefix, runsOf } from "./prefix.js";
 import { BeamSearch, type SearchSettings } from "./search.js";
 
-/** In frames. The text is settled at the first pause after `min`, or after `max` at any blank. */
-const STRETCH = { min: 1000, max: 2000, pause: 15 };
+/** In frames. The text is committed at the first pause after `min`, or after `max` at any blank. */
+const SEGMENT = { min: 1000, max: 2000, pause: 15 };
 
 /**
- * A beam search over logits that come a stretch at a time. It settles on its best text now and then: old doubts would
- * otherwise fill the beam, and nothing could be given out before the end.
+ * Streaming prefix beam search. It commits to its best hypothesis at pauses: variants of old words would otherwise
+ * fill the beam, and nothing could be emitted before the end.
  */
 export class BeamPath {
   private readonly search: BeamSearch;
-  /** The probabilities of the frames that are not settled. */
+  /** The probabilities of the frames that are not yet committed. */
   private readonly frames: TypedArray[] = [];
 
   constructor(
@@ -30,27 +30,27 @@ export class BeamPath {
     });
   }
 
-  /** Takes `[frames, classes]`, and gives the paths of the stretches that they settle. */
+  /** Takes `[frames, classes]`, and gives the paths of the segments that they commit. */
   push(logits: Tensor): BestPath[] {
     const { search, vocabulary } = this;
-    const settled: BestPath[] = [];
+    const committed: BestPath[] = [];
     eachFrameOfProbabilities(logits, (probabilities, start) => {
       search.advance(probabilities, start);
       this.frames.push(probabilities.subarray(start, start + vocabulary.size));
-      if (search.frameCount < STRETCH.min) return;
+      if (search.frameCount < SEGMENT.min) return;
       const { best, frameCount } = search;
       const { label = vocabulary.blank, frame = 0 } = best.path ?? {};
-      const isPause = frameCount - frame >= STRETCH.pause && (!best.parent || vocabulary.spell(best.label) === " ");
-      if (isPause || (frameCount >= STRETCH.max && label === vocabulary.blank)) settled.push(this.settle(best));
+      const isPause = frameCount - frame >= SEGMENT.pause && (!best.parent || vocabulary.spell(best.label) === " ");
+      if (isPause || (frameCount >= SEGMENT.max && label === vocabulary.blank)) committed.push(this.commit(best));
     });
-    return settled;
+    return committed;
   }
 
   finish(): BestPath {
-    return this.settle(this.search.results()[0].prefix);
+    return this.commit(this.search.results()[0].prefix);
   }
 
-  private settle({ path, context }: Prefix): BestPath {
+  private commit({ path, context }: Prefix): BestPath {
     const frames = this.frames.splice(0);
     const classes = new Int32Array(frames.length).fill(this.vocabulary.blank);
     for (const { label, start, end } of runsOf(path, frames.length)) classes.fill(label, start, end);

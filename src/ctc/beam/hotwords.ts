@@ -1,9 +1,9 @@
-/** Follows a text through a set of phrases, a few letters at a time. */
+/** Hotword matching by an Aho-Corasick automaton, whose states and transitions are built on demand. */
 
-/** A text that leaves a phrase pays back its advance at once, so that must stay well within the search's margin. */
+/** A failed partial match loses its look-ahead bonus at once, so that must stay well within the beam threshold. */
 const MAX_PENDING = 6;
 
-/** The longest end of the text so far that starts a phrase. */
+/** A state of the automaton: the longest suffix of the text so far that is a prefix of a phrase. */
 export class Match {
   /** The length of the phrase that the last step completed, or 0. */
   readonly completed: number;
@@ -11,7 +11,7 @@ export class Match {
   readonly pending: number;
   /** Whether the letters since the last space start a word of some phrase. */
   readonly isWithin: boolean;
-  private readonly steps = new Map<string, Match>();
+  private readonly transitions = new Map<string, Match>();
 
   constructor(
     private readonly hotwords: Hotwords,
@@ -25,10 +25,10 @@ export class Match {
   }
 
   followedBy(letters: string): Match {
-    const known = this.steps.get(letters);
+    const known = this.transitions.get(letters);
     if (known) return known;
     const match = this.hotwords.matchAtEndOf(this.text + letters);
-    this.steps.set(letters, match);
+    this.transitions.set(letters, match);
     return match;
   }
 }
@@ -36,29 +36,29 @@ export class Match {
 export class Hotwords {
   /** With a space at each end, where words have spaces, so that only whole words match. */
   private readonly phrases: ReadonlySet<string>;
-  /** Every start of a phrase, short of the whole. */
-  private readonly starts = new Set<string>();
-  readonly opening: Match;
+  /** Every proper prefix of a phrase. */
+  private readonly prefixes = new Set<string>();
+  readonly initial: Match;
   private readonly matches = new Map<string, Match>();
 
   constructor(phrases: readonly string[], space: string) {
     this.phrases = new Set(phrases.map((phrase) => space + phrase.replaceAll(" ", space) + space));
     for (const phrase of this.phrases) {
-      for (let length = 1; length < phrase.length; length++) this.starts.add(phrase.slice(0, length));
+      for (let length = 1; length < phrase.length; length++) this.prefixes.add(phrase.slice(0, length));
     }
-    this.opening = this.matchAtEndOf(space);
+    this.initial = this.matchAtEndOf(space);
   }
 
   matchAtEndOf(text: string): Match {
-    const [whole, open] = [this.phrases, this.starts].map((set) => longestEndIn(set, text));
-    const end = whole.length > open.length ? whole : open;
-    const match = this.matches.get(end) ?? new Match(this, end, whole, open);
-    this.matches.set(end, match);
+    const [whole, open] = [this.phrases, this.prefixes].map((set) => longestSuffixIn(set, text));
+    const suffix = whole.length > open.length ? whole : open;
+    const match = this.matches.get(suffix) ?? new Match(this, suffix, whole, open);
+    this.matches.set(suffix, match);
     return match;
   }
 }
 
-function longestEndIn(set: ReadonlySet<string>, text: string): string {
+function longestSuffixIn(set: ReadonlySet<string>, text: string): string {
   let start = 0;
   while (start < text.length && !set.has(text.slice(start))) start++;
   return text.slice(start);

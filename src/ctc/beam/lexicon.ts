@@ -2,7 +2,7 @@ import { countBefore } from "../../core/arrays.js";
 import type { NgramModel } from "./ngram.js";
 
 /** Case is ignored, since models of speech and of text seldom agree on it. Upper case first makes ß equal SS. */
-export const folded = (text: string): string =>
+export const foldCase = (text: string): string =>
   text.toUpperCase().toLowerCase().replaceAll("ς", "σ").replaceAll("’", "'").normalize("NFD");
 
 interface Entry {
@@ -10,19 +10,17 @@ interface Entry {
   readonly word: number;
 }
 
-const roots = new WeakMap<NgramModel, WordStart>();
+const roots = new WeakMap<NgramModel, LexiconNode>();
 
-/**
- * Some first letters, and the words of a language model that start with them. It is a trie that grows as it is used.
- */
-export class WordStart {
-  /** The word that they spell, if any. Of several that differ only in case, the likeliest. */
+/** A node of the prefix trie of a language model's words. It is built on demand, as ranges of the sorted words. */
+export class LexiconNode {
+  /** The word that ends here, if any. Of several that differ only in case, the likeliest. */
   readonly word: number | undefined;
-  private readonly children = new Map<string, WordStart | undefined>();
+  private readonly children = new Map<string, LexiconNode | undefined>();
 
   private constructor(
     private readonly spelling: string,
-    /** All the model's words in order, of which those from `first` up to `end` start so. */
+    /** All the model's words in order. Those from `first` up to `end` start with `spelling`. */
     private readonly entries: readonly Entry[],
     private readonly first: number,
     private readonly end: number,
@@ -30,24 +28,24 @@ export class WordStart {
     this.word = entries[first].spelling === spelling ? entries[first].word : undefined;
   }
 
-  static of(model: NgramModel): WordStart {
+  static of(model: NgramModel): LexiconNode {
     const known = roots.get(model);
     if (known) return known;
     const { logProbabilities } = model.data.table;
-    const entries = Array.from(model.words, ([text, word]) => ({ spelling: folded(text), word })).sort((a, b) =>
+    const entries = Array.from(model.words, ([text, word]) => ({ spelling: foldCase(text), word })).sort((a, b) =>
       a.spelling === b.spelling
         ? logProbabilities[b.word] - logProbabilities[a.word]
         : a.spelling < b.spelling
           ? -1
           : 1,
     );
-    const root = new WordStart("", entries, 0, entries.length);
+    const root = new LexiconNode("", entries, 0, entries.length);
     roots.set(model, root);
     return root;
   }
 
-  /** `undefined` if no word goes on so. */
-  followedBy(letters: string): WordStart | undefined {
+  /** `undefined` if no word continues with these letters. */
+  followedBy(letters: string): LexiconNode | undefined {
     const known = this.children.get(letters);
     if (known || this.children.has(letters)) return known;
     const { entries } = this;
@@ -56,7 +54,7 @@ export class WordStart {
       (limit) =>
         this.first + countBefore(this.end - this.first, (index) => entries[this.first + index].spelling < limit),
     );
-    const child = first < end ? new WordStart(spelling, entries, first, end) : undefined;
+    const child = first < end ? new LexiconNode(spelling, entries, first, end) : undefined;
     this.children.set(letters, child);
     return child;
   }

@@ -1,19 +1,19 @@
 /**
- * N-grams in flat arrays, at about 20 bytes each. An entry is a word and the entry of the words that follow it, so one
- * walk back through a history meets every n-gram that ends in its last word. A word's number is its unigram's entry.
+ * A reversed n-gram trie in a hash table, at about 20 bytes an n-gram. An entry is a word and the entry of its suffix,
+ * so one walk back through a history meets every n-gram that ends in its last word. A word's id is its unigram's entry.
  */
 
 import { sharedBuffer } from "#host/core/shared-memory";
 
 /** Plain data in shared memory, so that it crosses to the engine without a copy. */
 export interface NgramTable {
-  /** Two numbers for each entry: that of its later words, and its first word. */
+  /** Two numbers for each entry: the entry of its suffix, and its first word. */
   readonly keys: Int32Array;
   /** log10. NaN for an entry that is only there to lead to longer ones. */
   readonly logProbabilities: Float32Array;
   /** The highest order has none, and comes last. */
   readonly backoffs: Float32Array;
-  /** An open hash table of entries past the unigrams. 0 is a free slot. */
+  /** The entries past the unigrams, hashed with linear probing. 0 is a free slot. */
   readonly slots: Int32Array;
 }
 
@@ -21,16 +21,16 @@ export const ABSENT = 0;
 const LOAD_FACTOR = 0.75;
 const GROWTH = 1 / 16;
 
-/** The entry of `word` followed by the words of the entry `rest`. */
-export function findEntry(table: NgramTable, word: number, rest: number): number {
-  return table.slots[slotOf(table, word, rest)];
+/** The entry of `word` followed by the words of the entry `suffix`. */
+export function findEntry(table: NgramTable, word: number, suffix: number): number {
+  return table.slots[slotOf(table, word, suffix)];
 }
 
-function slotOf({ keys, slots }: NgramTable, word: number, rest: number): number {
-  const mixed = Math.imul(rest ^ Math.imul(word, 0x9e3779b1), 0x85ebca6b);
+function slotOf({ keys, slots }: NgramTable, word: number, suffix: number): number {
+  const mixed = Math.imul(suffix ^ Math.imul(word, 0x9e3779b1), 0x85ebca6b);
   let slot = (Math.imul(mixed ^ (mixed >>> 15), 0xc2b2ae35) >>> 1) % slots.length;
   for (let entry = slots[slot]; entry !== ABSENT; entry = slots[slot]) {
-    if (keys[2 * entry] === rest && keys[2 * entry + 1] === word) break;
+    if (keys[2 * entry] === suffix && keys[2 * entry + 1] === word) break;
     if (++slot === slots.length) slot = 0;
   }
   return slot;
@@ -52,30 +52,30 @@ export class NgramBuilder {
 
   /** Lower orders must come first. */
   add(words: readonly number[], logProbability: number, backoff: number): void {
-    const entry = words.reduceRight((rest, word) => this.entryOf(word, rest));
+    const entry = words.reduceRight((suffix, word) => this.entryOf(word, suffix));
     this.table.logProbabilities[entry] = logProbability;
     if (backoff === 0) return;
     while (entry >= this.table.backoffs.length) this.grow();
     this.table.backoffs[entry] = backoff;
   }
 
-  private entryOf(word: number, rest: number): number {
-    const slot = slotOf(this.table, word, rest);
+  private entryOf(word: number, suffix: number): number {
+    const slot = slotOf(this.table, word, suffix);
     const { keys, logProbabilities, slots } = this.table;
     if (slots[slot] !== ABSENT) return slots[slot];
     if (this.count === logProbabilities.length) {
       this.grow();
-      return this.entryOf(word, rest);
+      return this.entryOf(word, suffix);
     }
     const entry = this.count++;
-    keys[2 * entry] = rest;
+    keys[2 * entry] = suffix;
     keys[2 * entry + 1] = word;
     logProbabilities[entry] = Number.NaN;
     slots[slot] = entry;
     return entry;
   }
 
-  /** A pruned model can lack the end of one of its n-grams, and then needs more entries than it announced. */
+  /** A pruned model can lack the suffix of one of its n-grams, and then needs more entries than its header declares. */
   private grow(): void {
     const old = this.table;
     const added = Math.ceil(old.logProbabilities.length * GROWTH);

@@ -4,13 +4,13 @@ import { ABSENT, findEntry, type NgramTable } from "./ngram-table.js";
 
 export const [UNKNOWN, SENTENCE_START, SENTENCE_END] = ["<unk>", "<s>", "</s>"];
 
-/** A model as it crosses to the engine. */
+/** A model as it is sent to the engine. */
 export interface NgramData {
-  /** Tells the engine whether it has met this model before. */
+  /** Tells the engine whether it has seen this model before. */
   readonly id: string;
   readonly order: number;
   readonly size: number;
-  /** By number, a line each. `UNKNOWN` is among them. */
+  /** In order of id, one a line. `UNKNOWN` is among them. */
   readonly words: string;
   readonly table: NgramTable;
 }
@@ -26,7 +26,7 @@ export class NgramModel {
   readonly order: number;
   /** How many n-grams it has. */
   readonly size: number;
-  private numbers: Map<string, number> | undefined;
+  private ids: Map<string, number> | undefined;
 
   /** @internal */
   constructor(/** @internal */ readonly data: NgramData) {
@@ -45,9 +45,9 @@ export class NgramModel {
   score(words: readonly string[], options: { start?: boolean; end?: boolean } = {}): number[] {
     checkOptions("score", options, ["start", "end"]);
     if (!Array.isArray(words)) throw invalidArgument("score: the words", "an array of strings", words);
-    let history = options.start === false ? [] : this.opening();
+    let history = options.start === false ? [] : this.initialHistory();
     return [...words, ...(options.end ? [SENTENCE_END] : [])].map((text) => {
-      const [word, before] = [this.numberOf(text), history];
+      const [word, before] = [this.idOf(text), history];
       history = this.after(history, word);
       return this.logProbability(before, word);
     });
@@ -55,12 +55,12 @@ export class NgramModel {
 
   /** @internal */
   get words(): ReadonlyMap<string, number> {
-    this.numbers ??= new Map(this.data.words.split("\n").map((word, number) => [word, number]));
-    return this.numbers;
+    this.ids ??= new Map(this.data.words.split("\n").map((word, id) => [word, id]));
+    return this.ids;
   }
 
   /** @internal */
-  numberOf(word: string): number {
+  idOf(word: string): number {
     return this.words.get(word) ?? (this.words.get(UNKNOWN) as number);
   }
 
@@ -69,8 +69,8 @@ export class NgramModel {
    *
    * @internal
    */
-  opening(): readonly number[] {
-    return this.words.has(SENTENCE_START) ? this.after([], this.numberOf(SENTENCE_START)) : [];
+  initialHistory(): readonly number[] {
+    return this.words.has(SENTENCE_START) ? this.after([], this.idOf(SENTENCE_START)) : [];
   }
 
   /** @internal */
@@ -79,7 +79,7 @@ export class NgramModel {
   }
 
   /**
-   * The entry of the longest n-gram that a history ends in. Older words cannot matter any more.
+   * The LM state: the entry of the longest n-gram that a history ends in. Older words cannot matter any more.
    *
    * @internal
    */
@@ -94,7 +94,7 @@ export class NgramModel {
   }
 
   /**
-   * That of the longest n-gram that is listed, and the back-off of each longer history.
+   * ARPA back-off: the score of the longest listed n-gram, plus the back-off weight of each longer history.
    *
    * @internal
    */

@@ -13,7 +13,7 @@ const hotwords: Option<readonly string[]> = {
 };
 
 export const BEAM_OPTIONS = {
-  /** How many texts are kept from step to step. For CTC, the default is 100. */
+  /** The beam width: how many hypotheses are kept from step to step. For CTC, the default is 100. */
   beam: wholeNumber(
     1,
     MAX_BEAM,
@@ -21,9 +21,9 @@ export const BEAM_OPTIONS = {
   ),
   /** A language model, from `loadNgram`. */
   lm: resource<NgramModel>("file", "a language model in the ARPA format, gzipped or not"),
-  /** What its log probabilities count for, beside the acoustic model's. The default is 0.5. */
+  /** The weight of its log probabilities, relative to the acoustic model's. The default is 0.5. */
   lmWeight: numberBetween(0, MAX_WEIGHT, "what the language model counts for (default: 0.5)"),
-  /** What each word adds, to make up for what the language model takes. The default is 1.5. */
+  /** The word insertion bonus, which offsets the language model's cost for each word. The default is 1.5. */
   wordBonus: numberBetween(-MAX_WEIGHT, MAX_WEIGHT, "what each word adds with a language model (default: 1.5)"),
   /** Words and phrases to favour, such as names. */
   hotwords,
@@ -31,5 +31,5 @@ export const BEAM_OPTIONS = {
   hotwordWeight: numberBetween(0, MAX_WEIGHT, "what each letter of a hotword adds (default: 1)"),
 };
 
-/** How a beam search scores and keeps its texts. */
+/** How a beam search scores and prunes its hypotheses. */
 export type BeamOptions = OptionsOf<typeof BEAM_OPTIONS>;

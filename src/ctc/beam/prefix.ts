@@ -1,10 +1,10 @@
 import type { Context } from "./bias.js";
 
-/** A path, as the frames at which it changes class, from the last back. */
-export interface Step {
+/** A path as back-pointers: the frames at which it changes class, from the last back. */
+export interface PathNode {
   readonly label: number;
   readonly frame: number;
-  readonly before: Step | undefined;
+  readonly before: PathNode | undefined;
 }
 
 /** The frames of one class on a path, `end` exclusive. */
@@ -14,39 +14,39 @@ export interface Run {
   readonly end: number;
 }
 
-export function runsOf(path: Step | undefined, frameCount: number): Run[] {
+export function runsOf(path: PathNode | undefined, frameCount: number): Run[] {
   const runs: Run[] = [];
-  for (let [step, end] = [path, frameCount]; step; step = step.before) {
-    runs.push({ label: step.label, start: step.frame, end });
-    end = step.frame;
+  for (let [node, end] = [path, frameCount]; node; node = node.before) {
+    runs.push({ label: node.label, start: node.frame, end });
+    end = node.frame;
   }
   return runs.reverse();
 }
 
-/** What the search is going through. */
+/** The frame that the search is at. */
 export interface Frame {
   index: number;
   readonly blank: number;
-  /** The blank's weight. */
-  ofBlank: number;
+  /** The blank's probability, rescaled as the weights are. */
+  blankWeight: number;
   readonly sumsPaths: boolean;
 }
 
 /**
- * A sequence of labels, as a node of the tree of those that are in the beam or lead to one that is. Its weights are
- * probabilities times e to the bias, on a scale that the search keeps in range, so a frame takes no logarithms.
+ * A label sequence, as a node of the prefix tree of those that are in the beam or lead to one that is. Its weights are
+ * probabilities times `exp(bias)`, rescaled at each frame to stay in range, so the search needs no log-sum-exp.
  */
 export class Prefix {
-  /** Of its paths that end in a blank, in its last label, and in either. */
-  blank = 0;
-  labelled = 0;
+  /** The weights of its paths that end in a blank, in its last label, and in either. */
+  pBlank = 0;
+  pNonBlank = 0;
   total = 0;
-  /** A path of each kind, which follows the heavier branch wherever two join. */
-  blankPath: Step | undefined;
-  labelledPath: Step | undefined;
-  /** What its parent passes on in the frame under way, and by which path. */
-  arriving = 0;
-  arrivingPath: Step | undefined;
+  /** A path of each kind, for timestamps. It follows the heavier branch wherever two merge. */
+  blankPath: PathNode | undefined;
+  nonBlankPath: PathNode | undefined;
+  /** The weight that its parent passes on in the current frame, and by which path. */
+  incoming = 0;
+  incomingPath: PathNode | undefined;
   isInBeam = false;
   private firstChild: Prefix | undefined;
   private sibling: Prefix | undefined;
@@ -59,11 +59,11 @@ export class Prefix {
     /** What that label does to the bias, as a factor. */
     readonly gain: number,
     /** The logarithm of all the gains so far. */
-    readonly credited: number,
+    readonly logGain: number,
   ) {}
 
-  get path(): Step | undefined {
-    return this.labelled > this.blank ? this.labelledPath : this.blankPath;
+  get path(): PathNode | undefined {
+    return this.pNonBlank > this.pBlank ? this.nonBlankPath : this.blankPath;
   }
 
   child(label: number): Prefix | undefined {
@@ -74,32 +74,32 @@ export class Prefix {
 
   /** The weight of its paths that `label` can follow. A label that repeats must have had a blank between. */
   leadingTo(label: number): number {
-    return label === this.label ? this.blank : this.total;
+    return label === this.label ? this.pBlank : this.total;
   }
 
   /** Takes its parent's paths up to the last frame. */
   receive(parent: Prefix): void {
-    this.arriving = this.gain * parent.leadingTo(this.label);
-    this.arrivingPath = this.label === parent.label ? parent.blankPath : parent.path;
+    this.incoming = this.gain * parent.leadingTo(this.label);
+    this.incomingPath = this.label === parent.label ? parent.blankPath : parent.path;
   }
 
-  /** What `total` will be after a frame in which its own label has the weight `ofLabel`. */
-  nextTotal({ ofBlank, sumsPaths }: Frame, ofLabel: number): number {
-    return merge(sumsPaths, this.total * ofBlank, merge(sumsPaths, this.labelled, this.arriving) * ofLabel);
+  /** What `total` will be after a frame in which its own label has `labelWeight`. */
+  nextTotal({ blankWeight, sumsPaths }: Frame, labelWeight: number): number {
+    return merge(sumsPaths, this.total * blankWeight, merge(sumsPaths, this.pNonBlank, this.incoming) * labelWeight);
   }
 
-  advance({ index, blank, ofBlank, sumsPaths }: Frame, ofLabel: number): void {
-    const { labelled, arriving } = this;
-    if (labelled > this.blank) this.blankPath = { label: blank, frame: index, before: this.labelledPath };
-    if (arriving > labelled) this.labelledPath = { label: this.label, frame: index, before: this.arrivingPath };
-    this.blank = this.total * ofBlank;
-    this.labelled = merge(sumsPaths, labelled, arriving) * ofLabel;
-    this.total = merge(sumsPaths, this.blank, this.labelled);
-    this.arriving = 0;
+  advance({ index, blank, blankWeight, sumsPaths }: Frame, labelWeight: number): void {
+    const { pNonBlank, incoming } = this;
+    if (pNonBlank > this.pBlank) this.blankPath = { label: blank, frame: index, before: this.nonBlankPath };
+    if (incoming > pNonBlank) this.nonBlankPath = { label: this.label, frame: index, before: this.incomingPath };
+    this.pBlank = this.total * blankWeight;
+    this.pNonBlank = merge(sumsPaths, pNonBlank, incoming) * labelWeight;
+    this.total = merge(sumsPaths, this.pBlank, this.pNonBlank);
+    this.incoming = 0;
   }
 
   clear(): void {
-    this.blank = this.labelled = this.total = 0;
+    this.pBlank = this.pNonBlank = this.total = 0;
   }
 
   enter(): void {
@@ -111,16 +111,16 @@ export class Prefix {
     this.isInBeam = true;
   }
 
-  /** The tree forgets what leads nowhere, so that it does not grow with every prefix ever tried. */
+  /** Dead branches are unlinked, so that the tree does not grow with every prefix ever tried. */
   leave(): void {
     this.isInBeam = false;
     this.clear();
     for (let prefix: Prefix = this; prefix.parent && !prefix.isInBeam && !prefix.firstChild; prefix = prefix.parent) {
-      prefix.parent.forget(prefix);
+      prefix.parent.unlink(prefix);
     }
   }
 
-  private forget(child: Prefix): void {
+  private unlink(child: Prefix): void {
     if (this.firstChild === child) this.firstChild = child.sibling;
     for (let other = this.firstChild; other; other = other.sibling) {
       if (other.sibling === child) other.sibling = child.sibling;

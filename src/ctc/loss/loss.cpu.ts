@@ -1,4 +1,4 @@
-/** One kernel takes the softmax of every frame, and a second takes each item through its lattice. */
+/** One kernel takes the softmax of every frame, and a second runs forward-backward on each item. */
 import { DTYPES, type FloatType } from "../../core/dtype.js";
 import { ceilDiv, roundUp } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -19,26 +19,26 @@ import {
 } from "../../cpu/wasm/index.js";
 import { oddsOfRow } from "../../ops/softmax/softmax.cpu.js";
 import { ARRAYS_PER_COLUMN } from "./lattice.js";
-import { type Batch, Passes, type Recursion } from "./passes.js";
+import { type Batch, ForwardBackward, type Recursion } from "./passes.js";
 
-/** Room for one item's forward columns, on each thread. */
+/** The scratch for one item's forward columns, on each thread. */
 const SEGMENT_BYTES = 2 ** 24;
 const SEGMENT_WITHOUT_GRADIENT = 8;
 
-/** How many places a table of classes needs for up to `count` labels. */
-export const placesFor = (count: number): number => roundUp(count + 2, 4) + 4;
+/** How many positions a table of classes needs for up to `count` labels. */
+export const positionsFor = (count: number): number => roundUp(count + 2, 4) + 4;
 
 const softmaxKernel = kernel<Batch & { shape: Int[] }>(
-  ({ logits, gradient, sizes, peaks, logTotals, classCount, shape }, task) => {
-    const type = peaks.dtype as FloatType;
+  ({ logits, gradient, sizes, maxima, logTotals, classCount, shape }, task) => {
+    const type = maxima.dtype as FloatType;
     const [item, frame] = unravel(task, shape);
     const [source, target] = [logits.row(item, frame), gradient?.at(item, frame)];
 
     function normalise(): void {
       const { peak, total } = oddsOfRow(type, source, classCount, target);
-      const share = total.like(1).div(total);
-      if (target) mapRow(type, classCount, target, (lanes) => lanes.load(target).mul(share));
-      peaks.at(item, frame).storeLane(peak);
+      const inverse = total.like(1).div(total);
+      if (target) mapRow(type, classCount, target, (lanes) => lanes.load(target).mul(inverse));
+      maxima.at(item, frame).storeLane(peak);
       logTotals.at(item, frame).storeLane(log(total));
     }
     when(frame.lt(sizes.at(item, 0).loadInt()), normalise, () => target && clear(target, classCount));
@@ -47,16 +47,16 @@ const softmaxKernel = kernel<Batch & { shape: Int[] }>(
 
 const latticeKernel = kernel<Recursion>((job, item) => {
   const { gradient } = job;
-  const passes = new Passes(job, item);
-  const { mantissa, exponent } = passes.goForward();
-  const logOfPaths = log(convert(mantissa, "float64")).add(convert(exponent, "float64").mul(Math.LN2));
-  const logOfAll = sumOf("float64", passes.frames, (lanes) => lanes.load(job.logTotals.at(item)));
-  job.losses.at(item).storeLane(logOfAll.sub(logOfPaths).atLeast(0));
+  const passes = new ForwardBackward(job, item);
+  const { mantissa, exponent } = passes.forward();
+  const logPathSum = log(convert(mantissa, "float64")).add(convert(exponent, "float64").mul(Math.LN2));
+  const logNormaliser = sumOf("float64", passes.frames, (lanes) => lanes.load(job.logTotals.at(item)));
+  job.losses.at(item).storeLane(logNormaliser.sub(logPathSum).atLeast(0));
   if (!gradient) return;
   when(
     exponent.eq(-Infinity).any(),
     () => clear(gradient.at(item), passes.frames.mul(job.classCount)),
-    () => passes.goBack(gradient.sub(item), exponent),
+    () => passes.backward(gradient.sub(item), exponent),
   );
 });
 
@@ -73,7 +73,7 @@ export function ctcLossInto([losses, gradient]: readonly View[], inputs: readonl
     logits: grid(logits),
     gradient: gradient && grid(gradient),
     sizes: grid(sizes),
-    peaks: grid(temporary(type, [batch, frames])),
+    maxima: grid(temporary(type, [batch, frames])),
     logTotals: grid(temporary(type, [batch, frames])),
     classCount,
   };
@@ -94,8 +94,8 @@ export function ctcLossInto([losses, gradient]: readonly View[], inputs: readonl
       span,
       segment,
       columns: scratch(type, (segment + 1) * columnSize),
-      starts: scratch(type, (gradient ? ceilDiv(frames, segment) + 2 : 1) * columnSize),
-      working: scratch(type, 3 * columnSize),
+      checkpoints: scratch(type, (gradient ? ceilDiv(frames, segment) + 2 : 1) * columnSize),
+      buffers: scratch(type, 3 * columnSize),
     },
     { tasks: batch, work: 32 * batch * frames * span },
   );

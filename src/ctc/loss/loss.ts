@@ -6,7 +6,7 @@ import { scope } from "../../tensor/scope.js";
 import { isRecorded } from "../../tensor/tape.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
 import { CTC_OPTIONS, type CtcOptions, checkBatch, checkTargets } from "../batch.js";
-import { ctcLossInto, placesFor } from "./loss.cpu.js";
+import { ctcLossInto, positionsFor } from "./loss.cpu.js";
 import { ctcLossOnGpu } from "./loss.gpu.js";
 
 /** The options of `ctcLoss`. */
@@ -18,10 +18,10 @@ export interface CtcLossOptions extends CtcOptions {
 }
 
 /** Past this, as when a label's logits are masked by -1e9, the CPU's float32 cannot hold exponents exactly. */
-const LARGEST_IN_FLOAT32 = 2 ** 21;
+const MAX_LOSS_IN_FLOAT32 = 2 ** 21;
 
 /**
- * Takes the logits, each item's classes by place, and its numbers of frames and labels. Gives each item's loss and, if
+ * Takes the logits, each item's classes by position, and its frame and label counts. Gives each item's loss and, if
  * that will be wanted, its gradient.
  */
 const ctcLossOp: Op<{ blank: number; withGradient: boolean }> = {
@@ -57,20 +57,20 @@ export function ctcLoss(logits: Tensor, targets: readonly ArrayLike<number>[], o
   const dtype = sharedFloatType("ctcLoss", [logits]);
 
   const { device } = logits;
-  const places = placesFor(targets.reduce((max, { length }) => Math.max(max, length), 0));
-  const classes = new Int32Array(targets.length * places).fill(blank);
-  for (const [item, labels] of targets.entries()) classes.set(labels, item * places + 1);
+  const positions = positionsFor(targets.reduce((max, { length }) => Math.max(max, length), 0));
+  const classes = new Int32Array(targets.length * positions).fill(blank);
+  for (const [item, labels] of targets.entries()) classes.set(labels, item * positions + 1);
   const sizes = Int32Array.from(targets.flatMap((labels, item) => [lengths[item], labels.length]));
 
   return scope(() => {
     const tables = [
-      tensor(classes, { shape: [targets.length, places], device }),
+      tensor(classes, { shape: [targets.length, positions], device }),
       tensor(sizes, { shape: [targets.length, 2], device }),
     ];
     const attrs = { blank, withGradient: isRecorded([logits]) };
     const lossesIn = (type: FloatType): Tensor => apply(ctcLossOp, [logits.cast(type), ...tables], attrs)[0];
     let raw = lossesIn(workingFloat(dtype));
-    const isInexact = (loss: number): boolean => loss > LARGEST_IN_FLOAT32 && loss < Infinity;
+    const isInexact = (loss: number): boolean => loss > MAX_LOSS_IN_FLOAT32 && loss < Infinity;
     if (device === "cpu" && raw.dtype === "float32" && raw.data().some(isInexact)) raw = lossesIn("float64");
     const losses = zeroInfinity ? raw.map((loss) => loss.eq(Infinity).select(0, loss)) : raw;
     if (reduction === "mean") return losses.div(tables[1].slice(null, 1).maximum(1)).mean().cast(dtype);

@@ -1,6 +1,6 @@
 /**
- * Probabilities as a mantissa and an exponent of its own. Nothing underflows, as with logarithms, but each step rounds
- * only in the mantissa's last place, however small the number, and a sum needs no `exp` or `log`.
+ * Extended-range floats, in place of log probabilities: a mantissa and a separate exponent. Nothing underflows, each
+ * step rounds only in the mantissa's last place, however small the number, and a sum needs no `exp` or `log`.
  */
 import type { FloatType } from "../../core/dtype.js";
 import {

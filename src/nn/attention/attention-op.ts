@@ -11,15 +11,15 @@ import { attendOnGpu } from "./attention.gpu.js";
 
 /** The gradient takes the queries in blocks with about this many scores. */
 const SCORES_PER_BLOCK = 2 ** 22;
-/** Smaller weights count for nothing, and would make subnormal products, which are slow. */
+/** Smaller weights are flushed to 0, since they would make subnormal products, which are slow. */
 const NEGLIGIBLE_LOGARITHM = -50;
 
-const TO_SCORE_GRADIENT = Formula.trace(3, (ofWeight, mean, weight) => ofWeight.sub(mean).mul(weight));
+const TO_SCORE_GRADIENT = Formula.trace(3, (gradWeight, mean, weight) => gradWeight.sub(mean).mul(weight));
 
 /**
- * Takes the query, key, value and perhaps a mask to add to the scores. Gives `[batch, queries, heads, width]`, so that
- * joining the heads needs no copy, and the log-sum-exp of each query's scores, from which the gradient gets the weights
- * back. That is kept in two parts, since beside a mask of -1e9 the second would be lost.
+ * Takes the query, key, value and an optional additive mask. Gives `[batch, queries, heads, width]`, so that joining
+ * the heads needs no copy, and each query's log-sum-exp, from which the gradient recomputes the weights, as in
+ * FlashAttention. Its maximum and log total are kept apart, since beside a mask of -1e9 the second would be lost.
  */
 export const attentionOp: Op<{ scale: number }> = {
   name: "attention",
@@ -59,23 +59,23 @@ function backward({ upstream, saved, needed, attrs: { scale }, apply }: Gradient
     ...masks.map((mask) => mask.expand(scoresShape)),
   ];
 
-  const toWeight = Formula.trace(3 + masks.length, (dot, peak, logTotal, mask) => {
-    const logarithm = (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(peak).sub(logTotal);
+  const toWeight = Formula.trace(3 + masks.length, (dot, max, logTotal, mask) => {
+    const logarithm = (mask ? dot.mul(scale).add(mask) : dot.mul(scale)).sub(max).sub(logTotal);
     return logarithm.lt(NEGLIGIBLE_LOGARITHM).select(-Infinity, logarithm).exp();
   });
-  const [ofKey, ofValue] = [key, value].map((x) => x.map(() => 0));
+  const [gradKey, gradValue] = [key, value].map((x) => x.map(() => 0));
   const blockLength = Math.max(ceilDiv(queries, ceilDiv(product(scoresShape), SCORES_PER_BLOCK) || 1), 1);
   const blocks = Array.from({ length: ceilDiv(queries, blockLength) || 1 }, (_, block) =>
     scope(() => {
       const rows = [block * blockLength, (block + 1) * blockLength] as const;
-      const [q, ofOutput, mean, ...addends] = perQuery.map((x) => x.slice(null, null, rows));
+      const [q, gradOutput, mean, ...addends] = perQuery.map((x) => x.slice(null, null, rows));
       const [weights] = apply(matmul, [q, key.transpose(2, 3), ...addends], { epilogue: toWeight });
-      const [ofScores] = apply(matmul, [ofOutput, value.transpose(2, 3), mean, weights], {
+      const [gradScores] = apply(matmul, [gradOutput, value.transpose(2, 3), mean, weights], {
         epilogue: TO_SCORE_GRADIENT,
       });
-      ofValue.add_(weights.transpose(2, 3).matmul(ofOutput));
-      ofKey.add_(ofScores.transpose(2, 3).matmul(q));
-      return needed[3] ? [ofScores.matmul(key), ofScores] : [ofScores.matmul(key)];
+      gradValue.add_(weights.transpose(2, 3).matmul(gradOutput));
+      gradKey.add_(gradScores.transpose(2, 3).matmul(q));
+      return needed[3] ? [gradScores.matmul(key), gradScores] : [gradScores.matmul(key)];
     }),
   );
   const joined = (part: number): Tensor =>
@@ -83,5 +83,5 @@ function backward({ upstream, saved, needed, attrs: { scale }, apply }: Gradient
       blocks.map((block) => block[part]),
       2,
     );
-  return [joined(0).mul_(scale), ofKey.mul_(scale), ofValue, ...(needed[3] ? [joined(1)] : [])];
+  return [joined(0).mul_(scale), gradKey.mul_(scale), gradValue, ...(needed[3] ? [joined(1)] : [])];
 }

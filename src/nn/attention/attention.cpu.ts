@@ -52,7 +52,7 @@ const attentionKernel = kernel<{
   key: Grid;
   value: Grid;
   output: Grid;
-  /** `[batch, heads, 2, queries]`: the largest score, and the log of the total of the weights against it. */
+  /** `[batch, heads, 2, queries]`: the largest score, and the log of the sum of the weights relative to it. */
   normalisers: Grid;
   /** `[batch, heads, keys, queries]`, added to the scaled scores. */
   mask: Grid | undefined;
@@ -105,8 +105,8 @@ const attentionKernel = kernel<{
 
   eachPanel(sums, valueWidth, columnCount, (panel, column) => {
     // A query that may see no key gives zeros.
-    const shares = loadLine(totals.at(column)).map((total) => total.like(1).div(total).and(total.eq(0).not()));
-    updateLines(panel, valueWidth, (sum, part) => sum.mul(shares[part]));
+    const inverses = loadLine(totals.at(column)).map((total) => total.like(1).div(total).and(total.eq(0).not()));
+    updateLines(panel, valueWidth, (sum, part) => sum.mul(inverses[part]));
   });
   unpack(output.sub(item, head).from(0, firstQuery), sums, [valueWidth, columnCount]);
   eachVector(scale.type, columnCount, (lanes) => {
@@ -166,7 +166,7 @@ function updateLines(panel: Pointer, lines: Int | number, update: (values: Vecto
   repeat(lines, (line) => {
     const start = lineAt(panel, line);
     const results = loadLine(start).map(update);
-    for (const [part, place] of partsOf(start).entries()) place.store(results[part]);
+    for (const [part, target] of partsOf(start).entries()) target.store(results[part]);
   });
 }
 

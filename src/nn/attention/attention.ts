@@ -11,7 +11,7 @@ import { attentionOp } from "./attention-op.js";
 
 /** How `attention` scores its keys. */
 export interface AttentionOptions {
-  /** Multiplies the scores. The default is one over the root of the keys' width. */
+  /** Multiplies the scores. The default is one over the square root of the keys' width. */
   scale?: number;
   /** Broadcasts to `[batch, heads, queries, keys]`: true where a key may be seen, or floats to add to the scores. */
   mask?: Tensor;
@@ -77,7 +77,7 @@ function additive(mask: Tensor, scores: Shape): Tensor {
   );
 }
 
-/** It depends only on how far a query lies after a key, so it is a view of one line. */
+/** A Toeplitz matrix, since it depends only on the distance from key to query, so it is a view of one vector. */
 function causalMask(queries: number, keys: number, device: Device): Tensor {
   const byDistance = arange(1 - queries, keys, { device }).map((distance) => distance.lt(0).select(-Infinity, 0));
   return byDistance.unfold(0, keys, 1).flip(1);

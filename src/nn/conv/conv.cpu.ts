@@ -7,7 +7,7 @@ import { convolvePrepacked } from "../../ops/matmul/cpu/prepacked.js";
 import { PackedWeights } from "../../ops/matmul/packed-weights.js";
 import { type ConvAttrs, resultsByGroup, windowsByGroup } from "./groups.js";
 
-/** A product of the weights with overlapping windows of the input, which are a view: nothing is copied out first. */
+/** Implicit GEMM: the im2col matrix is a view of overlapping windows of the input, and is not copied out first. */
 export function convolveInto(output: View, x: View, weight: View, extras: readonly View[], attrs: ConvAttrs): void {
   const { dilation, groups, epilogue } = attrs;
   const [outputs, channels, taps] = weight.layout.shape;

@@ -30,22 +30,22 @@ export const convolution: Op<ConvAttrs> = {
   gradient: {
     saves: otherFactors,
     backward: (context) => [
-      context.needed[0] ? ofInput(context) : undefined,
-      context.needed[1] ? ofWeight(context) : undefined,
+      context.needed[0] ? inputGradient(context) : undefined,
+      context.needed[1] ? weightGradient(context) : undefined,
     ],
   },
 };
 
-// Each gradient is a convolution too, and where that suits the kernel it runs as one. Otherwise it is a product with a
-// copy of the windows, which is `taps / stride` times the size of the input.
+// Each gradient is a convolution too, and where that suits the kernel it runs as one. Otherwise it is a GEMM with an
+// explicit im2col or col2im, whose matrix is `taps / stride` times the size of the input.
 
-/** The taps then fill a strip of the panel. */
+/** With this many, the taps fill the width of a packed panel. */
 const LONG_KERNEL = 16;
 
 /** Between `[groups, batch, frames, channels, taps]` and `[batch, groups, channels, frames, taps]`. */
 const swapOrder = (windows: Tensor): Tensor => windows.permute([1, 0, 3, 2, 4]);
 
-function ofInput({ upstream: [g], saved: [, weight], inputs, attrs, apply }: GradientContext<ConvAttrs>): Tensor {
+function inputGradient({ upstream: [g], saved: [, weight], inputs, attrs, apply }: GradientContext<ConvAttrs>): Tensor {
   const { stride, dilation, groups } = attrs;
   const [[batch, channels, length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
   const filters = weight.reshape([groups, outputs / groups, channelsPerGroup, taps]);
@@ -58,14 +58,14 @@ function ofInput({ upstream: [g], saved: [, weight], inputs, attrs, apply }: Gra
       groups,
     })[0].transpose(1, 2);
   }
-  const ofWindows = byGroup(g, groups)
+  const gradWindows = byGroup(g, groups)
     .matmul(filters.flatten(2))
     .reshape([groups, batch, g.size(1), channelsPerGroup, taps]);
-  const [sums] = apply(overlapSum, [swapOrder(ofWindows)], { axis: 3, size: taps, hop: stride, dilation, length });
+  const [sums] = apply(overlapSum, [swapOrder(gradWindows)], { axis: 3, size: taps, hop: stride, dilation, length });
   return sums.reshape([batch, channels, length]);
 }
 
-function ofWeight({ upstream: [g], saved: [x], inputs, attrs, apply }: GradientContext<ConvAttrs>): Tensor {
+function weightGradient({ upstream: [g], saved: [x], inputs, attrs, apply }: GradientContext<ConvAttrs>): Tensor {
   const { stride, dilation, groups } = attrs;
   const [[batch, , length], [outputs, channelsPerGroup, taps]] = inputs.map((input) => input.shape);
   const grouped = x.reshape([batch, groups, channelsPerGroup, length]);

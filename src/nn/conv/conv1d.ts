@@ -24,8 +24,8 @@ export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & Epilogu
     const { padded, strides, dilations } = placeWindows("conv1d", x, weight.shape.slice(2), options);
     const attrs: ConvAttrs = { stride: strides[0], dilation: dilations[0], groups };
     const operands = [padded, weight];
-    const turned = residual && channelsLast(residual, convolution.infer(operands, attrs)[0].shape);
-    return applyProduct(convolution, operands, attrs, { bias, activation, residual: turned }).transpose(1, 2);
+    const transposed = residual && channelsLast(residual, convolution.infer(operands, attrs)[0].shape);
+    return applyProduct(convolution, operands, attrs, { bias, activation, residual: transposed }).transpose(1, 2);
   });
 }
 

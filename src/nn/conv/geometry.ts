@@ -23,7 +23,7 @@ export interface WindowOptions {
 
 /** How a convolution's kernel moves over its input. */
 export interface ConvOptions extends WindowOptions {
-  /** How many equal parts of the channels are convolved apart. The default is 1. */
+  /** How many equal groups of channels are convolved separately. The default is 1. */
   groups?: number;
 }
 

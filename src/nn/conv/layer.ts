@@ -30,7 +30,7 @@ export abstract class ConvLayer extends Module {
     }
     const initial = { uniformWithin: Math.sqrt(groups / (channels * product(kernel))) };
     this.geometry = { stride, padding, dilation, groups };
-    // Filters of one channel are small, and models also compute with them directly.
+    // Depthwise filters are not packed: they are small, and models also compute with them directly.
     const isFactor = kernel.length === 1 && (dilation ?? 1) === 1 && channels > groups;
     this.weight = weights.take(
       "weight",

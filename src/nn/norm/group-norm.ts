@@ -43,8 +43,8 @@ export class GroupNorm extends Module {
       throw shapeError("GroupNorm", `expected [batch, ${this.weight.size(0)}, ...], but got ${formatShape(x.shape)}`);
     }
     const grouped = x.reshape([batch, this.groups, (channels / this.groups) * product(rest)]);
-    const normal = layerNorm(grouped, undefined, undefined, { eps: this.eps }).reshape(x.shape);
+    const normalised = layerNorm(grouped, undefined, undefined, { eps: this.eps }).reshape(x.shape);
     const perChannel = [channels, ...rest.map(() => 1)];
-    return scaleAndShift(normal, this.weight.reshape(perChannel), this.bias.reshape(perChannel));
+    return scaleAndShift(normalised, this.weight.reshape(perChannel), this.bias.reshape(perChannel));
   }
 }

@@ -31,41 +31,41 @@ interface Norm {
 const layerNormKernel = kernel<Norm & { bias: Grid }>(({ output, input, weight, bias, rows, width, eps }, task) => {
   const position = unravel(task, rows);
   const [target, source] = [output, input].map((array) => array.row(...position));
-  const { normal } = standardise(source, width, eps);
-  mapRow(eps.type, width, target, (lanes) => normal(lanes).mul(lanes.load(weight.row())).add(lanes.load(bias.row())));
+  const { xHat } = standardise(source, width, eps);
+  mapRow(eps.type, width, target, (lanes) => xHat(lanes).mul(lanes.load(weight.row())).add(lanes.load(bias.row())));
 });
 
 const gradientKernel = kernel<Norm & { upstream: Grid; weightPartials: Grid; biasPartials: Grid; rowCount: Int }>(
   ({ output, upstream, input, weight, weightPartials, biasPartials, rows, rowCount, width, eps }, task) => {
     const { type } = eps;
-    const [ofWeight, ofBias] = [weightPartials.at(task), biasPartials.at(task)];
-    for (const sums of [ofWeight, ofBias]) eachVector(type, width, (lanes) => lanes.store(sums, eps.like(0)));
+    const [gradWeight, gradBias] = [weightPartials.at(task), biasPartials.at(task)];
+    for (const sums of [gradWeight, gradBias]) eachVector(type, width, (lanes) => lanes.store(sums, eps.like(0)));
 
     const first = task.mul(ROWS_PER_PARTIAL);
     range(first, rowCount.min(first.add(ROWS_PER_PARTIAL)), 1, (row) => {
       const position = unravel(row, rows);
       const [target, g, source] = [output, upstream, input].map((array) => array.row(...position));
-      const { normal, scale } = standardise(source, width, eps);
-      const ofNormal = (lanes: Lanes): Vector => lanes.load(g).mul(lanes.load(weight.row()));
-      const mean = meanOf(eps, width, ofNormal);
-      const meanAlongNormal = meanOf(eps, width, (lanes) => ofNormal(lanes).mul(normal(lanes)));
+      const { xHat, scale } = standardise(source, width, eps);
+      const gradXHat = (lanes: Lanes): Vector => lanes.load(g).mul(lanes.load(weight.row()));
+      const mean = meanOf(eps, width, gradXHat);
+      const projection = meanOf(eps, width, (lanes) => gradXHat(lanes).mul(xHat(lanes)));
       eachVector(type, width, (lanes) => {
-        const [ofOutput, value] = [lanes.load(g), normal(lanes)];
-        lanes.store(target, ofNormal(lanes).sub(mean).sub(value.mul(meanAlongNormal)).mul(scale));
-        lanes.store(ofWeight, lanes.load(ofWeight).add(ofOutput.mul(value)));
-        lanes.store(ofBias, lanes.load(ofBias).add(ofOutput));
+        const [gradOutput, value] = [lanes.load(g), xHat(lanes)];
+        lanes.store(target, gradXHat(lanes).sub(mean).sub(value.mul(projection)).mul(scale));
+        lanes.store(gradWeight, lanes.load(gradWeight).add(gradOutput.mul(value)));
+        lanes.store(gradBias, lanes.load(gradBias).add(gradOutput));
       });
     });
   },
 );
 
-/** Two passes: the mean of squares less the squared mean cancels badly when the mean is large. */
-function standardise(source: Row, width: Int, eps: Vector): { normal(lanes: Lanes): Vector; scale: Vector } {
+/** Two-pass variance, since E[x²] - E[x]² cancels badly when the mean is large. */
+function standardise(source: Row, width: Int, eps: Vector): { xHat(lanes: Lanes): Vector; scale: Vector } {
   const mean = meanOf(eps, width, (lanes) => lanes.load(source));
   const centred = (lanes: Lanes): Vector => lanes.load(source).sub(mean);
   const variance = meanOf(eps, width, (lanes) => centred(lanes).square());
   const scale = variance.like(1).div(variance.add(eps).sqrt());
-  return { normal: (lanes) => centred(lanes).mul(scale), scale };
+  return { xHat: (lanes) => centred(lanes).mul(scale), scale };
 }
 
 function meanOf({ type }: Vector, width: Int, term: (lanes: Lanes) => Vector): Vector {
@@ -83,18 +83,18 @@ export function layerNormInto(output: View, x: View, weight: View, bias: View, e
 
 /** `outputs` are the input's gradient, and partial sums `[parts, width]` of the weight's and of the bias's. */
 export function layerNormGradientInto(outputs: readonly View[], g: View, x: View, weight: View, eps: number): void {
-  const [ofInput, ofWeight, ofBias] = outputs;
-  const byRow = alongRows({ output: ofInput, upstream: g, input: x }, x.layout.shape.length - 1);
+  const [gradInput, gradWeight, gradBias] = outputs;
+  const byRow = alongRows({ output: gradInput, upstream: g, input: x }, x.layout.shape.length - 1);
   const rowCount = product(byRow.rows);
   gradientKernel(
     {
       ...byRow,
       weight: grid(weight),
-      weightPartials: grid(ofWeight),
-      biasPartials: grid(ofBias),
+      weightPartials: grid(gradWeight),
+      biasPartials: grid(gradBias),
       rowCount,
       eps: scalar(DTYPES[x.dtype].computesIn, eps),
     },
-    { tasks: ofWeight.layout.shape[0], work: 8 * rowCount * byRow.width },
+    { tasks: gradWeight.layout.shape[0], work: 8 * rowCount * byRow.width },
   );
 }

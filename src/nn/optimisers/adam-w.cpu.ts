@@ -1,44 +1,59 @@
 import type { ComputeType } from "../../core/dtype.js";
 import { product } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { type Grid, grid, scalar } from "../../cpu/arguments.js";
+import { type Argument, type Grid, grid, scalar } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
 import { eachVector, type Int, repeat, type Vector } from "../../cpu/wasm/index.js";
 import { tile } from "../../ops/map/tiling.js";
 
-/** The numbers of one step. The kernel takes them in this order. */
-const FACTORS = ["beta1", "oneLessBeta1", "beta2", "oneLessBeta2", "rootScale", "eps", "decay", "rate"] as const;
-export type AdamWFactors = Record<(typeof FACTORS)[number], number>;
+/** The scalars of one step. */
+export interface AdamWFactors {
+  beta1: number;
+  oneLessBeta1: number;
+  beta2: number;
+  oneLessBeta2: number;
+  /** The bias correction of the second moment's square root. */
+  rootScale: number;
+  eps: number;
+  decay: number;
+  /** The learning rate, with the bias correction of the first moment. */
+  rate: number;
+}
 
-/** The step is bound by memory, so it goes through the four arrays once. */
-const adamWKernel = kernel<{ arrays: Grid[]; factors: Vector[]; tasks: Int[]; plane: Int[]; block: Int[] }>(
-  ({ arrays, factors, tasks, plane, block }, task) => {
-    const [beta1, oneLessBeta1, beta2, oneLessBeta2, rootScale, eps, decay, rate] = factors;
-    const { blockOf, extent } = blockOfTask(task, tasks, plane, block);
-    repeat(extent[0], (row) => {
-      const [parameter, grad, mean, meanSquare] = arrays.map((array) => blockOf(array).row(row));
-      eachVector(eps.type, extent[1], (lanes) => {
-        const g = lanes.load(grad);
-        const first = lanes.load(mean).mul(beta1).add(g.mul(oneLessBeta1));
-        const second = lanes.load(meanSquare).mul(beta2).add(g.square().mul(oneLessBeta2));
-        const direction = first.div(second.sqrt().mul(rootScale).add(eps));
-        lanes.store(parameter, lanes.load(parameter).mul(decay).sub(direction.mul(rate)));
-        lanes.store(mean, first);
-        lanes.store(meanSquare, second);
-      });
+type AdamWTensors = Record<"parameter" | "grad" | "mean" | "meanSquare", Grid>;
+type Tiling = Record<"tasks" | "plane" | "block", Int[]>;
+
+/** Fused, since the step is memory-bound. `mean` and `meanSquare` are the gradient's first and second moments. */
+const adamWKernel = kernel<AdamWTensors & Record<keyof AdamWFactors, Vector> & Tiling>((job, task) => {
+  const { beta1, oneLessBeta1, beta2, oneLessBeta2, rootScale, eps, decay, rate } = job;
+  const { blockOf, extent } = blockOfTask(task, job.tasks, job.plane, job.block);
+  repeat(extent[0], (row) => {
+    const [parameter, grad, mean, meanSquare] = [job.parameter, job.grad, job.mean, job.meanSquare].map((array) =>
+      blockOf(array).row(row),
+    );
+    eachVector(eps.type, extent[1], (lanes) => {
+      const g = lanes.load(grad);
+      const first = lanes.load(mean).mul(beta1).add(g.mul(oneLessBeta1));
+      const second = lanes.load(meanSquare).mul(beta2).add(g.square().mul(oneLessBeta2));
+      const direction = first.div(second.sqrt().mul(rootScale).add(eps));
+      lanes.store(parameter, lanes.load(parameter).mul(decay).sub(direction.mul(rate)));
+      lanes.store(mean, first);
+      lanes.store(meanSquare, second);
     });
-  },
-);
+  });
+});
 
-/** `arrays` are the parameter, its gradient, and the running means of that and of its square. */
-export function adamWOnCpu(arrays: readonly View[], given: AdamWFactors): void {
-  const size = product(arrays[0].layout.shape);
+export function adamWOnCpu([parameter, grad, mean, meanSquare]: readonly View[], factors: AdamWFactors): void {
+  const size = product(parameter.layout.shape);
   if (size === 0) return;
-  const factors = FACTORS.map((name) => scalar(arrays[2].dtype as ComputeType, given[name]));
-  const { views, tasks, plane, block } = tile(arrays);
+  const scalars = Object.fromEntries(
+    Object.entries(factors).map(([name, factor]) => [name, scalar(mean.dtype as ComputeType, factor)]),
+  ) as Record<keyof AdamWFactors, Argument<Vector>>;
+  const { views, tasks, plane, block } = tile([parameter, grad, mean, meanSquare]);
+  const grids = views.map((view) => grid(view));
   adamWKernel(
-    { arrays: views.map((view) => grid(view)), factors, tasks, plane, block },
+    { parameter: grids[0], grad: grids[1], mean: grids[2], meanSquare: grids[3], ...scalars, tasks, plane, block },
     { tasks: product(tasks), work: 8 * size },
   );
 }

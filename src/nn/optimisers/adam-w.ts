@@ -9,9 +9,9 @@ import { checkRate, Optimiser, type OptimiserOptions, type Update } from "./opti
 
 /** The options of `AdamW`. */
 export interface AdamWOptions extends OptimiserOptions {
-  /** How much of the gradient's running mean, and of its square's, each step keeps. The default is `[0.9, 0.999]`. */
+  /** The decay rates of the gradient's first and second moments. The default is `[0.9, 0.999]`. */
   betas?: readonly [number, number];
-  /** Added to the divisor. The default is 1e-8. */
+  /** Added to the denominator. The default is 1e-8. */
   eps?: number;
 }
 
@@ -54,7 +54,7 @@ export class AdamW extends Optimiser {
       oneLessBeta2: 1 - beta2,
       eps,
       decay: 1 - learningRate * weightDecay,
-      // The means start at 0, so early on they hold only a share of their true size.
+      // Bias correction, since the moments start at 0.
       rootScale: 1 / Math.sqrt(1 - beta2 ** count),
       rate: learningRate / (1 - beta1 ** count),
     });

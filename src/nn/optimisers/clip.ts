@@ -30,7 +30,7 @@ export function clipGradNorm(parameters: Iterable<Tensor>, maxNorm: number): Ten
       const ratio = value.add(1e-6).reciprocal().mul(maxNorm);
       return ratio.lt(1).select(ratio, 1);
     });
-    // The CPU can tell at once that there is nothing to do.
+    // On the CPU the scale can be read without waiting, and a scale of 1 skipped.
     const factor = device === "cpu" ? scale.item() : scale;
     if (factor !== 1) for (const grad of grads) grad.mul_(factor);
     return norm;

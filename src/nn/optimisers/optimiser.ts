@@ -3,7 +3,7 @@ import { invalidArgument, OssicleError } from "../../core/errors.js";
 import { tensor, zeros } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { keep, scope } from "../../tensor/scope.js";
-import { noGrad, Step } from "../../tensor/tape.js";
+import { noGrad, OpNode } from "../../tensor/tape.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { loadState, type StateDict } from "../state.js";
 import type { Schedule } from "./schedules.js";
@@ -55,7 +55,7 @@ export abstract class Optimiser implements Disposable {
     this.parameters = Symbol.iterator in Object(parameters) ? [...new Set(parameters)] : [];
     if (this.parameters.length === 0) throw invalidArgument(`${name}: the parameters`, "a list of tensors", parameters);
     checkTensors(name, this.parameters);
-    const computed = this.parameters.findIndex(({ origin }) => origin?.node instanceof Step);
+    const computed = this.parameters.findIndex(({ origin }) => origin?.node instanceof OpNode);
     if (computed >= 0) {
       const remedy = "Compute its first values without requiresGrad, and set that afterwards";
       throw new OssicleError(
@@ -101,7 +101,7 @@ export abstract class Optimiser implements Disposable {
   }
 
   /**
-   * All that it remembers, to save with `saveSafetensors`. The tensors are its own, not copies.
+   * Its state, to save with `saveSafetensors`. The tensors are its own, not copies.
    *
    * @example
    * Object.keys(new AdamW([ones([2], { requiresGrad: true })]).stateDict()); // ["counts", "0.mean", "0.meanSquare"]
@@ -126,7 +126,7 @@ export abstract class Optimiser implements Disposable {
   }
 
   /**
-   * Frees what it remembers. The parameters stay.
+   * Frees its state. The parameters stay.
    *
    * @example
    * new AdamW(new Linear(4, 2).parameters()).dispose();
@@ -152,7 +152,7 @@ export abstract class Optimiser implements Disposable {
   }
 
   private averagesOf(parameter: Tensor): Tensor[] {
-    // A squared gradient would vanish in a 16-bit float.
+    // A squared gradient would underflow in a 16-bit float.
     const create = (): Tensor =>
       zeros(parameter.shape, { dtype: workingFloat(parameter.dtype), device: parameter.device });
     const averages = this.averages.get(parameter) ?? keep(scope(() => this.averageNames.map(create)));

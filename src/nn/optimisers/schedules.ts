@@ -4,7 +4,7 @@ import { invalidArgument } from "../../core/errors.js";
 /** The learning rate for a step, counted from 0. */
 export type Schedule = (step: number) => number;
 
-/** The corners of a learning-rate schedule. */
+/** The options of a learning-rate schedule. */
 export interface ScheduleOptions {
   /** The highest rate, which the warm-up ends at. */
   peak: number;
@@ -17,7 +17,7 @@ export interface ScheduleOptions {
 }
 
 /**
- * A rate that rises and then falls in straight lines, as in transformers.
+ * Linear warm-up and then linear decay, as in transformers.
  *
  * @example
  * [0, 1, 2, 4, 6].map(linearSchedule({ peak: 1, warmupSteps: 2, totalSteps: 6 })); // [0, 0.5, 1, 0.5, 0]
@@ -27,7 +27,7 @@ export function linearSchedule(options: ScheduleOptions): Schedule {
 }
 
 /**
- * A rate that rises in a straight line and then falls as half a cosine, as in transformers.
+ * Linear warm-up and then cosine decay, as in transformers.
  *
  * @example
  * [0, 1, 2, 3].map(cosineSchedule({ peak: 1, totalSteps: 3 })); // [1, 0.75, 0.25, 0]

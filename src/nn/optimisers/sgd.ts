@@ -32,8 +32,8 @@ export class SGD extends Optimiser {
 
   /** @internal */
   protected update({ parameter, grad, averages: [velocity], learningRate }: Update): void {
-    const slope = this.weightDecay > 0 ? addScaled(grad, parameter, this.weightDecay) : grad;
-    velocity?.map_((old, g) => old.mul(this.momentum).add(g), slope);
-    parameter.map_((value, direction) => value.sub(direction.mul(learningRate)), velocity ?? slope);
+    const decayedGrad = this.weightDecay > 0 ? addScaled(grad, parameter, this.weightDecay) : grad;
+    velocity?.map_((old, g) => old.mul(this.momentum).add(g), decayedGrad);
+    parameter.map_((value, direction) => value.sub(direction.mul(learningRate)), velocity ?? decayedGrad);
   }
 }

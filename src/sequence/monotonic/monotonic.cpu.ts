@@ -1,4 +1,4 @@
-/** Each task takes one item through its frames, with its tokens across the lanes, and then walks back. */
+/** Viterbi with a full trellis. Each task takes one item, with its tokens across the lanes, and then traces back. */
 import { workingFloat } from "../../core/dtype.js";
 import type { View } from "../../core/view.js";
 import { Grid, grid, scratch } from "../../cpu/arguments.js";

@@ -30,8 +30,9 @@ const durationsOp: Op<undefined> = {
 const isWithin = fuse((frame, start, end) => frame.lt(start).select(0, frame.lt(end).select(1, 0)));
 
 /**
- * The path through `[batch, tokens, frames]` with the highest sum of scores that gives each frame one token and each
- * token a frame, in order. `path` is 1 on it and 0 elsewhere, and `durations` is int32 `[batch, tokens]`.
+ * Monotonic alignment search, as in Glow-TTS: the path through `[batch, tokens, frames]` with the highest sum of scores
+ * that gives each frame one token and each token a frame, in order. `path` is 1 on it and 0 elsewhere, and `durations`
+ * is int32 `[batch, tokens]`.
  *
  * @example
  * monotonicAlign(tensor([[[0, 0, 1], [9, 9, 0]]])).durations; // [[1, 2]]

@@ -5,10 +5,10 @@ import { formatShape, sameShape, shapeError } from "../../core/shape.js";
 import { backpropagate } from "../backward.js";
 import { checkTensors, Handle } from "../handle.js";
 import { scope } from "../scope.js";
-import { Leaf, noGrad, Step } from "../tape.js";
+import { Leaf, noGrad, OpNode } from "../tape.js";
 import type { Tensor } from "../tensor.js";
 
-/** A tensor's side of the gradient tape. */
+/** The autograd methods. */
 export abstract class GradientMethods extends Handle {
   /**
    * Whether operations on this tensor are recorded. Setting it on a float tensor that no recorded operation made turns
@@ -26,7 +26,7 @@ export abstract class GradientMethods extends Handle {
   /** Makes this a parameter, or freezes it. */
   set requiresGrad(wanted: boolean) {
     if (wanted === this.requiresGrad) return;
-    if (this.origin?.node instanceof Step) {
+    if (this.origin?.node instanceof OpNode) {
       throw new OssicleError("NO_GRADIENT", "requiresGrad cannot be turned off on a computed tensor. Use detach().");
     }
     if (!isFloat(this.dtype)) {

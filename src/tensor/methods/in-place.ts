@@ -163,7 +163,7 @@ export abstract class InPlaceMethods extends Handle {
    * zeros([2, 3]).transpose_(0, 1).shape; // [3, 2]
    */
   transpose_(this: Tensor, a: number, b: number): Tensor {
-    return this.become("transpose_", () => this.transpose(a, b));
+    return this.rebind("transpose_", () => this.transpose(a, b));
   }
 
   /**
@@ -176,7 +176,7 @@ export abstract class InPlaceMethods extends Handle {
   resize_(this: Tensor, shape: Shape): Tensor {
     checkShape("resize_", shape);
     const [before, after] = [this.numel(), product(shape)];
-    return this.become("resize_", () => {
+    return this.rebind("resize_", () => {
       const flat = this.contiguous().flatten();
       if (after <= before) return flat.narrow(0, 0, after).reshape(shape);
       return flat.run(padOp, { shape: [after], region: [[0, before]], background: 0 }).reshape(shape);
@@ -188,7 +188,7 @@ export abstract class InPlaceMethods extends Handle {
     return this;
   }
 
-  private become(this: Tensor, operation: string, make: () => Tensor): Tensor {
+  private rebind(this: Tensor, operation: string, make: () => Tensor): Tensor {
     if (this.origin?.node instanceof Leaf) {
       throw new OssicleError("NO_GRADIENT", `${operation}: a parameter must keep the shape of its gradient.`);
     }

@@ -38,8 +38,8 @@ export abstract class IndexingMethods extends Handle {
     checkTensors(name, [indices]);
     if (indices.ndim > 1) throw shapeError(name, `needs a vector of indices, but got ${formatShape(indices.shape)}`);
     return scope(() => {
-      const upright = indices.reshape(this.shape.map((_, each) => (each === along ? indices.numel() : 1)));
-      return this.run(gather, { name, axis: along }, upright.expand(this.shape.with(along, -1)));
+      const alongAxis = indices.reshape(this.shape.map((_, each) => (each === along ? indices.numel() : 1)));
+      return this.run(gather, { name, axis: along }, alongAxis.expand(this.shape.with(along, -1)));
     });
   }
 

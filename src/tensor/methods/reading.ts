@@ -15,9 +15,9 @@ import type { Tensor } from "../tensor.js";
 
 /** How close `allClose` wants two values. */
 export interface Tolerance {
-  /** The share of the other value that a difference may reach. The default is 1e-5. */
+  /** The relative tolerance. The default is 1e-5. */
   rtol?: number;
-  /** What it may reach beyond that. The default is 1e-8. */
+  /** The absolute tolerance. The default is 1e-8. */
   atol?: number;
   /** Whether NaN counts as close to NaN. */
   equalNan?: boolean;
@@ -139,7 +139,7 @@ export abstract class ReadingMethods extends Handle {
     return this.toArray();
   }
 
-  /** Otherwise `loss < best` would be false without a word. @hidden */
+  /** Otherwise `loss < best` would silently be false. @hidden */
   [Symbol.toPrimitive](this: Tensor, hint: string): string {
     if (hint !== "number") return this.toString();
     throw new OssicleError(

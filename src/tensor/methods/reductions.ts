@@ -23,7 +23,7 @@ export interface ReduceOptions {
 
 /** The options of `variance` and `std`. */
 export interface VarianceOptions extends ReduceOptions {
-  /** Taken off the count. As in PyTorch, the default is 1. */
+  /** Subtracted from the count. As in PyTorch, the default is 1 (Bessel's correction). */
   correction?: number;
 }
 
@@ -67,7 +67,7 @@ export abstract class ReductionMethods extends Handle {
    * tensor([1, 3]).variance(0, { correction: 0 }); // 1
    */
   variance(this: Tensor, axes?: Axes, options: VarianceOptions = {}): Tensor {
-    return scope(() => statistics.spread("variance", this, axes, options));
+    return scope(() => statistics.varianceOrStd("variance", this, axes, options));
   }
 
   /**
@@ -77,7 +77,7 @@ export abstract class ReductionMethods extends Handle {
    * tensor([1, 3, 5]).std(); // 2
    */
   std(this: Tensor, axes?: Axes, options: VarianceOptions = {}): Tensor {
-    return scope(() => statistics.spread("std", this, axes, options));
+    return scope(() => statistics.varianceOrStd("std", this, axes, options));
   }
 
   /**
@@ -169,7 +169,7 @@ export abstract class ReductionMethods extends Handle {
     if (!isRecorded([this]) || this.numel() === 0) return this.run(reductions.custom, { ...attrs, finish });
     return scope(() => {
       const pair = (a: Tensor, b: Tensor): Tensor => a.run(map, { formula: attrs.combine }, b);
-      const total = statistics.inPairs(this.cast(workingFloat(this.dtype)), attrs, pair);
+      const total = statistics.treeReduce(this.cast(workingFloat(this.dtype)), attrs, pair);
       return total.run(map, { formula: finish, dtype: finish.givesBool ? "bool" : this.dtype });
     });
   }
@@ -195,7 +195,7 @@ export abstract class ReductionMethods extends Handle {
   }
 
   /**
-   * The logarithm of `softmax`, right also where that is too small to hold.
+   * The logarithm of `softmax`, accurate even where that would underflow.
    *
    * @example
    * tensor([0, -200]).logSoftmax(); // [0, -200]
