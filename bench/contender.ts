@@ -55,7 +55,7 @@ export class Contender implements Disposable {
     return JSON.parse(value);
   }
 
-  /** The most memory that it has had resident. */
+  /** Its peak resident set size. */
   get peakBytes(): number {
     return Number(/VmHWM:\s*(\d+) kB/.exec(readFileSync(`/proc/${this.child.pid}/status`, "utf8"))?.[1]) * 1024;
   }
@@ -66,7 +66,7 @@ export class Contender implements Disposable {
 }
 
 /** The contenders of one race, which end with it. */
-export class Lineup implements Disposable {
+export class ContenderGroup implements Disposable {
   private readonly started: Contender[] = [];
 
   start(runtime: Runtime): Contender {

@@ -26,7 +26,7 @@ export async function raceBeamSearch(languageModel: string): Promise<void> {
     weight: 0.5,
     bonus: 1.5,
   };
-  function judge(answer: Float32Array): string {
+  function describeQuality(answer: Float32Array): string {
     const texts = String.fromCodePoint(...answer).split("\n");
     return `WER ${percent(ratesOf(clips.map(({ text }, index) => countErrors(text, texts[index]))).wer)}`;
   }
@@ -34,7 +34,7 @@ export async function raceBeamSearch(languageModel: string): Promise<void> {
     task: "beam",
     settings,
     runtimes: [OSSICLE, PYCTCDECODE, PYCTCDECODE_POOL, FLASHLIGHT],
-    judge,
+    describeQuality,
     rounds: 7,
   });
 }
@@ -46,42 +46,46 @@ export async function recoverHotwords(): Promise<void> {
   const { vocabulary, frameSeconds } = model;
   const decodeAll = (hotwords?: string[]): string[][] =>
     clips.map(({ logits }) => decodeLogits(readFloats(logits), { vocabulary, frameSeconds, hotwords }).text.split(" "));
-  const [said, greedy] = [clips.map(({ text }) => text.split(" ")), decodeAll()];
+  const [references, greedy] = [clips.map(({ text }) => text.split(" ")), decodeAll()];
 
   const byLikelihood = await wordsByLikelihood();
-  const [common, spoken] = [new Set(byLikelihood.slice(0, COMMON_WORDS)), new Set(said.flat())];
-  const missed = said.map((words, clip) => words.filter((word) => !common.has(word) && !greedy[clip].includes(word)));
+  const [common, spoken] = [new Set(byLikelihood.slice(0, COMMON_WORDS)), new Set(references.flat())];
+  const missed = references.map((words, clip) =>
+    words.filter((word) => !common.has(word) && !greedy[clip].includes(word)),
+  );
   const wanted = new Set(missed.flat());
   const decoys = byLikelihood
     .slice(COMMON_WORDS)
     .filter((word, index) => index % 100 === 0 && !spoken.has(word))
     .slice(0, wanted.size);
-  const helped = decodeAll([...wanted, ...decoys]);
+  const biased = decodeAll([...wanted, ...decoys]);
 
-  const recovered = missed.flatMap((words, clip) => words.filter((word) => helped[clip].includes(word)));
+  const recovered = missed.flatMap((words, clip) => words.filter((word) => biased[clip].includes(word)));
   console.log(
     `  ${wanted.size} hotwords and ${decoys.length} decoys recover ${recovered.length} of ${missed.flat().length} missed words`,
   );
-  for (const [name, heard] of Object.entries({ greedy, "with hotwords": helped })) {
-    const { wer } = ratesOf(said.map((words, clip) => countErrors(words.join(" "), heard[clip].join(" "))));
-    const others = said.flatMap((words, clip) => unmatched(words, heard[clip])).filter((word) => !wanted.has(word));
-    const written = heard.flat().filter((word) => decoys.includes(word));
+  for (const [name, hypotheses] of Object.entries({ greedy, "with hotwords": biased })) {
+    const { wer } = ratesOf(references.map((words, clip) => countErrors(words.join(" "), hypotheses[clip].join(" "))));
+    const others = references
+      .flatMap((words, clip) => unmatched(words, hypotheses[clip]))
+      .filter((word) => !wanted.has(word));
+    const written = hypotheses.flat().filter((word) => decoys.includes(word));
     console.log(`  ${name}: WER ${percent(wer)}, ${others.length} other words wrong, ${written.length} decoys written`);
   }
 }
 
-/** The words of `said` that are not in its longest common subsequence with `heard`. */
-function unmatched(said: readonly string[], heard: readonly string[]): string[] {
-  let row: string[][] = new Array(heard.length + 1).fill([]);
-  for (const word of said) {
+/** The words of `reference` that are not in its longest common subsequence with `hypothesis`. */
+function unmatched(reference: readonly string[], hypothesis: readonly string[]): string[] {
+  let row: string[][] = new Array(hypothesis.length + 1).fill([]);
+  for (const word of reference) {
     const next = [[...row[0], word]];
-    heard.forEach((other, place) => {
+    hypothesis.forEach((other, place) => {
       const missing = [...row[place + 1], word];
       next.push(word === other ? row[place] : next[place].length < missing.length ? next[place] : missing);
     });
     row = next;
   }
-  return row[heard.length];
+  return row[hypothesis.length];
 }
 
 async function wordsByLikelihood(): Promise<string[]> {

@@ -82,7 +82,7 @@ async function report(model: string, test: string): Promise<void> {
   );
 }
 
-/** Frees the model afterwards, so that it takes no room from training. */
+/** Frees the model afterwards, so that it takes no memory from training. */
 async function evaluateOnce(name: string, dataset: string): Promise<Evaluation> {
   using model = await loadModel(name);
   return await evaluate(dataset, { model });
@@ -92,11 +92,11 @@ function transliterated(part: string): string {
   const [header, ...rows] = readFileSync(dataPath(`accented/${part}/metadata.csv`), "utf8")
     .trim()
     .split("\n");
-  const turned = rows.map((row) => {
+  const converted = rows.map((row) => {
     const [file, text] = row.split(",");
     return `${dataPath(`accented/${part}/${file}`)},${text.replaceAll(/[A-Z]/g, (letter) => CYRILLIC[LATIN.indexOf(letter)])}`;
   });
-  writeFileSync(workPath(`cyrillic-${part}.csv`), [header, ...turned].join("\n"));
+  writeFileSync(workPath(`cyrillic-${part}.csv`), [header, ...converted].join("\n"));
   return workPath(`cyrillic-${part}.csv`);
 }
 

@@ -1,4 +1,4 @@
-/** The races on a GPU, against PyTorch on CUDA. Each turn ends only when the device has done its work. */
+/** The benchmarks on a GPU, against PyTorch on CUDA. Each timing ends with a device synchronisation. */
 import { GPU_OPERATION_RACES } from "./operations.ts";
 import { ON_GPU } from "./runtimes/index.ts";
 import { raceCtcLoss, raceTrainingStep, raceWav2vec2 } from "./speed.ts";

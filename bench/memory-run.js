@@ -18,7 +18,7 @@ async function measure(label, work) {
   return { result, peak, before };
 }
 
-/** Nonsense at 14 letters a second, of which the model mishears one in twenty. */
+/** Logits for random words at 14 letters a second, where one letter in twenty peaks at a wrong label. */
 function syntheticSpeech(hours, vocabulary) {
   const [frames, words, starts] = [hours * 180_000, [], []];
   const logits = new Float32Array(frames * vocabulary.size);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Contender, Lineup, type Runtime, type Settings } from "./contender.ts";
+import { type Contender, ContenderGroup, type Runtime, type Settings } from "./contender.ts";
 import { largestDifference, readFloats, workPath } from "./files.ts";
 
 export interface Race {
@@ -11,42 +11,42 @@ export interface Race {
   readonly baseline?: { label: string; settings: Settings };
   /** How far a peer's answer may be from ours. */
   readonly tolerance?: number;
-  /** For work with no one right answer: how good one is. */
-  readonly judge?: (answer: Float32Array) => string;
+  /** For work with no single right answer: describes the quality of one. */
+  readonly describeQuality?: (answer: Float32Array) => string;
   readonly rounds: number;
 }
 
 export const THREADS = 2;
 const WARM_UP_ROUNDS = 4;
-/** A turn repeats quick work until it lasts about this long. */
-const TURN_MS = 100;
+/** Each timed sample repeats quick work until it lasts about this long. */
+const SAMPLE_MS = 100;
 /** Long enough for a JIT compiler to finish, which meanwhile takes one of the cores. */
 const WARM_UP_MS = 1000;
 /** Thread pools spin for a while after their work, and would take a core from the next contender. */
 const SETTLE_MS = 300;
-/** A runtime whose timed calls have taken this long sits out the other rounds. */
-const ENOUGH_MS = 60_000;
+/** A runtime whose timed calls have taken this long skips the remaining rounds. */
+const TIME_BUDGET_MS = 60_000;
 
 export interface Entry {
   readonly contender: Contender;
   readonly label: string;
-  /** From our answer. A baseline has none. */
+  /** The largest absolute difference from our answer. A baseline has none. */
   readonly difference?: number;
   readonly times: number[];
   calls: number;
 }
 
-/** Checks that all runtimes give one answer, times them in turns, and prints the ratios of their medians. */
+/** Checks that all runtimes agree, times them in interleaved rounds, and prints the ratios of their medians. */
 export async function race({
   task,
   settings,
   runtimes,
   baseline,
   tolerance = Infinity,
-  judge,
+  describeQuality,
   rounds,
 }: Race): Promise<void> {
-  using contenders = new Lineup();
+  using contenders = new ContenderGroup();
   const answer = workPath("answer.f32");
   const entries: Entry[] = [];
   let ourAnswer: Float32Array | undefined;
@@ -59,7 +59,7 @@ export async function race({
     if (!(difference <= tolerance)) throw new Error(`${version} gave another answer, which differs by ${difference}.`);
     entries.push({
       contender,
-      label: [version, runtime.note ?? [], judge?.(readFloats(answer)) ?? []].flat().join(", "),
+      label: [version, runtime.note ?? [], describeQuality?.(readFloats(answer)) ?? []].flat().join(", "),
       difference,
       calls: 1,
       times: [],
@@ -70,19 +70,19 @@ export async function race({
     await contender.ask({ do: "prepare", task, settings: baseline.settings, threads: THREADS, answer });
     entries.push({ contender, label: baseline.label, calls: 1, times: [] });
   }
-  await takeTurns(entries, rounds);
+  await timeInterleaved(entries, rounds);
   for (const entry of entries) console.log(`  ${entry.label.padEnd(46)} ${report(entry, entries[0])}`);
 }
 
-export async function takeTurns(entries: readonly Entry[], rounds: number): Promise<void> {
+export async function timeInterleaved(entries: readonly Entry[], rounds: number): Promise<void> {
   for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
     for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
       const isWarm = round < 0 && round > 1 - WARM_UP_ROUNDS && entry.calls === 1;
-      if (isWarm || entry.times.reduce((total, time) => total + time, 0) > ENOUGH_MS) continue;
+      if (isWarm || entry.times.reduce((total, time) => total + time, 0) > TIME_BUDGET_MS) continue;
       await sleep(SETTLE_MS);
       const { milliseconds } = await entry.contender.ask({ do: "time", calls: entry.calls });
 
-      if (round < 0) entry.calls = Math.ceil((round < -1 ? WARM_UP_MS : TURN_MS) / milliseconds);
+      if (round < 0) entry.calls = Math.ceil((round < -1 ? WARM_UP_MS : SAMPLE_MS) / milliseconds);
       else entry.times.push(milliseconds);
     }
   }

@@ -1,26 +1,24 @@
-/**
- * What a second thread gains the model, beside what it gains the bare panel, whose operands stay in each core's cache.
- */
-import { Lineup } from "./contender.ts";
+/** The model's speed-up on two threads, beside that of the bare microkernel on cache-resident operands. */
+import { ContenderGroup } from "./contender.ts";
 import { workPath } from "./files.ts";
-import { type Entry, median, takeTurns } from "./race.ts";
+import { type Entry, median, timeInterleaved } from "./race.ts";
 import { OSSICLE } from "./runtimes/index.ts";
 import { writeSpeech } from "./speed.ts";
 
 const ROUNDS = 15;
 
 export async function compareScaling(): Promise<void> {
-  using contenders = new Lineup();
+  using contenders = new ContenderGroup();
   const [settings, answer] = [{ input: await writeSpeech(10) }, workPath("answer.f32")];
   const entries: Entry[] = [];
-  for (const task of ["wav2vec2", "panel"]) {
+  for (const task of ["wav2vec2", "microkernel"]) {
     for (const threads of [1, 2]) {
       const contender = contenders.start(OSSICLE);
       await contender.ask({ do: "prepare", task, settings, threads, answer });
       entries.push({ contender, label: task, calls: 1, times: [] });
     }
   }
-  await takeTurns(entries, ROUNDS);
+  await timeInterleaved(entries, ROUNDS);
   const [model, microkernel] = [0, 2].map((first) => {
     const [alone, together] = [first, first + 1].map((index) => median(entries[index].times));
     const gain = alone / together;
@@ -29,5 +27,5 @@ export async function compareScaling(): Promise<void> {
     );
     return gain;
   });
-  console.log(`  The model's ratio is ${((100 * model) / microkernel).toFixed(0)}% of the panel's`);
+  console.log(`  The model's ratio is ${((100 * model) / microkernel).toFixed(0)}% of the microkernel's`);
 }

@@ -35,8 +35,8 @@ export async function raceCtcLoss(
 /** Ten minutes. The answer is the path's score. torchaudio's sums are plain float32, so it finds a worse path. */
 export async function raceForcedAlign(): Promise<void> {
   const settings = randomCtcProblem(30_000, 8000, 32, 1);
-  const judge = ([score]: Float32Array): string => `score ${score.toFixed(1)}`;
-  await race({ task: "forcedAlign", settings, runtimes: [OSSICLE, TORCHAUDIO], judge, rounds: 11 });
+  const describeQuality = ([score]: Float32Array): string => `score ${score.toFixed(1)}`;
+  await race({ task: "forcedAlign", settings, runtimes: [OSSICLE, TORCHAUDIO], describeQuality, rounds: 11 });
 }
 
 /** Forward, backward, clipping and AdamW, on two clips of five seconds. */

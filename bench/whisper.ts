@@ -35,12 +35,12 @@ async function librispeech(): Promise<{
 export async function raceWhisper(precision: "float32" | "int8"): Promise<void> {
   const input = workPath("samples.f32");
   writeFileSync(input, (await readAudio((await librispeech()).chapter.path)).samples.subarray(0, 30 * 16_000));
-  const judge = ({ length }: Float32Array): string => `${length} characters`;
+  const describeQuality = ({ length }: Float32Array): string => `${length} characters`;
   await race({
     task: "whisper",
     settings: { input, precision },
     runtimes: [OSSICLE, FASTER_WHISPER, ...(precision === "float32" ? [TRANSFORMERS] : [])],
-    judge,
+    describeQuality,
     rounds: 15,
   });
 }

@@ -20,8 +20,8 @@ scope(() => {
     console.log(`${TEXT[index]} ${(frames * frameSeconds).toFixed(2)} s`);
 
   const expanded = regulateLength(eye(vocabulary.size).indexSelect(0, letters).unsqueeze(0), durations).values;
-  const heard = logits.argmax(-1);
-  const [agreeing, spikes] = [expanded.argmax(-1).eq(heard), heard.ne(vocabulary.blank)].map((frames) =>
+  const predicted = logits.argmax(-1);
+  const [agreeing, spikes] = [expanded.argmax(-1).eq(predicted), predicted.ne(vocabulary.blank)].map((frames) =>
     frames.sum().item(),
   );
   console.log(`The expanded letters and the model agree on ${Math.round((100 * agreeing) / spikes)}% of its spikes.`);

@@ -109,5 +109,5 @@ for (let step = 1; performance.now() - start < Number(seconds) * 1000; step++) {
 }
 
 const { logits, lengths } = noGrad(() => scope(() => run(model.eval(), test)));
-const heard = greedyDecode(logits, { lengths }).map(({ tokens }) => vocabulary.decode(tokens));
-console.log(`${test.filter(({ word }, index) => heard[index] === word).length} of ${test.length} right`);
+const predicted = greedyDecode(logits, { lengths }).map(({ tokens }) => vocabulary.decode(tokens));
+console.log(`${test.filter(({ word }, index) => predicted[index] === word).length} of ${test.length} right`);

@@ -7,7 +7,7 @@ mpmath.mp.dps = 50
 
 
 def fit_rational(limit: float, numerator_terms: int, denominator_terms: int) -> tuple[np.ndarray, np.ndarray]:
-    """erf(x) = x P(x^2) / Q(x^2) on [0, limit], by least squares reweighted towards an even relative error."""
+    """erf(x) = x P(x^2) / Q(x^2) on [0, limit], by Lawson's reweighted least squares for minimax relative error."""
     x = limit * np.sin(np.linspace(1e-3, np.pi / 2, 4000))
     target = np.array([float(mpmath.erf(value)) for value in x]) / x
     powers = np.vander(x * x, max(numerator_terms, denominator_terms), increasing=True)
@@ -38,7 +38,7 @@ def fit_tail(terms: int) -> list[mpmath.mpf]:
 
 
 def fit_exp(terms: int) -> np.ndarray:
-    """exp(x) = 1 + x P(x) for |x| <= ln(2) / 2, by least squares reweighted towards an even relative error."""
+    """exp(x) = 1 + x P(x) for |x| <= ln(2) / 2, by Lawson's reweighted least squares for minimax relative error."""
     x = np.log(2) / 2 * np.cos(np.pi * (np.arange(2000) + 0.5) / 2000)
     powers, target = x[:, None] ** np.arange(1, terms + 1) / np.exp(x)[:, None], -np.expm1(-x)
     weights = np.ones_like(x)

@@ -22,16 +22,17 @@ def main(dataset: Path, output: Path) -> None:
     single, double = RealModel(), RealModel(dtype=torch.float64)
     with open(dataset / "metadata.csv", newline="") as table:
         rows = list(csv.DictReader(table))
-    heard = []
+    hypotheses = []
     for row in rows:
         samples, _ = soundfile.read(dataset / row["file_name"], dtype="float32")
         logits = single.logits(samples)
         logits.numpy().tofile(output / f"{row['file_name']}.float32")
         double.logits(samples).float().numpy().tofile(output / f"{row['file_name']}.float64")
-        heard.append(single.text(logits))
+        hypotheses.append(single.text(logits))
 
-    said = [row["transcription"] for row in rows]
-    summary = {"transformers": transformers.__version__, "wer": jiwer.wer(said, heard), "cer": jiwer.cer(said, heard)}
+    references = [row["transcription"] for row in rows]
+    wer, cer = jiwer.wer(references, hypotheses), jiwer.cer(references, hypotheses)
+    summary = {"transformers": transformers.__version__, "wer": wer, "cer": cer}
     (output / "summary.json").write_text(json.dumps(summary))
 
 

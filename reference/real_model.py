@@ -1,4 +1,4 @@
-"""wav2vec2-base-960h in transformers, as the authority that Ossicle is compared with."""
+"""wav2vec2-base-960h in transformers, as the reference that Ossicle is compared with."""
 
 import numpy as np
 import torch

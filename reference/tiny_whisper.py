@@ -58,17 +58,17 @@ def write_tokenizer() -> None:
 
 
 def greedy(model: torch.nn.Module, features: torch.Tensor) -> torch.Tensor:
-    opening = [*TASK, ID["notimestamps"]]
-    tokens = torch.tensor([opening])
+    prompt = [*TASK, ID["notimestamps"]]
+    tokens = torch.tensor([prompt])
     while tokens.size(1) < POSITIONS - 1:
         logits = model(features, decoder_input_ids=tokens).logits[:, -1]
-        at_start = GENERATION["begin_suppress_tokens"] if tokens.size(1) == len(opening) else []
+        at_start = GENERATION["begin_suppress_tokens"] if tokens.size(1) == len(prompt) else []
         logits[:, GENERATION["suppress_tokens"] + at_start] = -torch.inf
         best = logits[:, : ID["notimestamps"]].argmax(-1, keepdim=True)
         if best == ID["endoftext"]:
             break
         tokens = torch.cat([tokens, best], 1)
-    return tokens[0, len(opening) :].int()
+    return tokens[0, len(prompt) :].int()
 
 
 @torch.no_grad()

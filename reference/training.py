@@ -15,7 +15,7 @@ def scattered(count: int, limit: int) -> torch.Tensor:
     return (index * index * 7919 + index * 104_729) % 10_007 % limit
 
 
-# Frames, labels, and how far the blank is ahead.
+# Frames, labels, and the bias added to the blank's logit.
 LONG_CASES = {"random1000": (1000, 200, 0), "random5000": (5000, 1000, 0), "blank1000": (1000, 200, 20)}
 CLASSES = 32
 FRAME_STEP = 25

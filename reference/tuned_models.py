@@ -24,7 +24,7 @@ XLS_R = {
 
 
 def transcribe(folder: str, *clips: str) -> None:
-    """Prints a JSON list of what the model in a folder hears."""
+    """Prints a JSON list of the clips' transcripts by the model in a folder."""
     processor = transformers.AutoProcessor.from_pretrained(folder)
     model, loading = transformers.AutoModelForCTC.from_pretrained(folder, output_loading_info=True)
     assert not any(loading.values()), loading

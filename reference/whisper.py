@@ -1,4 +1,4 @@
-"""transformers' Whisper: `python whisper.py MODEL CLIP...` prints a JSON list of what it hears, by its own defaults."""
+"""transformers' Whisper: `python whisper.py MODEL CLIP...` prints a JSON list of transcripts, by its own defaults."""
 
 import json
 import sys

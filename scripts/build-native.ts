@@ -1,7 +1,7 @@
 /**
- * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm microkernel
- * runs. With ALL_PLATFORMS set, zig builds it for every platform that ships, and compiles the C for those that have
- * never been run.
+ * Builds the optional addon for this machine. Where that is not possible it says so and succeeds, and the wasm
+ * microkernel runs. With ALL_PLATFORMS set, zig builds it for every platform that ships, and only compiles the C for
+ * the untested ones.
  */
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 import headers from "node-api-headers";
 import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, QUICK_EXP } from "../src/core/coefficients.ts";
 
-/** By Node's name for each, with zig's. The old glibc lets the addon load wherever Node does. */
+/** From Node's platform name to zig's target. The old glibc lets the addon load wherever Node does. */
 const SHIPPED: Record<string, string> = {
   "linux-x64": "x86_64-linux-gnu.2.17",
   "linux-arm64": "aarch64-linux-gnu.2.17",
@@ -36,7 +36,7 @@ const sourcesFor = (platform: string): string[] => [
   ...(platform.endsWith("x64") ? ["avx2.c", "avx512.c"] : ["neon.c"]),
 ];
 
-/** Gives the problem, if there is one. */
+/** Returns the problem, if there is one. */
 function compile([compiler, ...first]: readonly string[], rest: readonly string[]): string | undefined {
   const options = [...first, ...FLAGS, ...CONSTANTS, "-I", headers.include_dir, ...rest];
   const { status, error } = spawnSync(compiler, options, { cwd: folder, stdio: "inherit" });

@@ -1,6 +1,6 @@
 /**
- * Node takes half a millisecond to find and link a module, and the engine has over 200, so each worker's are joined.
- * Packages stay apart, and browsers' bundlers start from the modules.
+ * Bundles each worker, since Node takes half a millisecond to resolve and link a module and the engine has over 200.
+ * Packages stay external, and browsers' bundlers start from the unbundled modules.
  */
 import { isAbsolute, relative } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,7 +10,7 @@ const inDist = (path: string): string => fileURLToPath(new URL(`../dist/${path}`
 const WORKERS = { engine: "tasks/worker.js", pool: "cpu/pool-worker.js" };
 const folder = inDist("bundles");
 
-/** A module finds files from where it was. */
+/** Keeps `import.meta.url` pointing at each module's original location. */
 const keepModuleUrls: Plugin = {
   name: "keep-module-urls",
   transform(code, path) {
@@ -19,7 +19,7 @@ const keepModuleUrls: Plugin = {
   },
 };
 
-// Each by itself, since sharing would split them again.
+// One build for each worker, since a shared build would split out common chunks.
 for (const [index, [name, path]] of Object.entries(WORKERS).entries()) {
   await build({
     input: { [name]: inDist(path) },

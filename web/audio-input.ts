@@ -1,14 +1,14 @@
 /** The ways to give the page its audio: a file, the microphone, or the sample. */
 import { page } from "./elements.js";
+import { decodeForPlayback, type Playback } from "./playback.js";
 import { record } from "./recorder.js";
 import { keepRecording } from "./recordings.js";
-import { previewSound } from "./result.js";
-import { decodeSound, type Sound } from "./sound.js";
-import { clock, say, showError } from "./status.js";
+import { previewPlayback } from "./result.js";
+import { clock, setStatus, showError } from "./status.js";
 
 export interface ChosenAudio {
   readonly file: File;
-  readonly sound: Promise<Sound>;
+  readonly playback: Promise<Playback>;
   /** Aborted with the reason why the file cannot be read. */
   readonly failure: AbortSignal;
 }
@@ -39,22 +39,22 @@ export function setUpAudioInput(): void {
 
 export function chooseAudio(file: File): void {
   decoding?.abort();
-  const use = new AbortController();
-  decoding = use;
-  chosen = { file, sound: decodeSound(file, use.signal), failure: use.signal };
-  previewSound(undefined);
-  say("");
+  const controller = new AbortController();
+  decoding = controller;
+  chosen = { file, playback: decodeForPlayback(file, controller.signal), failure: controller.signal };
+  previewPlayback(undefined);
+  setStatus("");
   page.drop.classList.add("filled");
   page.fileName.textContent = file.name;
   page.fileNote.textContent = "Reading…";
-  chosen.sound.then(
-    (sound) => {
-      page.fileNote.textContent = `${clock(sound.duration)} long`;
-      previewSound(sound);
+  chosen.playback.then(
+    (playback) => {
+      page.fileNote.textContent = `${clock(playback.duration)} long`;
+      previewPlayback(playback);
     },
     (error) => {
-      if (use.signal.aborted) return;
-      use.abort(error);
+      if (controller.signal.aborted) return;
+      controller.abort(error);
       page.fileNote.textContent = "Choose another file";
       showError(error);
     },
@@ -86,5 +86,5 @@ function showRecording(isOn: boolean): void {
   for (const other of [page.file, page.sample]) other.disabled = isOn;
   if (!isOn) return;
   page.audio.pause();
-  say("Recording…");
+  setStatus("Recording…");
 }

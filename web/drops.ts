@@ -22,10 +22,10 @@ export function setUpDrops(): void {
     const isText = ({ name, type }: File): boolean =>
       /\.(srt|vtt|ass|ssa|txt|sbv|ttml|lrc)$/i.test(name) ||
       (event.target === page.text && !/^(audio|video)\//.test(type));
-    const [texts, sounds] = [files.filter(isText), files.filter((file) => !isText(file))];
-    if (texts.length > 1 || sounds.length > 1)
+    const [texts, recordings] = [files.filter(isText), files.filter((file) => !isText(file))];
+    if (texts.length > 1 || recordings.length > 1)
       return showError(new Error("Drop one recording and one text at a time."));
-    if (sounds[0]) chooseAudio(sounds[0]);
+    if (recordings[0]) chooseAudio(recordings[0]);
     if (texts[0]) chooseText(texts[0]).catch(showError);
   };
 }

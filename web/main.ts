@@ -4,14 +4,14 @@ import { chosenAudio, isRecording, setUpAudioInput } from "./audio-input.js";
 import { setUpDrops } from "./drops.js";
 import { page } from "./elements.js";
 import { markDownloaded } from "./models.js";
-import { clearDraft, setUpResult, showResult } from "./result.js";
+import { clearPartial, setUpResult, showResult } from "./result.js";
 import { readSettings, setUpSettings } from "./settings.js";
-import { say, sayInView, setWorking, showError } from "./status.js";
+import { setStatus, setStatusInView, setWorking, showError } from "./status.js";
 import { releaseModel, runTask } from "./task.js";
 import { setUpTextInput } from "./text-input.js";
 
-/** With these, the engine or the GPU may have stopped, and taken the model along. */
-const LOSSES: readonly OssicleError["code"][] = ["INTERNAL", "GPU_UNAVAILABLE", "OUT_OF_MEMORY", "DISPOSED"];
+/** After these errors the engine or the GPU may have stopped, so the loaded model cannot be reused. */
+const FATAL_CODES: readonly OssicleError["code"][] = ["INTERNAL", "GPU_UNAVAILABLE", "OUT_OF_MEMORY", "DISPOSED"];
 
 async function start(): Promise<void> {
   if (isRecording()) throw new Error("Stop the recording first.");
@@ -23,21 +23,23 @@ async function start(): Promise<void> {
   const signal = AbortSignal.any([cancelling.signal, audio.failure]);
   setWorking(true);
   try {
-    const [transcript, sound] = await Promise.all([runTask(audio.file, settings, signal), audio.sound]);
+    const [transcript, playback] = await Promise.all([runTask(audio.file, settings, signal), audio.playback]);
     const words = counted(transcript.segments.flatMap((segment) => segment.words).length, "word");
     if (transcript.warnings[0]?.code === "TEXT_MISMATCH")
-      return sayInView("The text does not match the audio. Check that it belongs to this recording.");
+      return setStatusInView("The text does not match the audio. Check that it belongs to this recording.");
     if (transcript.segments.length === 0)
-      return sayInView(`Done: ${transcript.warnings.length > 0 ? "the model found no words" : "no speech was heard"}.`);
-    showResult(transcript, sound, audio.file.name);
-    say(`Done: ${words}.`);
+      return setStatusInView(
+        `Done: ${transcript.warnings.length > 0 ? "the model found no words" : "no speech was heard"}.`,
+      );
+    showResult(transcript, playback, audio.file.name);
+    setStatus(`Done: ${words}.`);
   } catch (error) {
     audio.failure.throwIfAborted();
-    if (cancelling.signal.aborted) return say("Cancelled.");
-    if (error instanceof OssicleError && LOSSES.includes(error.code)) releaseModel();
+    if (cancelling.signal.aborted) return setStatus("Cancelled.");
+    if (error instanceof OssicleError && FATAL_CODES.includes(error.code)) releaseModel();
     throw error;
   } finally {
-    clearDraft();
+    clearPartial();
     setWorking(false);
     markDownloaded();
   }

@@ -1,7 +1,7 @@
-/** The library's advice is for a terminal or a program. The page keeps its account of the cause, and gives its own. */
+/** The library's messages give advice for a terminal or a program. The page keeps the cause and replaces the advice. */
 import { messageOf } from "../dist/core/errors.js";
 
-/** A sentence that matches gives way to the one beside it. */
+/** A sentence that matches a pattern is replaced. */
 const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/^To use .*ffmpeg/, "Get a whole copy, or save it again from an audio editor."],
   [/^Convert it: ffmpeg/, "Save it as WAV, MP3 or FLAC."],

@@ -5,7 +5,7 @@ import { VIEWER_STYLE } from "../dist/viewer/style.js";
 import { mountViewer } from "../dist/viewer/viewer.js";
 import { download } from "./download.js";
 import { page } from "./elements.js";
-import type { Sound } from "./sound.js";
+import type { Playback } from "./playback.js";
 
 let removeViewer: (() => void) | undefined;
 
@@ -17,38 +17,38 @@ export function setUpResult(): void {
 
 const hasResult = (): boolean => removeViewer !== undefined;
 
-/** Once there is a transcript, the player stays with its sound. */
-export function previewSound(sound: Sound | undefined): void {
-  if (!hasResult()) setSound(sound);
+/** Once there is a transcript, the player keeps that transcript's audio. */
+export function previewPlayback(playback: Playback | undefined): void {
+  if (!hasResult()) setPlayback(playback);
 }
 
-function setSound(sound: Sound | undefined): void {
+function setPlayback(playback: Playback | undefined): void {
   page.audio.pause();
   URL.revokeObjectURL(page.audio.src);
-  page.audio.hidden = !sound;
-  if (sound) page.audio.src = URL.createObjectURL(sound.wav);
+  page.audio.hidden = !playback;
+  if (playback) page.audio.src = URL.createObjectURL(playback.wav);
 }
 
-/** What has been heard so far. */
-export function addToDraft({ text }: Segment): void {
+/** Shows the partial transcript as segments arrive. */
+export function appendPartial({ text }: Segment): void {
   page.empty.hidden = true;
   page.draft.append(text, " ");
 }
 
-export function clearDraft(): void {
+export function clearPartial(): void {
   page.draft.replaceChildren();
   page.empty.hidden = hasResult();
 }
 
-export function showResult(transcript: Transcript, sound: Sound, fileName: string): void {
+export function showResult(transcript: Transcript, playback: Playback, fileName: string): void {
   removeViewer?.();
-  setSound(sound);
-  clearDraft();
+  setPlayback(playback);
+  clearPartial();
   page.resultName.textContent = fileName;
   page.resultTitle.focus({ preventScroll: true });
   const [rows, { warnings, language }] = [rowsOf(transcript), transcript];
-  const viewing = { rows, warnings, samples: sound.peaks, sampleRate: sound.peakRate, audio: page.audio };
-  removeViewer = mountViewer(page.viewer, { ...viewing, click: "seek" });
+  const options = { rows, warnings, samples: playback.peaks, sampleRate: playback.peakRate, audio: page.audio };
+  removeViewer = mountViewer(page.viewer, { ...options, click: "seek" });
   if (language) for (const line of page.viewer.querySelectorAll<HTMLElement>(".row p")) line.lang = language;
 
   page.empty.hidden = true;

@@ -1,7 +1,7 @@
 /** The form's choices: which of them apply, and what they come to. */
 import type { LoadOptions } from "ossicle";
 import { page } from "./elements.js";
-import { markDownloaded, recallModel, rememberModel } from "./models.js";
+import { markDownloaded, restoreModelChoice, saveModelChoice } from "./models.js";
 
 export interface Settings {
   readonly model: string;
@@ -17,7 +17,7 @@ const LANGUAGES = (
   "nl no pl pt ro ru sk sl sr sv sw ta th tl tr uk ur vi zh"
 ).split(" ");
 
-/** It comes back after a task that it cannot do. */
+/** The user's choice, which is restored after a task that the model cannot do. */
 let chosenModel = 0;
 
 export function setUpSettings(): void {
@@ -26,13 +26,13 @@ export function setUpSettings(): void {
   page.language.append(...options.sort((a, b) => a.text.localeCompare(b.text)));
   page.model.addEventListener("change", () => {
     chosenModel = page.model.selectedIndex;
-    rememberModel();
+    saveModelChoice();
   });
-  page.other.addEventListener("input", rememberModel);
+  page.other.addEventListener("input", saveModelChoice);
   page.form.addEventListener("change", showWhatApplies);
   // After Back, a browser puts the fields' values in again without an event, some of them only after this one.
   addEventListener("pageshow", () => setTimeout(showWhatApplies));
-  recallModel();
+  restoreModelChoice();
   chosenModel = page.model.selectedIndex;
   showWhatApplies();
   markDownloaded();

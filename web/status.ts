@@ -1,4 +1,4 @@
-/** Progress and errors. A screen reader hears each stage once, and not every step of it. */
+/** Progress and errors. A screen reader announces each stage once, and not every step of it. */
 import type { Progress } from "ossicle";
 import { page } from "./elements.js";
 import { messageForPage } from "./messages.js";
@@ -8,13 +8,13 @@ export function clock(seconds: number): string {
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
 }
 
-export function say(status: string): void {
+export function setStatus(status: string): void {
   if (page.status.textContent !== status) page.status.textContent = status;
   page.error.textContent = "";
 }
 
-export function sayInView(status: string): void {
-  say(status);
+export function setStatusInView(status: string): void {
+  setStatus(status);
   scrollTo(page.status);
 }
 
@@ -24,7 +24,7 @@ export function showError(error: unknown): void {
   scrollTo(page.error);
 }
 
-/** Once the form has its next layout. */
+/** Waits for the form's next layout. */
 function scrollTo(element: HTMLElement): void {
   requestAnimationFrame(() => element.scrollIntoView({ block: "nearest" }));
 }
@@ -40,7 +40,7 @@ export function setWorking(isWorking: boolean): void {
 
 /** A stage whose length is not known yet. */
 export function showStage(status: string): void {
-  say(status);
+  setStatus(status);
   page.progress.removeAttribute("value");
   page.amount.textContent = "";
 }

@@ -1,11 +1,11 @@
 /** Runs the chosen task, and holds one model at a time. */
 import { align, loadModel, type Model, type Progress, type Transcript, transcribe } from "ossicle";
-import { addToDraft } from "./result.js";
+import { appendPartial } from "./result.js";
 import type { Settings } from "./settings.js";
 import { showProgress, showStage } from "./status.js";
 
-let held: Model | undefined;
-let heldAs = "";
+let loaded: Model | undefined;
+let loadedKey = "";
 
 export async function runTask(file: File, settings: Settings, signal: AbortSignal): Promise<Transcript> {
   const { text, language, device } = settings;
@@ -13,21 +13,21 @@ export async function runTask(file: File, settings: Settings, signal: AbortSigna
   const status = text === undefined ? "Transcribing…" : "Aligning…";
   showStage(status);
   const options = { model, language, device, signal, onProgress: (step: Progress) => showProgress(status, step) };
-  return text === undefined ? transcribe(file, { ...options, onSegment: addToDraft }) : align(file, text, options);
+  return text === undefined ? transcribe(file, { ...options, onSegment: appendPartial }) : align(file, text, options);
 }
 
-/** It is asked for at each run, which costs nothing while the engine holds it, and notices a folder that has changed. */
+/** Calls `loadModel` on each run, which is free while the engine caches the model, and detects a changed folder. */
 async function modelFor({ model: name, device }: Settings, signal: AbortSignal): Promise<Model> {
-  if (heldAs !== `${device} ${name}`) releaseModel();
+  if (loadedKey !== `${device} ${name}`) releaseModel();
   showStage("Loading the model…");
   const onProgress = (step: Progress): void => showProgress("Downloading the model…", step);
   const model = await loadModel(name, { device, signal, onProgress });
   releaseModel();
-  [held, heldAs] = [model, `${device} ${name}`];
+  [loaded, loadedKey] = [model, `${device} ${name}`];
   return model;
 }
 
 export function releaseModel(): void {
-  held?.dispose();
-  held = undefined;
+  loaded?.dispose();
+  loaded = undefined;
 }

@@ -2,7 +2,7 @@
 import { decodeText } from "../dist/text/decode-text.js";
 import { MAX_CHARACTERS } from "../dist/text/script.js";
 import { page } from "./elements.js";
-import { say, showError } from "./status.js";
+import { setStatus, showError } from "./status.js";
 
 export function setUpTextInput(): void {
   page.textFile.onchange = () => {
@@ -18,5 +18,5 @@ export async function chooseText(file: File): Promise<void> {
   if ("problem" in content) throw new Error(`Cannot read ${file.name} as text. Save it as UTF-8, or paste its text.`);
   page.text.value = content.text;
   page.align.click();
-  say(`Read the text of ${file.name}.`);
+  setStatus(`Read the text of ${file.name}.`);
 }

@@ -6,11 +6,11 @@ import { eachVector, type Pointer, repeat, Vector } from "../../dist/cpu/wasm/in
 
 const [ROWS, COLUMNS, DEPTH] = [60, 64, 384];
 const [TASKS, CALLS_PER_TASK] = [64, 500];
-const ROOM = COLUMNS * DEPTH;
+const SCRATCH_ELEMENTS = COLUMNS * DEPTH;
 
 const bareKernel = kernel<{ rows: Pointer; panels: Pointer; sums: Pointer }>(({ rows, panels, sums }) => {
   for (const operand of [rows, panels])
-    eachVector("float32", ROOM, (lanes) => lanes.store(operand, Vector.splat("float32", 0.3)));
+    eachVector("float32", SCRATCH_ELEMENTS, (lanes) => lanes.store(operand, Vector.splat("float32", 0.3)));
   repeat(CALLS_PER_TASK, () =>
     microkernel({
       rows,
@@ -25,9 +25,9 @@ const bareKernel = kernel<{ rows: Pointer; panels: Pointer; sums: Pointer }>(({ 
   );
 });
 
-/** Nothing but the panel, on operands that each thread has to itself. */
+/** Runs only the microkernel, on per-thread scratch that stays in the cache. */
 export function multiplyInCache(): void {
-  const room = scratch("float32", ROOM);
-  bareKernel({ rows: room, panels: room, sums: room }, { tasks: TASKS, work: 2 ** 30 });
+  const buffer = scratch("float32", SCRATCH_ELEMENTS);
+  bareKernel({ rows: buffer, panels: buffer, sums: buffer }, { tasks: TASKS, work: 2 ** 30 });
   releaseTemporaries();
 }

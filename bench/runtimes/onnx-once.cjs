@@ -1,4 +1,4 @@
-/** The least that transcribes with onnxruntime-node: `node onnx-once.cjs MODEL WAV`, for 16-bit mono at 16 kHz. */
+/** A minimal transcriber on onnxruntime-node: `node onnx-once.cjs MODEL WAV`, for 16-bit mono at 16 kHz. */
 const { readFileSync } = require("node:fs");
 const ort = require("../../.peers/node/node_modules/onnxruntime-node");
 

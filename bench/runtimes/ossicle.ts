@@ -130,6 +130,6 @@ const TASKS: Tasks = {
   },
 };
 
-/** Work is done in order, so all of it is done when anything has been read. */
+/** The device's queue is in order, so reading this tensor back waits for all earlier work. */
 const marker = zeros([1], { device });
 await serve(version, TASKS, () => marker.read());

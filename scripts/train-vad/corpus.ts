@@ -1,4 +1,4 @@
-/** The detector's training data: speech, music and sound effects from Debian 12's packages, and none of the test data. */
+/** The detector's training data: speech, music and effects from Debian 12's packages, and none of the test data. */
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -98,13 +98,13 @@ async function decodeAll(root: string, { paths }: Source): Promise<Float32Array[
   const step = Math.ceil(files.length / MAX_CLIPS);
   const clips: Float32Array[] = [];
   for (const path of files.filter((_, index) => index % step === 0)) {
-    const samples = await openingOf(join(root, path)).catch((error) => console.warn(error.message));
+    const samples = await readBeginning(join(root, path)).catch((error) => console.warn(error.message));
     if (samples?.some((sample) => Math.abs(sample) > 1e-3)) clips.push(samples);
   }
   return clips;
 }
 
-async function openingOf(path: string): Promise<Float32Array> {
+async function readBeginning(path: string): Promise<Float32Array> {
   const pieces: Float32Array[] = [];
   let length = 0;
   for await (const { samples } of streamAudio(path, { sampleRate: SAMPLE_RATE })) {

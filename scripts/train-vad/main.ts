@@ -18,7 +18,7 @@ const [folder, steps = "16000"] = process.argv.slice(2);
 const BATCH_FRAMES = 6400;
 /** Short examples teach it clips of one word, where both ends of the recording are in view. */
 const EXAMPLE_FRAMES = [25, 50, 100, 200, 200, 320, 320, 400];
-/** Mixing takes longer than a step, so each batch is used several times while it is among the latest. */
+/** Data echoing: mixing takes longer than a step, so batches are drawn again from a buffer of recent ones. */
 const ECHO = { uses: 4, kept: 300 };
 /** Missing speech costs more than passing a noise on to the recogniser. */
 const SPEECH_WEIGHT = 1.5;

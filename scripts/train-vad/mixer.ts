@@ -1,4 +1,4 @@
-/** Makes training examples: speech, music and effects in turn and over each other, in rooms and in noise. */
+/** Makes training examples: speech, music and effects in sequence and overlapped, with reverberation and noise. */
 import { FRAME_SAMPLES, SAMPLE_RATE } from "../../dist/models/vad/network.js";
 import type { Random } from "../../test/support/random.ts";
 import type { Clips, loadCorpus } from "./corpus.ts";
@@ -6,7 +6,7 @@ import { addMelody } from "./melody.ts";
 
 type Corpus = Awaited<ReturnType<typeof loadCorpus>>;
 
-/** A clip's active level as an amplitude, and for each frame whether it sounds. */
+/** A clip's RMS amplitude over its active frames, and which frames are active. */
 interface Activity {
   readonly level: number;
   readonly isActive: Uint8Array;
@@ -32,7 +32,7 @@ export class Mixer {
   fill(samples: Float32Array, labels: Float32Array): void {
     const { random, corpus } = this;
     const shareOfSpeech = random.pick([0, 0, 0.4, 0.6, 0.8, 1, 1]);
-    // What lies under the speech is set by the quietest voice, since a label for inaudible speech would mislead.
+    // The background's level follows the quietest voice, since a label for inaudible speech would mislead.
     let quietest = 1;
     for (let at = -Math.floor(random.uniform(0, SAMPLE_RATE)); at < samples.length; ) {
       const gain = amplitudeOf(random.chance(0.15) ? random.uniform(-25, -5) : random.uniform(-4, 4));
@@ -40,15 +40,15 @@ export class Mixer {
         at = this.addSpeech(samples, labels, at, gain);
         quietest = Math.min(quietest, gain);
       } else if (random.chance(0.15)) at = addMelody(samples, at, gain, random);
-      else at = this.addSound(samples, random.chance(0.45) ? corpus.music : corpus.effects, at, 1.5 * gain, 6);
+      else at = this.addNonSpeech(samples, random.chance(0.45) ? corpus.music : corpus.effects, at, 1.5 * gain, 6);
       at += Math.floor(SAMPLE_RATE * (random.chance(0.7) ? random.uniform(-0.15, 0.4) : random.uniform(0.4, 2.5)));
     }
     if (random.chance(0.45)) this.reverberate(samples);
     if (random.chance(0.6)) {
       // A recogniser still gets most words under music that is louder than the voice.
-      const bed = random.chance(0.65) ? corpus.music : corpus.effects;
+      const background = random.chance(0.65) ? corpus.music : corpus.effects;
       const gain = quietest * amplitudeOf(random.chance(0.5) ? random.uniform(-26, -3) : random.uniform(-3, 9));
-      for (let at = 0; at < samples.length; ) at = this.addSound(samples, bed, at, gain, Infinity);
+      for (let at = 0; at < samples.length; ) at = this.addNonSpeech(samples, background, at, gain, Infinity);
     }
     if (random.chance(0.85)) this.addNoise(samples, quietest * amplitudeOf(random.uniform(-50, 5)));
   }
@@ -68,7 +68,7 @@ export class Mixer {
     return end;
   }
 
-  private addSound(samples: Float32Array, kind: Clips[], at: number, gain: number, seconds: number): number {
+  private addNonSpeech(samples: Float32Array, kind: Clips[], at: number, gain: number, seconds: number): number {
     const { random } = this;
     const clip = this.draw(kind);
     const from = random.uniform(0, Math.max(clip.length - 4 * SAMPLE_RATE, 0));
@@ -91,7 +91,7 @@ export class Mixer {
     }
   }
 
-  /** From white to brown. */
+  /** Noise through a one-pole low-pass filter, from white to brown. */
   private addNoise(samples: Float32Array, gain: number): void {
     const { random, noise } = this;
     const [pole, from] = [1 - random.logUniform(0.01, 1), Math.floor(random.uniform(0, noise.length - samples.length))];
@@ -112,14 +112,14 @@ export class Mixer {
   }
 
   private activityOf(clip: Float32Array): Activity {
-    const activity = this.activities.get(clip) ?? measure(clip);
+    const activity = this.activities.get(clip) ?? measureActivity(clip);
     this.activities.set(clip, activity);
     return activity;
   }
 }
 
-/** The recordings of speech are clean, so their level tells where the speech is. */
-function measure(clip: Float32Array): Activity {
+/** Energy-based voice activity detection, which suffices since the speech recordings are clean. */
+function measureActivity(clip: Float32Array): Activity {
   const powers = Array.from({ length: Math.ceil(clip.length / FRAME_SAMPLES) }, (_, frame) => {
     const samples = clip.subarray(frame * FRAME_SAMPLES, (frame + 1) * FRAME_SAMPLES);
     return samples.reduce((total, sample) => total + sample * sample, 0) / FRAME_SAMPLES;
@@ -134,7 +134,7 @@ function measure(clip: Float32Array): Activity {
   return { isActive, level: Math.sqrt(active.reduce((total, frame) => total + powers[frame], 0) / active.length) };
 }
 
-/** Adds up to `max` samples of a clip at another speed, and gives the sample at which they end. */
+/** Adds up to `max` samples of a clip, speed-perturbed by linear interpolation. Returns where they end. */
 function add(
   samples: Float32Array,
   at: number,

@@ -33,7 +33,7 @@ export function writeLocalFile(location: string | URL, content: string | AsyncIt
 }
 
 async function fill(stored: StoredFile, target: Uint8Array, position: number): Promise<void> {
-  // A model is read in hundreds of pieces, so only the reading of each goes through the thread pool.
+  // A model takes hundreds of reads, so open and close are synchronous and only the read uses libuv's thread pool.
   const file = openSync(systemPath(stored.name), "r");
   using _ = { [Symbol.dispose]: () => closeSync(file) };
   for (let done = 0; done < target.length; ) {

@@ -1,4 +1,4 @@
-/** A model's name in a form that means the same to the engine. Threads share their working folder. */
+/** A model's name as the engine's worker resolves it. Threads share the working directory, so it needs no change. */
 export function fullName(model: string): string {
   return model;
 }

@@ -1,14 +1,14 @@
-/** Reads Python's pickle format as data. It runs nothing: the caller says what each import stands for. */
-import { fieldsOf } from "../media/sources/byte-reader.js";
+/** A restricted unpickler. It runs no code from the file: the caller resolves each global from an allowlist. */
+import { dataViewOf } from "../media/sources/byte-reader.js";
 
 /**
- * Python's tuples and lists become arrays, and its dicts maps. An object that is kept outside the pickle stays its
- * reference. Throws a plain error at anything malformed.
+ * Python's tuples and lists become arrays, and its dicts maps. A persistent id is returned as it is.
+ * Throws a plain error at anything malformed.
  *
- * `resolve` throws for any import that it does not know. Only a function that it gives can be called.
+ * `resolve` throws for any global that it does not know. Only a function that it returns can be called.
  */
 export function unpickle(bytes: Uint8Array, resolve: (name: string) => unknown): unknown {
-  const fields = fieldsOf(bytes);
+  const view = dataViewOf(bytes);
   const stack: unknown[] = [];
   const marks: number[] = [];
   const memo = new Map<number, unknown>();
@@ -26,7 +26,7 @@ export function unpickle(bytes: Uint8Array, resolve: (name: string) => unknown):
   }
 
   const byte = (): number => bytes[skip(1)];
-  const word = (): number => fields.getUint32(skip(4), true);
+  const word = (): number => view.getUint32(skip(4), true);
   const text = (length: number): string => new TextDecoder().decode(bytes.subarray(skip(length), position));
   const line = (): string => text(bytes.indexOf(0x0a, position) + 1 - position).trimEnd();
   const long = (length: number): number =>
@@ -61,10 +61,10 @@ export function unpickle(bytes: Uint8Array, resolve: (name: string) => unknown):
     "\x88": () => true, // NEWTRUE
     "\x89": () => false, // NEWFALSE
     K: byte, // BININT1
-    M: () => fields.getUint16(skip(2), true), // BININT2
+    M: () => view.getUint16(skip(2), true), // BININT2
     J: () => word() | 0, // BININT
     "\x8a": () => long(byte()), // LONG1
-    G: () => fields.getFloat64(skip(8)), // BINFLOAT
+    G: () => view.getFloat64(skip(8)), // BINFLOAT
     X: () => text(word()), // BINUNICODE
     "\x8c": () => text(byte()), // SHORT_BINUNICODE
     ")": () => [], // EMPTY_TUPLE
@@ -97,7 +97,7 @@ export function unpickle(bytes: Uint8Array, resolve: (name: string) => unknown):
     u: () => setItems(sinceMark()), // SETITEMS
     a: () => append(pop(1)), // APPEND
     e: () => append(sinceMark()), // APPENDS
-    b: () => pop(1), // BUILD: attributes, which data has no use for
+    b: () => pop(1), // BUILD: the object's state, which is ignored
   };
 
   for (;;) {

@@ -25,7 +25,7 @@ const STORAGE_TYPES = new Map<string, DType | undefined>([
 
 const Reference = v.tuple([v.literal("storage"), v.picklist([...STORAGE_TYPES.keys()]), v.string()]);
 const Sizes = v.pipe(v.array(Count), v.maxLength(32));
-/** A storage, an offset, a shape and strides. */
+/** The arguments of `_rebuild_tensor_v2`: storage, offset, shape and strides. */
 const Layout = v.tuple([Reference, Count, Sizes, Sizes]);
 
 const FUNCTIONS = new Map<string, (parameters: unknown[]) => unknown>([
@@ -60,7 +60,7 @@ export async function indexPytorch(file: StoredFile): Promise<Map<string, Stored
   }
 }
 
-/** By their names within the archive's one folder. PyTorch never compresses them. */
+/** Keyed by path within the archive's single top-level folder. PyTorch never compresses entries. */
 async function entriesOf(file: StoredFile): Promise<Map<string, ZipEntry>> {
   const { entries } = await unzipRaw({
     getLength: async () => file.size,
@@ -70,7 +70,7 @@ async function entriesOf(file: StoredFile): Promise<Map<string, ZipEntry>> {
       await file.read(bytes, offset);
       return bytes;
     },
-    // The library tells where an entry's content starts only by asking for it, and so gets that number in its place.
+    // unzipit does not expose an entry's data offset, so the "blob" that it asks for here holds that offset as text.
     sliceAsBlob: async (offset) => new Blob([String(offset)]),
   }).catch(() => {
     throw damaged(file, "it is cut short, or not a zip of PyTorch");

@@ -10,10 +10,10 @@ import { PackedWeights } from "../ops/matmul/packed-weights.js";
 import { Tensor } from "../tensor/tensor.js";
 import { type StoredTensor, storedLength } from "./safetensors.js";
 
-/** Weights are packed from pieces of about this many elements, which are still in the cache after their reading. */
+/** Weights are read and packed in chunks of about this many elements, so that packing finds them in the CPU cache. */
 const PIECE_ELEMENTS = 2 ** 19;
 
-/** Fills a tensor that is the whole of its storage. */
+/** `target` must cover its whole storage. */
 export async function readInto(target: Tensor, stored: StoredTensor): Promise<void> {
   if (target.storage instanceof PackedWeights) return readPacked(target, stored, target.storage.groups);
   if (target.device === "gpu") {

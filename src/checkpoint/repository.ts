@@ -9,41 +9,41 @@ export interface StoredFile {
   readonly remedy: string;
   /** Fills `target` with the bytes from `position` on. */
   read(target: Uint8Array, position: number): Promise<void>;
-  /** Told that the file is damaged, so that a cache which its user cannot reach drops it. */
-  forget?(): void;
+  /** Called when the file proves damaged, so that a cache which the user cannot clear drops it. */
+  evict?(): void;
 }
 
 /** The files of one model, in a folder or on a hub. */
 export interface Repository {
   readonly name: string;
-  /** The same for every way to name one folder or one commit. */
+  /** A canonical id: equal for all names of one folder or one commit. */
   identify(): Promise<string>;
   /** `undefined` if the model has no such file. It throws `Unreachable` if that cannot be known. */
   find(fileName: string): Promise<StoredFile | undefined>;
   /** As `find`, but it downloads only what is read. */
   preview(fileName: string): Promise<StoredFile | undefined>;
-  /** Whether a file that it was asked for has since changed, come or gone. */
+  /** Whether any file that was looked up has since been modified, added or removed. */
   hasChanged(): Promise<boolean>;
-  /** The error for a file that the model cannot do without. */
+  /** The error for a required file that is missing. */
   lacks(fileName: string): OssicleError;
 }
 
-/** The hub is not there to ask. */
+/** The hub cannot be reached, or offline mode is on. */
 export class Unreachable extends OssicleError {}
 
-/** What the first of some alternatives gives. Offline, one that is in the cache will do for those before it. */
+/** The first attempt that finds something. An `Unreachable` is thrown only if no later attempt finds a cached file. */
 export async function firstFound<Found>(...attempts: (() => Promise<Found | undefined>)[]): Promise<Found | undefined> {
-  let doubt: Unreachable | undefined;
+  let unreachable: Unreachable | undefined;
   for (const attempt of attempts) {
     try {
       const found = await attempt();
       if (found !== undefined) return found;
     } catch (error) {
       if (!(error instanceof Unreachable)) throw error;
-      doubt ??= error;
+      unreachable ??= error;
     }
   }
-  if (doubt) throw doubt;
+  if (unreachable) throw unreachable;
   return undefined;
 }
 
@@ -51,7 +51,7 @@ export async function firstFound<Found>(...attempts: (() => Promise<Found | unde
 const MAX_TEXT_BYTES = 100_000_000;
 
 export function damaged(file: StoredFile, problem: string): OssicleError {
-  file.forget?.();
+  file.evict?.();
   return new OssicleError("BAD_CHECKPOINT", `${file.name} is damaged: ${problem}. ${file.remedy}.`);
 }
 

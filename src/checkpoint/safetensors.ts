@@ -18,7 +18,7 @@ export interface StoredTensor {
   readonly dtype: DType | undefined;
 }
 
-/** How many elements lie from a strided tensor's first to its last. */
+/** The span of a strided tensor in its storage, in elements. */
 export function storedLength(shape: Shape, strides: readonly number[]): number {
   return product(shape) && shape.reduce((length, size, axis) => length + (size - 1) * strides[axis], 1);
 }
@@ -64,7 +64,7 @@ export async function indexSafetensors(
   return { tensors, metadata: __metadata__ };
 }
 
-/** A file's bytes before its tensors', and the order that those must follow in. Each then starts aligned. */
+/** The header, and the order in which to write the tensors: widest dtype first, so that each is aligned. */
 export function encodeHeader(
   tensors: Readonly<Record<string, Spec>>,
   metadata: Readonly<Record<string, string>>,

@@ -13,7 +13,7 @@ import { readInto } from "./read-into.js";
 import type { Repository } from "./repository.js";
 import type { StoredTensor } from "./safetensors.js";
 import { indexWeights } from "./weight-files.js";
-import { checkRoom, heldBytesOf } from "./weight-size.js";
+import { checkFitsInHeap, residentBytesOf } from "./weight-size.js";
 
 const CONCURRENT_READS = 4;
 
@@ -23,7 +23,7 @@ export interface Loading {
   readonly device?: Device;
   /** int8 is for the CPU. */
   readonly precision?: Precision;
-  /** Told about how many bytes the weights will take, before they do. */
+  /** Called with an estimate of the weights' bytes, before they are allocated. */
   readonly onSize?: (bytes: number) => void;
 }
 
@@ -36,9 +36,9 @@ export async function loadWeights<Model>(
   build: (weights: Weights) => Model,
   { signal, device = "cpu", precision = "float32", onSize }: Loading = {},
 ): Promise<Model> {
-  if (device === "cpu") await checkRoom(repository, precision);
+  if (device === "cpu") await checkFitsInHeap(repository, precision);
   const index = await indexWeights(repository);
-  onSize?.(await heldBytesOf(index, precision));
+  onSize?.(await residentBytesOf(index, precision));
   const taken = new Map<Tensor, StoredTensor>();
 
   function allocate(shape: Shape, factor: Factor | undefined): Tensor {
@@ -49,11 +49,12 @@ export async function loadWeights<Model>(
 
   function take(name: string, shape: Shape, factor: Factor | undefined): Tensor {
     const stored = index.get(name);
-    if (!stored) throw misfit(repository, `it has no ${name}`);
+    if (!stored) throw mismatchError(repository, `it has no ${name}`);
     if (!sameShape(stored.shape, shape)) {
-      throw misfit(repository, `${name} has shape ${formatShape(stored.shape)}, not ${formatShape(shape)}`);
+      throw mismatchError(repository, `${name} has shape ${formatShape(stored.shape)}, not ${formatShape(shape)}`);
     }
-    if (!stored.dtype || !isFloat(stored.dtype)) throw misfit(repository, `${name} is ${stored.typeName}, not a float`);
+    if (!stored.dtype || !isFloat(stored.dtype))
+      throw mismatchError(repository, `${name} is ${stored.typeName}, not a float`);
     const parameter = allocate(shape, factor);
     taken.set(parameter, stored);
     return parameter;
@@ -88,7 +89,7 @@ async function fillAll(parameters: Map<Tensor, StoredTensor>, signal?: AbortSign
   await Promise.all(readers);
 }
 
-function misfit(repository: Repository, problem: string): OssicleError {
+function mismatchError(repository: Repository, problem: string): OssicleError {
   return new OssicleError(
     "BAD_CHECKPOINT",
     `The weights of ${repository.name} do not fit its config.json: ${problem}.`,

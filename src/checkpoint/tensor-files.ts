@@ -25,13 +25,13 @@ export async function loadSafetensors(source: string | URL | Uint8Array): Promis
   const loaded: [string, Tensor][] = [];
   try {
     for (const [name, stored] of (await indexSafetensors(file)).tensors) {
-      const isWide = stored.typeName === "I64";
-      if (!stored.dtype && !isWide) {
+      const isInt64 = stored.typeName === "I64";
+      if (!stored.dtype && !isInt64) {
         throw new OssicleError("DTYPE_MISMATCH", `${name} in ${file.name} is ${stored.typeName}, which Ossicle lacks.`);
       }
       const tensor = new Tensor(allocateOnCpu({ shape: stored.shape, dtype: stored.dtype ?? "int32" }));
       loaded.push([name, tensor]);
-      await (isWide ? readNarrowed(tensor, name, stored) : file.read(bytesOf(tensor), stored.position));
+      await (isInt64 ? readInt64AsInt32(tensor, name, stored) : file.read(bytesOf(tensor), stored.position));
     }
     return Object.fromEntries(loaded);
   } catch (error) {
@@ -41,8 +41,8 @@ export async function loadSafetensors(source: string | URL | Uint8Array): Promis
 }
 
 /**
- * Writes tensors from either device as a safetensors file, whole or not at all. They must not be changed in place until
- * it is done.
+ * Atomically writes tensors from either device as a safetensors file. They must not be changed in place until it is
+ * done.
  *
  * @example
  * await saveSafetensors(new Linear(4, 2).stateDict(), "layer.safetensors", { metadata: { epoch: "3" } });
@@ -56,7 +56,7 @@ export async function saveSafetensors(
   if (!isPlainObject(tensors)) throw invalidArgument("saveSafetensors: the tensors", "an object of tensors", tensors);
   checkTensors("saveSafetensors", Object.values(tensors));
   const { header, order } = encodeHeader(tensors, options.metadata ?? {});
-  // Handles of its own, so that the caller's scope may end while the file is written.
+  // Separate handles, so that the caller's scope may end while the file is written.
   const held = keep(scope(() => order.map((name) => tensors[name].detach().contiguous())));
   const versions = held.map(({ storage }) => storage.version);
 
@@ -84,12 +84,12 @@ function inMemory(bytes: Uint8Array): StoredFile {
   };
 }
 
-async function readNarrowed(target: Tensor, name: string, { file, position, shape }: StoredTensor): Promise<void> {
+async function readInt64AsInt32(target: Tensor, name: string, { file, position, shape }: StoredTensor): Promise<void> {
   const wide = new BigInt64Array(product(shape));
   await file.read(new Uint8Array(wide.buffer), position);
-  const misfit = wide.find((value) => value !== BigInt.asIntN(32, value));
-  if (misfit !== undefined) {
-    throw new OssicleError("DTYPE_MISMATCH", `${name} in ${file.name} holds ${misfit}, which does not fit int32.`);
+  const outOfRange = wide.find((value) => value !== BigInt.asIntN(32, value));
+  if (outOfRange !== undefined) {
+    throw new OssicleError("DTYPE_MISMATCH", `${name} in ${file.name} holds ${outOfRange}, which does not fit int32.`);
   }
   elementsOf(target).set(Int32Array.from(wide, Number));
 }

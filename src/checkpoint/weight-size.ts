@@ -10,18 +10,18 @@ import type { StoredTensor } from "./safetensors.js";
 import { findWeightFiles, type WeightIndex } from "./weight-files.js";
 
 const SAMPLED_WEIGHTS = 256;
-/** The bits of a float32 that float16 has no room for. */
+/** The 13 mantissa bits that float32 has and float16 lacks. */
 const LOST_BITS = 0x1fff;
 
 /** Refuses a model that the heap cannot hold, before its weights are downloaded. */
-export async function checkRoom(repository: Repository, precision: Precision): Promise<void> {
+export async function checkFitsInHeap(repository: Repository, precision: Precision): Promise<void> {
   const [{ files, index }, { capacity }] = [await findWeightFiles(repository, "preview"), heap()];
-  // At the most, 16-bit weights are held in 32 bits.
+  // Upper bound: 16-bit weights that are widened to float32.
   if (2 * sum(files.map(({ size }) => size)) <= capacity) return;
   const tensors = await index();
-  const needed = await heldBytesOf(tensors, precision);
+  const needed = await residentBytesOf(tensors, precision);
   if (needed <= capacity) return;
-  const inInt8 = await heldBytesOf(tensors, "int8");
+  const inInt8 = await residentBytesOf(tensors, "int8");
   const remedy =
     inInt8 <= capacity
       ? `In the precision int8 (--precision int8) it needs ${megabytes(inInt8)}`
@@ -32,7 +32,7 @@ export async function checkRoom(repository: Repository, precision: Precision): P
   );
 }
 
-export async function heldBytesOf(index: WeightIndex, precision: Precision): Promise<number> {
+export async function residentBytesOf(index: WeightIndex, precision: Precision): Promise<number> {
   // Tied weights have several names.
   const tensors = [
     ...new Map(Array.from(index.values(), (each) => [`${each.position} ${each.file.name}`, each])).values(),

@@ -31,7 +31,7 @@ interface AlignFlags extends CommonOptions, OptionsOf<typeof TEXT_OPTIONS> {
 }
 
 /** The recordings, the text of each, and every file that they come from. */
-interface Work extends Inputs {
+interface AlignInputs extends Inputs {
   readonly examples: readonly Example[];
   readonly sources: readonly string[];
 }
@@ -55,7 +55,9 @@ async function run(
 ): Promise<void> {
   const { model, device, precision, channel, language, encoding, plot, maxLineChars } = options;
   const work =
-    text === undefined ? await datasetWork(command, first, options) : await singleWork(command, first, text, encoding);
+    text === undefined
+      ? await datasetInputs(command, first, options)
+      : await singleInputs(command, first, text, encoding);
   if (options.shard && options.clips !== undefined)
     command.error("error: --clips makes one dataset, so it cannot be split by --shard");
   const plan = await planRun(command, work, options, "json");
@@ -74,22 +76,22 @@ async function run(
     if (work.isBatch && example.text.trim() === "") return printLine(`Skipped: the text of ${input} is empty.`);
     const part = await parts.read(example);
     const audio = part ?? (needsAll ? await rereadable(input) : input);
-    const reading = { channel: part ? undefined : channel };
-    const settings = { ...reading, model, device, precision, language, signal, onProgress: bar.update };
+    const readOptions = { channel: part ? undefined : channel };
+    const settings = { ...readOptions, model, device, precision, language, signal, onProgress: bar.update };
     const transcript = await align(audio === STANDARD_INPUT ? process.stdin : audio, example.text, settings);
     const inRecording = part && example.part ? shiftedTranscript(transcript, example.part.start) : transcript;
     await write(inRecording);
     report(inRecording, work.isBatch ? `${input}: ` : "", bar);
-    if (plot !== undefined && !(isMismatch(transcript) && (await files.holds(plot)))) {
-      const sound = streamMono(audio, { ...reading, sampleRate: pageRateFor(transcript) });
-      await files.write(plot, plotPage(basename(input), transcript, sound));
+    if (plot !== undefined && !(isMismatch(transcript) && (await files.wouldReplace(plot)))) {
+      const samples = streamMono(audio, { ...readOptions, sampleRate: pageRateFor(transcript) });
+      await files.write(plot, plotPage(basename(input), transcript, samples));
     }
-    await clips?.add(basename(name), transcript, streamMono(audio, reading));
+    await clips?.add(basename(name), transcript, streamMono(audio, readOptions));
   });
   if (clips) bar.note(await clips.close());
 }
 
-async function singleWork(command: Command, audio: string, text: string, encoding?: string): Promise<Work> {
+async function singleInputs(command: Command, audio: string, text: string, encoding?: string): Promise<AlignInputs> {
   if (audio === STANDARD_INPUT && text === STANDARD_INPUT)
     command.error("error: only one of the audio and the text can be -");
   if (hasAudioExtension(text)) command.error(`error: ${text} is a recording. The audio comes first, and then the text`);
@@ -102,7 +104,7 @@ async function singleWork(command: Command, audio: string, text: string, encodin
   };
 }
 
-async function datasetWork(command: Command, dataset: string, { plot, encoding }: AlignFlags): Promise<Work> {
+async function datasetInputs(command: Command, dataset: string, { plot, encoding }: AlignFlags): Promise<AlignInputs> {
   if (dataset === STANDARD_INPUT || hasAudioExtension(dataset))
     command.error("error: a recording needs its text: ossicle align AUDIO TEXT");
   if (plot !== undefined) command.error("error: --plot shows one recording, not a dataset");
@@ -128,7 +130,7 @@ async function rereadable(input: string): Promise<string | Uint8Array> {
     : input;
 }
 
-/** A text of other audio is a failure, and so is told of even in a quiet run. */
+/** A text that does not match the audio is a failure, so it is reported even with --quiet. */
 function report(transcript: Transcript, label: string, bar: ProgressBar): void {
   const { segments, warnings } = transcript;
   if (isMismatch(transcript)) {

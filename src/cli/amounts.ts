@@ -1,4 +1,4 @@
-/** Amounts as the command writes them. */
+/** Formats sizes, durations and rates for the terminal. */
 
 export function bytes(count: number): string {
   return count < 1e6 ? `${Math.ceil(count / 1e3)} kB` : `${Math.round(count / 1e6)} MB`;

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { pathFromBytes, systemPath } from "../core/files.node.js";
 
-/** `process.argv`, with the names of files as they can be opened. */
+/** `process.argv`, with file names in a form that can be opened, even if they are not UTF-8. */
 export function readArguments(): string[] {
   const [node, script, ...given] = process.argv;
-  // Node has replaced the bytes that are not UTF-8, but Linux still has them.
+  // Node decodes invalid UTF-8 to U+FFFD, but /proc has the original bytes.
   const isLossy = process.platform === "linux" && given.some((argument) => argument.includes("\ufffd"));
   const exact = isLossy
     ? readFileSync("/proc/self/cmdline", "latin1")

@@ -1,4 +1,4 @@
-/** Takes each recording of a plan through a task, and writes its results. */
+/** Runs a task on each recording of a plan, and writes its results. */
 import { counted, type ErrorCode, OssicleError, someOf } from "../core/errors.js";
 import { type Format, formatTranscript } from "../text/formats.js";
 import type { Transcript } from "../text/transcript.js";
@@ -12,14 +12,14 @@ export interface Batch {
   readonly files: OutputFiles;
   readonly bar: ProgressBar;
   readonly maxLineChars: number | undefined;
-  /** Whether a recording is worked on even if its results exist, because more is made from it. */
+  /** Whether to process a recording even if its outputs exist, because a plot or clips are made from it too. */
   readonly needsAll?: boolean;
 }
 
-/** It gives its transcript to `write`, and may then go on. */
+/** Passes its transcript to `write`, and may do more afterwards. */
 type Task = (item: Item, write: (transcript: Transcript) => Promise<void>) => Promise<void>;
 
-/** These concern one file. Any other error, such as a model that does not load, would strike every file alike. */
+/** Per-file errors, after which a batch continues. Any other, such as a failed model load, would recur for all. */
 const FILE_ERRORS: readonly ErrorCode[] = ["FILE_NOT_FOUND", "FILE_ACCESS", "FILE_EXISTS", "BAD_AUDIO", "BAD_TEXT"];
 
 const FULL_DISK = ["ENOSPC", "EDQUOT"];
@@ -49,8 +49,9 @@ export async function runBatch(
   ): Promise<void> {
     bar.clear();
     for (const { format, path } of destinations) {
-      // Meaningless times replace nothing. Among many results they would pass for good ones, now or in the next run.
-      if (isMismatch(transcript) && (isBatch ? path || format !== "json" : path && (await files.holds(path)))) continue;
+      // A mismatched alignment overwrites nothing. In a batch it could pass for good, so only stdout's JSON has it.
+      if (isMismatch(transcript) && (isBatch ? path || format !== "json" : path && (await files.wouldReplace(path))))
+        continue;
       const content = formatTranscript(transcript, format, { maxLineChars, name });
       if (path) await files.write(path, content);
       else process.stdout.write(isBatch && format !== "ctm" ? labelledLine(input, transcript, format) : content);
@@ -59,11 +60,11 @@ export async function runBatch(
 
   if (items.length === 0) bar.note("No recording falls to this shard.");
   for (const [index, item] of items.entries()) {
-    const { input, destinations, rival } = item;
+    const { input, destinations, collidesWith } = item;
     bar.subject = isBatch ? `${input} (${index + 1}/${items.length})` : input;
     try {
-      if (rival) {
-        const problem = `${input} is left out, since it and ${rival} would both be written to ${destinations[0].path}`;
+      if (collidesWith) {
+        const problem = `${input} is left out, since it and ${collidesWith} would both be written to ${destinations[0].path}`;
         throw new OssicleError("FILE_ACCESS", `${problem}. Rename one.`);
       }
       const wanted: Destination[] = [];

@@ -12,7 +12,7 @@ import type { OutputFiles } from "./output-files.js";
 
 const MAX_STEM = 48;
 
-/** An audiofolder that gathers the clips of one or more recordings. They are staged, so an old table never names new clips. */
+/** A Hugging Face audiofolder of clips. They are staged, so that an old metadata.csv never lists new clips. */
 export class ClipFolder implements AsyncDisposable {
   private readonly rows: { name: string; text: string }[] = [];
   private readonly index: string;
@@ -31,22 +31,22 @@ export class ClipFolder implements AsyncDisposable {
     return this.files.check(this.index);
   }
 
-  async add(stem: string, transcript: Transcript, sound: AsyncIterable<Audio>): Promise<void> {
+  async add(stem: string, transcript: Transcript, pieces: AsyncIterable<Audio>): Promise<void> {
     const label = [...stem.replaceAll(/[^\p{L}\p{N}-]+/gu, "_")].slice(0, MAX_STEM).join("");
-    for await (const clip of cutClips(sound, chooseClips(transcript))) {
+    for await (const clip of cutClips(pieces, chooseClips(transcript))) {
       const name = `${String(this.rows.length + 1).padStart(6, "0")}-${label}.wav`;
       await this.files.check(join(this.path, name));
       await onFile("write", this.path, async () => {
         await mkdir(systemPath(this.staging), { recursive: true });
         await writeFile(systemPath(join(this.staging, name)), encodeWav(clip), { flush: true });
       });
-      // A spreadsheet would take a cell that starts with one of these for a formula.
+      // Prevents CSV injection: a spreadsheet takes a cell that starts with one of these for a formula.
       this.rows.push({ name, text: clip.text.replace(/^[-=+@\s]+/, "") });
       this.seconds += clip.end - clip.start;
     }
   }
 
-  /** Writes the table, and tells what the folder holds. */
+  /** Writes metadata.csv, and returns a summary for the user. */
   async close(): Promise<string> {
     if (this.rows.length === 0) return "No sentence was aligned well enough for a clip.";
     await onFile("write", this.path, async () => {

@@ -1,4 +1,4 @@
-/** How the commands that transcribe get from sound to text. */
+/** The decoding flags that `transcribe` and `evaluate` share. */
 import type { Command } from "commander";
 import { statIfPresent } from "../core/files.node.js";
 import type { OptionsOf } from "../core/options.js";
@@ -14,7 +14,7 @@ export interface DecodingFlags extends Omit<OptionsOf<typeof DECODING_OPTIONS>, 
   encoding?: string;
 }
 
-/** By the extension of a list, by the start of a path, or by a folder and any extension. */
+/** What looks like a file name: it has a list's extension, starts like a path, or has a folder and an extension. */
 const FILE_NAME =
   /^[^,]*\.(txt|csv|tsv|lst|list|md|json|xlsx?)$|^(\.{0,2}|~|[a-z]:)[/\\]|^[^,]*[/\\][^,]*\.[a-z]{1,5}$/i;
 
@@ -33,7 +33,7 @@ function scopeOf(name: string): string {
   return labels.length > 0 && labels.length < ARCHITECTURES.length ? `for ${labels.join(" or ")}: ` : "";
 }
 
-/** Reads the files that the options name, which are its `sources`. */
+/** Reads the files that the flags name, and lists their paths in `sources`. */
 export async function readDecoding(
   command: Command,
   flags: DecodingFlags,

@@ -33,7 +33,7 @@ async function run(
 
   function onStart(plan: TrainingPlan): void {
     bar.clear();
-    // These are said even in a quiet run, since data is being left out.
+    // Printed even with --quiet, since data is being left out.
     for (const reason of plan.skipped) printLine(`Skipped: ${reason}`);
     bar.note(...describePlan(plan));
     heldOutClips = plan.heldOutClips;

@@ -11,21 +11,21 @@ const MAX_NAMED = 20;
 
 export interface Inputs {
   readonly inputs: readonly string[];
-  /** The folder whose layout an output folder mirrors. Several drives have none. */
+  /** The folder whose layout an output folder mirrors. `undefined` if the inputs are on several drives. */
   readonly root: string | undefined;
-  /** For each input that is a part of a recording, what tells its name from the other parts'. */
+  /** For each input that is a part of a recording, a suffix that makes its output name unique. */
   readonly suffixes?: readonly string[];
   /** Whether the run is over a folder, a dataset or several files, even if that comes to one. */
   readonly isBatch: boolean;
 }
 
-/** The recordings, each once, and the deepest folder that holds all that was named. */
+/** The recordings, deduplicated, and the deepest common ancestor of all that was named. */
 export async function findInputs(names: readonly string[]): Promise<Inputs> {
   const inputs = new Map<string, string>();
   const [folders, others] = [[] as string[], new Set<string>()];
   let isBatch = names.length > 1;
   for (const name of names) {
-    // A name that cannot be read fails in its turn, so that it does not stop the others.
+    // An unreadable name fails later, when it is processed, so that it does not stop the others.
     const isFolder = name !== STANDARD_INPUT && (await statIfPresent(name).catch(() => undefined))?.isDirectory();
     const found = isFolder ? await findAudioFiles(name) : { paths: [name], others: [], failures: [] };
     for (const input of found.paths) inputs.set(resolve(input), input);

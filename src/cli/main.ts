@@ -23,11 +23,11 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
 }
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` that has seen enough is no failure.
+  // EPIPE from a reader such as `head` is not a failure.
   if (error.code !== "EPIPE") console.error(`ossicle: Cannot write the result: ${error.message}.`);
   process.exit(error.code === "EPIPE" ? EXIT.success : EXIT.failure);
 });
-// Progress that nobody reads is no reason to lose the work.
+// A closed stderr must not end the job.
 process.stderr.on("error", () => {});
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
@@ -38,7 +38,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   info: async () => (await import("./info.js")).infoCommand(version),
 };
 
-// Loading code takes longer than a short clip does. So only the named command loads, and the engine does so meanwhile.
+// Loading code takes longer than a short clip, so only the named command is imported, while the engine starts.
 const [, , named] = process.argv;
 const isNamed = Object.hasOwn(COMMANDS, named);
 if (isNamed && named !== "info") startEngine();

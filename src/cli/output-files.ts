@@ -5,9 +5,9 @@ import { OssicleError } from "../core/errors.js";
 import { exactStats, onFile, realPath, statIfPresent, systemPath } from "../core/files.node.js";
 import { writeWhole } from "../core/write-whole.node.js";
 
-/** Writes results whole or not at all, never over an input, and over another file only if allowed. */
+/** Writes results atomically, never over an input, and over another file only with `overwrite`. */
 export class OutputFiles {
-  /** Where names differ only in case, a disk may take two outputs for one. */
+  /** On a case-insensitive file system, two output names may be one file. */
   private readonly written = new Set<string>();
 
   private constructor(
@@ -22,7 +22,7 @@ export class OutputFiles {
   }
 
   /** Whether writing to `path` would replace a file. */
-  async holds(path: string): Promise<boolean> {
+  async wouldReplace(path: string): Promise<boolean> {
     return Boolean((await statIfPresent(path))?.isFile());
   }
 
@@ -44,7 +44,7 @@ export class OutputFiles {
   async write(path: string, content: string | Uint8Array | AsyncIterable<string>): Promise<void> {
     await this.check(path);
     const existing = await statIfPresent(path);
-    // Renaming would put a file in the place of a pipe or a device.
+    // An atomic rename would replace a pipe or a device with a regular file.
     if (existing && !existing.isFile()) return onFile("write", path, () => writeFile(systemPath(path), content));
     await writeWhole(existing ? await realPath(path) : path, async (partial) => {
       await writeFile(partial, content, { flush: true, mode: existing?.mode });
@@ -54,7 +54,7 @@ export class OutputFiles {
   }
 }
 
-/** A folder that does not exist yet will be made in the nearest that does. */
+/** A missing folder will be created, so its nearest existing ancestor must be writable. */
 async function checkFolder(folder: string): Promise<void> {
   const existing = await statIfPresent(folder);
   if (!existing && dirname(folder) !== folder) return checkFolder(dirname(folder));

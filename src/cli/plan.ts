@@ -1,4 +1,4 @@
-/** Works out which recordings fall to a run, and where each one's results go. */
+/** Works out which recordings a run processes, and where each one's results go. */
 import { join } from "node:path";
 import type { Command } from "commander";
 import { statIfPresent } from "../core/files.node.js";
@@ -6,8 +6,8 @@ import type { Format } from "../text/formats.js";
 import { type Inputs, nameBelow, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, formatForFile, impliedFormat, type Shard } from "./options.js";
 
-/** The formats in which several results can follow each other. */
-const JOINABLE: readonly Format[] = ["txt", "json", "ctm"];
+/** The formats in which several results can be concatenated. */
+const CONCATENABLE: readonly Format[] = ["txt", "json", "ctm"];
 
 export interface Destination {
   readonly format: Format;
@@ -17,13 +17,13 @@ export interface Destination {
 
 export interface Item {
   readonly input: string;
-  /** Its place among all the inputs. */
+  /** Its index among all the inputs, before sharding. */
   readonly index: number;
   /** Its path below the root, without the extension. */
   readonly name: string;
   readonly destinations: Destination[];
-  /** Another input whose results would have the same names. */
-  readonly rival?: string;
+  /** Another input whose outputs would have the same paths. */
+  readonly collidesWith?: string;
 }
 
 export interface Plan extends Pick<Inputs, "isBatch"> {
@@ -34,23 +34,23 @@ export async function planRun(
   command: Command,
   { inputs, root, isBatch, suffixes }: Inputs,
   { format, output, shard }: CommonOptions,
-  usual: Format,
+  defaultFormat: Format,
 ): Promise<Plan> {
   const named = inputs.map((input, index) => {
     const name = input === STANDARD_INPUT ? "stdin" : nameBelow(root, input);
     return { input, index, name, stem: name + (suffixes?.[index] ?? "") };
   });
-  const plan = (placesOf: (item: (typeof named)[number]) => Pick<Item, "destinations" | "rival">): Plan => ({
+  const plan = (placesOf: (item: (typeof named)[number]) => Pick<Item, "destinations" | "collidesWith">): Plan => ({
     items: inShard(
       shard,
       named.map((item) => ({ ...item, ...placesOf(item) })),
     ),
     isBatch,
   });
-  const formats = format ?? [usual];
+  const formats = format ?? [defaultFormat];
   if (output === undefined || output === "-") {
     if (formats.length > 1) command.error("error: several formats need --output with a folder");
-    if (isBatch && !JOINABLE.includes(formats[0]))
+    if (isBatch && !CONCATENABLE.includes(formats[0]))
       command.error(`error: ${formats[0]} for several recordings needs --output with a folder`);
     return plan(() => ({ destinations: [{ format: formats[0] }] }));
   }
@@ -70,11 +70,11 @@ export async function planRun(
       format: each,
       path: `${join(output, item.stem)}.${each === "textgrid" ? "TextGrid" : each}`,
     })),
-    rival: [firsts, lasts].map((items) => items.get(item.stem)).find((other) => other !== item)?.input,
+    collidesWith: [firsts, lasts].map((items) => items.get(item.stem)).find((other) => other !== item)?.input,
   }));
 }
 
-/** Dealt out in the order of their names, which is the same on every machine, however a shell has listed them. */
+/** Round-robin in name order, which is the same on every machine, however a shell has listed the files. */
 function inShard(shard: Shard | undefined, items: Item[]): Item[] {
   if (!shard) return items;
   const byName = items.toSorted((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));

@@ -1,9 +1,9 @@
-/** Names and texts come from anywhere, and must neither steer the terminal nor break a line. */
+/** Names and texts are untrusted, so control characters are escaped before they reach the terminal. */
 import { EXIT } from "./exit.js";
 
 const NAMED: Readonly<Record<string, string>> = { "\t": "\\t", "\n": "\\n", "\r": "\\r" };
 
-/** A lone surrogate stands for a byte of a name that is not UTF-8. */
+/** A lone surrogate stands for a file name's byte that is not UTF-8, as in Python's surrogateescape. */
 export function printable(text: string): string {
   return text.replaceAll(
     /[\p{Cc}\udc80-\udcff]/gu,

@@ -12,7 +12,7 @@ export async function startProfile(): Promise<void> {
   await callEngine((engine) => engine.startProfile());
 }
 
-/** If one was started. */
+/** Does nothing unless profiling was started. */
 export async function printProfile(): Promise<void> {
   if (startedAt === undefined) return;
   const operations = await callEngine((engine) => engine.endProfile());

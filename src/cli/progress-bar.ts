@@ -10,7 +10,7 @@ const CLEAR_LINE = "\r\x1b[2K";
 export class ProgressBar implements Disposable {
   /** Names what is being transcribed. */
   subject = "";
-  /** One for each stage, so that the rate of training outlasts the evaluations within it. */
+  /** One for each stage, so that the evaluations within training do not reset its rate estimate. */
   private readonly phases = new Map<string, { label: string; startedAt: number; doneAtStart: number }>();
   private isDrawn = false;
 
@@ -37,11 +37,13 @@ export class ProgressBar implements Disposable {
     if (!this.stream.isTTY) return;
     const rate = (done - phase.doneAtStart) / ((performance.now() - phase.startedAt) / 1000);
     const status = describeProgress(progress, rate);
-    // A line that wraps cannot be cleared, so the label gives way.
+    // A line that wraps cannot be cleared, so the label is truncated.
     const width = (this.stream.columns || 80) - 1;
-    const room = width - status.length - 1;
+    const labelWidth = width - status.length - 1;
     const line =
-      room > 1 ? `${label.length > room ? `…${label.slice(1 - room)}` : label} ${status}` : status.slice(-width);
+      labelWidth > 1
+        ? `${label.length > labelWidth ? `…${label.slice(1 - labelWidth)}` : label} ${status}`
+        : status.slice(-width);
     this.stream.write(CLEAR_LINE + line);
     this.isDrawn = true;
   };

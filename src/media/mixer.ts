@@ -1,4 +1,4 @@
-/** The mean has cancelled once it has less than this share of the first channel's energy, and until it has that much. */
+/** Hysteresis thresholds for phase cancellation: the mean's energy as a share of the first channel's. */
 const [CANCELLED_SHARE, RESTORED_SHARE] = [0.02, 0.15];
 /** 10 to 30 ms. An edit can change the phase at any point. */
 const STEP_SAMPLES = 512;
@@ -12,7 +12,7 @@ export function meanOf(channels: readonly Float32Array[]): Float32Array {
   return mean;
 }
 
-/** Gives the mean of the channels, except where a miswired cable put them in opposite phase: there it gives the first. */
+/** Downmixes by averaging, but takes the first channel wherever a stereo pair is out of phase and would cancel. */
 export function audibleMixer(): (channels: readonly Float32Array[]) => Float32Array {
   let isCancelled = false;
   return (channels) => {

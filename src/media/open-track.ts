@@ -1,24 +1,24 @@
 import { openOrTranscode } from "#host/media/decoders/transcode";
 import { openMp3 } from "./containers/mp3.js";
-import { holdsFrames, LOOKAHEAD_BYTES, skipId3Tags } from "./containers/mp3-frames.js";
+import { hasFrameSync, LOOKAHEAD_BYTES, skipId3Tags } from "./containers/mp3-frames.js";
 import { openOgg } from "./containers/ogg.js";
 import { isOgg } from "./containers/ogg-pages.js";
 import { containerOf } from "./containers/signatures.js";
 import { isWav, openWav } from "./containers/wav.js";
 import { ByteReader } from "./sources/byte-reader.js";
 import type { ByteSource } from "./sources/byte-source.js";
-import { audioError, checkChannel, MAX_RATE, MIN_RATE, rethrowAsDamage, type Track } from "./track.js";
+import { audioError, checkChannel, MAX_RATE, MIN_RATE, rethrowAsBadAudio, type Track } from "./track.js";
 
 const MAX_CHANNELS = 1024;
 const RAW_BLOCK_BYTES = 2 ** 18;
 
-/** Reads a feed's header, and checks that it has `channel`. */
+/** Reads a source's header, and checks that it has `channel`. */
 export async function openTrack(byteSource: ByteSource, channel?: number): Promise<Track> {
   const { info } = byteSource;
   const track =
     info.kind === "samples"
       ? rawTrack(byteSource, info.size, info.sampleRate)
-      : await openOrTranscode(byteSource, openEncoded).catch((error) => rethrowAsDamage(info.name, error));
+      : await openOrTranscode(byteSource, openEncoded).catch((error) => rethrowAsBadAudio(info.name, error));
   try {
     if (track.sampleRate < MIN_RATE || track.sampleRate > MAX_RATE) {
       throw audioError(info.name, `its rate is ${track.sampleRate} Hz, outside ${MIN_RATE} to ${MAX_RATE} Hz`);
@@ -34,7 +34,7 @@ export async function openTrack(byteSource: ByteSource, channel?: number): Promi
   }
 }
 
-/** The format is told by the content, never by the name. */
+/** The format is sniffed from the content, never taken from the name. */
 async function openEncoded(byteSource: ByteSource): Promise<Track> {
   const reader = new ByteReader(byteSource);
   await skipId3Tags(reader);
@@ -42,7 +42,7 @@ async function openEncoded(byteSource: ByteSource): Promise<Track> {
   if (start.length === 0) throw audioError(byteSource.info.name, "it is empty");
   if (isWav(start)) return openWav(reader);
   if (isOgg(start)) return openOgg(reader);
-  if (!containerOf(start) && holdsFrames(start)) return openMp3(reader);
+  if (!containerOf(start) && hasFrameSync(start)) return openMp3(reader);
   return (await import("./containers/demux.js")).openContainer(reader);
 }
 

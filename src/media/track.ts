@@ -10,12 +10,12 @@ export interface Track extends Disposable {
   readonly channels: number;
   /** In seconds, as the file states it or as its size suggests. A stream may not tell. */
   readonly duration: number | undefined;
-  /** The samples of each channel, a stretch at a time. It can be read once. */
+  /** Planar samples, a block at a time. It can be iterated once. */
   readonly blocks: AsyncIterable<Float32Array[]>;
 }
 
 /** What a decoder alone can tell of a track. */
-export type Sound = Pick<Track, "sampleRate" | "channels" | "blocks">;
+export type DecodedAudio = Pick<Track, "sampleRate" | "channels" | "blocks">;
 
 export function checkChannel({ name, channels }: Pick<Track, "name" | "channels">, channel: number | undefined): void {
   if (channel === undefined || (Number.isInteger(channel) && channel >= 0 && channel < channels)) return;
@@ -28,7 +28,7 @@ export async function* blocksOf({ name, blocks }: Track): AsyncGenerator<Float32
   try {
     yield* blocks;
   } catch (error) {
-    rethrowAsDamage(name, error);
+    rethrowAsBadAudio(name, error);
   }
 }
 
@@ -37,19 +37,19 @@ export function audioError(name: string, problem: string): OssicleError {
 }
 
 /** Audio that is not damaged, as far as is known, but of a kind that Ossicle does not decode itself. */
-export class ForeignAudio extends OssicleError {
+export class UnsupportedAudio extends OssicleError {
   constructor(
     readonly fileName: string,
     readonly problem: string,
-    /** `track` counts among the file's sound tracks. */
+    /** `track` is an index among the file's audio tracks. */
     readonly known: { readonly duration?: number; readonly track?: number } = {},
   ) {
     super("BAD_AUDIO", `Cannot read ${fileName}: ${problem}. Convert it: ffmpeg -i INPUT audio.flac.`);
   }
 }
 
-/** `seconds` is how long it is and how long it should be, where that is known. */
-export function cutShort(name: string, ...seconds: [] | [number, number]): OssicleError {
+/** `seconds` is the actual and the stated duration, where those are known. */
+export function truncatedError(name: string, ...seconds: [] | [number, number]): OssicleError {
   const amounts = seconds.map((each) => `${Number(each.toFixed(3))} s`).join(" of ");
   return audioError(
     name,
@@ -57,11 +57,11 @@ export function cutShort(name: string, ...seconds: [] | [number, number]): Ossic
   );
 }
 
-export function joinedRecordings(name: string, detail: string): OssicleError {
+export function concatenatedError(name: string, detail: string): OssicleError {
   return audioError(name, `it joins recordings ${detail}. Give them one by one`);
 }
 
-/** Parsers and decoders throw errors of their own at bytes that make no sense. */
-export function rethrowAsDamage(name: string, error: unknown): never {
+/** Wraps the errors that parsers and decoders throw at malformed bytes as BAD_AUDIO. */
+export function rethrowAsBadAudio(name: string, error: unknown): never {
   throw error instanceof OssicleError ? error : audioError(name, `it is cut short or damaged (${messageOf(error)})`);
 }

@@ -63,8 +63,8 @@ export class ArpaParser {
   private addCount(line: string): void {
     const [, order, count] = /^ngram(\d+)=(\d+)$/.exec(line) ?? [];
     if (Number(order) !== this.counts.length + 1)
-      throw this.fault(`should be "ngram ${this.counts.length + 1}=" and a count`);
-    if (this.counts.push(Number(count)) > MAX_ORDER) throw this.fault(`passes the limit of order ${MAX_ORDER}`);
+      throw this.lineError(`should be "ngram ${this.counts.length + 1}=" and a count`);
+    if (this.counts.push(Number(count)) > MAX_ORDER) throw this.lineError(`passes the limit of order ${MAX_ORDER}`);
     if (sum(this.counts) > MAX_NGRAMS || this.counts[0] > MAX_WORDS) {
       throw languageModelError(
         this.name,
@@ -75,12 +75,12 @@ export class ArpaParser {
 
   private nextSection(heading: string): void {
     const { counts } = this;
-    if (counts.length === 0) throw this.fault("comes before any count of n-grams");
+    if (counts.length === 0) throw this.lineError("comes before any count of n-grams");
     if (this.remaining > 0)
-      throw this.fault(`ends the ${this.order}-grams ${this.remaining} short of the header's count`);
+      throw this.lineError(`ends the ${this.order}-grams ${this.remaining} short of the header's count`);
     const isOver = counts.slice(this.order).every((count) => count === 0) && heading === "\\end\\";
     const expected = this.order < counts.length ? `\\${this.order + 1}-grams:` : "\\end\\";
-    if (!isOver && heading !== expected) throw this.fault(`should be ${expected}`);
+    if (!isOver && heading !== expected) throw this.lineError(`should be ${expected}`);
     // One more word than it lists, in case `<unk>` is not among them.
     this.builder ??= new NgramBuilder(counts[0] + 1, sum(counts) + 1, sum(counts.slice(0, -1)) + 1);
     this.stage = isOver ? "end" : "ngrams";
@@ -89,20 +89,20 @@ export class ArpaParser {
 
   private addNgram(fields: readonly string[]): void {
     const { order } = this;
-    if (this.remaining-- === 0) throw this.fault(`is one ${order}-gram more than the header's count`);
-    const [logProbability, backoff] = [logarithm(fields[0]), logarithm(fields[order + 1] ?? "0")];
+    if (this.remaining-- === 0) throw this.lineError(`is one ${order}-gram more than the header's count`);
+    const [logProbability, backoff] = [parseLog10(fields[0]), parseLog10(fields[order + 1] ?? "0")];
     if (fields.length <= order || fields.length > order + 2 || Number.isNaN(logProbability + backoff)) {
-      throw this.fault(`should be a log probability, a ${order}-gram, and perhaps a back-off`);
+      throw this.lineError(`should be a log probability, a ${order}-gram, and perhaps a back-off`);
     }
-    const words = fields.slice(1, order + 1).map((word) => this.numberOf(word === "<UNK>" ? UNKNOWN : word));
+    const words = fields.slice(1, order + 1).map((word) => this.idOf(word === "<UNK>" ? UNKNOWN : word));
     (this.builder as NgramBuilder).add(words, logProbability, order < this.counts.length ? backoff : 0);
   }
 
-  private numberOf(word: string): number {
-    const number = this.words.get(word) ?? (this.order === 1 ? this.newWord(word) : undefined);
-    if (number === undefined)
-      throw this.fault(`has the word ${JSON.stringify(word.slice(0, 80))}, which is not among the 1-grams`);
-    return number;
+  private idOf(word: string): number {
+    const id = this.words.get(word) ?? (this.order === 1 ? this.newWord(word) : undefined);
+    if (id === undefined)
+      throw this.lineError(`has the word ${JSON.stringify(word.slice(0, 80))}, which is not among the 1-grams`);
+    return id;
   }
 
   private newWord(word: string): number {
@@ -113,15 +113,15 @@ export class ArpaParser {
     return languageModelError(this.name, "it has no \\data\\ header, so it is not an ARPA language model");
   }
 
-  private fault(problem: string): OssicleError {
+  private lineError(problem: string): OssicleError {
     return languageModelError(this.name, `line ${this.lineNumber} ${problem}`);
   }
 }
 
 const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
 
-/** The format's own stand-in for the logarithm of 0 is -99. NaN for what is no logarithm. */
-function logarithm(field: string): number {
+/** ARPA files write log10(0) as -99. NaN if the field is not a number. */
+function parseLog10(field: string): number {
   const value = Number(field);
   return Number.isFinite(Math.fround(value)) ? value : /^-inf/i.test(field) ? -99 : Number.NaN;
 }

@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 
-/** How far a text is from its reference, in substitutions, deletions and insertions. */
+/** Levenshtein distances from a reference: substitutions, deletions and insertions. */
 export interface ErrorCounts {
   /** In the reference. */
   words: number;
@@ -23,9 +23,9 @@ export function normalisedWords(text: string): string[] {
 }
 
 export interface ErrorRates extends ErrorCounts {
-  /** Word errors for each word of the reference. It can pass 1. */
+  /** Word error rate: word errors divided by reference words. It can exceed 1. */
   wer: number;
-  /** The same for characters. */
+  /** Character error rate. */
   cer: number;
 }
 

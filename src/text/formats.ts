@@ -50,7 +50,7 @@ export function formatTranscript(transcript: Transcript, format: Format, options
   return WRITERS[format](transcript, { maxLineChars, name });
 }
 
-/** White space parts the fields, and a line that starts with ";;" is a comment. */
+/** NIST CTM. White space separates the fields, and a line that starts with ";;" is a comment. */
 function writeCtm({ segments }: Transcript, { name }: Required<FormatOptions>): string {
   const [recording, field] = [name.replaceAll(/[\s\p{Cc}]|^;/gu, "_"), (value: number): string => value.toFixed(3)];
   return segments

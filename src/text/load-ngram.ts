@@ -30,7 +30,7 @@ export async function loadNgram(source: FileSource, options: Pick<TaskContext, "
     const texts = (await textOf(new ByteReader(byteSource), name)).getReader();
     for (let text = await texts.read(); !text.done; text = await texts.read()) {
       throwIfCancelled(options.signal);
-      // A return at the end may be the first half of a line's end.
+      // A trailing CR may be the first half of a CRLF.
       const lines = (rest + text.value).split(/\r\n|\n|\r(?!$)/);
       rest = lines.pop() as string;
       if (rest.length > MAX_LINE) throw languageModelError(name, "its lines are too long for an ARPA language model");

@@ -3,7 +3,7 @@ import { invalidArgument, OssicleError } from "../core/errors.js";
 import { sentencesOf, type Token } from "./sentences.js";
 import { readSubtitles } from "./subtitles/read.js";
 import type { CueSource } from "./transcript.js";
-import { unreadFormatOf } from "./unread-formats.js";
+import { unsupportedFormatOf } from "./unread-formats.js";
 
 export interface ScriptWord extends Token {
   readonly text: string;
@@ -32,14 +32,14 @@ const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Tibetan}]/u;
 /** `Intl.Segmenter` takes time that grows with the square of the length, so it gets a clause at a time. */
 const CLAUSE = /.{1,500}?(?:[。！？、，；][\p{Pe}\p{Pf}。！？]{0,8}|$)|.{500}/gsu;
-/** What lies between spaces, other than those that group the digits of a number. */
+/** A white-space-delimited token. The spaces that group a number's digits do not split it. */
 const RUN = /\S+(?:(?<=\d)[\u00a0\u2009\u202f]\d{3}\S*){0,5}/g;
 const ASIDES = { prose: /\[[^[\]]{0,200}\]/g, cue: /\[[^[\]]{0,200}\]|\([^()]{0,200}\)/g };
 
 /** Without notes such as "[noise]", which nobody said. */
 export const withoutNotes = (text: string): string => text.replaceAll(ASIDES.prose, " ");
 
-/** The checks that take no time. */
+/** The cheap checks, which need no parsing. */
 export function checkText(source: string): void {
   if (typeof source !== "string") throw invalidArgument("The text", "a string", source);
   if (source.length > MAX_CHARACTERS)
@@ -52,7 +52,7 @@ export function parseScript(source: string, language = "en", seconds = Infinity)
   checkText(source);
   const content = source.replace(/^\ufeff/, "").replaceAll(/\r\n?/g, "\n");
   const cues = readSubtitles(content);
-  const format = cues ? undefined : unreadFormatOf(content);
+  const format = cues ? undefined : unsupportedFormatOf(content);
   if (format) throw textError(`it is ${format}, which is not read. Convert it to plain text, SRT, VTT or ASS`);
   const plain = cues?.map(({ text }) => text).join(" ") ?? content;
   if (plain.length > Math.max(LONG_TEXT_CHARACTERS, MAX_CHARACTERS_PER_SECOND * seconds))

@@ -1,10 +1,10 @@
-/** Where the sentences of a text end. `Intl.Segmenter` would end one at each title, initial and line break. */
+/** Rule-based sentence splitting. `Intl.Segmenter` would split at each title, initial and line break. */
 import { ABBREVIATIONS } from "./reading/english.js";
 
 export interface Token {
   /** Without any note in brackets, as in "word[1]". */
   readonly said: string;
-  /** Where it lies in the text. */
+  /** Its offsets in the text. */
   readonly start: number;
   readonly end: number;
 }
@@ -28,11 +28,11 @@ export function sentencesOf<Word extends Token>(text: string, tokens: readonly W
   const [hasCapitals, isEnglish] = [/\p{Lu}/u.test(text), /^en\b/i.test(language)];
 
   function stopsBetween(last: string, next: string): boolean {
-    const goesOn = hasCapitals && /^\p{P}{0,8}\p{Ll}/u.test(next) && !/[。！？]/.test(last);
+    const continues = hasCapitals && /^\p{P}{0,8}\p{Ll}/u.test(next) && !/[。！？]/.test(last);
     // "No. 5", and the ordinal in "3. Mai".
     const isLabel =
       (/^(no|nr|fig|vol|ch|pp?)\.$/i.test(last) && /^\d/.test(next)) || (!isEnglish && /^\d\d?\.$/.test(last));
-    return endsSentence(last) && !goesOn && !isLabel && !CLOSING_MARKS.test(next);
+    return endsSentence(last) && !continues && !isLabel && !CLOSING_MARKS.test(next);
   }
 
   const sentences: Word[][] = [];

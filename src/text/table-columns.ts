@@ -29,7 +29,7 @@ const [START, END, OFFSET, DURATION] = ["start|begin|onset|from", "end|stop|to",
 );
 const MILLISECONDS = /(?<!_ss?)_(ms|msecs?|milliseconds)$/;
 /** These may also hold names or languages. */
-const VAGUE_COLUMNS = ["from", "to"];
+const AMBIGUOUS_COLUMNS = ["from", "to"];
 const IN_OTHER_UNITS = /^(start|begin|onset|offset|end|stop)_(samples?|frames?|min(ute)?s?|us|ns)$/;
 
 export const EXPECTED_COLUMNS = `an audio column (${AUDIO_COLUMNS.join(", ")}) and a text column (${TEXT_COLUMNS.join(", ")})`;
@@ -57,7 +57,7 @@ export function rowsOf(file: string, records: readonly Cells[], hasDecimalComma 
     if (typeof audio !== "string" || typeof text !== "string")
       throw datasetError(file, `line ${line} needs strings in ${EXPECTED_COLUMNS}`);
     const filled = keys.filter((key) => (values.get(key) ?? "") !== "");
-    const refusal = (key: string): OssicleError =>
+    const timeError = (key: string): OssicleError =>
       datasetError(
         file,
         `line ${line} has ${JSON.stringify(values.get(key))} as its ${key}. Write seconds, as in 83.5, or a time, as in 1:23.5`,
@@ -66,15 +66,15 @@ export function rowsOf(file: string, records: readonly Cells[], hasDecimalComma 
       const key = filled.find((each) => column.test(each));
       if (!key) return undefined;
       const time = timeOf(values.get(key), MILLISECONDS.test(key), hasDecimalComma);
-      if (Number.isNaN(time) && !VAGUE_COLUMNS.includes(key)) throw refusal(key);
+      if (Number.isNaN(time) && !AMBIGUOUS_COLUMNS.includes(key)) throw timeError(key);
       return Number.isNaN(time) ? undefined : time;
     }
     const start = timeIn(START);
-    // After an onset, the offset is where a sound ends.
+    // Beside an onset, "offset" means the end. Alone it means the start, as in NeMo.
     const end = timeIn(END) ?? (start === undefined ? undefined : timeIn(OFFSET));
     const times = { start: start ?? timeIn(OFFSET), end, duration: () => timeIn(DURATION) || undefined };
     const unread = filled.find((key) => IN_OTHER_UNITS.test(key));
-    if (unread && times.start === undefined) throw refusal(unread);
+    if (unread && times.start === undefined) throw timeError(unread);
     return { line, audio, text, ...times };
   });
 

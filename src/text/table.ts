@@ -5,7 +5,7 @@ import { EXPECTED_COLUMNS, keyOf, mainColumnsOf, type Row, rowsOf } from "./tabl
 
 interface Header {
   readonly delimiter: string;
-  /** Of its line. */
+  /** Its line, counted from 0. */
   readonly index: number;
   readonly keys: readonly string[];
   /** The positions of the audio and the text. */
@@ -13,7 +13,7 @@ interface Header {
 }
 
 const DELIMITERS = [",", ";", "\t"];
-/** Room for a title and notes above the header. */
+/** Allows for a title and notes above the header. */
 const HEADER_SEARCH_LINES = 20;
 const QUOTING = "Put the whole text in double quotes, and double those within it";
 
@@ -65,7 +65,7 @@ function findHeader(lines: readonly string[]): Header | undefined {
   return undefined;
 }
 
-/** A cell may have several lines, but not with recordings where a row has them. */
+/** Detects an unclosed quote: a cell of several lines that names recordings where rows would. */
 function swallowsRows(cells: readonly string[], { delimiter, columns: [audio, text] }: Header): boolean {
   const extension = /\.\w{2,4}$/.exec(cells[audio] ?? "")?.[0] ?? ".wav";
   const recording = `(\\${extension}|\\.(wav|flac|mp3|ogg|opus|m4a)) *`;
@@ -100,7 +100,7 @@ function records(file: string, body: string, delimiter: string): { cells: string
   return found;
 }
 
-/** Only as a spreadsheet quotes a cell. */
+/** Removes the quotes only if the cell is well-formed by RFC 4180. */
 function unquoted(cell: string): string {
   const inner = /^"(.*)"$/s.exec(cell.trim())?.[1];
   return inner === undefined || inner.replaceAll('""', "").includes('"') ? cell.trim() : inner.replaceAll('""', '"');

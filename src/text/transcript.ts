@@ -1,4 +1,4 @@
-/** A stretch of time, in seconds. */
+/** An interval of time, in seconds. */
 export interface Span {
   start: number;
   end: number;
@@ -10,7 +10,7 @@ export interface Word {
   start: number;
   end: number;
   score: number;
-  /** Set if the model cannot spell the word or did not hear it, so that its times come from its neighbours'. */
+  /** Set if the model cannot spell the word or did not detect it, so that its times come from its neighbours'. */
   estimated?: true;
   /**
    * What it was aligned as, if it is a number, a symbol or an abbreviation, or has a letter that the model lacks. It is
@@ -20,7 +20,7 @@ export interface Word {
 }
 
 export interface SpacedWord extends Word {
-  /** What stands before it in the text, which is nothing within Chinese, say. */
+  /** The separator before it in the text, which is empty within Chinese, for example. */
   readonly space: string;
 }
 
@@ -31,7 +31,7 @@ export interface Segment {
   end: number;
   score: number;
   words: Word[];
-  /** What was spoken, if the model tells languages apart. */
+  /** The spoken language, if the model identifies languages. */
   language?: string;
   cue?: CueSource;
 }
@@ -49,7 +49,7 @@ export interface CueSource {
   settings?: string;
 }
 
-/** A stretch of the audio whose result is doubtful. */
+/** An interval of the audio whose result is unreliable. */
 export interface Warning {
   code: "TEXT_MISMATCH" | "UNSPOKEN_TEXT" | "UNMATCHED_AUDIO" | "UNTRANSCRIBED_SPEECH" | "NOT_ALIGNED" | "LOW_SCORE";
   message: string;
@@ -77,14 +77,14 @@ export const spanOf = (spans: readonly Span[]): Span => ({ start: spans[0].start
 
 export const middleOf = ({ start, end }: Span): number => (start + end) / 2;
 
-/** By its middle, so that it lies in only one of two spans that touch. */
+/** Judged by the midpoint, so that a span lies in only one of two adjacent spans. */
 export const isWithin = (span: Span, { start, end }: Span): boolean => middleOf(span) >= start && middleOf(span) < end;
 
 export function shifted<Timed extends Span>(timed: Timed, seconds: number): Timed {
   return { ...timed, start: timed.start + seconds, end: timed.end + seconds };
 }
 
-/** With the times of a recording in which this one starts at `seconds`. */
+/** Offsets all times by `seconds`, for a transcript of a part of a longer recording. */
 export function shiftedTranscript(transcript: Transcript, seconds: number): Transcript {
   const moved = <Timed extends Span>(timed: Timed): Timed => ({
     ...timed,

@@ -1,4 +1,4 @@
-/** Files with a structure that is not read. As prose, their headers, times and tags would count as words. */
+/** Unsupported structured formats. Read as prose, their headers, times and tags would count as words. */
 const FORMATS: readonly [name: string, start: RegExp][] = [
   ["TTML", /^(?:<\?xml[^>]*>|<!--[^>]*>|\s)*<(?:\w+:)?tt[\s>]/],
   ["SAMI", /^<sami[\s>]/i],
@@ -20,7 +20,7 @@ const FORMATS: readonly [name: string, start: RegExp][] = [
 
 const START_CHARACTERS = 2000;
 
-export function unreadFormatOf(text: string): string | undefined {
+export function unsupportedFormatOf(text: string): string | undefined {
   const start = text.slice(0, START_CHARACTERS).trimStart();
   return FORMATS.find(([, pattern]) => pattern.test(start))?.[0];
 }

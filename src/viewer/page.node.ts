@@ -1,11 +1,11 @@
-/** One HTML file that holds a transcript, its sound and the viewer, and fetches nothing. */
+/** A self-contained HTML file with a transcript, its audio and the viewer. */
 import { escapeText } from "entities/escape";
 import { toPcm16, wavHeader } from "../media/containers/encode-wav.js";
 import type { Audio } from "../media/sources/open-source.js";
 import type { Transcript } from "../text/transcript.js";
 import { rowsOf } from "./rows.js";
 import { VIEWER_STYLE } from "./style.js";
-import { mountViewer, type Viewing } from "./viewer.js";
+import { mountViewer, type ViewerOptions } from "./viewer.js";
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; media-src blob:";
 const PAGE_STYLE = `
@@ -17,18 +17,18 @@ h1 { margin: 0; font-size: 1.15rem; overflow-wrap: anywhere; }
 audio { flex: 1 1 18rem; height: 2.25rem; }
 `;
 
-interface PageData extends Pick<Viewing, "rows" | "warnings" | "sampleRate"> {
+interface PageData extends Pick<ViewerOptions, "rows" | "warnings" | "sampleRate"> {
   readonly header: number[];
 }
 
-/** The rate of a page's sound. A second of it takes 43 kB, or half that in a recording of over an hour. */
+/** The sample rate of the embedded audio. A second takes 43 kB, or half that in a recording of over an hour. */
 export const pageRateFor = ({ duration }: Transcript): number => (duration > 3600 ? 8000 : 16_000);
 
-/** The page in pieces, since hours of sound do not fit in one string. */
+/** The page in pieces, since hours of audio do not fit in one string. */
 export async function* plotPage(
   title: string,
   transcript: Transcript,
-  sound: AsyncIterable<Audio>,
+  pieces: AsyncIterable<Audio>,
 ): AsyncGenerator<string> {
   yield `<!doctype html>
 <html lang="en">
@@ -41,7 +41,7 @@ export async function* plotPage(
 <main></main>
 `;
   let [sampleCount, sampleRate] = [0, 0];
-  for await (const piece of sound) {
+  for await (const piece of pieces) {
     [sampleCount, sampleRate] = [sampleCount + piece.samples.length, piece.sampleRate];
     yield `<script type="audio/L16">${Buffer.from(toPcm16(piece.samples)).toString("base64")}</script>\n`;
   }
@@ -55,7 +55,7 @@ export async function* plotPage(
   yield `<script>(${openPage})(${mountViewer}, ${JSON.stringify(data).replaceAll("<", "\\u003c")});</script>\n</html>\n`;
 }
 
-/** Runs in the page, as text, so it may use nothing outside itself. */
+/** Serialised into the page as source text, so it must not refer to anything outside itself. */
 async function openPage(mount: typeof mountViewer, { header, ...data }: PageData): Promise<void> {
   const pieces = Array.from(document.querySelectorAll("script[type='audio/L16']"), (script) => {
     const text = atob(script.textContent ?? "");
@@ -65,5 +65,5 @@ async function openPage(mount: typeof mountViewer, { header, ...data }: PageData
   const wav = new Blob([Uint8Array.from(header), ...pieces], { type: "audio/wav" });
   const audio = Object.assign(document.querySelector("audio") as HTMLAudioElement, { src: URL.createObjectURL(wav) });
   const samples = new Int16Array(await wav.arrayBuffer(), header.length);
-  mount(document.querySelector("main") as HTMLElement, { ...data, samples, audio, click: "hear" });
+  mount(document.querySelector("main") as HTMLElement, { ...data, samples, audio, click: "playWord" });
 }

@@ -1,30 +1,28 @@
 /** Shows a transcript beside its waveform, in a browser. */
 import type { SpacedWord, Warning } from "../text/transcript.js";
 
-export interface Viewing {
+export interface ViewerOptions {
   /** From `rowsOf`. */
   readonly rows: readonly (readonly SpacedWord[])[];
   readonly warnings: readonly Warning[];
-  /** The sound, or its peaks at a lower rate. */
+  /** The waveform, or its peak envelope at a lower rate. */
   readonly samples: Int16Array;
   readonly sampleRate: number;
   readonly audio: HTMLAudioElement;
   /** Whether a click plays one word, or plays on from it. */
-  readonly click: "hear" | "seek";
+  readonly click: "playWord" | "seek";
 }
 
-/**
- * Gives the function that removes it. A plot's page holds this function as text, so it may use nothing outside itself.
- */
-export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
-  const { rows, warnings, samples, sampleRate, audio, click } = viewing;
+/** Returns its unmount function. A plot's page embeds this as source text, so it must refer to nothing outside. */
+export function mountViewer(root: HTMLElement, options: ViewerOptions): () => void {
+  const { rows, warnings, samples, sampleRate, audio, click } = options;
   const [ROW_SECONDS, MARGIN_SECONDS, HEIGHT] = [10, 0.2, 56];
   const buttons = new Map<SpacedWord, HTMLElement>();
   const words = rows.flat();
-  const listening = new AbortController();
+  const listeners = new AbortController();
   let [stopAt, frame] = [Infinity, 0];
-  let lit: HTMLElement | undefined;
-  let lastLit: HTMLElement | undefined;
+  let highlighted: HTMLElement | undefined;
+  let lastHighlighted: HTMLElement | undefined;
   let lastPlayed: Element | null = null;
   let tabStop: HTMLElement | undefined;
 
@@ -48,33 +46,34 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
     audio.play().catch(() => {});
   }
 
-  const playWord = ({ start, end }: SpacedWord): void => play(start, click === "hear" ? end : Infinity);
+  const playWord = ({ start, end }: SpacedWord): void => play(start, click === "playWord" ? end : Infinity);
 
   function follow(): void {
-    // After a seek, the player's clock can be a hair short of the word's start.
+    // After a seek, `currentTime` can be slightly before the word's start.
     const time = audio.currentTime + 0.001;
     if (audio.currentTime >= stopAt) audio.pause();
-    const word = audio.paused && click === "hear" ? undefined : words.find(({ end }) => end > time);
-    light(word && word.start <= time ? buttons.get(word) : undefined);
+    const word = audio.paused && click === "playWord" ? undefined : words.find(({ end }) => end > time);
+    highlight(word && word.start <= time ? buttons.get(word) : undefined);
     cancelAnimationFrame(frame);
     if (!audio.paused) frame = requestAnimationFrame(follow);
   }
 
   /** The view follows the speech, unless the reader has scrolled away from it. */
-  function light(button: HTMLElement | undefined): void {
-    if (button === lit) return;
-    lit?.classList.remove("playing");
-    lit?.removeAttribute("aria-current");
-    lit = button;
+  function highlight(button: HTMLElement | undefined): void {
+    if (button === highlighted) return;
+    highlighted?.classList.remove("playing");
+    highlighted?.removeAttribute("aria-current");
+    highlighted = button;
     if (!button) return;
     button.classList.add("playing");
     button.setAttribute("aria-current", "true");
-    const last = lastLit?.parentElement === button.parentElement ? undefined : lastLit?.getBoundingClientRect();
+    const last =
+      lastHighlighted?.parentElement === button.parentElement ? undefined : lastHighlighted?.getBoundingClientRect();
     if (last && last.bottom > 0 && last.top < innerHeight) button.scrollIntoView({ block: "nearest" });
-    lastLit = button;
+    lastHighlighted = button;
   }
 
-  /** The words are one stop for the Tab key, since there can be thousands. */
+  /** Roving tabindex: the words are one stop for the Tab key, since there can be thousands. */
   function makeTabStop(button: HTMLElement): void {
     if (tabStop) tabStop.tabIndex = -1;
     tabStop = Object.assign(button, { tabIndex: 0 });
@@ -99,20 +98,21 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
 
   function draw(canvas: HTMLCanvasElement, row: readonly SpacedWord[], from: number, span: number): void {
     const [width, height] = [canvas.clientWidth, HEIGHT].map((size) => Math.round(size * devicePixelRatio));
-    const pen = Object.assign(canvas, { width, height }).getContext("2d") as CanvasRenderingContext2D;
+    const context = Object.assign(canvas, { width, height }).getContext("2d") as CanvasRenderingContext2D;
     const colour = (name: string): string => getComputedStyle(canvas).getPropertyValue(`--${name}`);
-    const across = (seconds: number): number => ((seconds - from) / span) * width;
+    const xOf = (seconds: number): number => ((seconds - from) / span) * width;
     for (const word of row) {
-      pen.fillStyle = colour(gradeOf(word));
-      pen.fillRect(across(word.start), 0, Math.max(across(word.end) - across(word.start) - 1, 1), height);
+      context.fillStyle = colour(gradeOf(word));
+      context.fillRect(xOf(word.start), 0, Math.max(xOf(word.end) - xOf(word.start) - 1, 1), height);
     }
     const sampleAt = (x: number): number => Math.round((from + (x / width) * span) * sampleRate);
-    const peaks = Array.from({ length: Math.ceil(across(row[row.length - 1].end + MARGIN_SECONDS)) }, (_, x) =>
+    const peaks = Array.from({ length: Math.ceil(xOf(row[row.length - 1].end + MARGIN_SECONDS)) }, (_, x) =>
       samples.subarray(sampleAt(x), sampleAt(x + 1)).reduce((peak, sample) => Math.max(peak, Math.abs(sample)), 0),
     );
     const scale = height / Math.max(...peaks, 1);
-    pen.fillStyle = colour("wave");
-    for (const [x, peak] of peaks.entries()) pen.fillRect(x, (height - peak * scale) / 2, 1, Math.max(peak * scale, 1));
+    context.fillStyle = colour("wave");
+    for (const [x, peak] of peaks.entries())
+      context.fillRect(x, (height - peak * scale) / 2, 1, Math.max(peak * scale, 1));
   }
 
   // Hours of audio make thousands of rows, so each is drawn when it comes into view.
@@ -153,7 +153,8 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
     }
   }
 
-  const hint = click === "hear" ? "Click a word to hear it, or a time to play on." : "Click a word to play from there.";
+  const hint =
+    click === "playWord" ? "Click a word to hear it, or a time to play on." : "Click a word to play from there.";
   const legend = add(root, "p", "legend", `${hint} Arrow keys move between words, and Space pauses.\nScores: `);
   const grades = { sure: "0.8 and up", fair: "0.5 to 0.8", poor: "below 0.5", estimated: "estimated" };
   for (const [grade, meaning] of Object.entries(grades))
@@ -180,7 +181,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   }
 
   const on = <Kind extends Event>(target: EventTarget, event: string, listener: (event: Kind) => void): void =>
-    target.addEventListener(event, listener as EventListener, { signal: listening.signal });
+    target.addEventListener(event, listener as EventListener, { signal: listeners.signal });
   on(document, "keydown", pauseOrResume);
   on(audio, "play", follow);
   on(audio, "seeked", follow);
@@ -198,7 +199,7 @@ export function mountViewer(root: HTMLElement, viewing: Viewing): () => void {
   follow();
 
   return () => {
-    listening.abort();
+    listeners.abort();
     observer.disconnect();
     cancelAnimationFrame(frame);
     root.replaceChildren();

@@ -1,8 +1,8 @@
-/** Model files in the Cache API: the content in pieces, and under the file's URL a record, which is written last. */
+/** Model files in the Cache API: the content in chunks, then a record under the file's URL that commits them. */
 import { messageOf } from "../../core/errors.js";
 import { cacheFolder } from "./settings.browser.js";
 
-export interface Copy {
+export interface CachedFile {
   /** `undefined` records that the server has no such file. */
   readonly content: Blob | undefined;
   /** Changes when the server's file does. */
@@ -14,7 +14,7 @@ interface FileRecord {
   readonly version: string;
 }
 
-/** In a private window, Chromium refuses an entry the size of most models. */
+/** In a private window, Chromium refuses a single entry as large as most models. */
 const PIECE_BYTES = 2 ** 26;
 
 /** A page without HTTPS has no cache, and a private window may refuse one or fill it. The model must load anyway. */
@@ -27,7 +27,7 @@ async function inCache<Result>(work: (cache: Cache) => Promise<Result>): Promise
   }
 }
 
-export function findCopy(url: string): Promise<Copy | undefined> {
+export function readCached(url: string): Promise<CachedFile | undefined> {
   return inCache(async (cache) => {
     const record: FileRecord | undefined = await (await cache.match(url))?.json();
     if (!record) return undefined;
@@ -39,7 +39,7 @@ export function findCopy(url: string): Promise<Copy | undefined> {
   });
 }
 
-export function keepCopy(url: string, { content, version }: Copy): Promise<void> {
+export function writeCached(url: string, { content, version }: CachedFile): Promise<void> {
   return inCache(async (cache) => {
     await remove(cache, url);
     try {
@@ -53,7 +53,7 @@ export function keepCopy(url: string, { content, version }: Copy): Promise<void>
   });
 }
 
-export function dropCopy(url: string): Promise<unknown> {
+export function deleteCached(url: string): Promise<unknown> {
   return inCache((cache) => remove(cache, url));
 }
 

@@ -48,7 +48,7 @@ export class HubCache {
     return existsSync(join(this.folder, ".no_exist", commit, fileName));
   }
 
-  /** The mark only saves a request, so a cache that cannot be written is no failure. */
+  /** The marker only saves a request, so a read-only cache is not an error. */
   async markAbsent(commit: string, fileName: string): Promise<void> {
     await writeWhole(join(this.folder, ".no_exist", commit, fileName), (partial) => writeFile(partial, "")).catch(
       () => {},
@@ -73,7 +73,7 @@ export class HubCache {
     );
   }
 
-  /** Of downloads that were killed. A cache may be read-only. */
+  /** Removes what killed downloads left behind, unless the cache is read-only. */
   async removePartialFiles(): Promise<void> {
     await removeAbandoned(join(this.folder, "blobs")).catch(() => {});
   }

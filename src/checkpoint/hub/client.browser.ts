@@ -5,7 +5,7 @@ import { Unreachable } from "../repository.js";
 
 const PROGRESS_INTERVAL_MS = 100;
 
-/** The browser's HTTP cache is passed by: it would hold the weights a second time, and hide a change. */
+/** Bypasses the browser's HTTP cache, which would store the weights a second time and hide changes. */
 export function request(model: string, url: URL, init: RequestInit & { signal?: AbortSignal }): Promise<Response> {
   return fetch(url, { ...init, cache: "no-store" }).catch((error) => {
     throwIfCancelled(init.signal);
@@ -17,7 +17,7 @@ export function request(model: string, url: URL, init: RequestInit & { signal?: 
 }
 
 /** Fills `target` with the bytes from `position` on. */
-export async function readPart(
+export async function readRange(
   model: string,
   url: URL,
   target: Uint8Array,
@@ -26,7 +26,7 @@ export async function readPart(
 ): Promise<void> {
   const { status, body } = await request(model, url, { headers: { range: `bytes=${position}-` }, signal });
   const reader = (body as ReadableStream<Uint8Array>).getReader();
-  // A server that knows no ranges starts from the beginning.
+  // A server without range requests starts from byte 0.
   for (let done = status === 206 ? 0 : -position; done < target.length; ) {
     const { value } = await reader.read();
     if (!value) throw networkError(model, "a file is shorter than its server said. Try again");
@@ -36,14 +36,14 @@ export async function readPart(
   await reader.cancel();
 }
 
-/** A response's content. It throws unless all of it came. */
+/** Reads a response's body, and throws if it is incomplete. */
 export async function download(
   model: string,
   file: string,
   { body, headers }: Response,
   { onProgress, signal }: TaskContext,
 ): Promise<Blob> {
-  // The length of a compressed response is less than that of its content.
+  // With a Content-Encoding, Content-Length counts the compressed bytes.
   const length = headers.has("content-encoding") ? 0 : Number(headers.get("content-length"));
   let [done, reportedAt] = [0, -Infinity];
 

@@ -6,7 +6,7 @@ import { messageOf, networkError } from "../../core/errors.js";
 import { type Progress, type TaskContext, throwIfCancelled } from "../../core/task-context.js";
 import { COMMIT } from "./cache.node.js";
 import { isConfirmedAbsent } from "./name.js";
-import { MAX_RETRIES, pause, type Retrying, request } from "./request.node.js";
+import { backOff, MAX_RETRIES, type RetryOptions, request } from "./request.node.js";
 import { endpoint } from "./settings.node.js";
 
 export interface RemoteFile {
@@ -14,7 +14,7 @@ export interface RemoteFile {
   readonly fileName: string;
   readonly url: URL;
   readonly commit: string;
-  /** Names the content. For large files it is the SHA-256. */
+  /** Identifies the content. For LFS files it is the SHA-256. */
   readonly etag: string;
   readonly size: number | undefined;
 }
@@ -22,7 +22,7 @@ export interface RemoteFile {
 const MAX_REDIRECTS = 5;
 const PROGRESS_INTERVAL_MS = 100;
 
-/** What the hub holds under a name. A file that it lacks is "absent", or "not found" if it was not the hub that said so. */
+/** A file's metadata. A 404 is "absent" if the hub confirms that there is no such file, and otherwise "not found". */
 export async function lookUp(
   model: string,
   revision: string,
@@ -55,7 +55,7 @@ export async function lookUp(
   throw networkError(model, `${url.origin} does not answer like a Hugging Face hub. Check HF_ENDPOINT`);
 }
 
-/** Writes a file's content to `path`, and throws unless all of it came, unchanged. */
+/** Writes a file's content to `path`, and throws if its size or SHA-256 is wrong. */
 export async function download(remote: RemoteFile, path: PathLike, { onProgress, signal }: TaskContext): Promise<void> {
   const { model, fileName, etag, size } = remote;
   const hash = createHash("sha256");
@@ -65,7 +65,7 @@ export async function download(remote: RemoteFile, path: PathLike, { onProgress,
   let [done, reportedAt] = [0, -Infinity];
 
   await using file = await open(path, "wx");
-  for await (const bytes of contentOf(remote, 0, { signal, onWait })) {
+  for await (const bytes of streamResumable(remote, 0, { signal, onWait })) {
     done += bytes.length;
     if (done > (size ?? Infinity)) throw networkError(model, `${fileName} is longer than the hub said. Try again`);
     await file.appendFile(bytes);
@@ -82,33 +82,33 @@ export async function download(remote: RemoteFile, path: PathLike, { onProgress,
 }
 
 /** Fills `target` with the bytes from `position` on. */
-export async function readPart(
+export async function readRange(
   remote: RemoteFile,
   target: Uint8Array,
   position: number,
   signal?: AbortSignal,
 ): Promise<void> {
   let done = 0;
-  for await (const bytes of contentOf(remote, position, { signal, onWait() {} })) {
+  for await (const bytes of streamResumable(remote, position, { signal, onWait() {} })) {
     target.set(bytes.subarray(0, target.length - done), done);
     done += bytes.length;
     if (done >= target.length) return;
   }
 }
 
-/** Goes on where a connection broke, for as long as that brings more. */
-async function* contentOf(
+/** Resumes a broken connection with a range request. The retry count restarts whenever more bytes arrive. */
+async function* streamResumable(
   { model, fileName, url, size }: RemoteFile,
   start: number,
-  retrying: Retrying,
+  retryOptions: RetryOptions,
 ): AsyncGenerator<Uint8Array> {
   let [done, retries] = [start, 0];
   for (;;) {
     const before = done;
-    const response = await request(model, url, { headers: done > 0 ? { range: `bytes=${done}-` } : {} }, retrying);
+    const response = await request(model, url, { headers: done > 0 ? { range: `bytes=${done}-` } : {} }, retryOptions);
     if (!response.ok || !response.body)
       throw networkError(model, `the hub answered ${response.status} for ${fileName}`);
-    // A server that knows no ranges starts again.
+    // A server without range requests starts from byte 0.
     let position = response.status === 206 ? done : 0;
     try {
       for await (const bytes of response.body as AsyncIterable<Uint8Array>) {
@@ -120,10 +120,10 @@ async function* contentOf(
       if (done < (size ?? 0)) throw new Error(`after ${done} of ${size} bytes`);
       return;
     } catch (error) {
-      throwIfCancelled(retrying.signal);
+      throwIfCancelled(retryOptions.signal);
       if (done === size) return;
       if (done > before) retries = 0;
-      else if (retries < MAX_RETRIES) await pause(retries++, retrying);
+      else if (retries < MAX_RETRIES) await backOff(retries++, retryOptions);
       else throw networkError(model, `the connection broke during ${fileName} (${messageOf(error)}). Try again`);
     }
   }

@@ -2,11 +2,11 @@ import { OssicleError } from "../../core/errors.js";
 import type { TaskContext } from "../../core/task-context.js";
 import { type Repository, type StoredFile, Unreachable } from "../repository.js";
 import { HubCache } from "./cache.node.js";
-import { download, lookUp, type RemoteFile, readPart } from "./client.node.js";
+import { download, lookUp, type RemoteFile, readRange } from "./client.node.js";
 import { splitHubName } from "./name.js";
 import { cacheFolder, isOffline } from "./settings.node.js";
 
-/** A model on the hub, through the cache. It stays at the commit that was first cached, so results do not shift. */
+/** A model on the hub, through the cache. It is pinned to the commit first cached, so results are reproducible. */
 export class HubRepository implements Repository {
   private readonly model: string;
   private readonly revision: string;
@@ -14,7 +14,7 @@ export class HubRepository implements Repository {
   private readonly remoteFiles = new Map<string, RemoteFile | undefined>();
   private commit: string | undefined;
   private hasFiles = false;
-  /** Why the hub is not asked again. */
+  /** Once set, later look-ups fail at once with this error. */
   private unreachable: Unreachable | undefined;
 
   constructor(
@@ -27,7 +27,7 @@ export class HubRepository implements Repository {
 
   async identify(): Promise<string> {
     await this.cache.removePartialFiles();
-    // The first file settles the commit.
+    // The first file resolves the revision to a commit.
     await this.find("config.json");
     return `${this.cache.folder}@${this.commit}`;
   }
@@ -47,11 +47,11 @@ export class HubRepository implements Repository {
       name: `${fileName} of ${this.name}`,
       size: remote.size ?? 0,
       remedy: "Choose another model or revision",
-      read: (target, position) => readPart(remote, target, position, this.context.signal),
+      read: (target, position) => readRange(remote, target, position, this.context.signal),
     }));
   }
 
-  /** A commit does not. */
+  /** Commits are immutable. */
   async hasChanged(): Promise<boolean> {
     return false;
   }
@@ -88,7 +88,7 @@ export class HubRepository implements Repository {
         if (error instanceof Unreachable) this.unreachable = error;
         throw error;
       });
-    // A file of settings that was taken for absent would change the result unseen.
+    // An unconfirmed 404 is retried once: skipping a config file by mistake would silently change the result.
     const answer = await ask().then((first) => (first === "not found" ? ask() : first));
     if (answer === "absent" && this.commit) await this.cache.markAbsent(this.commit, fileName);
     return typeof answer === "string" ? undefined : answer;

@@ -1,4 +1,4 @@
-/** "owner/model" or an old name without an owner, and after an @ a branch, a tag or a commit. */
+/** "owner/model" or a legacy name without an owner, optionally with @ and a branch, a tag or a commit. */
 export const HUB_NAME = /^((?:\w[\w.-]*\/)?\w[\w.-]*)(?:@(\w[\w.+-]*(?:\/\w[\w.+-]*)*))?$/;
 
 /** A model's page, or one of its files' pages. */
@@ -17,5 +17,5 @@ export function splitHubName(model: string): { name: string; revision: string } 
   return { name, revision };
 }
 
-/** By this code the hub says that a commit lacks a file. A bare 404 may come from anything on the way. */
+/** The hub's own code for a file that a commit lacks. A bare 404 may come from a proxy or a mirror. */
 export const isConfirmedAbsent = (headers: Headers): boolean => headers.get("x-error-code") === "EntryNotFound";

@@ -3,7 +3,7 @@ import { proxies } from "./settings.node.js";
 
 const agents = new Map<string, Dispatcher>();
 
-/** Node's own `fetch` ignores the proxy variables. undici takes a while to load, so it does only if one is set. */
+/** Node's own `fetch` ignores the proxy variables. undici is slow to load, so it is imported only if one is set. */
 export async function fetchThroughProxy({ protocol }: URL): Promise<typeof fetch> {
   const settings = proxies();
   if (!settings?.[protocol === "https:" ? "httpsProxy" : "httpProxy"]) return fetch;

@@ -7,9 +7,9 @@ import { invalidArgument, OssicleError } from "../../core/errors.js";
 const HUGGING_FACE = "https://huggingface.co";
 
 /** A mirror may have to fetch a file before it answers. */
-const DEFAULT_PATIENCE_SECONDS = 60;
-/** `fetch` itself gives up then. */
-const MAX_PATIENCE_SECONDS = 300;
+const DEFAULT_TIMEOUT_SECONDS = 60;
+/** The timeout of `fetch` itself. */
+const MAX_TIMEOUT_SECONDS = 300;
 
 const { env } = process;
 
@@ -45,10 +45,10 @@ export function proxies(): { httpProxy?: string; httpsProxy?: string; noProxy: s
   return httpProxy || httpsProxy ? { httpProxy, httpsProxy, noProxy: env.no_proxy || env.NO_PROXY || "" } : undefined;
 }
 
-/** How long a connection may stay silent. */
-export function patienceSeconds(): number {
-  const seconds = Number(env.HF_HUB_DOWNLOAD_TIMEOUT || DEFAULT_PATIENCE_SECONDS);
-  if (seconds > 0) return Math.min(seconds, MAX_PATIENCE_SECONDS);
+/** How long a connection may be idle. */
+export function timeoutSeconds(): number {
+  const seconds = Number(env.HF_HUB_DOWNLOAD_TIMEOUT || DEFAULT_TIMEOUT_SECONDS);
+  if (seconds > 0) return Math.min(seconds, MAX_TIMEOUT_SECONDS);
   throw invalidArgument("HF_HUB_DOWNLOAD_TIMEOUT", "a number of seconds", env.HF_HUB_DOWNLOAD_TIMEOUT);
 }
 

@@ -2,18 +2,18 @@ import { networkError, OssicleError } from "../../core/errors.js";
 import { type TaskContext, throwIfCancelled } from "../../core/task-context.js";
 import { blobFile } from "../local-file.browser.js";
 import type { Repository, StoredFile } from "../repository.js";
-import { type Copy, dropCopy, findCopy, keepCopy } from "./cache.browser.js";
-import { download, readPart, request } from "./client.browser.js";
+import { type CachedFile, deleteCached, readCached, writeCached } from "./cache.browser.js";
+import { download, readRange, request } from "./client.browser.js";
 import { isConfirmedAbsent } from "./name.js";
 
-/** In place of a version. What a hub has only not found is asked for again. */
+/** Sentinel versions. NOT_FOUND is a 404 that the hub has not confirmed, and is never cached. */
 const [ABSENT, NOT_FOUND] = ["absent", "not found"];
 /** A smaller file is not worth a second request. */
 const MIN_PREVIEWED_BYTES = 5e8;
 
 /**
- * A model's files under one URL, through the cache. A hub model stays as it was first cached, so results do not shift.
- * A folder is its site's own, and a file that changes there is downloaded again.
+ * A model's files under one URL, through the cache. A hub model is pinned as first cached, so results are reproducible.
+ * A folder is revalidated, and a file that has changed there is downloaded again.
  */
 export class WebRepository implements Repository {
   private readonly versions = new Map<string, string>();
@@ -30,27 +30,27 @@ export class WebRepository implements Repository {
     return this.folder.href;
   }
 
-  /** `response` is one for that file that has not been read. */
+  /** `response` is an unread response for that file, if the caller already has one. */
   async find(fileName: string, response?: Response): Promise<StoredFile | undefined> {
     const { url, key } = this.locate(fileName);
-    let copy = await findCopy(key);
-    if (!copy || !(await this.isCurrent(fileName, copy.version))) {
-      copy = await this.fetchCopy(fileName, url, response);
-      // A file of settings that was taken for absent would change the result unseen.
-      if (copy.version === NOT_FOUND) copy = await this.fetchCopy(fileName, url);
-      // A mistyped name leaves nothing behind.
-      if (copy.content || (this.hasFiles && copy.version !== NOT_FOUND)) await keepCopy(key, copy);
+    let cached = await readCached(key);
+    if (!cached || !(await this.isCurrent(fileName, cached.version))) {
+      cached = await this.fetchFile(fileName, url, response);
+      // An unconfirmed 404 is retried once: skipping a config file by mistake would silently change the result.
+      if (cached.version === NOT_FOUND) cached = await this.fetchFile(fileName, url);
+      // Absence is cached only once the model is known to exist, so a mistyped name leaves no entry.
+      if (cached.content || (this.hasFiles && cached.version !== NOT_FOUND)) await writeCached(key, cached);
     }
-    this.versions.set(fileName, copy.version);
-    if (!copy.content) return undefined;
+    this.versions.set(fileName, cached.version);
+    if (!cached.content) return undefined;
     this.hasFiles = true;
     const remedy = "Load the model again to download it afresh";
-    return { ...blobFile(key, copy.content, remedy), forget: () => void dropCopy(key) };
+    return { ...blobFile(key, cached.content, remedy), evict: () => void deleteCached(key) };
   }
 
   async preview(fileName: string): Promise<StoredFile | undefined> {
     const [{ url, key }, { signal }] = [this.locate(fileName), this.context];
-    if (await findCopy(key)) return this.find(fileName);
+    if (await readCached(key)) return this.find(fileName);
     const response = await request(this.name, url, { signal });
     const size = Number(response.headers.get("content-length"));
     if (!response.ok || size < MIN_PREVIEWED_BYTES) return this.find(fileName, response);
@@ -59,7 +59,7 @@ export class WebRepository implements Repository {
       name: key,
       size,
       remedy: "Choose another model",
-      read: (target, position) => readPart(this.name, url, target, position, signal),
+      read: (target, position) => readRange(this.name, url, target, position, signal),
     };
   }
 
@@ -74,13 +74,13 @@ export class WebRepository implements Repository {
     return new OssicleError("MODEL_NOT_FOUND", `${this.name} has no ${fileName}.`);
   }
 
-  /** The query string goes with each request, but is no part of a file's key: a signature in it would change. */
+  /** The query string goes with each request, but not into the cache key, since a signed URL's signature changes. */
   private locate(fileName: string): { url: URL; key: string } {
     const key = new URL(encodeURIComponent(fileName), this.folder).href;
     return { url: new URL(key + this.folder.search), key };
   }
 
-  /** A server that is out of reach or out of order has nothing newer. */
+  /** Revalidates with a HEAD request. If the server is unreachable or fails, the cached file counts as current. */
   private async isCurrent(fileName: string, version: string, { signal } = this.context): Promise<boolean> {
     if (this.kind === "hub") return true;
     const response = await request(this.name, this.locate(fileName).url, { method: "HEAD", signal }).catch(() =>
@@ -89,7 +89,7 @@ export class WebRepository implements Repository {
     return !(response?.ok || response?.status === 404) || this.versionOf(response) === version;
   }
 
-  private async fetchCopy(fileName: string, url: URL, opened?: Response): Promise<Copy> {
+  private async fetchFile(fileName: string, url: URL, opened?: Response): Promise<CachedFile> {
     const response = opened ?? (await request(this.name, url, { signal: this.context.signal }));
     const version = this.versionOf(response);
     if (response.ok && version !== ABSENT)
@@ -100,11 +100,11 @@ export class WebRepository implements Repository {
     throw networkError(this.name, `the server answered ${response.status} for ${fileName}`);
   }
 
-  /** For a file that they lack, object stores answer 403, and the servers of single-page sites give their page. */
+  /** For a missing file, object stores answer 403, and the servers of single-page apps give their HTML page. */
   private versionOf({ ok, status, headers }: Response): string {
-    const isDisguised = status === 403 || (ok && headers.get("content-type")?.startsWith("text/html"));
+    const isSoft404 = status === 403 || (ok && headers.get("content-type")?.startsWith("text/html"));
     if (status === 404 && this.kind === "hub" && !isConfirmedAbsent(headers)) return NOT_FOUND;
-    if (status === 404 || (this.kind === "folder" && isDisguised)) return ABSENT;
+    if (status === 404 || (this.kind === "folder" && isSoft404)) return ABSENT;
     return headers.get("last-modified") ?? headers.get("etag") ?? "";
   }
 

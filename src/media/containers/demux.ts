@@ -1,4 +1,4 @@
-/** FLAC, WebM and MP4: a library splits the file into packets, and a decoder turns those into samples. */
+/** FLAC, WebM and MP4: mediabunny demuxes the file into packets, and a decoder turns those into samples. */
 import * as bunny from "mediabunny";
 import { decodeWithHost } from "#host/media/decoders/host-decoder";
 import { CAN_TRANSCODE } from "#host/media/decoders/transcode";
@@ -6,34 +6,34 @@ import { type Codec, DECODERS } from "../decoders/codecs.js";
 import { decodePackets, silence } from "../decoders/packets.js";
 import { ascii, type ByteReader } from "../sources/byte-reader.js";
 import type { ByteSource } from "../sources/byte-source.js";
-import { audioError, cutShort, ForeignAudio, type Sound, type Track } from "../track.js";
-import { oneFlacFile } from "./flac.js";
-import { wholeMatroska } from "./matroska.js";
+import { audioError, type DecodedAudio, type Track, truncatedError, UnsupportedAudio } from "../track.js";
+import { validateFlac } from "./flac.js";
+import { validateMatroska } from "./matroska.js";
 import { containerOf } from "./signatures.js";
 
-/** Those that usually hold AAC are for a browser's decoder, and in Node tell the codec and the length. */
+/** MP4, QuickTime and ADTS usually hold AAC. A browser decodes it, and Node only probes its codec and duration. */
 const FORMATS = [bunny.FLAC, bunny.WEBM, bunny.MATROSKA, bunny.MP4, bunny.QTFF, bunny.ADTS];
-/** A failed read ahead matters only if its bytes are needed, and then that read fails too. */
+/** A failed prefetch matters only if its bytes are needed, and then that read fails too. */
 const SOURCE_OPTIONS = { maxCacheSize: 2 ** 22, handleUnhandledError() {} };
-/** An MP4 file may end with its index, so a stream of one is kept until that comes: nine hours at 128 kbit/s. */
+/** An MP4 may end with its index (moov), so a stream is buffered until then: up to nine hours at 128 kbit/s. */
 const MP4_STREAM_OPTIONS = { ...SOURCE_OPTIONS, maxCacheSize: 2 ** 29 };
 const START_BYTES = 2 ** 10;
 const STREAM_PIECE_BYTES = 2 ** 14;
 
-interface Guard {
-  /** Passes the bytes on, and throws at what the library would take for the end. */
-  watch?(reader: ByteReader): AsyncGenerator<Uint8Array>;
-  /** How much shorter than stated the sound may be. Matroska's length may be the picture's. */
-  readonly slackSeconds?: number;
+interface IntegrityCheck {
+  /** Passes the bytes through, and throws at damage that the demuxer would take for the end of the file. */
+  validate?(reader: ByteReader): AsyncGenerator<Uint8Array>;
+  /** How much shorter than stated the audio may be. Matroska's stated duration may be the video's. */
+  readonly toleranceSeconds?: number;
 }
 
-const GUARDS: Readonly<Record<string, Guard>> = {
-  flac: { watch: oneFlacFile, slackSeconds: 1e-6 },
-  matroska: { watch: wholeMatroska },
-  mp4: { slackSeconds: 0.5 },
+const INTEGRITY_CHECKS: Readonly<Record<string, IntegrityCheck>> = {
+  flac: { validate: validateFlac, toleranceSeconds: 1e-6 },
+  matroska: { validate: validateMatroska },
+  mp4: { toleranceSeconds: 0.5 },
 };
 
-// It would warn of every codec that it lacks, even the picture's.
+// It would warn of every codec that it lacks, even the video's.
 bunny.Logging.level = bunny.LogLevel.Silent;
 
 export async function openContainer(reader: ByteReader): Promise<Track> {
@@ -47,14 +47,14 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
     info.kind === "stream" &&
     !ascii(start, 0, START_BYTES).includes("moov")
   ) {
-    throw new ForeignAudio(name, "it is a stream of MP4 that ends with its index");
+    throw new UnsupportedAudio(name, "it is a stream of MP4 that ends with its index");
   }
-  const { watch, slackSeconds = Infinity } = GUARDS[container ?? "other"] ?? {};
+  const { validate, toleranceSeconds = Infinity } = INTEGRITY_CHECKS[container ?? "other"] ?? {};
   const canSeek = container !== "flac" && info.kind === "file";
-  const watched = watch?.(reader);
+  const validated = validate?.(reader);
   const source = canSeek
     ? seekableSource(reader.byteSource, info.size)
-    : sequentialSource(watched ?? reader.pieces(STREAM_PIECE_BYTES), container === "mp4");
+    : sequentialSource(validated ?? reader.pieces(STREAM_PIECE_BYTES), container === "mp4");
   const input = new bunny.Input({ formats: FORMATS, source });
   try {
     const { track, index } = await mainTrackOf(name, input, container === "mp4");
@@ -62,24 +62,24 @@ export async function openContainer(reader: ByteReader): Promise<Track> {
     const end = (await track.getDurationFromMetadata()) ?? (canSeek ? await track.computeDuration() : undefined);
     const origin = Math.max(await input.getFirstTimestamp(), 0);
     const duration = end && Math.max(end - origin, 0);
-    const sound = codec in DECODERS ? await decodePackets(track, codec as Codec) : await decodeWithHost(track);
-    if (!sound) throw new ForeignAudio(name, `its codec (${codec}) is not built in`, { duration, track: index });
-    const lateness = (await track.getFirstTimestamp()) - origin;
+    const audio = codec in DECODERS ? await decodePackets(track, codec as Codec) : await decodeWithHost(track);
+    if (!audio) throw new UnsupportedAudio(name, `its codec (${codec}) is not built in`, { duration, track: index });
+    const startOffset = (await track.getFirstTimestamp()) - origin;
 
-    async function* blocks(decoded: Sound): AsyncGenerator<Float32Array[]> {
+    async function* blocks(decoded: DecodedAudio): AsyncGenerator<Float32Array[]> {
       let samples = 0;
-      yield* silence(decoded, lateness);
+      yield* silence(decoded, startOffset);
       for await (const block of decoded.blocks) {
         samples += block[0].length;
         yield block;
       }
-      // The library has not taken all the bytes from there, or in a file any.
-      for await (const _ of watched ?? []);
-      const seconds = Math.max(lateness, 0) + samples / decoded.sampleRate;
-      if (duration && duration - seconds > slackSeconds) throw cutShort(name, seconds, duration);
+      // Validates the remainder: the demuxer may stop early in a stream, and bypasses this reader in a seekable file.
+      for await (const _ of validated ?? []);
+      const seconds = Math.max(startOffset, 0) + samples / decoded.sampleRate;
+      if (duration && duration - seconds > toleranceSeconds) throw truncatedError(name, seconds, duration);
     }
 
-    return { name, duration, ...sound, blocks: blocks(sound), [Symbol.dispose]: () => input.dispose() };
+    return { name, duration, ...audio, blocks: blocks(audio), [Symbol.dispose]: () => input.dispose() };
   } catch (error) {
     input.dispose();
     throw error;
@@ -92,7 +92,7 @@ async function mainTrackOf(
   input: bunny.Input,
   isMp4: boolean,
 ): Promise<{ track: bunny.InputAudioTrack; index: number }> {
-  if (!(await input.canRead())) throw new ForeignAudio(name, "it is not WAV, FLAC, MP3, Ogg or WebM");
+  if (!(await input.canRead())) throw new UnsupportedAudio(name, "it is not WAV, FLAC, MP3, Ogg or WebM");
   const tracks = await input.getAudioTracks();
   const dispositions = await Promise.all(tracks.map((track) => track.getDisposition()));
   const index = Math.max(

@@ -1,11 +1,11 @@
-import { fieldsOf } from "../sources/byte-reader.js";
+import { dataViewOf } from "../sources/byte-reader.js";
 import { type Audio, checkAudio } from "../sources/open-source.js";
 
 const HEADER_BYTES = 44;
 const SAMPLE_BYTES = 2;
 
 /**
- * Mono sound as the bytes of a 16-bit WAV file. Samples past full scale are clipped.
+ * Mono audio as the bytes of a 16-bit WAV file. Samples past full scale are clipped.
  *
  * @example
  * encodeWav({ samples: new Float32Array(8), sampleRate: 16_000 }).length; // 60
@@ -21,18 +21,18 @@ export function encodeWav(audio: Audio): Uint8Array {
 
 export function wavHeader(sampleCount: number, sampleRate: number): Uint8Array {
   const header = new TextEncoder().encode("RIFF....WAVEfmt ....................data....");
-  const [fields, dataBytes] = [fieldsOf(header), SAMPLE_BYTES * sampleCount];
-  const wide = {
+  const [view, dataBytes] = [dataViewOf(header), SAMPLE_BYTES * sampleCount];
+  const uint32Fields = {
     4: HEADER_BYTES - 8 + dataBytes,
     16: 16,
     24: sampleRate,
     28: SAMPLE_BYTES * sampleRate,
     40: dataBytes,
   };
-  // Integer samples, one channel, and the bytes and bits of a sample.
-  const narrow = { 20: 1, 22: 1, 32: SAMPLE_BYTES, 34: 8 * SAMPLE_BYTES };
-  for (const [offset, value] of Object.entries(wide)) fields.setUint32(Number(offset), value, true);
-  for (const [offset, value] of Object.entries(narrow)) fields.setUint16(Number(offset), value, true);
+  // Format tag (PCM), channel count, block align and bits per sample.
+  const uint16Fields = { 20: 1, 22: 1, 32: SAMPLE_BYTES, 34: 8 * SAMPLE_BYTES };
+  for (const [offset, value] of Object.entries(uint32Fields)) view.setUint32(Number(offset), value, true);
+  for (const [offset, value] of Object.entries(uint16Fields)) view.setUint16(Number(offset), value, true);
   return header;
 }
 

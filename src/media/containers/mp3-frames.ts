@@ -1,6 +1,6 @@
 /** The framing of MPEG audio, layers II and III: frames with a four-byte header, among tags and stray bytes. */
 import { ascii, type ByteReader } from "../sources/byte-reader.js";
-import { cutShort } from "../track.js";
+import { truncatedError } from "../track.js";
 
 export interface FrameHeader {
   readonly sampleRate: number;
@@ -21,7 +21,7 @@ const SAMPLE_RATES = [44_100, 48_000, 32_000];
 /** By the version bits: MPEG 2.5, none, 2 and 1. */
 const RATE_DIVISORS = [4, 0, 2, 1];
 const SEARCH_BYTES = 2 ** 12;
-/** Room for a search, and for the frames that confirm a find at its end. */
+/** A search window, plus the frames that confirm a sync word at its end. */
 export const LOOKAHEAD_BYTES = 3 * SEARCH_BYTES;
 const ID3_HEADER_BYTES = 10;
 
@@ -35,30 +35,30 @@ export async function skipId3Tags(reader: ByteReader): Promise<void> {
   }
 }
 
-/** Whether a run of frames starts early in `bytes`. */
-export function holdsFrames(bytes: Uint8Array): boolean {
-  return bytes.subarray(0, SEARCH_BYTES).some((_, at) => startsRun(bytes, at));
+/** Whether there is a confirmed frame sync within the first `SEARCH_BYTES`. */
+export function hasFrameSync(bytes: Uint8Array): boolean {
+  return bytes.subarray(0, SEARCH_BYTES).some((_, at) => isFrameSync(bytes, at));
 }
 
 export async function* framesOf(reader: ByteReader): AsyncGenerator<Frame> {
-  let inRun = false;
+  let isInSync = false;
   for (let ahead = await reader.peek(LOOKAHEAD_BYTES); ahead.length > 0; ahead = await reader.peek(LOOKAHEAD_BYTES)) {
-    const header: FrameHeader | undefined = inRun || startsRun(ahead, 0) ? parseHeader(ahead, 0) : undefined;
-    if (header && header.byteLength > ahead.length) throw cutShort(reader.byteSource.info.name);
-    inRun = header !== undefined;
+    const header: FrameHeader | undefined = isInSync || isFrameSync(ahead, 0) ? parseHeader(ahead, 0) : undefined;
+    if (header && header.byteLength > ahead.length) throw truncatedError(reader.byteSource.info.name);
+    isInSync = header !== undefined;
     if (header) yield { ...header, bytes: await reader.take(header.byteLength) };
-    else await reader.skip(id3Size(ahead, 0) || strayLength(ahead));
+    else await reader.skip(id3Size(ahead, 0) || bytesToResync(ahead));
   }
 }
 
-function strayLength(bytes: Uint8Array): number {
+function bytesToResync(bytes: Uint8Array): number {
   const searched = bytes.subarray(0, SEARCH_BYTES);
-  const next = searched.findIndex((_, at) => at > 0 && (startsRun(bytes, at) || id3Size(bytes, at) > 0));
+  const next = searched.findIndex((_, at) => at > 0 && (isFrameSync(bytes, at) || id3Size(bytes, at) > 0));
   return next < 0 ? searched.length : next;
 }
 
-/** Stray bytes often look like one header, but not like three that follow each other. */
-function startsRun(bytes: Uint8Array, at: number): boolean {
+/** Confirms a sync word by three consecutive headers, since stray bytes often look like one. */
+function isFrameSync(bytes: Uint8Array, at: number): boolean {
   const first = parseHeader(bytes, at);
   const second = first && parseHeader(bytes, at + first.byteLength);
   const third = second && parseHeader(bytes, at + first.byteLength + second.byteLength);
@@ -79,7 +79,7 @@ function parseHeader(bytes: Uint8Array, at: number): FrameHeader | undefined {
   return { sampleRate, channels: bytes[at + 3] >> 6 === 3 ? 1 : 2, samples, byteLength };
 }
 
-/** The whole length of an ID3v2 tag that starts at `at`, or 0. Its size has seven bits to a byte. */
+/** The whole length of an ID3v2 tag that starts at `at`, or 0. Its size is a syncsafe integer: 7 bits a byte. */
 function id3Size(bytes: Uint8Array, at: number): number {
   if (bytes[at] !== 0x49 || ascii(bytes, at, 3) !== "ID3" || !(bytes[at + 3] <= 4)) return 0;
   const digits = bytes.subarray(at + 6, at + ID3_HEADER_BYTES);

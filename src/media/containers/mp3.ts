@@ -1,12 +1,12 @@
-/** MP3. The container library ends a track unannounced where its rate changes, and keeps the encoder's padding. */
+/** Gapless MP3. mediabunny would silently end a track where its rate changes, and keep the encoder's padding. */
 
 import { DECODERS } from "../decoders/codecs.js";
-import { ascii, type ByteReader, fieldsOf } from "../sources/byte-reader.js";
-import { cutShort, joinedRecordings, type Track } from "../track.js";
+import { ascii, type ByteReader, dataViewOf } from "../sources/byte-reader.js";
+import { concatenatedError, type Track, truncatedError } from "../track.js";
 import { type Frame, framesOf } from "./mp3-frames.js";
 
-/** What an encoder may say about the file in a first frame that holds no sound. */
-interface Summary {
+/** The Xing/Info header and LAME tag, which an encoder may put in a first frame without audio. */
+interface XingHeader {
   readonly frames: number | undefined;
   /** Decoded samples to drop from the start and from the end. */
   readonly delay: number;
@@ -23,24 +23,25 @@ export async function openMp3(reader: ByteReader): Promise<Track> {
   const frames = framesOf(reader);
   const first: Frame = (await frames.next()).value;
   const { sampleRate, channels, samples } = first;
-  const summary = summaryIn(first);
-  const { frames: statedFrames, delay = 0, padding = 0 } = summary ?? {};
+  const xing = parseXingHeader(first);
+  const { frames: statedFrames, delay = 0, padding = 0 } = xing ?? {};
   const seconds = (frameCount: number): number => Math.max(frameCount * samples - delay - padding, 0) / sampleRate;
 
   async function* blocks(): AsyncGenerator<Float32Array[]> {
     const decoder = await DECODERS.mp3([]);
-    const batch = summary ? [] : [first.bytes];
+    const batch = xing ? [] : [first.bytes];
     let count = batch.length;
     try {
       for await (const frame of frames) {
-        if (frame.sampleRate !== sampleRate) throw joinedRecordings(info.name, "of different rates");
+        if (frame.sampleRate !== sampleRate) throw concatenatedError(info.name, "of different rates");
         count++;
         if (batch.push(frame.bytes) === FRAMES_PER_BATCH + TAIL_FRAMES) {
           yield* decoder.decode(batch.splice(0, FRAMES_PER_BATCH), delay);
         }
       }
-      // Some encoders count the summary's own frame.
-      if (statedFrames && count + 1 < statedFrames) throw cutShort(info.name, seconds(count), seconds(statedFrames));
+      // Some encoders count the Xing frame itself.
+      if (statedFrames && count + 1 < statedFrames)
+        throw truncatedError(info.name, seconds(count), seconds(statedFrames));
       yield* decoder.decode(batch, delay, count === statedFrames ? count * samples - padding : Infinity);
     } finally {
       decoder.free();
@@ -60,15 +61,15 @@ export async function openMp3(reader: ByteReader): Promise<Track> {
 }
 
 /** The Xing header, and the LAME tag after it. They follow the frame's side information, whose length varies. */
-function summaryIn({ bytes }: Frame): Summary | undefined {
+function parseXingHeader({ bytes }: Frame): XingHeader | undefined {
   const start = [13, 21, 36].find((at) => ["Xing", "Info"].includes(ascii(bytes, at)));
   if (start === undefined) return undefined;
   const flags = bytes[start + 7];
-  const frames = (flags & 1 && fieldsOf(bytes).getUint32(start + 8)) || undefined;
+  const frames = (flags & 1 && dataViewOf(bytes).getUint32(start + 8)) || undefined;
   // Each flag adds a field: the frame count, the byte count, a seek table and a quality.
   const tag = [4, 4, 100, 4].reduce((at, size, bit) => at + size * ((flags >> bit) & 1), start + 8);
   if (!/^(LAME|Lav[cf])/.test(ascii(bytes, tag))) return { frames, delay: 0, padding: 0 };
-  const gaps = fieldsOf(bytes).getUint32(tag + 20);
+  const gaps = dataViewOf(bytes).getUint32(tag + 20);
   return {
     frames,
     delay: ((gaps >> 12) & 0xfff) + DECODER_DELAY,

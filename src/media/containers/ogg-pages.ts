@@ -1,15 +1,15 @@
 /** The framing of Ogg (RFC 3533): pages, each of one logical stream, that carry packets in segments. */
 import { joinArrays } from "../../core/arrays.js";
-import { ascii, type ByteReader, fieldsOf } from "../sources/byte-reader.js";
+import { ascii, type ByteReader, dataViewOf } from "../sources/byte-reader.js";
 import type { ByteSource } from "../sources/byte-source.js";
-import { audioError, cutShort } from "../track.js";
+import { audioError, truncatedError } from "../track.js";
 
 export interface Page {
   readonly serial: number;
   readonly sequence: number;
   readonly isFirst: boolean;
   readonly isLast: boolean;
-  /** How many samples the stream holds up to here. */
+  /** The granule position: how many samples the stream holds up to here. */
   readonly granule: number;
   /** The packets that end on this page. */
   readonly packets: Uint8Array[];
@@ -20,7 +20,7 @@ const HEADER_BYTES = 27;
 const FULL_SEGMENT = 255;
 const MAX_PAGE_BYTES = HEADER_BYTES + FULL_SEGMENT * (FULL_SEGMENT + 1);
 
-/** CRC-32 with the highest bit first, which is not zlib's. */
+/** Ogg's CRC-32 is not bit-reflected, unlike zlib's. */
 const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
   let remainder = byte << 24;
   for (let bit = 0; bit < 8; bit++) remainder = (remainder << 1) ^ (remainder < 0 ? 0x04c11db7 : 0);
@@ -39,7 +39,7 @@ export async function* pagesOf(reader: ByteReader): AsyncGenerator<Page> {
   async function takeAll(count: number): Promise<Uint8Array> {
     const bytes = await reader.take(count);
     if (bytes.length === count) return bytes;
-    throw cutShort(name);
+    throw truncatedError(name);
   }
 
   for (let next = await reader.peek(4); next.length > 0; next = await reader.peek(4)) {
@@ -50,7 +50,7 @@ export async function* pagesOf(reader: ByteReader): AsyncGenerator<Page> {
     const fields = parseHeader(header);
     const lengths = await takeAll(header[HEADER_BYTES - 1]);
     const body = await takeAll(lengths.reduce((total, length) => total + length, 0));
-    if (!isIntact(header, lengths, body)) throw audioError(name, `it is damaged near byte ${reader.position}`);
+    if (!hasValidCrc(header, lengths, body)) throw audioError(name, `it is damaged near byte ${reader.position}`);
     const segments = unfinished.get(fields.serial) ?? [];
     unfinished.set(fields.serial, segments);
     page = { ...fields, packets: [] };
@@ -74,7 +74,7 @@ export async function finalGranule({ info, read }: ByteSource, serial: number): 
 }
 
 function parseHeader(header: Uint8Array): Omit<Page, "packets"> {
-  const fields = fieldsOf(header);
+  const fields = dataViewOf(header);
   return {
     isFirst: (header[5] & 2) !== 0,
     isLast: (header[5] & 4) !== 0,
@@ -84,10 +84,10 @@ function parseHeader(header: Uint8Array): Omit<Page, "packets"> {
   };
 }
 
-function isIntact(header: Uint8Array, ...rest: Uint8Array[]): boolean {
+function hasValidCrc(header: Uint8Array, ...rest: Uint8Array[]): boolean {
   let crc = 0;
   for (const bytes of [header.slice().fill(0, 22, 26), ...rest]) {
     for (let i = 0; i < bytes.length; i++) crc = (crc << 8) ^ CRC_TABLE[(crc >>> 24) ^ bytes[i]];
   }
-  return crc === fieldsOf(header).getInt32(22, true);
+  return crc === dataViewOf(header).getInt32(22, true);
 }

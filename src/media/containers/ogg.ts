@@ -1,10 +1,8 @@
-/**
- * Vorbis, Opus and FLAC in Ogg. The container library lacks the last, and stops unannounced where files were joined.
- */
+/** Vorbis, Opus and FLAC in Ogg. mediabunny lacks FLAC, and silently stops after the first of chained streams. */
 
 import { type Codec, DECODERS, type PacketDecoder } from "../decoders/codecs.js";
-import { ascii, type ByteReader, fieldsOf } from "../sources/byte-reader.js";
-import { audioError, ForeignAudio, joinedRecordings, type Track } from "../track.js";
+import { ascii, type ByteReader, dataViewOf } from "../sources/byte-reader.js";
+import { audioError, concatenatedError, type Track, UnsupportedAudio } from "../track.js";
 import { finalGranule, type Page, pagesOf } from "./ogg-pages.js";
 
 /** One logical stream of audio, as its first packet describes it. */
@@ -21,13 +19,13 @@ export async function openOgg(reader: ByteReader): Promise<Track> {
   const { name } = reader.byteSource.info;
   const pages = pagesOf(reader);
   const first = await nextStream(pages);
-  if (!first) throw new ForeignAudio(name, "it holds no Vorbis, Opus or FLAC audio");
+  if (!first) throw new UnsupportedAudio(name, "it holds no Vorbis, Opus or FLAC audio");
   const { sampleRate, channels, serial } = first;
 
   async function* blocks(): AsyncGenerator<Float32Array[]> {
     for (let stream: Stream | undefined = first; stream; stream = await nextStream(pages)) {
       if (stream.sampleRate !== sampleRate || stream.channels !== channels) {
-        throw joinedRecordings(name, "of different rates or channel counts");
+        throw concatenatedError(name, "of different rates or channel counts");
       }
       yield* decode(name, stream, pages);
     }
@@ -54,10 +52,10 @@ async function nextStream(pages: AsyncIterator<Page>): Promise<Stream | undefine
 }
 
 function describeStream(packet: Uint8Array): Omit<Stream, "serial" | "headers"> | undefined {
-  const fields = fieldsOf(packet);
+  const view = dataViewOf(packet);
   if (ascii(packet, 1, 6) === "vorbis") {
     const isHeader = (other: Uint8Array): boolean => other[0] % 2 === 1;
-    return { codec: "vorbis", sampleRate: fields.getUint32(12, true), channels: packet[11], isHeader };
+    return { codec: "vorbis", sampleRate: view.getUint32(12, true), channels: packet[11], isHeader };
   }
   if (ascii(packet, 0, 8) === "OpusHead") {
     return {
@@ -68,7 +66,7 @@ function describeStream(packet: Uint8Array): Omit<Stream, "serial" | "headers"> 
     };
   }
   if (ascii(packet, 1) !== "FLAC") return undefined;
-  const rateAndChannels = fields.getUint32(27);
+  const rateAndChannels = view.getUint32(27);
   const [sampleRate, channels] = [rateAndChannels >>> 12, ((rateAndChannels >> 9) & 7) + 1];
   return { codec: "flac", sampleRate, channels, isHeader: (other) => other[0] !== 0xff };
 }
@@ -80,9 +78,9 @@ async function* decode(name: string, stream: Stream, pages: AsyncIterator<Page>)
   try {
     for (let next = await pages.next(); !next.done; next = await pages.next()) {
       const { serial, sequence, isFirst, isLast, granule, packets } = next.value;
-      if (isFirst && decoder) throw joinedRecordings(name, "of which one has no end");
+      if (isFirst && decoder) throw concatenatedError(name, "of which one has no end");
       if (serial !== stream.serial) continue;
-      // A recording of a broadcast starts in the middle, so the count is followed only from the first audio on.
+      // A captured broadcast starts mid-stream, so page numbers are checked only from the first audio page on.
       if (decoder && sequence !== expected) throw audioError(name, "it is damaged: a part is missing");
       expected = sequence + 1;
       stream.headers.push(...packets.filter(stream.isHeader));
@@ -93,7 +91,7 @@ async function* decode(name: string, stream: Stream, pages: AsyncIterator<Page>)
       }
       if (isLast) return;
     }
-    // Messaging apps leave the last page unmarked, so that alone is no sign of a cut.
+    // Messaging apps omit the end-of-stream flag, so its absence alone does not mean truncation.
     if (!decoder) throw audioError(name, "it is cut short before its audio");
   } finally {
     decoder?.free();

@@ -1,6 +1,6 @@
 import { ascii } from "../sources/byte-reader.js";
 
-/** How the containers start that could be taken for MP3, since its frames may lie in their first bytes. */
+/** Magic bytes of the containers that could be mistaken for MP3, since MP3 frames may lie in their first bytes. */
 const SIGNATURES = {
   flac: /^fLaC/,
   matroska: /^.E\xdf\xa3/s,

@@ -1,12 +1,12 @@
 /** The decoders for compressed audio. Each is loaded when a file first needs it. */
 import type { FLACDecodedAudio } from "@wasm-audio-decoders/flac";
 import type { OggVorbisDecoder } from "@wasm-audio-decoders/ogg-vorbis";
-import { fieldsOf } from "../sources/byte-reader.js";
+import { dataViewOf } from "../sources/byte-reader.js";
 
 export type Codec = "flac" | "mp3" | "opus" | "vorbis";
 
 export interface PacketDecoder {
-  /** Samples at the start that the encoder added, where that follows from the codec and not from the container. */
+  /** Encoder delay in samples (Opus's pre-skip), where the codec and not the container states it. */
   readonly delay: number;
   /** Yields the channels of the next packets, if they complete any, cut to the positions from `start` up to `end`. */
   decode(packets: Uint8Array[], start: number, end?: number): AsyncGenerator<Float32Array[]>;
@@ -42,13 +42,13 @@ export const DECODERS: Readonly<Record<Codec, (headers: readonly Uint8Array[]) =
       channelMappingTable: [...header.subarray(21)],
     };
     const decoder = new (await import("opus-decoder")).OpusDecoder({ channels, ...(mappingFamily > 0 && mapping) });
-    const gain = 10 ** (fieldsOf(header).getInt16(16, true) / (20 * 256));
+    const gain = 10 ** (dataViewOf(header).getInt16(16, true) / (20 * 256));
     return adapt(decoder, (packets) => amplified(decoder.decodeFrames(packets), gain), delay);
   },
 
   async vorbis([identification, , vorbisSetup]) {
     const decoder = new (await import("@wasm-audio-decoders/ogg-vorbis")).OggVorbisDecoder();
-    // This decoder takes only its own parser's pages, so packets are dressed as the parts of one that it looks at.
+    // This decoder takes only its own parser's pages, so packets are wrapped in the page fields that it reads.
     const page = (packets: Uint8Array[]): OggPage =>
       ({ data: identification, codecFrames: packets.map((data) => ({ data, header: { vorbisSetup } })) }) as OggPage;
     return adapt(decoder, (packets) => decoder.decodeOggPages([page(packets)]));

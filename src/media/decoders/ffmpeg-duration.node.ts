@@ -1,12 +1,12 @@
-/** How long a file says that it is, and how far its tracks go. ffmpeg itself reads a cut file without a word. */
+/** A file's stated duration, and where its tracks really end. ffmpeg reads a truncated file without an error. */
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { ascii } from "../sources/byte-reader.js";
-import type { ForeignAudio } from "../track.js";
+import type { UnsupportedAudio } from "../track.js";
 import { startFfmpeg } from "./ffmpeg-process.node.js";
 
-export interface Stated {
+export interface StatedDuration {
   readonly seconds?: number;
   /** The duration may then be another track's. */
   readonly hasOtherTracks?: boolean;
@@ -19,9 +19,9 @@ export const EXTENT_OUTPUT = "-map 0:a -map 0:V? -map 0:s? -c copy -copyinkf -f 
 const OPEN_ENDED = /^(RIFF...|FORM)[\x7f\xff]/s;
 
 /** Through a pipe, since in a file ffmpeg would estimate the duration from the size. */
-export async function readStated(header: Uint8Array, foreign: ForeignAudio): Promise<Stated> {
+export async function readStatedDuration(header: Uint8Array, unsupported: UnsupportedAudio): Promise<StatedDuration> {
   if (OPEN_ENDED.test(ascii(header, 0, 8))) return {};
-  const child = await startFfmpeg(["-protocol_whitelist", "pipe", "-i", "pipe:0"], foreign);
+  const child = await startFfmpeg(["-protocol_whitelist", "pipe", "-i", "pipe:0"], unsupported);
   child.stdin.on("error", () => {}).end(header);
   const log = await text(child.stderr);
   const [hours, minutes, seconds, start] =

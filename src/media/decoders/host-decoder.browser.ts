@@ -1,22 +1,22 @@
 /** AAC, and whatever else the browser's WebCodecs knows. */
 import { type AudioSample, AudioSampleSink, type InputAudioTrack } from "mediabunny";
 import { joinArrays } from "../../core/arrays.js";
-import type { Sound } from "../track.js";
+import type { DecodedAudio } from "../track.js";
 
 /** A packet holds some 20 ms, which is too little to be worth a message to the engine. */
 const PACKETS_PER_BLOCK = 32;
 
-export async function decodeWithHost(track: InputAudioTrack): Promise<Sound | undefined> {
+export async function decodeWithHost(track: InputAudioTrack): Promise<DecodedAudio | undefined> {
   if (!(await track.canDecode())) return undefined;
   const decoded = new AudioSampleSink(track).samples();
   // High-efficiency AAC decodes to a higher rate and more channels than its container may state.
   const { value: first } = await decoded.next();
   if (!first) throw new Error("none of its audio decodes");
   const { sampleRate, numberOfChannels: channels } = first;
-  const held = [channelsOf(first)];
+  const buffered = [channelsOf(first)];
 
-  function release(): Float32Array[] {
-    const packets = held.splice(0);
+  function drain(): Float32Array[] {
+    const packets = buffered.splice(0);
     const join = (channel: number): Float32Array =>
       joinArrays(
         Float32Array,
@@ -28,11 +28,11 @@ export async function decodeWithHost(track: InputAudioTrack): Promise<Sound | un
   async function* blocks(): AsyncGenerator<Float32Array[]> {
     for await (const sample of decoded) {
       const isAlike = sample.sampleRate === sampleRate && sample.numberOfChannels === channels;
-      held.push(channelsOf(sample));
+      buffered.push(channelsOf(sample));
       if (!isAlike) throw new Error("its rate or its channels change midway");
-      if (held.length === PACKETS_PER_BLOCK) yield release();
+      if (buffered.length === PACKETS_PER_BLOCK) yield drain();
     }
-    yield release();
+    yield drain();
   }
 
   return { sampleRate, channels, blocks: blocks() };

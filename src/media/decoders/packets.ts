@@ -1,32 +1,32 @@
 /** From a container's packets to samples that keep their times. */
 import { type EncodedPacket, EncodedPacketSink, type InputAudioTrack } from "mediabunny";
-import type { Sound } from "../track.js";
+import type { DecodedAudio } from "../track.js";
 import { type Codec, DECODERS } from "./codecs.js";
 
-type Form = Pick<Sound, "sampleRate" | "channels">;
+type AudioFormat = Pick<DecodedAudio, "sampleRate" | "channels">;
 
 const PACKETS_PER_BATCH = 32;
 const SILENCE_BLOCK = 2 ** 16;
-/** A recorder's clock wavers by less than the first, and only damage makes more than the second. */
+/** Shorter gaps are clock jitter, and longer ones come only from damage. */
 const GAP_SECONDS = { shortest: 0.1, longest: 600 };
 /** Matroska rounds times to milliseconds. */
 const ROUNDING_SECONDS = 0.002;
 
-export async function decodePackets(track: InputAudioTrack, codec: Codec): Promise<Sound> {
-  const form = { sampleRate: await track.getSampleRate(), channels: await track.getNumberOfChannels() };
-  return { ...form, blocks: blocksOf(track, codec, form) };
+export async function decodePackets(track: InputAudioTrack, codec: Codec): Promise<DecodedAudio> {
+  const format = { sampleRate: await track.getSampleRate(), channels: await track.getNumberOfChannels() };
+  return { ...format, blocks: blocksOf(track, codec, format) };
 }
 
-/** For sound that starts after its picture, or drops out. */
-export function* silence({ sampleRate, channels }: Form, seconds: number): Generator<Float32Array[]> {
+/** For audio that starts after its video, or drops out. */
+export function* silence({ sampleRate, channels }: AudioFormat, seconds: number): Generator<Float32Array[]> {
   if (seconds > GAP_SECONDS.longest) throw new Error(`its sound has a gap of over ${GAP_SECONDS.longest} s`);
   for (let left = Math.round(seconds * sampleRate); left > 0; left -= SILENCE_BLOCK) {
     yield new Array(channels).fill(new Float32Array(Math.min(left, SILENCE_BLOCK)));
   }
 }
 
-async function* blocksOf(track: InputAudioTrack, codec: Codec, form: Form): AsyncGenerator<Float32Array[]> {
-  const { sampleRate } = form;
+async function* blocksOf(track: InputAudioTrack, codec: Codec, format: AudioFormat): AsyncGenerator<Float32Array[]> {
+  const { sampleRate } = format;
   const header = new Uint8Array(((await track.getDecoderConfig())?.description as Uint8Array | undefined) ?? []);
   const first = await track.getFirstTimestamp();
   const decoder = await DECODERS[codec](codec === "vorbis" ? splitLaced(header) : [header]);
@@ -38,7 +38,7 @@ async function* blocksOf(track: InputAudioTrack, codec: Codec, form: Form): Asyn
     for await (const packets of batchesOf(track)) {
       const gap = packets[0].timestamp - time;
       if (gap > GAP_SECONDS.shortest) {
-        yield* silence(form, gap);
+        yield* silence(format, gap);
         time += gap;
       }
       for await (const block of decoder.decode(

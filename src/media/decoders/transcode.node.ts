@@ -1,9 +1,9 @@
 import type { ByteSource, SourceInfo } from "../sources/byte-source.js";
-import { ForeignAudio, type Track } from "../track.js";
+import { type Track, UnsupportedAudio } from "../track.js";
 
 export const CAN_TRANSCODE: boolean = true;
 
-/** Gives ffmpeg the audio that `open` finds foreign. */
+/** Falls back to ffmpeg for audio that `open` does not support. */
 export async function openOrTranscode(
   byteSource: ByteSource,
   open: (byteSource: ByteSource) => Promise<Track>,
@@ -11,16 +11,16 @@ export async function openOrTranscode(
   const rewindable = new RewindableSource(byteSource);
   try {
     const track = await open(rewindable);
-    rewindable.forget();
+    rewindable.discardHistory();
     return track;
   } catch (error) {
-    if (!(error instanceof ForeignAudio)) throw error;
+    if (!(error instanceof UnsupportedAudio)) throw error;
     const rewound = rewindable.rewound();
     return (await import("./ffmpeg.node.js")).openWithFfmpeg(rewound, error);
   }
 }
 
-/** Keeps what is read of a stream until `forget`, so that a second reader can start over. A file needs no help. */
+/** Buffers what is read of a stream until `discardHistory`, so that a second reader can start over. A file can seek. */
 class RewindableSource implements ByteSource {
   readonly info: SourceInfo;
   private history: Promise<Uint8Array>[] | undefined;
@@ -39,7 +39,7 @@ class RewindableSource implements ByteSource {
     return piece;
   };
 
-  forget(): void {
+  discardHistory(): void {
     this.history = undefined;
   }
 

@@ -3,21 +3,21 @@ import type { ByteSource } from "./byte-source.js";
 
 const READ_BYTES = 2 ** 18;
 
-/** Reads a feed from front to back, in amounts of the caller's choosing. Each is shorter only at the feed's end. */
+/** A buffered sequential reader. A read returns fewer bytes than asked only at the end of the source. */
 export class ByteReader {
-  private held = new Uint8Array();
+  private buffered = new Uint8Array();
   private fetched = 0;
 
   constructor(readonly byteSource: ByteSource) {}
 
   /** How many bytes have been taken. */
   get position(): number {
-    return this.fetched - this.held.length;
+    return this.fetched - this.buffered.length;
   }
 
   async peek(count: number): Promise<Uint8Array> {
-    const pieces: Uint8Array[] = [this.held];
-    let length = this.held.length;
+    const pieces: Uint8Array[] = [this.buffered];
+    let length = this.buffered.length;
     while (length < count) {
       const piece = await this.byteSource.read(this.fetched, this.fetched + READ_BYTES);
       if (piece.length === 0) break;
@@ -25,13 +25,13 @@ export class ByteReader {
       length += piece.length;
       this.fetched += piece.length;
     }
-    if (pieces.length > 1) this.held = joinArrays(Uint8Array, pieces);
-    return this.held.subarray(0, count);
+    if (pieces.length > 1) this.buffered = joinArrays(Uint8Array, pieces);
+    return this.buffered.subarray(0, count);
   }
 
   async take(count: number): Promise<Uint8Array> {
     const bytes = await this.peek(count);
-    this.held = this.held.subarray(bytes.length);
+    this.buffered = this.buffered.subarray(bytes.length);
     return bytes;
   }
 
@@ -53,6 +53,6 @@ export function ascii(bytes: Uint8Array, start: number, length = 4): string {
   return String.fromCharCode(...bytes.subarray(start, start + length));
 }
 
-export function fieldsOf(bytes: Uint8Array): DataView {
+export function dataViewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }

@@ -1,7 +1,7 @@
 import { invalidArgument, messageOf, OssicleError } from "../../core/errors.js";
 import type { Track } from "../track.js";
 
-/** Plain data, so it can cross to the engine. `name` is for messages. */
+/** Plain data, so it can be posted to the engine's worker. `name` is for messages. */
 export type SourceInfo =
   | { readonly kind: "file"; readonly name: string; readonly size: number; readonly path?: string }
   | { readonly kind: "stream"; readonly name: string }
@@ -22,12 +22,12 @@ export interface ByteSource {
   read(start: number, end: number): Promise<Uint8Array>;
 }
 
-/** A feed on the side that must close it. */
+/** A source, as held by the owner that must close it. */
 export type OpenByteSource = ByteSource & Disposable;
 
 export function streamSource(name: string, stream: AsyncIterable<Uint8Array>): OpenByteSource {
   const pieces = piecesOf(stream);
-  const advance = (): Promise<IteratorResult<unknown>> => reading(name, () => pieces.next());
+  const advance = (): Promise<IteratorResult<unknown>> => wrapReadErrors(name, () => pieces.next());
   // A Node stream that fails before it is first read would end the process.
   let first: ReturnType<typeof advance> | undefined = advance();
   first.catch(() => {});
@@ -46,7 +46,7 @@ export function streamSource(name: string, stream: AsyncIterable<Uint8Array>): O
   return { info: { kind: "stream", name }, read, [Symbol.dispose]: close };
 }
 
-/** An iterator's `return` waits for the read before it, so streams are stopped by their own means, which do not. */
+/** An iterator's `return` waits for the pending read, so streams are stopped with `cancel` or `destroy`. */
 function piecesOf(stream: AsyncIterable<Uint8Array> & { destroy?(): void; method?: string }): {
   next(): Promise<IteratorResult<unknown>>;
   stop(): unknown;
@@ -56,7 +56,7 @@ function piecesOf(stream: AsyncIterable<Uint8Array> & { destroy?(): void; method
     return { next: () => reader.read() as Promise<IteratorResult<unknown>>, stop: () => reader.cancel() };
   }
   const iterator = stream[Symbol.asyncIterator]();
-  // The rest of a request is discarded, as Node does with one that nobody reads, so that it can still be answered.
+  // An HTTP request is drained and not destroyed, as Node does with an unread one, so that it can still be answered.
   async function discard(): Promise<void> {
     while (!(await iterator.next()).done);
   }
@@ -64,8 +64,8 @@ function piecesOf(stream: AsyncIterable<Uint8Array> & { destroy?(): void; method
   return { next: () => iterator.next(), stop: stream.method ? discard : close };
 }
 
-/** Runs a read from something of the caller's, whose errors could be anything. */
-export async function reading<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
+/** Reads from a caller's Blob or stream, and wraps whatever that throws as FILE_ACCESS. */
+export async function wrapReadErrors<Result>(name: string, read: () => Promise<Result>): Promise<Result> {
   try {
     return await read();
   } catch (cause) {

@@ -17,7 +17,7 @@ export function openFile(location: string | URL, content: string, _signal?: Abor
     if (!stats.isFile()) return streamSource(name, createReadStream(path));
     const file = await open(path);
     return {
-      // Another program can be given only a path that is text.
+      // A child process can be given only a path that is valid Unicode.
       info: { kind: "file", name, size: stats.size, path: path === name ? resolve(name) : undefined },
       async read(start, end) {
         const bytes = new Uint8Array(end - start);

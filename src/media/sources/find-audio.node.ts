@@ -7,20 +7,20 @@ import { containerOf, SIGNATURE_BYTES } from "../containers/signatures.js";
 export interface FoundAudio {
   /** Sorted. */
   readonly paths: string[];
-  /** What may be a recording but is not taken: a video with its sound beside it, or a file of an unknown kind. */
+  /** Possible recordings that were skipped: a video with an audio file of the same name, or an unknown extension. */
   readonly others: string[];
-  /** Of subfolders and links. */
+  /** Errors from unreadable subfolders and links. */
   readonly failures: OssicleError[];
 }
 
 const listOf = (names: string): string[] => names.split(/\s+/);
-const SOUND =
+const AUDIO =
   listOf(`3ga aac ac3 adts aif aifc aiff amr ape au awb bwf caf dts eac3 flac m4a m4b m4r mka mp2 mp3 mpga oga ogg
   opus qta ra rf64 sph spx voc w64 wav wave weba wma wv`);
 const VIDEO = listOf("3g2 3gp asf avi f4v flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv qt rm ts vob webm wmv");
-const EXTENSIONS = new Set([...SOUND, ...VIDEO]);
-/** What lies beside recordings, and is surely none. */
-const COMPANIONS = new Set(
+const EXTENSIONS = new Set([...AUDIO, ...VIDEO]);
+/** Sidecar files, which are never recordings. */
+const SIDECARS = new Set(
   listOf(`ass csv ctm cue db docx gif heic html ini jpeg jpg js json jsonl lab log lrc m3u md nfo pdf png py rttm srt ssa svg
   textgrid tsv txt vtt webp xlsx xml yaml yml`),
 );
@@ -38,14 +38,15 @@ export function hasAudioExtension(path: string): boolean {
 export async function findAudioFiles(folder: string): Promise<FoundAudio> {
   const [failures, files]: [OssicleError[], string[]] = [[], []];
   for (const path of (await filesBelow(folder, new Set(), failures)).sort()) {
-    if (!COMPANIONS.has(extensionOf(path)) && !(await isTypeScript(path))) files.push(path);
+    if (!SIDECARS.has(extensionOf(path)) && !(await isTypeScript(path))) files.push(path);
   }
-  const sounds = new Set(files.filter((path) => SOUND.includes(extensionOf(path))).map(stemOf));
-  const isTaken = (path: string): boolean => hasAudioExtension(path) && !(isVideo(path) && sounds.has(stemOf(path)));
+  const audioStems = new Set(files.filter((path) => AUDIO.includes(extensionOf(path))).map(stemOf));
+  const isTaken = (path: string): boolean =>
+    hasAudioExtension(path) && !(isVideo(path) && audioStems.has(stemOf(path)));
   return { paths: files.filter(isTaken), others: files.filter((path) => !isTaken(path)), failures };
 }
 
-/** It shares its extension with MPEG's transport stream. */
+/** TypeScript shares the extension .ts with MPEG transport streams. */
 async function isTypeScript(path: string): Promise<boolean> {
   if (extensionOf(path) !== "ts") return false;
   try {
@@ -54,7 +55,7 @@ async function isTypeScript(path: string): Promise<boolean> {
     const start = buffer.subarray(0, bytesRead);
     return !containerOf(start) && !start.includes(0);
   } catch {
-    // It fails in its turn, and does not stop the others.
+    // An unreadable file fails later, when it is processed, so that it does not stop the others.
     return false;
   }
 }
@@ -70,7 +71,7 @@ async function filesBelow(folder: string, visited: Set<string>, failures: Ossicl
   if (visited.has(real)) return [];
   visited.add(real);
   const found: string[][] = [];
-  // A folder is met under its own name before any link to it.
+  // Links go last, so that a folder is visited under its own name.
   for (const entry of entries.sort((a, b) => Number(a.isSymbolicLink()) - Number(b.isSymbolicLink()))) {
     const name = pathFromBytes(Buffer.from(entry.name));
     if (name.startsWith(".")) continue;

@@ -1,10 +1,10 @@
 import { openFile } from "#host/media/sources/file";
 import { checkInteger } from "../../core/checks.js";
 import { invalidArgument } from "../../core/errors.js";
-import { type OpenByteSource, reading, type SourceInfo, streamSource } from "./byte-source.js";
+import { type OpenByteSource, type SourceInfo, streamSource, wrapReadErrors } from "./byte-source.js";
 import { fetchSource } from "./fetch.js";
 
-/** Mono sound. */
+/** Mono audio. */
 export interface Audio {
   samples: Float32Array;
   sampleRate: number;
@@ -67,7 +67,7 @@ function blobSource(blob: Blob & { name?: string }, fallbackName: string): OpenB
   const { name = fallbackName, size } = blob;
   return {
     info: { kind: "file", name, size },
-    read: async (start, end) => new Uint8Array(await reading(name, () => blob.slice(start, end).arrayBuffer())),
+    read: async (start, end) => new Uint8Array(await wrapReadErrors(name, () => blob.slice(start, end).arrayBuffer())),
     [Symbol.dispose]() {},
   };
 }

@@ -1,2 +1,2 @@
-/** The caller's half of passing audio to the engine. In Node, the file's own bytes cross. */
+/** The caller's half of passing audio to the engine. In Node, the encoded bytes are sent. */
 export { openByteSource as openForEngine } from "./open-source.js";

@@ -1,4 +1,4 @@
-/** What English writes one way and says another. */
+/** Tables for English text normalisation: from written forms to spoken ones. */
 
 export const SYMBOLS: Readonly<Record<string, readonly string[]>> = {
   "%": ["percent"],
@@ -21,7 +21,7 @@ export const SYMBOLS: Readonly<Record<string, readonly string[]>> = {
   "¥": ["yen", "yuan"],
 };
 
-/** Their point ends no sentence. */
+/** The full stop after these never ends a sentence. */
 export const ABBREVIATIONS = new Map([
   ["mr", ["mister"]],
   ["mrs", ["missus"]],

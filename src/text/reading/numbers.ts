@@ -1,4 +1,4 @@
-/** The ways to say a number, the likeliest first. The audio decides among them. */
+/** Number verbalisation: the candidate readings, likeliest first. The aligner picks one by the audio. */
 import { numeralsOf } from "#host/text/reading/numerals";
 
 /** One locale's module of n2words. */
@@ -9,7 +9,7 @@ export interface Numerals {
 
 /** Longer runs of digits are codes, which nobody reads as a quantity. */
 const MAX_DIGITS = 15;
-/** n2words gives the numerals of banks for Chinese unless told otherwise. */
+/** n2words defaults to the financial numerals for Chinese. */
 const OPTIONS: Readonly<Record<string, object>> = { zh: { formal: false } };
 
 export class NumberReader {
@@ -30,14 +30,14 @@ export class NumberReader {
     const groups = written.split(/[.,]/);
     const [whole, fraction] = written.split(this.decimalMark).map((part) => part.replaceAll(/\D/g, ""));
     if (groups.length === 1) return this.wholeNumbers(written);
-    const oneByOne = groups.map((group) => this.wholeNumbers(group)[0]).join(" ");
-    if (written.length > 2 * MAX_DIGITS || written.split(this.decimalMark).length > 2) return [oneByOne];
-    if (fraction === undefined) return [...this.wholeNumbers(whole), oneByOne];
-    const toThePoint = this.cardinal(`${whole}.1`).slice(0, -this.cardinal("1").length);
+    const groupByGroup = groups.map((group) => this.wholeNumbers(group)[0]).join(" ");
+    if (written.length > 2 * MAX_DIGITS || written.split(this.decimalMark).length > 2) return [groupByGroup];
+    if (fraction === undefined) return [...this.wholeNumbers(whole), groupByGroup];
+    const integerPart = this.cardinal(`${whole}.1`).slice(0, -this.cardinal("1").length);
     return [
-      ...this.digitByDigit(fraction).map((digits) => toThePoint + digits),
+      ...this.digitByDigit(fraction).map((digits) => integerPart + digits),
       this.cardinal(`${whole}.${fraction}`),
-      oneByOne,
+      groupByGroup,
     ];
   }
 

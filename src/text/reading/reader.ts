@@ -1,10 +1,10 @@
-/** From a written word to the labels that a model may give for it. */
+/** From a written word to its candidate label sequences, like a graphemic lexicon with pronunciation variants. */
 import { toAscii } from "#host/core/ascii";
 import { Speller } from "../../ctc/spelling.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { type Part, SpokenForms } from "./spoken-forms.js";
 
-/** Among a reading's labels: a place where words may part, and any speech at all. */
+/** Pseudo-labels in a reading: a possible word boundary, and a wildcard that matches any speech. */
 export const [SPACE, WILDCARD] = [-1, -2];
 
 /** One way to say a part of a word. */
@@ -57,7 +57,7 @@ export class Reader {
     return [guess(written, without), guess(written, labels)];
   }
 
-  /** The text must have its stand-ins already. */
+  /** Characters that the vocabulary lacks must already have been substituted. */
   private labelsOf(text: string): number[] {
     const labels = this.speller
       .spell(text)

@@ -1,12 +1,12 @@
-/** From a written word to what a speaker may say for it. */
+/** Text normalisation: from a written word to its candidate spoken forms. */
 import { toAscii } from "#host/core/ascii";
 import { ABBREVIATIONS, plural, romanValue, SHORT_FORMS, SYMBOLS } from "./english.js";
 import { NumberReader } from "./numbers.js";
 
-/** A stretch of a word. */
+/** A substring of a word, such as a number or a symbol. */
 export interface Part {
   readonly written: string;
-  /** Other ways to say it than as it is written. */
+  /** Its readings other than the written form. */
   readonly spoken: readonly string[];
 }
 
@@ -37,7 +37,7 @@ export class SpokenForms {
           ? [{ written, spoken: this.isEnglish ? this.inWords(written, index === 0 && /^\d/.test(pieces[1])) : [] }]
           : [];
       if (this.isEnglish) return this.englishNumber(sign, digits, suffix, pieces[index - 1]);
-      // A point or an ending makes an ordinal in most languages: "3." and "3e".
+      // A full stop or a suffix makes an ordinal in most languages: "3." and "3e".
       const ordinals = /^[.\p{L}]/u.test(pieces[index + 1]) ? this.numbers.ordinals(digits) : [];
       const number = { written: digits, spoken: [...this.numbers.cardinals(digits), ...ordinals] };
       return [number, ...[suffix, sign].filter(Boolean).map((rest) => ({ written: rest, spoken: [] }))];

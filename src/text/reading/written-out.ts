@@ -14,8 +14,8 @@ const VARIANTS: readonly (readonly [RegExp, string])[] = [
 ];
 
 /**
- * A text with its numbers, symbols and titles in words, each in its likeliest reading, so that two spellings compare
- * equal.
+ * Text normalisation for scoring: numbers, symbols and titles become words, each in its likeliest reading, so that two
+ * spellings compare equal.
  */
 export function writtenOut(text: string, language = "en"): string {
   const forms = new SpokenForms(language);

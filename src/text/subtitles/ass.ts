@@ -1,12 +1,12 @@
 /** Advanced SubStation Alpha, and SSA. All but the times of its dialogue is kept as it was written. */
 import type { CueSource } from "../transcript.js";
 import type { Cue } from "./cues.js";
-import { faultAt, MARKUP } from "./markup.js";
+import { lineError, MARKUP } from "./markup.js";
 import { timestamp } from "./write.js";
 
 const COLUMNS = "Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text";
 const DEFAULT_SETTINGS = "0,Start,End,Default,,0,0,0,";
-const USUAL_HEADER = `[Script Info]
+const DEFAULT_HEADER = `[Script Info]
 ScriptType: v4.00+
 PlayResX: 384
 PlayResY: 288
@@ -24,7 +24,7 @@ export const isAss = (lines: readonly string[]): boolean =>
     lines.find((line) => /^\s*[^\s;]/.test(line)) ?? "",
   );
 
-/** In the order of their old times, since a file may list them by style. What is not speech goes in `lead` and `tail`. */
+/** Sorted by their old times, since a file may list them by style. What is not speech goes in `lead` and `tail`. */
 export function assCues(lines: readonly string[]): CueSource[] {
   const columnsOf = (format: string): string[] =>
     format
@@ -40,7 +40,7 @@ export function assCues(lines: readonly string[]): CueSource[] {
     const markup = fields.splice(columns.length - 1).join(",");
     const [start, end] = ["start", "end"].map((name) => secondsOf(fields[columns.indexOf(name)]));
     if (/dialogue/i.test(kind) && (rest.split(",").length < columns.length || Number.isNaN(start + end)))
-      throw faultAt(index, `must have the fields ${columns.join(", ")}, with two times`);
+      throw lineError(index, `must have the fields ${columns.join(", ")}, with two times`);
     if (!/dialogue/i.test(kind) || MARKUP.ass.plain(markup).trim() === "") {
       others.push(line);
       continue;
@@ -53,7 +53,7 @@ export function assCues(lines: readonly string[]): CueSource[] {
   }
   const cues = events.sort((a, b) => a.start - b.start).map(({ cue }) => cue);
   if (cues.length === 0) return cues;
-  cues[0].lead = [header || USUAL_HEADER, cues[0].lead].filter(Boolean).join("\n");
+  cues[0].lead = [header || DEFAULT_HEADER, cues[0].lead].filter(Boolean).join("\n");
   if (others.some((line) => line.trim() !== "")) cues[cues.length - 1].tail = others.join("\n").trimEnd();
   return cues;
 }
@@ -68,7 +68,7 @@ export function writeAss(cues: readonly Cue[]): string {
     return [kept?.lead, `Dialogue: ${fields},${kept?.markup ?? MARKUP.ass.escape(text)}`, kept?.tail].filter(Boolean);
   });
   const hasHeader = cues[0]?.cue?.format === "ass" && /^\s*\[Events\]/im.test(cues[0].cue.lead ?? "");
-  return `${[...(hasHeader ? [] : [USUAL_HEADER]), ...lines].join("\n")}\n`;
+  return `${[...(hasHeader ? [] : [DEFAULT_HEADER]), ...lines].join("\n")}\n`;
 }
 
 /** NaN if it is no time. */

@@ -1,10 +1,10 @@
-/** How much a break between two words disturbs reading. The rules are those of broadcasters' subtitling guides. */
+/** Penalties for a break between two words. The rules are those of broadcasters' subtitling guides. */
 import { maxBy } from "../../core/arrays.js";
 import { endsSentence } from "../sentences.js";
 import type { SpacedWord } from "../transcript.js";
 
-/** By language: articles, prepositions and conjunctions, which open a phrase; then other words that lean on the next. */
-const FUNCTION_WORDS: Readonly<Record<string, readonly [opening: string, leaning: string]>> = {
+/** By language: articles, prepositions and conjunctions, which open a phrase; then words that bind to the next. */
+const FUNCTION_WORDS: Readonly<Record<string, readonly [phraseOpeners: string, bindToNext: string]>> = {
   en: [
     "a an the about above across after against along among around as at before behind below beneath beside between " +
       "beyond by during for from in into like near of on onto over since through to toward towards under until upon " +
@@ -55,8 +55,8 @@ const PAUSE_SECONDS = 0.8;
 const bare = ({ word }: SpacedWord): string => word.toLowerCase().replaceAll(/^\p{P}+|\p{P}+$/gu, "");
 
 /**
- * For a break before each of a segment's words. The list that fits them best serves, since a translation or a CTC
- * model's text does not name its language.
+ * The cost of a break before each of a segment's words. It uses the language whose lists match the most words, since a
+ * translation or a CTC model's text does not name its language.
  */
 export function breakCosts(words: readonly SpacedWord[]): number[] {
   const texts = words.map(bare);
@@ -64,14 +64,15 @@ export function breakCosts(words: readonly SpacedWord[]): number[] {
   return words.map((word, index) => (index > 0 ? breakCost(words[index - 1], word, sets) : COST.sentence));
 }
 
-function breakCost(before: SpacedWord, after: SpacedWord, [opening, leaning]: readonly Set<string>[]): number {
+function breakCost(before: SpacedWord, after: SpacedWord, [phraseOpeners, bindToNext]: readonly Set<string>[]): number {
   if (endsSentence(before.word)) return COST.sentence;
   const [last, next] = [before, after].map(bare);
   // A full stop that ends no sentence follows a title or an initial.
   if (before.word.endsWith(".")) return COST.afterFunctionWord;
   if (/(?!['’%])\p{P}$/u.test(before.word) || /^[\p{Ps}\p{Pi}"¿¡]/u.test(after.word)) return COST.clause;
   // Japanese particles and endings belong to the word before them.
-  if (opening.has(last) || leaning.has(last) || /^\p{sc=Hiragana}{1,2}$/u.test(next)) return COST.afterFunctionWord;
-  const cost = opening.has(next) ? COST.beforePhrase : COST.withinPhrase;
+  if (phraseOpeners.has(last) || bindToNext.has(last) || /^\p{sc=Hiragana}{1,2}$/u.test(next))
+    return COST.afterFunctionWord;
+  const cost = phraseOpeners.has(next) ? COST.beforePhrase : COST.withinPhrase;
   return cost + (COST.clause - cost) * Math.min(Math.max(after.start - before.end, 0) / PAUSE_SECONDS, 1);
 }

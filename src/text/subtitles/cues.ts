@@ -1,4 +1,4 @@
-/** A transcript as cues that can be read in the time that they show. */
+/** A transcript as cues, each shown for long enough to be read. */
 import stringWidth from "string-width";
 import { runsOf } from "../../core/arrays.js";
 import type { CueSource, Segment, Span, Transcript } from "../transcript.js";
@@ -10,7 +10,7 @@ export interface Cue extends Span {
   readonly cue?: CueSource;
 }
 
-/** What an adult reads in a second. */
+/** An adult's reading speed. A full-width character is two columns. */
 const COLUMNS_PER_SECOND = 20;
 
 /** A segment that was read from a cue stays that cue. */
@@ -24,7 +24,7 @@ export function cuesOf({ segments, duration }: Transcript, maxLineChars: number)
     const readingSeconds = Math.max(stringWidth(cue.text) / COLUMNS_PER_SECOND, MIN_SECONDS);
     const freeUntil = cues.at(index + 1)?.start ?? duration;
     const end = Math.max(cue.end, Math.min(cue.start + Math.min(readingSeconds, MAX_SECONDS), freeUntil));
-    // A cue comes early only if it would otherwise flash by.
+    // A cue starts early only if it would otherwise show for less than `MIN_SECONDS`.
     const start = Math.min(cue.start, Math.max(end - MIN_SECONDS, freeFrom));
     freeFrom = end;
     return { ...cue, start, end };

@@ -1,4 +1,4 @@
-/** Breaks words into cues and lines at the least cost in all, by dynamic programming as in Knuth and Plass. */
+/** Knuth-Plass line breaking, with cues of up to two lines in place of lines, and penalties for timing. */
 import stringWidth from "string-width";
 import { spacedWords, textOf } from "../phrases.js";
 import type { Segment, SpacedWord, Span } from "../transcript.js";
@@ -6,29 +6,29 @@ import { breakCosts } from "./breaks.js";
 
 export const MIN_SECONDS = 0.8;
 export const MAX_SECONDS = 7;
-/** Words that wait longer than this for their speaker belong to the next cue. */
+/** A longer pause always starts a new cue. */
 const MAX_PAUSE_SECONDS = 1.5;
 /** More than anyone says in a cue. It bounds the search where words have no time of their own. */
 const MAX_WORDS = 50;
 /**
- * Beside the costs of the breaks: for each cue, for lines that differ by a whole line's width, for a cue that the next
- * leaves too little time, and for each end of a segment within a cue.
+ * Penalties besides those of the breaks: for each cue, for lines that differ by a whole line's width, for a cue that
+ * the next leaves too little time, and for each segment boundary within a cue.
  */
 const COST = { cue: 3, uneven: 4, tooShort: 40, joined: 20 };
 /** A bad break between cues disturbs more than one between lines, which are seen together. */
 const CUE_BREAK_WEIGHT = 2;
 
 interface Item extends SpacedWord {
-  /** Where it starts and ends on one endless line. A full-width character takes two columns. */
+  /** Its start and end columns, if all words were on one line. A full-width character takes two. */
   readonly left: number;
   readonly right: number;
-  /** Of a break before it. */
+  /** The cost of a break before it. */
   readonly cost: number;
   readonly startsSegment: boolean;
 }
 
-/** The best way to lay out the words before some word, by its last cue. */
-interface Choice {
+/** The cheapest layout of the words before some word. `first`, the start of its last cue, is the back-pointer. */
+interface Breakpoint {
   readonly cost: number;
   readonly first: number;
   /** Where the second line starts, or the cue ends if it has one line. */
@@ -37,7 +37,7 @@ interface Choice {
 
 export function layOut(segments: readonly Segment[], width: number): (Span & { text: string })[] {
   const items = itemsOf(segments);
-  const best: Choice[] = [{ cost: 0, first: 0, second: 0 }];
+  const best: Breakpoint[] = [{ cost: 0, first: 0, second: 0 }];
   for (let end = 1; end <= items.length; end++) {
     const choices = cuesEndingAt(items, end, width).map((cue) => ({ ...cue, cost: cue.cost + best[cue.first].cost }));
     best.push(choices.reduce((a, b) => (b.cost <= a.cost ? b : a)));
@@ -69,8 +69,8 @@ function itemsOf(segments: readonly Segment[]): Item[] {
 }
 
 /** Each cue that fits, with its own cost. One word always does. */
-function cuesEndingAt(items: readonly Item[], end: number, width: number): Choice[] {
-  const [last, choices]: [Item, Choice[]] = [items[end - 1], []];
+function cuesEndingAt(items: readonly Item[], end: number, width: number): Breakpoint[] {
+  const [last, choices]: [Item, Breakpoint[]] = [items[end - 1], []];
   let joins = 0;
   for (let first = end - 1; first >= Math.max(end - MAX_WORDS, 0); first--) {
     const [item, isAlone] = [items[first], first === end - 1];
@@ -92,10 +92,10 @@ function bestLines(
   first: number,
   end: number,
   width: number,
-): Omit<Choice, "first"> | undefined {
+): Omit<Breakpoint, "first"> | undefined {
   const widthOf = (from: number, to: number): number => items[to - 1].right - items[from].left;
   if (widthOf(first, end) <= width) return { cost: 0, second: end };
-  let best: Omit<Choice, "first"> | undefined;
+  let best: Omit<Breakpoint, "first"> | undefined;
   for (let second = first + 1; second < end; second++) {
     const [upper, lower] = [widthOf(first, second), widthOf(second, end)];
     const cost = items[second].cost + (COST.uneven * Math.abs(upper - lower)) / width;

@@ -4,7 +4,7 @@ import { OssicleError } from "../../core/errors.js";
 
 export type SubtitleFormat = "srt" | "vtt" | "ass";
 
-/** SRT has no escapes. A word joiner cannot be seen, and keeps players from taking what it parts for markup. */
+/** SRT has no escapes. An invisible word joiner breaks up any text that a player would parse as markup. */
 const JOINER = "\u2060";
 
 interface Markup {
@@ -39,7 +39,7 @@ export const MARKUP: Readonly<Record<SubtitleFormat, Markup>> = {
   },
 };
 
-/** Of ASS. From \p1 to \p0 the text is a drawing. */
+/** Removes ASS override tags. From \p1 to \p0 the text is a vector drawing. */
 function withoutTags(source: string): string {
   let isDrawing = false;
   return source.replaceAll(/(?<!\\)\{([^{}]*)\}([^{]*)/g, (_, tags: string, text: string) => {
@@ -48,5 +48,5 @@ function withoutTags(source: string): string {
   });
 }
 
-export const faultAt = (line: number, problem: string): OssicleError =>
+export const lineError = (line: number, problem: string): OssicleError =>
   new OssicleError("BAD_TEXT", `Cannot read the subtitles: line ${line + 1} ${problem}.`);

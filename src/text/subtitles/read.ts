@@ -1,7 +1,7 @@
-/** Reads SRT, WebVTT and ASS for their text. The times are what is to be replaced, so any will do. */
+/** Reads SRT, WebVTT and ASS for their text. Alignment replaces the times, so their values are ignored. */
 import type { CueSource } from "../transcript.js";
 import { assCues, isAss } from "./ass.js";
-import { faultAt, MARKUP } from "./markup.js";
+import { lineError, MARKUP } from "./markup.js";
 import { withoutRepeats } from "./rolling.js";
 
 export interface ReadCue {
@@ -28,13 +28,13 @@ export function readSubtitles(content: string): ReadCue[] | undefined {
 }
 
 function timedCues(lines: readonly string[]): CueSource[] | undefined {
-  const opening = lines.filter((line) => !isBlank(line)).slice(0, MAX_LEADING_LINES);
-  const isVtt = /^\s*WEBVTT(\s|$)/.test(opening[0]);
-  if (!isVtt && !opening.some((line) => STARTS_TIMING.test(line))) return undefined;
+  const firstLines = lines.filter((line) => !isBlank(line)).slice(0, MAX_LEADING_LINES);
+  const isVtt = /^\s*WEBVTT(\s|$)/.test(firstLines[0]);
+  if (!isVtt && !firstLines.some((line) => STARTS_TIMING.test(line))) return undefined;
   const broken = lines.findIndex(
     (line) => !TIMING.test(line) && (STARTS_TIMING.test(line) || (TWO_TIMES.test(line) && /[.,]/.test(line))),
   );
-  if (broken >= 0) throw faultAt(broken, "must be two times with --> between them");
+  if (broken >= 0) throw lineError(broken, "must be two times with --> between them");
   const timings = lines.flatMap((line, index) => (TIMING.test(line) ? [index] : []));
   return isVtt ? vttCues(lines, timings) : srtCues(lines, timings);
 }
@@ -61,7 +61,7 @@ function vttCues(lines: readonly string[], timings: readonly number[]): CueSourc
     const lead = lines.slice(end, timing).join("\n").trimStart();
     const next = timings.at(index + 1);
     const rest = lines.slice(timing + 1, next);
-    // A line of spaces is part of the text, unless nothing else parts two cues.
+    // A line of spaces is part of the text, unless nothing else separates two cues.
     const length = rest.includes("") ? rest.indexOf("") : next ? rest.findLastIndex(isBlank) : -1;
     const body = length < 0 ? rest : rest.slice(0, length);
     end = timing + 1 + body.length;
@@ -75,7 +75,7 @@ function vttCues(lines: readonly string[], timings: readonly number[]): CueSourc
 function checkBetweenCues(lines: readonly string[], start: number, end: number): void {
   for (let line = start; line < end; line++) {
     if (isBlank(lines[line - 1]) && !/^(NOTE|STYLE|REGION)\b|^\s*$/.test(lines[line])) {
-      throw faultAt(line, "is in no cue and no note. An empty line ends a cue");
+      throw lineError(line, "is in no cue and no note. An empty line ends a cue");
     }
   }
 }

@@ -5,7 +5,7 @@ import { MARKUP } from "./markup.js";
 /** No screen shows more at once. */
 const MAX_LINES = 8;
 
-/** Each line once, if the cues roll. Other cues keep their repeats, which were said twice. */
+/** Drops the repeated lines of rolling captions. Other cues keep their repeats, which were really said twice. */
 export function withoutRepeats(cues: readonly CueSource[]): readonly CueSource[] {
   const lines = cues.map(({ format, markup }) =>
     markup
@@ -14,8 +14,8 @@ export function withoutRepeats(cues: readonly CueSource[]): readonly CueSource[]
       .map((line) => MARKUP[format].plain(line).trim()),
   );
   const repeats = lines.map((own, index) => overlapOf(lines[index - 1] ?? [], own));
-  const goesOn = repeats.some((count, index) => count > 0 && count < lines[index].length);
-  if (!goesOn || repeats.filter(Boolean).length < Math.max(lines.filter((own) => own.length > 0).length / 2, 2))
+  const continues = repeats.some((count, index) => count > 0 && count < lines[index].length);
+  if (!continues || repeats.filter(Boolean).length < Math.max(lines.filter((own) => own.length > 0).length / 2, 2))
     return cues;
 
   const kept = cues
@@ -29,7 +29,7 @@ export function withoutRepeats(cues: readonly CueSource[]): readonly CueSource[]
   }));
 }
 
-/** The most lines that end `before` and start `own`. */
+/** The length of the longest suffix of `before` that is a prefix of `own`. */
 function overlapOf(before: readonly string[], own: readonly string[]): number {
   let count = Math.min(before.length, own.length, MAX_LINES);
   while (count > 0 && before.slice(-count).some((line, index) => line !== own[index])) count--;

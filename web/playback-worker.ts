@@ -2,7 +2,7 @@ import { setThreads } from "ossicle/tensor";
 import { messageOf } from "../dist/core/errors.js";
 import { toPcm16, wavHeader } from "../dist/media/containers/encode-wav.js";
 import { streamMono } from "../dist/media/read-audio.js";
-import type { Sound, SoundReply } from "./sound.js";
+import type { Playback, PlaybackReply } from "./playback.js";
 
 const SAMPLE_RATE = 16_000;
 const SAMPLES_PER_PEAK = 16;
@@ -14,14 +14,14 @@ let latest: MessagePort | undefined;
 
 self.onmessage = async ({ data, ports: [port] }: MessageEvent<File>) => {
   latest = port;
-  const reply: SoundReply = await soundOf(data, () => latest === port).then(
-    (sound) => ({ sound }),
+  const reply: PlaybackReply = await decode(data, () => latest === port).then(
+    (playback) => ({ playback }),
     (error) => ({ problem: messageOf(error) }),
   );
   port.postMessage(reply);
 };
 
-async function soundOf(file: File, isWanted: () => boolean): Promise<Sound> {
+async function decode(file: File, isWanted: () => boolean): Promise<Playback> {
   const pieces: Blob[] = [];
   const peaks: number[] = [];
   let count = 0;
