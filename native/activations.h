@@ -10,36 +10,36 @@ typedef float Floats __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(fl
 typedef int32_t Bits __attribute__((vector_size(VECTOR_BYTES)));
 
 #define ON_FLOATS static inline __attribute__((always_inline, target(FLOAT_TARGET))) Floats
-#define ALL(value) ((Floats){0} + (float)(value))
+#define SPLAT(value) ((Floats){0} + (float)(value))
 #define POLYNOMIAL(x, ...) polynomial(x, (const float[]){__VA_ARGS__}, sizeof(float[]){__VA_ARGS__} / sizeof(float))
 
-// The constant term comes first.
+// Horner's rule, with the constant term first.
 ON_FLOATS polynomial(Floats x, const float *coefficients, int count) {
-  Floats sum = ALL(coefficients[count - 1]);
+  Floats sum = SPLAT(coefficients[count - 1]);
   _Pragma("GCC unroll 8") for (int term = count - 2; term >= 0; term--) sum = sum * x + coefficients[term];
   return sum;
 }
 
-ON_FLOATS clamp(Floats x, float limit) { return MIN(ALL(limit), MAX(ALL(-limit), x)); }
+ON_FLOATS clamp(Floats x, float limit) { return MIN(SPLAT(limit), MAX(SPLAT(-limit), x)); }
 
 ON_FLOATS gelu(Floats x) {
-  const Floats held = clamp(x * 0.70710678f, ERF_RATIONAL_LIMIT), square = held * held;
-  const Floats erf = held * POLYNOMIAL(square, ERF_NUMERATOR) / POLYNOMIAL(square, ERF_DENOMINATOR);
+  const Floats clamped = clamp(x * 0.70710678f, ERF_RATIONAL_LIMIT), square = clamped * clamped;
+  const Floats erf = clamped * POLYNOMIAL(square, ERF_NUMERATOR) / POLYNOMIAL(square, ERF_DENOMINATOR);
   return x * (clamp(erf, 1) * 0.5f + 0.5f);
 }
 
-// As in src/cpu/wasm/math.ts. One addition both rounds the exponent and leaves it biased in the lowest bits.
+// As in src/cpu/wasm/math.ts. Adding a magic number rounds the exponent and leaves it biased in the lowest bits.
 ON_FLOATS exp_of_negative(Floats x) {
-  const float ln2 = 0.69314718f, rounder = (1 << 23) + 127;
-  const Floats held = MAX(ALL(-127 * ln2), x), biased = held * (1 / ln2) + rounder;
-  return POLYNOMIAL(held - (biased - rounder) * ln2, 1, QUICK_EXP) * (Floats)((Bits)biased << 23);
+  const float ln2 = 0.69314718f, magic = (1 << 23) + 127;
+  const Floats clamped = MAX(SPLAT(-127 * ln2), x), biased = clamped * (1 / ln2) + magic;
+  return POLYNOMIAL(clamped - (biased - magic) * ln2, 1, QUICK_EXP) * (Floats)((Bits)biased << 23);
 }
 
-// Changes `count` vectors that are `stride` apart. Inlined, its constants would take registers from the tile.
+// Activates `count` vectors that are `stride` apart. Inlined, its constants would take registers from the tile.
 static __attribute__((noinline, target(FLOAT_TARGET))) void activate(Activation activation, float *first, int count,
                                                                      ptrdiff_t stride) {
   for (int index = 0; index < count; index++) {
-    Floats *place = (Floats *)(first + index * stride);
-    *place = activation == GELU ? gelu(*place) : exp_of_negative(*place);
+    Floats *vector = (Floats *)(first + index * stride);
+    *vector = activation == GELU ? gelu(*vector) : exp_of_negative(*vector);
   }
 }

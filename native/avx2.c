@@ -1,4 +1,4 @@
-// Twelve accumulators, two lines and a factor take 15 of the 16 registers.
+// Twelve accumulators, two vectors of B and a broadcast of A take 15 of the 16 registers.
 #include <immintrin.h>
 #define VECTOR_BYTES 32
 #define TILE_VECTORS 2

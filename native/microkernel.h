@@ -32,7 +32,7 @@ typedef void Microkernel(const Gemm *gemm);
 
 // Whether this processor, and its operating system, can run each group of microkernels.
 bool has_avx2(void), has_avx512(void), has_vnni(void), has_neon_dot(void);
-// Whether it turns float16 into float32 without holding up its multipliers.
+// Whether it converts float16 to float32 without taking an FMA port.
 bool widens_for_free(void);
 
 Microkernel avx2_float32, avx2_float16, avx2_float64, avx2_int8;

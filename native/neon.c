@@ -1,4 +1,4 @@
-// 24 accumulators, four lines and a factor take 29 of the 32 registers.
+// 24 accumulators, four vectors of B and a broadcast of A take 29 of the 32 registers.
 #include <arm_neon.h>
 #define VECTOR_BYTES 16
 #define TILE_VECTORS 4

@@ -15,22 +15,22 @@ static Features features(unsigned leaf) {
   return found;
 }
 
-static bool system_saves(unsigned registers) {
+static bool os_saves(unsigned registers) {
   unsigned saved = 0;
   if (features(1).c & bit_OSXSAVE) __asm__("xgetbv" : "=a"(saved) : "c"(0) : "edx");
   return (saved & registers) == registers;
 }
 
 bool has_avx2(void) {
-  const unsigned companions = bit_FMA | bit_F16C;
-  return system_saves(AVX_REGISTERS) && features(7).b & bit_AVX2 && (features(1).c & companions) == companions;
+  const unsigned required = bit_FMA | bit_F16C;
+  return os_saves(AVX_REGISTERS) && features(7).b & bit_AVX2 && (features(1).c & required) == required;
 }
-bool has_avx512(void) { return system_saves(AVX512_REGISTERS) && features(7).b & bit_AVX512F; }
+bool has_avx512(void) { return os_saves(AVX512_REGISTERS) && features(7).b & bit_AVX512F; }
 bool has_vnni(void) { return has_avx512() && features(7).c & bit_AVX512VNNI; }
 
-// Asking the processor takes long in a virtual machine, so it is done once.
+// CPUID is slow in a virtual machine, so it runs once.
 static bool is_amd;
-__attribute__((constructor)) static void find_maker(void) { is_amd = features(0).b == signature_AMD_ebx; }
+__attribute__((constructor)) static void detect_vendor(void) { is_amd = features(0).b == signature_AMD_ebx; }
 bool widens_for_free(void) { return is_amd; }
 
 #else

@@ -26,7 +26,7 @@
 #define LANES (ptrdiff_t)(VECTOR_BYTES / sizeof(ELEMENT))
 #define WIDTH (ptrdiff_t)(LINE_BYTES / sizeof(ELEMENT))
 // Where a tile's vector lies among panels that are `stride` apart.
-#define PLACE(vector, stride) (vector * LANES / WIDTH * (stride) + vector * LANES % WIDTH)
+#define OFFSET(vector, stride) (vector * LANES / WIDTH * (stride) + vector * LANES % WIDTH)
 #define Vector OWN(Vector)
 #define Accumulator OWN(Accumulator)
 #define Stored OWN(Stored)
@@ -44,28 +44,28 @@ typedef Vector Accumulator;
 #endif
 #ifdef WIDEN
 typedef uint16_t Stored;
-#define LOAD_LINE(place) (Vector) WIDEN(place)
+#define LOAD_LINE(address) (Vector) WIDEN(address)
 #else
 typedef ELEMENT Stored;
-#define LOAD_LINE(place) *(const Vector *)(place)
+#define LOAD_LINE(address) *(const Vector *)(address)
 #endif
 
 SPECIALISED void OWN(step)(Accumulator acc[][TILE_VECTORS], int height, int vectors, const ELEMENT *rows,
                            ptrdiff_t row_stride, const Stored *panels, ptrdiff_t panel_stride) {
   Vector lines[TILE_VECTORS];
-  EACH(v, vectors) lines[v] = LOAD_LINE(panels + PLACE(v, panel_stride));
+  EACH(v, vectors) lines[v] = LOAD_LINE(panels + OFFSET(v, panel_stride));
   EACH(r, height) EACH(v, vectors) ADD_PRODUCT(acc[r][v], rows[r * row_stride], lines[v]);
 }
 
-// Meanwhile it fetches a line from `ahead` every four steps. What comes next is often in main memory.
+// One register tile. Every four steps it prefetches a line of the next call's panels, which are often in main memory.
 SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t row, ptrdiff_t column,
-                           const char *ahead) {
+                           const char *prefetch) {
   const ptrdiff_t depth = gemm->depth, row_stride = gemm->row_stride, panel_stride = depth * WIDTH;
   const ELEMENT *rows = (const ELEMENT *)gemm->rows + row * row_stride;
   const Stored *panels = (const Stored *)gemm->panels + column * depth;
   const ptrdiff_t sum_row_stride = gemm->sum_row_stride, sum_panel_stride = gemm->sum_panel_stride;
   ELEMENT *sums = (ELEMENT *)gemm->sums + column / WIDTH * sum_panel_stride + row * sum_row_stride;
-  EACH(r, height) EACH(v, vectors) __builtin_prefetch(sums + r * sum_row_stride + PLACE(v, sum_panel_stride), 1);
+  EACH(r, height) EACH(v, vectors) __builtin_prefetch(sums + r * sum_row_stride + OFFSET(v, sum_panel_stride), 1);
 
   Accumulator acc[TILE_ROWS][TILE_VECTORS];
   EACH(r, height) EACH(v, vectors) acc[r][v] = (Accumulator){0};
@@ -73,8 +73,8 @@ SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t 
   ptrdiff_t k = HEADER;
   for (; k + 16 <= depth; k += 16) {
     EACH(r, height) __builtin_prefetch(rows + (height + r) * row_stride + k, 0, 2);
-    _Pragma("GCC unroll 1") for (ptrdiff_t j = k; j < k + 16; j += 4, ahead += LINE_BYTES) {
-      __builtin_prefetch(ahead, 0, 2);
+    _Pragma("GCC unroll 1") for (ptrdiff_t j = k; j < k + 16; j += 4, prefetch += LINE_BYTES) {
+      __builtin_prefetch(prefetch, 0, 2);
       STEPS_UNROLLED for (ptrdiff_t i = j; i < j + 4; i++) {
         OWN(step)(acc, height, vectors, rows + i, row_stride, panels + i * WIDTH, panel_stride);
       }
@@ -85,39 +85,39 @@ SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t 
   const bool accumulate = gemm->accumulate;
   const ELEMENT *bias = gemm->bias;
   EACH(r, height) EACH(v, vectors) {
-    Vector *place = (Vector *)(sums + r * sum_row_stride + PLACE(v, sum_panel_stride));
+    Vector *address = (Vector *)(sums + r * sum_row_stride + OFFSET(v, sum_panel_stride));
 #ifdef ADD_DOTS
     const float scale = rows[r * row_stride], offset = rows[r * row_stride + 1];
-    const Vector *header = (const Vector *)(panels + PLACE(v, panel_stride));
+    const Vector *header = (const Vector *)(panels + OFFSET(v, panel_stride));
     Vector result = __builtin_convertvector(acc[r][v], Vector) * scale * header[0] +
                     (offset - DOT_BIAS * scale) * header[WIDTH / LANES];
 #else
     Vector result = acc[r][v];
 #endif
-    if (accumulate) result += *place;
+    if (accumulate) result += *address;
     if (bias) result += *(const Vector *)(bias + column + v * LANES);
-    *place = result;
+    *address = result;
   }
   if (!gemm->activation) return;
-  EACH(v, vectors) activate(gemm->activation, (float *)(sums + PLACE(v, sum_panel_stride)), height, sum_row_stride);
+  EACH(v, vectors) activate(gemm->activation, (float *)(sums + OFFSET(v, sum_panel_stride)), height, sum_row_stride);
 }
 
-// The rows stay in the first-level cache while the panels stream past them.
+// The rows stay in L1 while the panels stream past them.
 SPECIALISED void OWN(rows)(const Gemm *gemm, int height, ptrdiff_t row, ptrdiff_t *fetched) {
-  const ptrdiff_t share = gemm->depth / 4 * LINE_BYTES, all = gemm->column_count * gemm->depth * sizeof(Stored);
-  for (ptrdiff_t column = 0; column < gemm->column_count; column += TILE_VECTORS * LANES, *fetched += share) {
-    const char *ahead = gemm->prefetch && *fetched < all ? gemm->prefetch + *fetched : gemm->panels;
-    const ptrdiff_t left = gemm->column_count - column;
-    if (left > (TILE_VECTORS - 1) * LANES) OWN(tile)(gemm, height, TILE_VECTORS, row, column, ahead);
-    else if (TILE_VECTORS > 3 && left > 2 * LANES) OWN(tile)(gemm, height, 3, row, column, ahead);
-    else if (TILE_VECTORS > 2 && left > LANES) OWN(tile)(gemm, height, 2, row, column, ahead);
-    else OWN(tile)(gemm, height, 1, row, column, ahead);
+  const ptrdiff_t per_tile = gemm->depth / 4 * LINE_BYTES, total = gemm->column_count * gemm->depth * sizeof(Stored);
+  for (ptrdiff_t column = 0; column < gemm->column_count; column += TILE_VECTORS * LANES, *fetched += per_tile) {
+    const char *prefetch = gemm->prefetch && *fetched < total ? gemm->prefetch + *fetched : gemm->panels;
+    const ptrdiff_t remaining = gemm->column_count - column;
+    if (remaining > (TILE_VECTORS - 1) * LANES) OWN(tile)(gemm, height, TILE_VECTORS, row, column, prefetch);
+    else if (TILE_VECTORS > 3 && remaining > 2 * LANES) OWN(tile)(gemm, height, 3, row, column, prefetch);
+    else if (TILE_VECTORS > 2 && remaining > LANES) OWN(tile)(gemm, height, 2, row, column, prefetch);
+    else OWN(tile)(gemm, height, 1, row, column, prefetch);
   }
 }
 
 __attribute__((target(TARGET))) void NAME(const Gemm *gemm) {
 #ifdef WIDEN
-  // Where widening takes a multiplier's turn, and many tiles would repeat it, it is done once beforehand.
+  // Where widening competes with FMA for a port, and many tiles would repeat it, it is done once beforehand.
   const ptrdiff_t count = (gemm->column_count + WIDTH - 1) / WIDTH * WIDTH * gemm->depth;
   if (gemm->row_count >= MANY_ROWS && count <= MAX_WIDENED && !widens_for_free()) {
     _Alignas(LINE_BYTES) float floats[MAX_WIDENED];

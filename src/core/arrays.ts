@@ -1,4 +1,4 @@
-/** Typed arrays of one kind, end to end, as a new array of that kind. */
+/** Concatenates into a new typed array of `Kind`. */
 export function joinArrays<Values extends Float32Array | Uint8Array>(
   Kind: new (length: number) => Values,
   pieces: readonly ArrayLike<number>[],
@@ -12,7 +12,7 @@ export function joinArrays<Values extends Float32Array | Uint8Array>(
   return joined;
 }
 
-/** Of `length` places, for the first of which `isBefore` holds and for the rest not, how many come first. */
+/** Binary search for the partition point: how many leading indices below `length` satisfy `isBefore`. */
 export function countBefore(length: number, isBefore: (index: number) => boolean): number {
   let [low, high] = [0, length];
   while (low < high) {
@@ -36,7 +36,7 @@ export function maxBy<Item>(items: Iterable<Item>, scoreOf: (item: Item) => numb
   ).item;
 }
 
-/** Runs of neighbours. `continues` says whether an item belongs with the one before it. */
+/** Splits into consecutive runs. `continues` says whether an item belongs with the one before it. */
 export function runsOf<Item>(items: readonly Item[], continues: (item: Item, before: Item) => boolean): Item[][] {
   const runs: Item[][] = [];
   for (const [index, item] of items.entries()) {

@@ -45,7 +45,7 @@ const INTEGER_RANGES: Partial<Record<DType, readonly [number, number]>> = {
   uint8: [0, 255],
 };
 
-/** Throws at a number that an integer dtype would wrap. A fraction is only cut off. */
+/** Throws at a number that an integer dtype would wrap. A fraction is allowed, and truncated. */
 export function checkRepresentable(operation: string, values: Iterable<number>, dtype: DType): void {
   const range = INTEGER_RANGES[dtype];
   if (!range) return;
@@ -58,7 +58,7 @@ export function checkRepresentable(operation: string, values: Iterable<number>, 
   }
 }
 
-/** The narrowest dtype that PyTorch would hold values of both in. */
+/** Type promotion, by PyTorch's rules. */
 export function promote(a: DType, b: DType): DType {
   if (a === b) return a;
   const [first, second] = [DTYPES[a], DTYPES[b]];
@@ -67,7 +67,7 @@ export function promote(a: DType, b: DType): DType {
   return first.bytes > second.bytes ? a : b;
 }
 
-/** The float type to do arithmetic on `dtype` in, where narrower values would overflow or vanish. */
+/** The float type to do arithmetic on `dtype` in, where narrower values would overflow or underflow. */
 export function workingFloat(dtype: DType): FloatType {
   return dtype === "float64" ? "float64" : "float32";
 }

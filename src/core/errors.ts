@@ -36,7 +36,7 @@ export type ErrorCode =
  */
 export class OssicleError extends Error {
   override readonly name = "OssicleError";
-  /** What an `INVALID_ARGUMENT` is at odds with, if the arguments are not wrong in themselves. @internal */
+  /** What an `INVALID_ARGUMENT` conflicts with, if the arguments are not wrong in themselves. @internal */
   declare conflict?: "recording" | "environment";
 
   constructor(

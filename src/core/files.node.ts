@@ -40,12 +40,12 @@ export function exactStats(path: string): Promise<BigIntStats | undefined> {
   return stat(systemPath(path), { bigint: true }).catch(() => undefined);
 }
 
-/** Without links. */
+/** With symbolic links resolved. */
 export async function realPath(path: string): Promise<string> {
   return pathFromBytes(await realpath(systemPath(path), "buffer"));
 }
 
-/** On Linux a name is any bytes. As in Python's surrogateescape, lone surrogates stand for those of one not in UTF-8. */
+/** Python's surrogateescape: a Linux name is any bytes, and lone surrogates encode those of one that is not UTF-8. */
 export function pathFromBytes(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   return String.fromCharCode(...Array.from(bytes, (byte) => (byte < 0x80 ? byte : ESCAPED_BYTES + byte)));

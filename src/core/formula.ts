@@ -2,7 +2,7 @@ import { Expr } from "./expr.js";
 import type { FunctionName, Primitive, ScalarFunction } from "./functions.js";
 import { allAxes } from "./shape.js";
 
-/** How a device spells a formula's parts, as values of its own type. */
+/** A device's code generator for formulas. `Value` is its handle on an emitted value. */
 export interface Dialect<Value> {
   /** A number that is part of a function's definition, and so of the kernel. */
   literal(value: number): Value;
@@ -26,7 +26,7 @@ export class Formula {
   private readonly gradientsByArity: (Formula | undefined)[][] = [];
 
   constructor(private readonly root: Expr) {
-    const positions = operandsFirst(root);
+    const positions = topologicalOrder(root);
     this.nodes = [...positions.keys()];
     this.key = "";
     for (const { term } of this.nodes) {
@@ -91,8 +91,8 @@ export class Formula {
   }
 
   /**
-   * The gradient of each of `arity` inputs, as a formula of those inputs followed by the result's gradient. It is
-   * `undefined` for an input that the result is flat in.
+   * Symbolic reverse-mode differentiation: the gradient of each of `arity` inputs, as a formula of those inputs
+   * followed by the upstream gradient. It is `undefined` where the gradient is always zero.
    */
   gradients(arity: number): readonly (Formula | undefined)[] {
     this.gradientsByArity[arity] ??= this.differentiate(arity);
@@ -100,19 +100,19 @@ export class Formula {
   }
 
   private differentiate(arity: number): (Formula | undefined)[] {
-    const totals = new Map([[this.root, Expr.input(arity)]]);
+    const adjoints = new Map([[this.root, Expr.input(arity)]]);
     const formulas = new Array<Formula | undefined>(arity).fill(undefined);
     for (const node of this.nodes.toReversed()) {
       const { term } = node;
-      const total = totals.get(node);
-      if (!total || term.kind === "constant") continue;
+      const adjoint = adjoints.get(node);
+      if (!adjoint || term.kind === "constant") continue;
       if (term.kind === "input") {
-        formulas[term.index] = new Formula(total);
+        formulas[term.index] = new Formula(adjoint);
         continue;
       }
-      term.callee.gradients?.(total, node, ...term.operands).forEach((part, position) => {
+      term.callee.gradients?.(adjoint, node, ...term.operands).forEach((part, position) => {
         const operand = term.operands[position];
-        if (part) totals.set(operand, totals.get(operand)?.add(part) ?? part);
+        if (part) adjoints.set(operand, adjoints.get(operand)?.add(part) ?? part);
       });
     }
     return formulas;
@@ -128,8 +128,8 @@ function evaluateCall<Value>(dialect: Dialect<Value>, callee: ScalarFunction, op
   return definition.evaluate(dialect, (index) => operands[index], definition.constants.map(dialect.literal));
 }
 
-/** Numbers the nodes under `root`. It keeps its own stack, since a traced loop can make a very deep graph. */
-function operandsFirst(root: Expr): Map<Expr, number> {
+/** Numbers the nodes under `root` in post-order. It is iterative, since a traced loop can make a very deep graph. */
+function topologicalOrder(root: Expr): Map<Expr, number> {
   const positions = new Map<Expr, number>();
   const path = [root];
   while (path.length > 0) {

@@ -33,19 +33,19 @@ export interface ScalarFunction {
   readonly result?: "float" | "bool";
   /** The definition, absent for a primitive. */
   value?(...operands: Expr[]): Expr;
-  /** Each operand's gradient, given the gradient `g` of the result `y`. Absent where the function is flat. */
+  /** Each operand's gradient, given the gradient `g` of the result `y`. Absent where it is always zero. */
   gradients?(g: Expr, y: Expr, ...operands: Expr[]): (Expr | undefined)[];
 }
 
 type Row = Omit<ScalarFunction, "name">;
 
 const NORMAL_DENSITY_AT_ZERO = 1 / Math.sqrt(2 * Math.PI);
-const bell = (x: Expr, spread: number): Expr => x.mul(x).mul(-spread).exp();
+const gaussian = (x: Expr, rate: number): Expr => x.mul(x).mul(-rate).exp();
 const normalCdf = (x: Expr): Expr => x.mul(Math.SQRT1_2).erf().mul(0.5).add(0.5);
 /** PyTorch splits the gradient evenly between operands that tie. */
-const shareOf = (g: Expr, loses: Expr, ties: Expr): Expr => loses.select(0, ties.select(g.mul(0.5), g));
+const splitOnTies = (g: Expr, loses: Expr, ties: Expr): Expr => loses.select(0, ties.select(g.mul(0.5), g));
 
-/** The slopes where a factor is 0 and another infinite are PyTorch's. */
+/** Where one factor is 0 and another infinite, these follow PyTorch. */
 const powerGradients = (g: Expr, y: Expr, base: Expr, exponent: Expr): Expr[] => [
   exponent.eq(0).select(0, g.mul(exponent).mul(base.pow(exponent.sub(1)))),
   base.eq(0).logicalAnd(exponent.ge(0)).select(0, g.mul(y).mul(base.log())),
@@ -76,9 +76,9 @@ const rows = {
   sin: { result: "float", gradients: (g, _y, x) => [g.mul(x.cos())] },
   cos: { result: "float", gradients: (g, _y, x) => [g.mul(x.sin()).neg()] },
   tanh: { result: "float", gradients: (g, y) => [g.mul(y.mul(y).neg().add(1))] },
-  erf: { result: "float", gradients: (g, _y, x) => [g.mul(bell(x, 1)).mul(2 / Math.sqrt(Math.PI))] },
-  minimum: { gradients: (g, _y, a, b) => [shareOf(g, a.gt(b), a.eq(b)), shareOf(g, a.lt(b), a.eq(b))] },
-  maximum: { gradients: (g, _y, a, b) => [shareOf(g, a.lt(b), a.eq(b)), shareOf(g, a.gt(b), a.eq(b))] },
+  erf: { result: "float", gradients: (g, _y, x) => [g.mul(gaussian(x, 1)).mul(2 / Math.sqrt(Math.PI))] },
+  minimum: { gradients: (g, _y, a, b) => [splitOnTies(g, a.gt(b), a.eq(b)), splitOnTies(g, a.lt(b), a.eq(b))] },
+  maximum: { gradients: (g, _y, a, b) => [splitOnTies(g, a.lt(b), a.eq(b)), splitOnTies(g, a.gt(b), a.eq(b))] },
   where: { gradients: (g, _y, condition) => [undefined, condition.select(g, 0), condition.select(0, g)] },
   eq: { result: "bool" },
   lt: { result: "bool" },
@@ -102,8 +102,8 @@ const rows = {
   sigmoid: {
     result: "float",
     value(x) {
-      const odds = x.abs().neg().exp(); // At most 1, so nothing overflows.
-      return x.lt(0).select(odds, 1).div(odds.add(1));
+      const exponential = x.abs().neg().exp(); // At most 1, so nothing overflows.
+      return x.lt(0).select(exponential, 1).div(exponential.add(1));
     },
     gradients: (g, y) => [g.mul(y).mul(y.neg().add(1))],
   },
@@ -127,7 +127,7 @@ const rows = {
   gelu: {
     result: "float",
     value: (x) => x.mul(normalCdf(x)),
-    gradients: (g, _y, x) => [g.mul(normalCdf(x).add(x.mul(bell(x, 0.5)).mul(NORMAL_DENSITY_AT_ZERO)))],
+    gradients: (g, _y, x) => [g.mul(normalCdf(x).add(x.mul(gaussian(x, 0.5)).mul(NORMAL_DENSITY_AT_ZERO)))],
   },
 } satisfies Record<Primitive, Row> & Record<string, Row>;
 

@@ -12,7 +12,7 @@ export interface Layout {
 export type AxisSlice = number | null | undefined | readonly [start?: Bound, end?: Bound, step?: Bound];
 type Bound = number | null | undefined;
 
-/** An elementwise result has its operand's very shape, so a chain of them can share one layout. */
+/** An elementwise result reuses its operand's shape array, so a chain of them can share one cached layout. */
 let latestRowMajor: Layout = { shape: [], strides: [], offset: 0 };
 
 export function rowMajor(shape: Shape): Layout {
@@ -34,7 +34,7 @@ export function isRowMajor({ shape, strides }: Layout): boolean {
   return true;
 }
 
-/** Whether two positions may be one element, as after `expand`: some axis steps by less than the finer ones span. */
+/** Whether the layout may overlap itself, as after `expand`: some stride is within the span of the smaller ones. */
 export function repeatsElements({ shape, strides }: Layout): boolean {
   const axes = shape.map((size, axis) => ({ size, stride: Math.abs(strides[axis]) })).filter(({ size }) => size > 1);
   let span = 0;
@@ -143,8 +143,8 @@ export function reshape(layout: Layout, shape: Shape): Layout | undefined {
 }
 
 /**
- * Rewrites layouts of one shape with as few axes as keep the order of their elements, so that kernels get long inner
- * loops. Leading axes of length 1 make up `minRank`.
+ * Coalesces the axes of layouts of one shape, keeping the order of their elements, so that kernels get long inner
+ * loops. Leading axes of length 1 pad the result to `minRank`.
  */
 export function mergeAxes(layouts: readonly Layout[], minRank = 0): Layout[] {
   const shape: number[] = [];

@@ -1,4 +1,4 @@
-/** The time that this thread's operations take, while someone asks for it. */
+/** A profiler for this thread's operations, active from `startProfile` to `endProfile`. */
 
 /** What one kind of operation has cost. */
 export interface ProfileRow {

@@ -62,7 +62,7 @@ export function resolveAxes(operation: string, axes: number | readonly number[] 
   return resolved;
 }
 
-/** The shape that both stretch to, by NumPy's rules. */
+/** The shape that both broadcast to, by NumPy's rules. */
 export function broadcastShapes(operation: string, a: Shape, b: Shape): Shape {
   if (a.length === 0 || sameShape(a, b)) return b;
   const [longer, shorter] = a.length >= b.length ? [a, b] : [b, a];

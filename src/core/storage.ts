@@ -39,10 +39,10 @@ export function memory(): MemoryUse {
   return { liveBytes, peakBytes };
 }
 
-/** A block of device memory, shared by its views and freed with the last of them. */
+/** A reference-counted block of device memory, shared by its views. */
 export abstract class Storage {
   abstract readonly device: Device;
-  /** Rises with each change in place, so that the tape can tell that what it saved is no longer there. */
+  /** Counts in-place writes, like PyTorch's version counter, so that autograd can detect a stale saved tensor. */
   version = 0;
   private references = 1;
 

@@ -68,9 +68,7 @@ export function splitAxis(view: View, axis: number, parts: number): View {
   });
 }
 
-/**
- * Views of one shape as `[...outer, axis, width]`, where the other axes are merged, and `width` is the last of them.
- */
+/** Views of one shape as `[...outer, axis, width]`. The other axes are merged, and `width` is the last of them. */
 export function acrossAxis(views: readonly View[], axis: number): View[] {
   const padded = mergedLeading(
     views.map((view) => axisLast(view, axis)),

@@ -1,4 +1,4 @@
-/** A file under its own name is always whole. */
+/** Atomic file writes: a file under its final name is never partial. */
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { hostname } from "node:os";
@@ -8,12 +8,12 @@ import { onFile, statIfPresent, systemPath } from "./files.node.js";
 
 const HOST = createHash("sha256").update(hostname()).digest("hex").slice(0, 8);
 const INCOMPLETE = /^\.(?:(?<host>\w{8})\.(?<pid>\d+)\.)?[0-9a-f-]{36}\.incomplete$/;
-/** A process on another machine that has not written for this long is taken for dead. */
+/** A process on another machine that has not written for this long is assumed dead. */
 const ABANDONED_AFTER_MS = 3_600_000;
 /** Windows refuses a rename while a virus scanner or an indexer has the file open. */
 const BUSY = { codes: ["EPERM", "EACCES", "EBUSY"], firstPauseMs: 20, lastPauseMs: 5120 };
 
-/** Has `write` fill a file under another name, and then renames it. */
+/** Has `write` fill a temporary file, and then renames it. */
 export function writeWhole(path: string, write: (partial: string | Buffer) => Promise<void>): Promise<void> {
   const partial = join(dirname(path), `.${HOST}.${process.pid}.${randomUUID()}.incomplete`);
   return onFile("write", path, async () => {
@@ -43,7 +43,7 @@ export function isIncomplete(name: string): boolean {
   return INCOMPLETE.test(name);
 }
 
-/** Removes what killed processes had begun to write in a folder that others may be writing to. */
+/** Removes the temporary files of killed processes from a folder that others may be writing to. */
 export async function removeAbandoned(folder: string): Promise<void> {
   for (const name of (await readdir(folder)).filter(isIncomplete)) {
     const [path, { host, pid } = { host: "", pid: "" }] = [join(folder, name), INCOMPLETE.exec(name)?.groups];

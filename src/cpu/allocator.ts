@@ -3,7 +3,7 @@ interface Block {
   size: number;
 }
 
-/** Hands out ranges of addresses. It takes the lowest that fits, which keeps the touched part of the heap small. */
+/** An address-ordered first-fit free list. Taking the lowest block keeps the touched part of the heap small. */
 export class Allocator {
   /** In address order, and never adjacent. */
   private readonly free: Block[] = [];
@@ -20,7 +20,7 @@ export class Allocator {
     return block.address - size;
   }
 
-  /** Makes a range available, merged with its free neighbours. */
+  /** Frees a range, and coalesces it with its free neighbours. */
   give(address: number, size: number): void {
     const index = this.firstBlockAfter(address);
     const before: Block | undefined = index > 0 ? this.free[index - 1] : undefined;

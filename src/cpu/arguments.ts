@@ -1,6 +1,6 @@
 /**
- * What a kernel can be given. Each kind of argument says what it writes into the heap for one launch, which of its
- * traits the kernel is specialised by, and what the kernel's body sees in its place.
+ * Kernel arguments. Each kind says what it writes into the heap for one launch, which compile-time constants it
+ * specialises the kernel by, and what traced value the kernel's body gets for it.
  */
 import { type ComputeType, DTYPES, type DType } from "../core/dtype.js";
 import type { Formula } from "../core/formula.js";
@@ -11,13 +11,13 @@ import { addressOf, temporary } from "./storage.js";
 import { simdDialect } from "./wasm/dialect.js";
 import { type Int, type IntLike, Pointer, type Row, type Vector } from "./wasm/index.js";
 
-/** A fact that selects a kernel's variant. */
-export type Trait = string | number | boolean | undefined;
+/** A compile-time constant that selects a kernel's variant. */
+export type VariantKey = string | number | boolean | undefined;
 
 export interface ArgumentWriter {
   /** How many threads can work on this launch at once. */
   readonly threads: number;
-  trait(value: Trait): void;
+  specialise(value: VariantKey): void;
   int(value: number): void;
   scalar(type: ComputeType, value: number): void;
 }
@@ -30,9 +30,9 @@ export interface ArgumentReader {
   scalar(type: ComputeType): Vector;
 }
 
-export interface Argument<Seen> {
+export interface Argument<Traced> {
   write(writer: ArgumentWriter): void;
-  read(reader: ArgumentReader): Seen;
+  read(reader: ArgumentReader): Traced;
 }
 
 /** A strided array inside a kernel. */
@@ -80,13 +80,13 @@ class GridArgument implements Argument<Grid> {
   ) {}
 
   write(writer: ArgumentWriter): void {
-    writer.trait(this.dtype);
-    writer.trait(this.strides.length);
+    writer.specialise(this.dtype);
+    writer.specialise(this.strides.length);
     writer.int(this.address);
     for (let axis = 0; axis < this.strides.length; axis++) {
-      const builtIn = this.isBuiltIn(axis);
-      writer.trait(builtIn && this.strides[axis]);
-      if (!builtIn) writer.int(this.strides[axis]);
+      const isConstant = this.isConstant(axis);
+      writer.specialise(isConstant && this.strides[axis]);
+      if (!isConstant) writer.int(this.strides[axis]);
     }
   }
 
@@ -94,16 +94,16 @@ class GridArgument implements Argument<Grid> {
     const start = new Pointer(this.dtype, reader.int());
     return new Grid(
       start,
-      this.strides.map((stride, axis) => (this.isBuiltIn(axis) ? stride : reader.int())),
+      this.strides.map((stride, axis) => (this.isConstant(axis) ? stride : reader.int())),
     );
   }
 
-  private isBuiltIn(axis: number): boolean {
+  private isConstant(axis: number): boolean {
     return axis >= this.strides.length - this.innerAxes && (this.strides[axis] === 0 || this.strides[axis] === 1);
   }
 }
 
-/** A view. In its last `innerAxes`, a stride of 0 or 1 is built into the kernel, which sees it as that number. */
+/** A view. In its last `innerAxes`, a stride of 0 or 1 is a compile-time constant, and a plain number in the body. */
 export function grid(view: View, innerAxes = 1): Argument<Grid> {
   return new GridArgument(addressOf(view), view.dtype, view.layout.strides, innerAxes);
 }
@@ -126,7 +126,7 @@ class PointerArgument implements Argument<Pointer> {
   constructor(private readonly view: View) {}
 
   write(writer: ArgumentWriter): void {
-    writer.trait(this.view.dtype);
+    writer.specialise(this.view.dtype);
     writer.int(addressOf(this.view));
   }
 
@@ -140,16 +140,16 @@ export function pointer(view: View): Argument<Pointer> {
   return new PointerArgument(view);
 }
 
-/** A number that is built into the kernel, so it must be one of few. */
+/** A compile-time constant. Each value compiles a variant, so there must be few. */
 export function fixed(value: number): Argument<number> {
-  return { write: (writer) => writer.trait(value), read: () => value };
+  return { write: (writer) => writer.specialise(value), read: () => value };
 }
 
 /** A number, in every lane. */
 export function scalar(type: ComputeType, value: number): Argument<Vector> {
   return {
     write(writer) {
-      writer.trait(type);
+      writer.specialise(type);
       writer.scalar(type, value);
     },
     read: (reader) => reader.scalar(type),
@@ -166,8 +166,8 @@ class FormulaArgument implements Argument<VectorFunction> {
   ) {}
 
   write(writer: ArgumentWriter): void {
-    writer.trait(this.type);
-    writer.trait(this.formula.key);
+    writer.specialise(this.type);
+    writer.specialise(this.formula.key);
     for (const constant of this.formula.constants) writer.scalar(this.type, constant);
   }
 
@@ -181,12 +181,12 @@ export function vectorised(formula: Formula, type: ComputeType): Argument<Vector
   return new FormulaArgument(formula, type);
 }
 
-/** `count` elements that each thread has to itself. */
+/** Per-thread scratch of `count` elements. */
 export function scratch(dtype: DType, count: number): Argument<Pointer> {
   const stride = roundUp(count, 64 / DTYPES[dtype].bytes);
   return {
     write(writer) {
-      writer.trait(dtype);
+      writer.specialise(dtype);
       writer.int(addressOf(temporary(dtype, [writer.threads, stride])));
       writer.int(stride);
     },

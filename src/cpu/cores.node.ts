@@ -7,11 +7,11 @@ export function coreCount(): number {
   return Math.max(Math.min(availableParallelism(), Math.round(quotaIn("/"))), 1);
 }
 
-/** In cores: the tightest limit of the process's control groups, of either version, and of those above them. */
+/** The CPU quota in cores: the tightest of the process's cgroups (v1 or v2) and their ancestors. */
 export function quotaIn(root: string): number {
   const read = (...path: string[]): string => textOf(join(root, ...path));
-  const groups = [...read("proc/self/cgroup").matchAll(/^\d+:(|(?:.*,)?cpu(?:,.*)?):(\/.*)$/gm)];
-  const quotas = groups.flatMap(([, controllers, path]) =>
+  const cgroups = [...read("proc/self/cgroup").matchAll(/^\d+:(|(?:.*,)?cpu(?:,.*)?):(\/.*)$/gm)];
+  const quotas = cgroups.flatMap(([, controllers, path]) =>
     path.split("/").map((_, depth, names) => {
       const folder = join("sys/fs/cgroup", controllers && "cpu", ...names.slice(0, depth + 1));
       const [quota, period] = controllers

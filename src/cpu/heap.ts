@@ -3,7 +3,7 @@ import { ceilDiv, roundUp } from "../core/shape.js";
 import { memory } from "../core/storage.js";
 import { Allocator } from "./allocator.js";
 
-/** A byte's place in the heap. Addresses pass 2 GiB, so one that wasm hands over must be read with `>>> 0`. */
+/** A byte offset in the heap. Addresses pass 2 GiB, so one that comes from wasm must be read with `>>> 0`. */
 export type Address = number;
 
 const PAGE_BYTES = 2 ** 16;
@@ -12,7 +12,7 @@ const MIN_PAGES = 2 ** 10;
 /** Growing interrupts every thread, so it is done in large steps. Pages cost nothing until they are touched. */
 const GROWTH_PAGES = 2 ** 8;
 /**
- * A cache line. The heap starts and ends with one that is never handed out, so the address 0 means none, and a vector
+ * A cache line. The heap starts and ends with one that is never allocated, so the address 0 means null, and a vector
  * load may overrun any block.
  */
 const ALIGNMENT = 64;

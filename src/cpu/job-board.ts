@@ -11,7 +11,7 @@ export interface Code {
 interface Job {
   readonly code: Code;
   readonly tasks: number;
-  readonly tasksPerClaim: number;
+  readonly tasksPerChunk: number;
   readonly heapBytes: number;
 }
 
@@ -20,34 +20,35 @@ type RunTasks = (code: Code, first: number, end: number, heapBytes: number) => v
 
 enum Slot {
   /** Rises with every job. Idle workers wait on it. */
-  Serial = 0,
-  // Sixteen slots apart, the counters that threads contend for get a cache line each.
+  Generation = 0,
+  // The contended counters are 16 slots apart, a cache line each, to avoid false sharing.
   Unfinished = 16,
   CodeAddress = 32,
   CodeLength,
   Tasks,
-  TasksPerClaim,
+  TasksPerChunk,
   HeapKibibytes,
   Closed,
   FailureLength,
   FailureText,
-  /** One counter for each thread's share. */
+  /** One counter for each thread's partition. */
   Unclaimed = 256,
 }
 
 const LINE_SLOTS = 16;
 const FAILURE_BYTES = 512;
-/** About 0.3 ms: longer than the JavaScript between two kernels of a model, and short enough to waste nothing. */
+/** How long to spin before blocking: about 0.3 ms, longer than the JavaScript between two kernels of a model. */
 const SPINS = 100_000;
 
 /**
- * The shared state through which one caller and its workers split a job. A thread reads the job only while it holds a
- * claim on part of it, and the caller posts the next only when every claim is done, so a late worker does no harm.
+ * A work-stealing queue in shared memory, through which one caller and its workers split a job into chunks. A thread
+ * reads the job only while it holds a chunk, and the caller posts the next only when every chunk is done, so a late
+ * worker does no harm.
  *
- * Each thread starts on its own share of the tasks, and only then helps with the others'. From one job to the next it
- * thus meets the same memory, which its caches still hold.
+ * Each thread drains its own partition of the chunks before it steals from the others. From one job to the next it thus
+ * touches the same memory, which its caches still hold.
  */
-export class JobBoard {
+export class WorkQueue {
   private readonly slots: Int32Array;
 
   readonly threads: number;
@@ -61,37 +62,41 @@ export class JobBoard {
     this.threads = (this.slots.length - Slot.Unclaimed) / LINE_SLOTS;
   }
 
-  static open(threads: number): JobBoard {
-    return new JobBoard(sharedBuffer((Slot.Unclaimed + threads * LINE_SLOTS) * 4), 0);
+  static open(threads: number): WorkQueue {
+    return new WorkQueue(sharedBuffer((Slot.Unclaimed + threads * LINE_SLOTS) * 4), 0);
   }
 
   /** Posts a job, takes part in it, and returns when it is done: with the message of a failure, if there was one. */
-  complete({ code, tasks, tasksPerClaim, heapBytes }: Job, run: RunTasks): string | undefined {
+  execute({ code, tasks, tasksPerChunk, heapBytes }: Job, run: RunTasks): string | undefined {
     const { slots } = this;
-    const claims = Math.ceil(tasks / tasksPerClaim);
+    const chunks = Math.ceil(tasks / tasksPerChunk);
     slots[Slot.CodeAddress] = code.address;
     slots[Slot.CodeLength] = code.byteLength;
     slots[Slot.Tasks] = tasks;
-    slots[Slot.TasksPerClaim] = tasksPerClaim;
+    slots[Slot.TasksPerChunk] = tasksPerChunk;
     slots[Slot.HeapKibibytes] = heapBytes / 1024;
     slots[Slot.FailureLength] = 0;
-    Atomics.store(slots, Slot.Unfinished, claims);
-    for (let share = 0; share < this.threads; share++) {
-      Atomics.store(slots, Slot.Unclaimed + share * LINE_SLOTS, this.startOf(share + 1) - this.startOf(share));
+    Atomics.store(slots, Slot.Unfinished, chunks);
+    for (let partition = 0; partition < this.threads; partition++) {
+      Atomics.store(
+        slots,
+        Slot.Unclaimed + partition * LINE_SLOTS,
+        this.startOf(partition + 1) - this.startOf(partition),
+      );
     }
     this.wakeWorkers();
-    this.help(run);
-    for (let left = claims; left > 0; ) left = this.awaitChange(Slot.Unfinished, left);
+    this.workAndSteal(run);
+    for (let left = chunks; left > 0; ) left = this.awaitChange(Slot.Unfinished, left);
     if (slots[Slot.FailureLength] === 0) return undefined;
     return new TextDecoder().decode(this.failureBytes.slice(0, slots[Slot.FailureLength]));
   }
 
-  /** A worker's life: helps with every job until the board is closed. */
+  /** The worker loop: takes part in every job until the queue is closed. */
   serve(run: RunTasks): void {
-    let serial = Atomics.load(this.slots, Slot.Serial);
+    let generation = Atomics.load(this.slots, Slot.Generation);
     while (Atomics.load(this.slots, Slot.Closed) === 0) {
-      this.help(run);
-      serial = this.awaitChange(Slot.Serial, serial);
+      this.workAndSteal(run);
+      generation = this.awaitChange(Slot.Generation, generation);
     }
   }
 
@@ -105,26 +110,26 @@ export class JobBoard {
   }
 
   private wakeWorkers(): void {
-    Atomics.add(this.slots, Slot.Serial, 1);
-    Atomics.notify(this.slots, Slot.Serial);
+    Atomics.add(this.slots, Slot.Generation, 1);
+    Atomics.notify(this.slots, Slot.Generation);
   }
 
-  /** The first claim of a share. */
-  private startOf(share: number): number {
-    const claims = Math.ceil(this.slots[Slot.Tasks] / this.slots[Slot.TasksPerClaim]);
-    return Math.ceil((claims * share) / this.threads);
+  /** The first chunk of a partition. */
+  private startOf(partition: number): number {
+    const chunks = Math.ceil(this.slots[Slot.Tasks] / this.slots[Slot.TasksPerChunk]);
+    return Math.ceil((chunks * partition) / this.threads);
   }
 
-  private help(run: RunTasks): void {
-    for (let turn = 0; turn < this.threads; turn++) this.workThrough((this.thread + turn) % this.threads, run);
+  private workAndSteal(run: RunTasks): void {
+    for (let offset = 0; offset < this.threads; offset++) this.drain((this.thread + offset) % this.threads, run);
   }
 
-  private workThrough(share: number, run: RunTasks): void {
+  private drain(partition: number, run: RunTasks): void {
     const { slots } = this;
-    const counter = Slot.Unclaimed + share * LINE_SLOTS;
+    const counter = Slot.Unclaimed + partition * LINE_SLOTS;
     for (let left = Atomics.sub(slots, counter, 1); left > 0; left = Atomics.sub(slots, counter, 1)) {
-      const [tasks, size] = [slots[Slot.Tasks], slots[Slot.TasksPerClaim]];
-      const first = (this.startOf(share + 1) - left) * size;
+      const [tasks, size] = [slots[Slot.Tasks], slots[Slot.TasksPerChunk]];
+      const first = (this.startOf(partition + 1) - left) * size;
       const code = { address: slots[Slot.CodeAddress] >>> 0, byteLength: slots[Slot.CodeLength] };
       try {
         run(code, first, Math.min(first + size, tasks), slots[Slot.HeapKibibytes] * 1024);

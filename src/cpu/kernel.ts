@@ -1,6 +1,6 @@
 import type { ComputeType } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
-import type { Argument, ArgumentReader, ArgumentWriter, Trait } from "./arguments.js";
+import type { Argument, ArgumentReader, ArgumentWriter, VariantKey } from "./arguments.js";
 import { heap } from "./heap.js";
 import type { Code } from "./job-board.js";
 import { ARGUMENT_BYTES, argumentsAddress, runJob, type Workload } from "./pool.js";
@@ -9,44 +9,44 @@ import { assemble } from "./wasm/assembler.js";
 import { Int, Pointer, range } from "./wasm/index.js";
 
 /** Numbers are passed as integers on each launch. Strings, booleans and the lengths of lists select the variant. */
-type Given = Trait | Argument<unknown> | readonly Given[];
+type LaunchValue = VariantKey | Argument<unknown> | readonly LaunchValue[];
 
-/** What a launch passes for a parameter that the kernel's body sees as `Seen`. */
-type GivenFor<Seen> = Seen extends Int
+/** What a launch passes for a parameter that the kernel's body sees as `Traced`. */
+type LaunchValueFor<Traced> = Traced extends Int
   ? number
-  : Seen extends number
+  : Traced extends number
     ? Argument<number>
-    : Seen extends Trait
-      ? Seen
-      : Seen extends readonly (infer Item)[]
-        ? readonly GivenFor<Item>[]
-        : Argument<Seen>;
+    : Traced extends VariantKey
+      ? Traced
+      : Traced extends readonly (infer Item)[]
+        ? readonly LaunchValueFor<Item>[]
+        : Argument<Traced>;
 
-export type Arguments<Parameters> = { readonly [Name in keyof Parameters]-?: GivenFor<Parameters[Name]> };
-export type Kernel<Parameters> = (given: Arguments<Parameters>, workload: Workload) => void;
+export type Arguments<Parameters> = { readonly [Name in keyof Parameters]-?: LaunchValueFor<Parameters[Name]> };
+export type Kernel<Parameters> = (args: Arguments<Parameters>, workload: Workload) => void;
 
 const SLOT_BYTES = 8;
 
-const isList: (given: Given) => given is readonly Given[] = Array.isArray;
+const isList: (value: LaunchValue) => value is readonly LaunchValue[] = Array.isArray;
 
-/** A tree of the variants built so far, with one level for each trait. */
+/** A trie of the variants compiled so far, with one level for each key. */
 class Variants {
   code: Code | undefined;
-  private readonly branches = new Map<Trait, Variants>();
+  private readonly branches = new Map<VariantKey, Variants>();
 
-  private lastTrait: Trait;
+  private lastKey: VariantKey;
   private lastBranch: Variants | undefined;
 
-  branch(trait: Trait): Variants {
-    if (this.lastBranch && trait === this.lastTrait) return this.lastBranch;
-    this.lastTrait = trait;
-    this.lastBranch = this.branches.get(trait) ?? new Variants();
-    this.branches.set(trait, this.lastBranch);
+  branch(key: VariantKey): Variants {
+    if (this.lastBranch && key === this.lastKey) return this.lastBranch;
+    this.lastKey = key;
+    this.lastBranch = this.branches.get(key) ?? new Variants();
+    this.branches.set(key, this.lastBranch);
     return this.lastBranch;
   }
 }
 
-/** Writes one launch's arguments into the heap, and follows their traits to the variant that they need. */
+/** Writes one launch's arguments into the heap, and follows their keys to the variant that they need. */
 class Launch implements ArgumentWriter {
   private static slots: DataView | undefined;
   private readonly slots: DataView;
@@ -60,17 +60,17 @@ class Launch implements ArgumentWriter {
     this.slots = Launch.slots;
   }
 
-  write(given: Given): void {
-    if (typeof given === "number") this.int(given);
-    else if (typeof given !== "object") this.trait(given);
-    else if (!isList(given)) given.write(this);
+  write(value: LaunchValue): void {
+    if (typeof value === "number") this.int(value);
+    else if (typeof value !== "object") this.specialise(value);
+    else if (!isList(value)) value.write(this);
     else {
-      this.trait(given.length);
-      for (const item of given) this.write(item);
+      this.specialise(value.length);
+      for (const item of value) this.write(item);
     }
   }
 
-  trait(value: Trait): void {
+  specialise(value: VariantKey): void {
     this.variant = this.variant.branch(value);
   }
 
@@ -95,29 +95,29 @@ class Launch implements ArgumentWriter {
 }
 
 /**
- * Defines a kernel by the loop body for one task. The body runs once for each variant, when that is first launched,
- * to assemble it.
+ * Defines a JIT-compiled kernel by the loop body for one task. The body is traced once for each variant, at that
+ * variant's first launch.
  */
 export function kernel<Parameters>(body: (parameters: Parameters, task: Int) => void): Kernel<Parameters> {
   const variants = new Variants();
 
   return (parameters, workload) => {
     if (workload.tasks === 0) return;
-    const given = parameters as Readonly<Record<string, Given>>;
+    const args = parameters as Readonly<Record<string, LaunchValue>>;
 
     const launch = new Launch(variants, Math.min(workload.tasks, threadCount()));
     launch.int(launch.threads === workload.tasks ? 1 : 0);
-    for (const name in given) {
-      launch.trait(name);
-      launch.write(given[name]);
+    for (const name in args) {
+      launch.specialise(name);
+      launch.write(args[name]);
     }
-    launch.variant.code ??= install(build(given, body));
+    launch.variant.code ??= install(build(args, body));
     runJob(launch.variant.code, workload);
   };
 }
 
 function build<Parameters>(
-  given: Readonly<Record<string, Given>>,
+  args: Readonly<Record<string, LaunchValue>>,
   body: (parameters: Parameters, task: Int) => void,
 ): Uint8Array {
   return assemble(4, (sources) => {
@@ -130,15 +130,15 @@ function build<Parameters>(
       int: () => nextSlot("int32").loadInt(),
       scalar: (type) => nextSlot(type).splat(),
     };
-    const parameters = Object.fromEntries(Object.entries(given).map(([name, each]) => [name, read(each, reader)]));
+    const parameters = Object.fromEntries(Object.entries(args).map(([name, each]) => [name, read(each, reader)]));
     range(first, end, 1, (task) => body(parameters as Parameters, task));
   });
 }
 
-function read(given: Given, reader: ArgumentReader): unknown {
-  if (typeof given === "number") return reader.int();
-  if (typeof given !== "object") return given;
-  return isList(given) ? given.map((item) => read(item, reader)) : given.read(reader);
+function read(value: LaunchValue, reader: ArgumentReader): unknown {
+  if (typeof value === "number") return reader.int();
+  if (typeof value !== "object") return value;
+  return isList(value) ? value.map((item) => read(item, reader)) : value.read(reader);
 }
 
 function install(bytes: Uint8Array): Code {

@@ -2,7 +2,7 @@ import { describeMicrokernel } from "#host/cpu/microkernel/native";
 import { startPoolWorker } from "#host/cpu/threads";
 import { OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
-import { type Code, JobBoard } from "./job-board.js";
+import { type Code, WorkQueue } from "./job-board.js";
 import type { PoolWorkerData } from "./pool-worker.js";
 import { createRunner, type Runner } from "./runner.js";
 import { threadCount } from "./thread-count.js";
@@ -16,21 +16,21 @@ export interface Workload {
 
 export const ARGUMENT_BYTES = 2 ** 16;
 
-/** About 10 µs. Smaller pieces would cost more to hand over than to do. */
-const WORK_PER_CLAIM = 2 ** 15;
-/** Few large claims stream through memory best; this many a thread still even out a slow one. */
-const MAX_CLAIMS_PER_THREAD = 32;
+/** About 10 µs. A smaller chunk would cost more to dispatch than to run. */
+const WORK_PER_CHUNK = 2 ** 15;
+/** Few large chunks stream through memory best; this many for each thread still balance the load. */
+const MAX_CHUNKS_PER_THREAD = 32;
 
-let board: JobBoard | undefined;
+let queue: WorkQueue | undefined;
 let caller: { run: Runner; argumentsAddress: Address } | undefined;
 
 /** A browser starts workers only while their creator yields, so they are asked for well before a long run of jobs. */
-export function startThreads(): JobBoard {
-  if (board?.threads !== threadCount()) {
-    board?.close();
-    board = startWorkers();
+export function startThreads(): WorkQueue {
+  if (queue?.threads !== threadCount()) {
+    queue?.close();
+    queue = startWorkers();
   }
-  return board;
+  return queue;
 }
 
 /** Where the next job's arguments go. */
@@ -41,8 +41,8 @@ export function argumentsAddress(): Address {
 /** Runs every task of a kernel and returns when all are done. The caller works too, so no worker need have started. */
 export function runJob(code: Code, { tasks, work }: Workload): void {
   const { run } = callerState();
-  const claims = Math.min(tasks, Math.floor(work / WORK_PER_CLAIM), threadCount() * MAX_CLAIMS_PER_THREAD);
-  if (claims < 2) {
+  const chunks = Math.min(tasks, Math.floor(work / WORK_PER_CHUNK), threadCount() * MAX_CHUNKS_PER_THREAD);
+  if (chunks < 2) {
     try {
       run(code, 0, tasks);
     } catch (error) {
@@ -50,8 +50,8 @@ export function runJob(code: Code, { tasks, work }: Workload): void {
     }
     return;
   }
-  const job = { code, tasks, tasksPerClaim: Math.floor(tasks / claims), heapBytes: heap().buffer.byteLength };
-  const failure = startThreads().complete(job, run);
+  const job = { code, tasks, tasksPerChunk: Math.floor(tasks / chunks), heapBytes: heap().buffer.byteLength };
+  const failure = startThreads().execute(job, run);
   if (failure) throw kernelFailure(failure);
 }
 
@@ -60,7 +60,7 @@ const kernelFailure = (failure: unknown): OssicleError =>
 
 function callerState(): NonNullable<typeof caller> {
   if (!caller) {
-    // A wrong setting is said here, and not from inside a kernel.
+    // An invalid OSSICLE_NATIVE throws here, and not from inside a kernel.
     describeMicrokernel();
     const argumentsAddress = heap().allocate(ARGUMENT_BYTES);
     caller = { argumentsAddress, run: createRunner(heap().memory, argumentsAddress, 0) };
@@ -68,11 +68,11 @@ function callerState(): NonNullable<typeof caller> {
   return caller;
 }
 
-function startWorkers(): JobBoard {
-  const opened = JobBoard.open(threadCount());
+function startWorkers(): WorkQueue {
+  const opened = WorkQueue.open(threadCount());
   const shared = {
     memory: heap().memory,
-    board: opened.buffer,
+    queue: opened.buffer,
     argumentsAddress: argumentsAddress(),
     microkernel: describeMicrokernel(),
   };

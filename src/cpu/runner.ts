@@ -8,7 +8,7 @@ export type Runner = (code: Code, first: number, end: number) => void;
 
 type Entry = (argumentsAddress: Address, first: number, end: number, thread: number) => void;
 
-/** How one thread runs kernels, each of which it instantiates when it first meets it. The caller is thread 0. */
+/** How one thread runs kernels, each of which it instantiates at first use. The caller is thread 0. */
 export function createRunner(memory: WebAssembly.Memory, argumentsAddress: Address, thread: number): Runner {
   const host = { memory, ...microkernelImports(memory), ...TRIGONOMETRY_IMPORTS };
   const entries = new Map<Address, Entry>();

@@ -32,7 +32,7 @@ class CpuStorage extends Storage {
   }
 }
 
-/** A row-major view of new storage, which holds anything until it is written. */
+/** A row-major view of new storage, which is uninitialised. */
 export function allocateOnCpu(spec: Spec): View {
   const byteLength = byteLengthOf(spec);
   const storage = new CpuStorage(heap().allocate(byteLength), byteLength);
@@ -54,7 +54,7 @@ export function elementsOf(view: View): TypedArray {
   return new TYPED_ARRAYS[view.dtype as ArrayDType](buffer, addressOf(view), product(view.layout.shape));
 }
 
-/** Working memory that lasts until the current operation ends. */
+/** Scratch that lasts until the current operation ends. */
 export function temporary(dtype: DType, shape: Shape): View {
   return untilOperationEnds(allocateOnCpu({ dtype, shape }));
 }

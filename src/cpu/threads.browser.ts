@@ -1,6 +1,6 @@
 export const coreCount = (): number => navigator.hardwareConcurrency;
 
-/** A page's own thread may spin, but `Atomics.wait` throws there. */
+/** A page's main thread may spin, but `Atomics.wait` throws there. */
 export const MAY_WAIT: boolean = typeof document === "undefined";
 
 /** The worker starts once this thread yields. Until then, or if it cannot start, the other threads do its share. */
@@ -8,7 +8,7 @@ export function startPoolWorker(data: unknown): void {
   // Bundlers find a worker by this exact form.
   const worker = new Worker(new URL("./pool-worker.js", import.meta.url), { type: "module" });
   worker.onerror = (event) => {
-    // Left alone, the error would rise into the engine and stop that too.
+    // Otherwise the error would propagate to the engine's worker and stop that too.
     event.preventDefault();
     console.warn(`An Ossicle worker thread stopped: ${event.message ?? "its script did not load"}`);
   };

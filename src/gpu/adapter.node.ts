@@ -17,7 +17,7 @@ export async function requestAdapter(): Promise<GPUAdapter | null> {
   return dawn.requestAdapter({ powerPreference: "high-performance" });
 }
 
-/** A process that ends while the driver is at work crashes. Gives the function that takes this back. */
+/** A process that ends while the driver is at work crashes. Returns a function that removes the hook. */
 export function closeOnExit(device: GPUDevice): () => void {
   const close = (): void => device.destroy();
   process.prependOnceListener("exit", close);

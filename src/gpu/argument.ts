@@ -4,18 +4,18 @@ import type { ComputeType } from "../core/dtype.js";
 export const ACCESSES = ["read", "write", "atomic"] as const;
 export type Access = (typeof ACCESSES)[number];
 
-/** Something that a kernel is given, and knows in WGSL by the name that it is given under. */
+/** A kernel argument. The WGSL refers to it by the name that it is passed under. */
 export interface Argument {
-  /** All that `declare` depends on. It holds no size and no number's value, so those never compile a new kernel. */
+  /** Its part of the pipeline cache key: all that `declare` depends on. Sizes and values stay out of it. */
   readonly key: string;
-  /** The 32-bit words that change from call to call. */
+  /** Its uniforms: the 32-bit words that change from call to call. */
   readonly words: readonly number[];
   readonly use?: { readonly buffer: GPUBuffer; readonly access: Access };
-  declare(name: string, place: Place): string;
+  declare(name: string, location: ShaderLocation): string;
 }
 
 /** Where a shader finds an argument's parts. */
-export interface Place {
+export interface ShaderLocation {
   /** An `i32` expression for one of its words. */
   word(index: number): string;
   /** The variable for its buffer: an array of `u32`, which are atomic if any argument needs them to be. */
@@ -38,7 +38,7 @@ export function wordOf(type: WgslType, value: number): number {
 }
 
 /** In a kernel, `name()` gives the number as an `f32`. */
-export function real(value: number): Argument {
+export function floatScalar(value: number): Argument {
   return {
     key: "real",
     words: [wordOf("f32", value)],

@@ -6,7 +6,7 @@ import { DTYPES, type DType } from "../core/dtype.js";
 import { type Layout, mergeAxes, pickAxes } from "../core/layout.js";
 import { allAxes } from "../core/shape.js";
 import type { View } from "../core/view.js";
-import { type Access, type Argument, type Place, type WgslType, wgslType } from "./argument.js";
+import { type Access, type Argument, type ShaderLocation, type WgslType, wgslType } from "./argument.js";
 import { WORD_BYTES } from "./constants.js";
 import { bufferOf } from "./storage.js";
 import { decoded, encoded } from "./wgsl/bits.js";
@@ -18,19 +18,19 @@ export type Indexing = (rank: number) => readonly (readonly number[])[];
 export const FLAT: Indexing = (rank) => [allAxes(rank)];
 /** An index for each axis. */
 export const BY_AXIS: Indexing = (rank) => allAxes(rank).map((axis) => [axis]);
-/** `array(row, place)`, where the places run through `axes`, and the rows through all others. */
+/** `array(row, position)`, where the position runs through `axes`, and the row through all others. */
 export const along =
   (...axes: number[]): Indexing =>
   (rank) => [allAxes(rank).filter((axis) => !axes.includes(axis)), axes];
 export const ROWS: Indexing = (rank) => along(rank - 1)(rank);
 
 /**
- * Statements that turn the `index` of an element in row-major order into its `row` and `place` along an axis, which has
- * `given.length` places that are `given.inner` elements apart.
+ * Statements that split the row-major `index` of an element into its `row` and its `position` along an axis of
+ * `params.length` elements that are `params.inner` apart.
  */
-export const ROW_AND_PLACE = /* wgsl */ `
-  let row = index / (given.length * given.inner) * given.inner + index % given.inner;
-  let place = index / given.inner % given.length;`;
+export const ROW_AND_POSITION = /* wgsl */ `
+  let row = index / (params.length * params.inner) * params.inner + index % params.inner;
+  let position = index / params.inner % params.length;`;
 
 export const setterOf = (name: string): string => `set${name[0].toUpperCase()}${name.slice(1)}`;
 
@@ -96,14 +96,14 @@ class GpuArray implements Argument {
     this.use = { buffer: bufferOf(view.storage), access };
   }
 
-  declare(name: string, place: Place): string {
+  declare(name: string, location: ShaderLocation): string {
     const indices = this.ranks.map((_, index) => `index${index}`);
     const parameters = indices.map((index) => `${index}: i32`);
     const locate = /* wgsl */ `
-      let at = u32(${this.position(place)});
+      let at = u32(${this.position(location)});
       let slot = at / ${perWord(this.dtype)};
       let shift = at % ${perWord(this.dtype)} * ${this.bits};`;
-    const word = place.isAtomic ? `atomicLoad(&${place.memory}[slot])` : `${place.memory}[slot]`;
+    const word = location.isAtomic ? `atomicLoad(&${location.memory}[slot])` : `${location.memory}[slot]`;
     const getter = /* wgsl */ `
       fn ${name}(${parameters}) -> ${this.type} {
         ${locate}
@@ -115,7 +115,7 @@ class GpuArray implements Argument {
       ${this.runLength ? `const RUN = ${this.runLength}; alias Run = array<${this.type}, RUN>;` : ""}
       fn ${setterOf(name)}(${parameters}, ${value}) {
         ${locate}
-        ${this.store(place)}
+        ${this.store(location)}
       }`;
   }
 
@@ -127,7 +127,7 @@ class GpuArray implements Argument {
     return `${2 ** this.bits - 1}u`;
   }
 
-  private position({ word }: Place): string {
+  private position({ word }: ShaderLocation): string {
     const terms = [word(0)];
     let axesBefore = 0;
     for (const [index, rank] of this.ranks.entries()) {
@@ -142,7 +142,7 @@ class GpuArray implements Argument {
     return terms.join(" + ");
   }
 
-  private store({ memory }: Place): string {
+  private store({ memory }: ShaderLocation): string {
     const values = this.runLength ? allAxes(this.runLength).map((index) => `values[${index}]`) : ["value"];
     const bits = values.map((value, index) => `(${encoded(value, this.type, this.dtype)} << ${index * this.bits})`);
     if (this.use.access === "write") return `${memory}[slot] = ${bits.join(" | ")};`;

@@ -7,7 +7,7 @@ const LOST: Fault = ["GPU_UNAVAILABLE", "The GPU was lost", "Start the work agai
 const KINDS: Readonly<Record<GPUErrorFilter, Fault>> = {
   internal: ["GPU_UNAVAILABLE", "The GPU's driver failed", "Start the work again"],
   validation: ["INTERNAL", "The GPU refused some work", "Please report this as a bug"],
-  // The innermost scope is heard first, and a buffer that could not be made also makes its uses invalid.
+  // The innermost scope is popped first, and a buffer that could not be made also makes its uses invalid.
   "out-of-memory": [
     "OUT_OF_MEMORY",
     "The GPU ran out of memory",
@@ -23,11 +23,11 @@ const FILTERS = Object.keys(KINDS) as GPUErrorFilter[];
  */
 export class Faults {
   private fault: OssicleError | undefined;
-  private readonly underWay = new Set<Promise<unknown>>();
-  private heard: Promise<void> = Promise.resolve();
+  private readonly pending = new Set<Promise<unknown>>();
+  private errorsCollected: Promise<void> = Promise.resolve();
 
   constructor(private readonly device: GPUDevice) {
-    this.listen();
+    this.pushScopes();
     device.lost.then(({ message }) => this.fail(LOST, message));
   }
 
@@ -40,33 +40,33 @@ export class Faults {
     if (this.fault) throw new OssicleError(this.fault.code, this.fault.message);
   }
 
-  /** What `reading` gives, once it is known that no call so far has failed. */
-  async vouchFor<Result>(reading: Promise<Result>): Promise<Result> {
-    const settling = Promise.allSettled([reading, this.hear()]);
-    this.underWay.add(settling);
+  /** The result of `reading`, once the error scopes show that no call so far has failed. */
+  async awaitChecked<Result>(reading: Promise<Result>): Promise<Result> {
+    const settling = Promise.allSettled([reading, this.collectErrors()]);
+    this.pending.add(settling);
     const outcomes = await settling;
-    this.underWay.delete(settling);
+    this.pending.delete(settling);
     for (const outcome of outcomes) if (outcome.status === "rejected") this.fail(LOST, messageOf(outcome.reason));
     this.check();
     return reading;
   }
 
-  /** Refuses new work, and waits until the device owes no answer. */
+  /** Refuses new work, and waits for the pending reads. */
   async drain(): Promise<void> {
     this.fault ??= new OssicleError("GPU_UNAVAILABLE", "The GPU was closed.");
-    await Promise.all(this.underWay);
+    await Promise.all(this.pending);
   }
 
-  private hear(): Promise<void> {
+  private collectErrors(): Promise<void> {
     const reports = FILTERS.toReversed().map(async (filter) => ({ filter, error: await this.device.popErrorScope() }));
-    this.listen();
-    this.heard = Promise.all([this.heard, Promise.all(reports)]).then(([, results]) => {
+    this.pushScopes();
+    this.errorsCollected = Promise.all([this.errorsCollected, Promise.all(reports)]).then(([, results]) => {
       for (const { filter, error } of results) if (error) this.fail(KINDS[filter], error.message);
     });
-    return this.heard;
+    return this.errorsCollected;
   }
 
-  private listen(): void {
+  private pushScopes(): void {
     for (const filter of FILTERS) this.device.pushErrorScope(filter);
   }
 

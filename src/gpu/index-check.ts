@@ -4,19 +4,19 @@ import type { Queue } from "./queue.js";
 
 type ErrorOf = typeof indexOutside;
 
-const NO_NOTE: Promise<OssicleError | undefined> = Promise.resolve(undefined);
+const NO_ERROR: Promise<OssicleError | undefined> = Promise.resolve(undefined);
 
 /**
- * Indices on the GPU cannot be checked before a kernel runs. So the kernel passes over one that is out of range and
- * notes it here, and the next read of any tensor throws.
+ * A deferred bounds check, like a device-side assert in CUDA: indices on the GPU cannot be checked before a kernel
+ * runs. The kernel skips one that is out of range and records it here, and the next read of any tensor throws.
  */
 export class IndexCheck {
-  /** Whether there is a note, and then its operation, index and length. */
+  /** An error flag, and then the operation, the index and the length. */
   static readonly BYTES = 16;
   private readonly operations: string[] = [];
   private readonly errors: ErrorOf[] = [];
-  private mayHaveNote = false;
-  private pending = NO_NOTE;
+  private mayHaveError = false;
+  private pending = NO_ERROR;
 
   constructor(
     private readonly buffer: GPUBuffer,
@@ -26,7 +26,7 @@ export class IndexCheck {
   /** In a kernel, `name(index)` tells whether an index lies within `length`. */
   within(operation: string, length: number, errorOf: ErrorOf = indexOutside): Argument {
     if (!this.operations.includes(operation)) this.errors[this.operations.push(operation) - 1] = errorOf;
-    this.mayHaveNote = true;
+    this.mayHaveError = true;
     return {
       key: "within",
       words: [this.operations.indexOf(operation), length],
@@ -44,23 +44,23 @@ export class IndexCheck {
     };
   }
 
-  /** The error for the first bad index that no read has yet ended with. All reads under way get it. */
+  /** The error for the first bad index that no finished read has reported. All pending reads get it. */
   collect(): Promise<OssicleError | undefined> {
-    if (!this.mayHaveNote) return this.pending;
-    this.mayHaveNote = false;
-    const pending = Promise.all([this.pending, this.takeNote()])
+    if (!this.mayHaveError) return this.pending;
+    this.mayHaveError = false;
+    const pending = Promise.all([this.pending, this.readError()])
       .then(([earlier, latest]) => earlier ?? latest)
       .finally(() => {
-        if (this.pending === pending) this.pending = NO_NOTE;
+        if (this.pending === pending) this.pending = NO_ERROR;
       });
     this.pending = pending;
     return pending;
   }
 
-  private async takeNote(): Promise<OssicleError | undefined> {
+  private async readError(): Promise<OssicleError | undefined> {
     const reading = this.queue.read(this.buffer, 0, IndexCheck.BYTES);
     this.queue.write(this.buffer, new Uint8Array(IndexCheck.BYTES));
-    const [hasNote, operation, index, length] = new Int32Array((await reading).buffer);
-    return hasNote ? this.errors[operation](this.operations[operation], index, length) : undefined;
+    const [hasError, operation, index, length] = new Int32Array((await reading).buffer);
+    return hasError ? this.errors[operation](this.operations[operation], index, length) : undefined;
   }
 }

@@ -8,7 +8,7 @@ import { BITS } from "./wgsl/bits.js";
 import { MATH } from "./wgsl/math.js";
 
 /**
- * In WGSL a number is the `i32` `given.name`, and a truth value is the constant `name`. The members of a list are
+ * In WGSL a number is the `i32` `params.name`, and a boolean is the constant `name`. The members of a list are
  * `name0`, `name1` and so on.
  */
 export type Arguments = Record<string, Argument | readonly Argument[] | number | boolean | undefined>;
@@ -25,7 +25,7 @@ interface Call {
   readonly bindings: Binding[];
   readonly words: number[];
   readonly numbers: [name: string, value: number][];
-  readonly switches: [name: string, value: boolean][];
+  readonly flags: [name: string, value: boolean][];
 }
 
 let kernelCount = 0;
@@ -34,19 +34,19 @@ let kernelCount = 0;
  * A kernel that runs in workgroups of `LANES` invocations. Its source defines `fn run(group: i32, lane: i32)`, and may
  * depend on which arguments there are, but not on their numbers.
  */
-export function workgroupKernel<Given extends Arguments>(
-  source: (given: Given) => string,
+export function workgroupKernel<Args extends Arguments>(
+  source: (args: Args) => string,
   lanes: number = LIMITS.lanes,
-): (given: Given, workgroups: number) => void {
+): (args: Args, workgroups: number) => void {
   const id = kernelCount++;
-  return (given, workgroups) => {
+  return (args, workgroups) => {
     if (workgroups === 0) return;
     const { device, pipelines, queue } = gpu();
-    const call = callOf({ ...given, workgroups });
+    const call = callOf({ ...args, workgroups });
     const key = `${id} ${keyOf(call)}`;
     let pipeline = pipelines.get(key);
     if (!pipeline) {
-      const module = device.createShaderModule({ code: shaderOf(call, lanes, source(given)) });
+      const module = device.createShaderModule({ code: shaderOf(call, lanes, source(args)) });
       pipeline = device.createComputePipeline({ layout: "auto", compute: { module } });
       pipelines.set(key, pipeline);
     }
@@ -56,27 +56,25 @@ export function workgroupKernel<Given extends Arguments>(
   };
 }
 
-/** A kernel whose invocations do not work together. Its source defines `fn each(index: i32)`, for `count` indices. */
-export function kernel<Given extends Arguments>(
-  source: (given: Given) => string,
-): (given: Given, count: number) => void {
-  const inWorkgroups = workgroupKernel<Given>(
-    (given) => /* wgsl */ `
-      ${source(given)}
+/** A kernel whose invocations are independent. Its source defines `fn each(index: i32)`, for `count` indices. */
+export function kernel<Args extends Arguments>(source: (args: Args) => string): (args: Args, count: number) => void {
+  const inWorkgroups = workgroupKernel<Args>(
+    (args) => /* wgsl */ `
+      ${source(args)}
 
       fn run(group: i32, lane: i32) {
         let index = group * LANES + lane;
-        if (index < given.invocations) { each(index); }
+        if (index < params.invocations) { each(index); }
       }`,
   );
-  return (given, count) => inWorkgroups({ ...given, invocations: count }, ceilDiv(count, LIMITS.lanes));
+  return (args, count) => inWorkgroups({ ...args, invocations: count }, ceilDiv(count, LIMITS.lanes));
 }
 
-function callOf(given: Arguments): Call {
-  const call: Call = { parts: [], bindings: [], words: [], numbers: [], switches: [] };
-  for (const [name, value] of Object.entries(given)) {
+function callOf(args: Arguments): Call {
+  const call: Call = { parts: [], bindings: [], words: [], numbers: [], flags: [] };
+  for (const [name, value] of Object.entries(args)) {
     if (typeof value === "number") call.numbers.push([name, value]);
-    else if (typeof value === "boolean") call.switches.push([name, value]);
+    else if (typeof value === "boolean") call.flags.push([name, value]);
     else if (value && "key" in value) addPart(call, name, value);
     else for (const [index, member] of value?.entries() ?? []) addPart(call, `${name}${index}`, member);
   }
@@ -98,39 +96,40 @@ function addPart({ parts, bindings, words }: Call, name: string, argument: Argum
   for (const word of argument.words) words.push(word);
 }
 
-function keyOf({ parts, numbers, switches }: Call): string {
+function keyOf({ parts, numbers, flags }: Call): string {
   const keys = parts.map(({ name, argument, binding }) => `${name}@${binding} ${argument.key}`);
-  return `${switches} ${numbers.map(([name]) => name)} ${keys}`;
+  return `${flags} ${numbers.map(([name]) => name)} ${keys}`;
 }
 
-function shaderOf({ parts, bindings, words, numbers, switches }: Call, lanes: number, source: string): string {
+function shaderOf({ parts, bindings, words, numbers, flags }: Call, lanes: number, source: string): string {
   const memories = bindings.map(({ access }, index) => {
     const [mode, element] = [access === "read" ? "read" : "read_write", access === "atomic" ? "atomic<u32>" : "u32"];
     return `@group(0) @binding(${index + 1}) var<storage, ${mode}> memory${index}: array<${element}>;`;
   });
   const declarations = parts.map(({ name, argument, firstWord, binding }) =>
     argument.declare(name, {
-      word: (index) => `given.words[${(firstWord + index) >> 2}][${(firstWord + index) & 3}]`,
+      word: (index) => `params.words[${(firstWord + index) >> 2}][${(firstWord + index) & 3}]`,
       memory: `memory${binding}`,
       isAtomic: bindings[binding]?.access === "atomic",
     }),
   );
   return /* wgsl */ `
-    struct Given { words: array<vec4i, ${words.length / 4}>, ${numbers.map(([name]) => `${name}: i32`)} }
-    @group(0) @binding(0) var<uniform> given: Given;
+    struct Params { words: array<vec4i, ${words.length / 4}>, ${numbers.map(([name]) => `${name}: i32`)} }
+    @group(0) @binding(0) var<uniform> params: Params;
     ${memories.join("\n")}
     const LANES = ${lanes};
-    ${switches.map(([name, value]) => `const ${name} = ${value};`).join("\n")}
+    ${flags.map(([name, value]) => `const ${name} = ${value};`).join("\n")}
     ${BITS}
     ${MATH}
     ${declarations.join("\n")}
     ${source}
 
     @compute @workgroup_size(LANES)
-    fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u, @builtin(local_invocation_index) lane: u32) {
+    fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) grid: vec3u,
+            @builtin(local_invocation_index) lane: u32) {
       // A binding that a variant of the source never reaches must still be in the pipeline's layout.
       ${bindings.map((_, index) => `_ = &memory${index};`).join(" ")}
       let group = id.y * grid.x + id.x;
-      if (group < u32(given.workgroups)) { run(i32(group), i32(lane)); }
+      if (group < u32(params.workgroups)) { run(i32(group), i32(lane)); }
     }`;
 }

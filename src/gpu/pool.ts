@@ -3,19 +3,20 @@ import { roundUp } from "../core/shape.js";
 import { USAGE } from "./constants.js";
 import type { Queue } from "./queue.js";
 
-const SMALLEST_BYTES = 256;
-/** Every clip has another length, so sizes are rounded up to one of this many in each doubling. */
+const MIN_BYTES = 256;
+/** Clips differ in length, so sizes are rounded up to this many size classes for each power of two. */
 const SIZES_PER_DOUBLING = 8;
-/** Idle buffers may take as much room as those in use, and this much more. */
+/** Idle buffers may take as many bytes as those in use, and this many more. */
 const SPARE_BYTES = 2 ** 28;
-/** Nor may they take the total further than this past the most that was ever in use, or they could fill the device. */
+/** Nor may they take the total further than this past the peak in use, or they could fill the device. */
 const MAX_GROWTH = { share: 1 / 8, bytes: 2 ** 25 };
 
 /**
- * Keeps freed buffers for the next tensor of their size. Work is ordered, so one can be reused while work on it waits.
+ * A caching allocator with size classes, which evicts the buffer that has been idle longest. The queue is ordered, so a
+ * buffer can be reused while work on it is pending.
  */
 export class BufferPool {
-  /** The most bytes that one buffer can show to a kernel. */
+  /** The largest buffer that a kernel can bind, in bytes. */
   readonly largest: number;
   private readonly idleBySize = new Map<number, GPUBuffer[]>();
   /** Oldest first. */
@@ -29,7 +30,7 @@ export class BufferPool {
     private readonly queue: Queue,
   ) {
     const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
-    this.largest = Math.floor(Math.min(maxBufferSize, maxStorageBufferBindingSize) / SMALLEST_BYTES) * SMALLEST_BYTES;
+    this.largest = Math.floor(Math.min(maxBufferSize, maxStorageBufferBindingSize) / MIN_BYTES) * MIN_BYTES;
   }
 
   take(byteLength: number): GPUBuffer {
@@ -37,12 +38,12 @@ export class BufferPool {
       const problem = `This GPU holds tensors of at most ${this.largest} bytes, but one needs ${byteLength}`;
       throw new OssicleError("OUT_OF_MEMORY", `${problem}. Work in pieces, or use the CPU.`);
     }
-    const size = Math.min(roundedSize(byteLength), this.largest);
+    const size = Math.min(sizeClassOf(byteLength), this.largest);
     this.usedBytes += size;
     this.peakBytes = Math.max(this.peakBytes, this.usedBytes);
     const buffer = this.idleBySize.get(size)?.pop();
     if (buffer) {
-      this.forget(buffer);
+      this.removeIdle(buffer);
       return buffer;
     }
     this.trimTo(this.peakBytes * (1 + MAX_GROWTH.share) + MAX_GROWTH.bytes - this.usedBytes);
@@ -62,19 +63,19 @@ export class BufferPool {
     for (const oldest of this.idle) {
       if (this.idleBytes <= idleBytes) break;
       this.idleBySize.get(oldest.size)?.shift();
-      this.forget(oldest);
+      this.removeIdle(oldest);
       this.queue.submitUsesOf(oldest);
       oldest.destroy();
     }
   }
 
-  private forget(buffer: GPUBuffer): void {
+  private removeIdle(buffer: GPUBuffer): void {
     this.idle.delete(buffer);
     this.idleBytes -= buffer.size;
   }
 }
 
-function roundedSize(byteLength: number): number {
+function sizeClassOf(byteLength: number): number {
   const step = 2 ** Math.floor(Math.log2(byteLength)) / SIZES_PER_DOUBLING;
-  return roundUp(Math.max(byteLength, 1), Math.max(step, SMALLEST_BYTES));
+  return roundUp(Math.max(byteLength, 1), Math.max(step, MIN_BYTES));
 }

@@ -1,7 +1,7 @@
 import { ceilDiv, roundUp } from "../core/shape.js";
 import { LIMITS, MAP_FOR_READING, USAGE, WORD_BYTES } from "./constants.js";
 
-/** Enough to spread the cost of a submission, and few enough that the GPU starts while the rest is recorded. */
+/** Enough to amortise the cost of a submission, and few enough that the GPU starts while the rest is recorded. */
 const DISPATCHES_PER_BATCH = 64;
 
 interface Batch {
@@ -15,7 +15,7 @@ interface Batch {
 /** Gathers dispatches into batches, each of which is one pass and one submission. Work runs in the order it came. */
 export class Queue {
   private batch: Batch | undefined;
-  /** The numbers that a batch's kernels are given, which are uploaded together. */
+  /** The uniforms of a batch's kernels, which are uploaded together. */
   private readonly parameters = new Int32Array(LIMITS.uniformBytes / WORD_BYTES);
   private readonly parameterBuffer: GPUBuffer;
 
@@ -55,15 +55,15 @@ export class Queue {
   /** The bytes as they are after the work so far. They are copied at once, so the buffer may then be used again. */
   async read(buffer: GPUBuffer, offset: number, length: number): Promise<Uint8Array<ArrayBuffer>> {
     this.submit();
-    const lead = offset % WORD_BYTES;
-    const size = roundUp(lead + length, WORD_BYTES);
+    const misalignment = offset % WORD_BYTES;
+    const size = roundUp(misalignment + length, WORD_BYTES);
     const staging = this.device.createBuffer({ size, usage: USAGE.mapRead | USAGE.copyTo });
     const commands = this.device.createCommandEncoder();
-    commands.copyBufferToBuffer(buffer, offset - lead, staging, 0, size);
+    commands.copyBufferToBuffer(buffer, offset - misalignment, staging, 0, size);
     this.device.queue.submit([commands.finish()]);
     try {
       await staging.mapAsync(MAP_FOR_READING);
-      return new Uint8Array(staging.getMappedRange().slice(lead, lead + length));
+      return new Uint8Array(staging.getMappedRange().slice(misalignment, misalignment + length));
     } finally {
       staging.destroy();
     }

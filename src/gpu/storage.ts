@@ -23,7 +23,7 @@ class GpuStorage extends Storage {
   }
 }
 
-/** A row-major view of new storage, which holds anything until it is written. */
+/** A row-major view of new storage, which is uninitialised. */
 export function allocateOnGpu(spec: Spec): View {
   if (spec.dtype === "float64") {
     throw new OssicleError("DTYPE_MISMATCH", 'The GPU has no float64. Use cast("float32"), or stay on the CPU.');
@@ -33,7 +33,7 @@ export function allocateOnGpu(spec: Spec): View {
   return { storage, dtype: spec.dtype, layout: rowMajor(spec.shape) };
 }
 
-/** Working memory that lasts until the current operation ends. */
+/** Scratch that lasts until the current operation ends. */
 export function temporaryOnGpu(dtype: DType, shape: Shape): View {
   return untilOperationEnds(allocateOnGpu({ dtype, shape }));
 }
@@ -56,7 +56,7 @@ export async function download({ storage, dtype, layout }: View): Promise<Uint8A
   if (length === 0) return new Uint8Array();
   const { queue, faults, indexCheck } = gpu();
   const reads = [queue.read(buffer, layout.offset * DTYPES[dtype].bytes, length), indexCheck.collect()] as const;
-  const [bytes, indexError] = await faults.vouchFor(Promise.all(reads));
+  const [bytes, indexError] = await faults.awaitChecked(Promise.all(reads));
   if (indexError) throw indexError;
   return bytes;
 }

@@ -10,12 +10,12 @@ export const concat: Op<{ axis: number }> = {
 
   infer(inputs, { axis }) {
     const [{ shape }] = inputs;
-    const misfit = inputs.find(
+    const mismatch = inputs.find(
       (input) =>
         !sameShape(input.shape.toSpliced(axis, 1, 0), shape.with(axis, 0)) || input.shape.length !== shape.length,
     );
-    if (misfit) {
-      const shapes = `${formatShape(shape)} and ${formatShape(misfit.shape)}`;
+    if (mismatch) {
+      const shapes = `${formatShape(shape)} and ${formatShape(mismatch.shape)}`;
       throw shapeError("concat", `shapes may differ only in axis ${axis}, but got ${shapes}`);
     }
     const length = inputs.reduce((total, input) => total + input.shape[axis], 0);

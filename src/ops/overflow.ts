@@ -9,7 +9,7 @@ import type { Argument } from "../gpu/argument.js";
 import { FLAT, source } from "../gpu/arrays.js";
 import { gpu } from "../gpu/device.js";
 import { kernel } from "../gpu/kernel.js";
-import { copyInto, mapInto, temporaryBeside } from "./map/write.js";
+import { copyInto, mapInto, temporaryOnDeviceOf } from "./map/write.js";
 import { type Op, onBothDevices } from "./op.js";
 
 /** A total that has wrapped is off by a multiple of 2^32, which no rounding of the estimate hides. */
@@ -19,7 +19,7 @@ const HAS_WRAPPED = Formula.trace(2, (total, estimate) =>
     .abs()
     .gt(2 ** 31),
 );
-const LARGEST: Partial<Record<DType, number>> = { bool: 1, uint8: 255 };
+const MAX_VALUE: Partial<Record<DType, number>> = { bool: 1, uint8: 255 };
 
 const checkKernel = kernel<{ flags: Argument; isInRange: Argument }>(
   () => /* wgsl */ `
@@ -28,12 +28,12 @@ const checkKernel = kernel<{ flags: Argument; isInRange: Argument }>(
 
 /** Whether `count` values of a dtype can add up to more than int32 holds. */
 export function mayOverflow(dtype: DType, count: number): boolean {
-  return !isFloat(dtype) && count * (LARGEST[dtype] ?? 2 ** 31) >= 2 ** 31;
+  return !isFloat(dtype) && count * (MAX_VALUE[dtype] ?? 2 ** 31) >= 2 ** 31;
 }
 
 /** `estimateInto` computes the totals again in floats. On the GPU, it is the next read that throws. */
 export function checkTotals(operation: string, totals: View, estimateInto: (estimate: View) => void): void {
-  const estimate = temporaryBeside(
+  const estimate = temporaryOnDeviceOf(
     totals,
     totals.storage.device === "cpu" ? "float64" : "float32",
     totals.layout.shape,
@@ -54,7 +54,7 @@ export const checkedTotals: Op<{ name: string }> = {
 
 function compare(operation: string, totals: View, estimate: View): void {
   const { shape } = totals.layout;
-  const flags = temporaryBeside(totals, "bool", shape);
+  const flags = temporaryOnDeviceOf(totals, "bool", shape);
   mapInto(flags, [totals, estimate], HAS_WRAPPED, "float32");
   const overflow = (): OssicleError =>
     new OssicleError("DTYPE_MISMATCH", `${operation}: the result does not fit int32. Cast to a float dtype first.`);

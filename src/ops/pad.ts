@@ -11,7 +11,7 @@ interface PadAttrs {
   readonly background: number;
 }
 
-/** The opposite of slicing: places the input in a larger tensor. */
+/** The inverse of slicing: places the input in a larger tensor. */
 export const padOp: Op<PadAttrs> = {
   name: "pad",
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],

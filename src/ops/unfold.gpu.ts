@@ -2,10 +2,10 @@ import type { Windows } from "../core/layout.js";
 import { allAxes, product } from "../core/shape.js";
 import type { View } from "../core/view.js";
 import { type Argument, alias } from "../gpu/argument.js";
-import { FLAT, ROW_AND_PLACE, source, target, typeOf } from "../gpu/arrays.js";
+import { FLAT, ROW_AND_POSITION, source, target, typeOf } from "../gpu/arrays.js";
 import { kernel } from "../gpu/kernel.js";
 
-/** Each place of the result looks for the windows that cover it, so no two invocations write to one place. */
+/** Overlap-add as a gather: each output sums the windows that cover it, so no two invocations write one element. */
 const overlapKernel = kernel<
   Required<Omit<Windows, "axis">> & {
     Value: Argument;
@@ -18,12 +18,12 @@ const overlapKernel = kernel<
 >(
   () => /* wgsl */ `
     fn each(index: i32) {
-      ${ROW_AND_PLACE}
-      let earliest = (max(place - (given.size - 1) * given.dilation, 0) + given.hop - 1) / given.hop;
+      ${ROW_AND_POSITION}
+      let earliest = (max(position - (params.size - 1) * params.dilation, 0) + params.hop - 1) / params.hop;
       var total = Value();
-      for (var window = earliest; window < min(place / given.hop + 1, given.count); window++) {
-        let distance = place - window * given.hop;
-        if (distance % given.dilation == 0) { total += windows(row, window, distance / given.dilation); }
+      for (var window = earliest; window < min(position / params.hop + 1, params.count); window++) {
+        let distance = position - window * params.hop;
+        if (distance % params.dilation == 0) { total += windows(row, window, distance / params.dilation); }
       }
       setOutput(index, total);
     }`,

@@ -1,4 +1,4 @@
-/** Sliding windows along an axis, and their sum back onto it. Each is the other's gradient. */
+/** Sliding windows along an axis, and overlap-add. Each is the other's gradient. */
 
 import { ADD } from "../core/formula.js";
 import { narrow, spanOf, unfold as unfoldLayout, type Windows } from "../core/layout.js";
@@ -28,7 +28,7 @@ export const overlapSum: Op<Windows & { readonly length: number }> = {
     const { axis, size, hop, dilation = 1 } = attrs;
     fill(output, 0);
     const windows = unfoldLayout(output.layout, attrs);
-    // One pass must not write a place twice: it takes one whole window, or up to a hop of every window.
+    // One pass must not write an element twice: it takes one whole window, or up to a hop of every window.
     const positions = ceilDiv(hop, dilation);
     const byWindow = windows.shape[axis] < ceilDiv(size, positions);
     const [splitAxis, step] = byWindow ? [axis, 1] : [windows.shape.length - 1, positions];

@@ -3,7 +3,7 @@
  *
  *     sums[panel][row][lane] (+)= sum over k of rows[row][k] * panels[panel][k][lane]
  *
- * Unlike BLIS's, it reads A (`rows`) where it lies. B is packed in `panels`, so that each step of k is one cache line of
+ * Unlike BLIS's, it reads A (`rows`) in place. B is packed in `panels`, so that each step of k is one cache line of
  * columns. C (`sums`) may have the same form, so that it can be the B of another call.
  *
  * In float16 the panels have half the size, and the sums are those of float32. It has only the native form, since wasm

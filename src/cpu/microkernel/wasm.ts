@@ -49,18 +49,18 @@ export function wasmMicrokernel(type: MicrokernelType, memory: WebAssembly.Memor
       repeat(columnCount.ceilDiv(width), (panel) => {
         const starts = unrolled(height, (row) => new Pointer(element, rows).at(first.add(row), rowStride));
         const accumulators = multiply(starts, new Pointer(element, panels).at(panel.mul(width), depth), depth);
-        accumulators.forEach((ofRow, row) => {
-          const places = vectorsOf(
+        accumulators.forEach((rowSums, row) => {
+          const targets = vectorsOf(
             new Pointer(element, sums).at(panel, sumPanelStride).at(first.add(row), sumRowStride),
           );
           when(
             accumulate,
-            () => places.forEach((place, vector) => void place.store(ofRow[vector].add(place.load()))),
-            () => places.forEach((place, vector) => void place.store(ofRow[vector])),
+            () => targets.forEach((pointer, vector) => void pointer.store(rowSums[vector].add(pointer.load()))),
+            () => targets.forEach((pointer, vector) => void pointer.store(rowSums[vector])),
           );
           const update = (change: (sum: Vector, vector: number) => Vector): void => {
-            const results = places.map((place, vector) => change(place.load(), vector));
-            for (const [vector, place] of places.entries()) place.store(results[vector]);
+            const results = targets.map((pointer, vector) => change(pointer.load(), vector));
+            for (const [vector, pointer] of targets.entries()) pointer.store(results[vector]);
           };
           const biases = vectorsOf(new Pointer(element, bias).at(panel, width));
           when(bias, () => update((sum, vector) => sum.add(biases[vector].load())));
@@ -87,10 +87,10 @@ const multiplyFloats: Multiply = (rows, panel, depth) => {
   const type = panel.dtype as FloatType;
   const accumulators = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat(type, 0))));
   repeat(depth, (k) => {
-    const columns = vectorsOf(panel.at(k, panelWidth(type))).map((place) => place.load());
-    accumulators.forEach((ofRow, row) => {
+    const columns = vectorsOf(panel.at(k, panelWidth(type))).map((pointer) => pointer.load());
+    accumulators.forEach((rowSums, row) => {
       const factor = rows[row].at(k).splat();
-      for (const [vector, total] of ofRow.entries()) total.set(total.add(factor.mul(columns[vector])));
+      for (const [vector, total] of rowSums.entries()) total.set(total.add(factor.mul(columns[vector])));
     });
   });
   return accumulators;
@@ -104,18 +104,18 @@ const multiplyInt8: Multiply = (rows, panel, depth) => {
   const pairsOf = (words: Vector): Vector[] => [oddBytes(words.shiftLeft(8)), oddBytes(words)];
   range(INT8_HEADER, depth, 1, (k) => {
     const factors = rows.map((row) => pairsOf(row.at(k).splat()));
-    vectorsOf(panel.at(k, width)).forEach((place, vector) => {
-      for (const [half, pairs] of pairsOf(place.load()).entries()) {
+    vectorsOf(panel.at(k, width)).forEach((pointer, vector) => {
+      for (const [half, pairs] of pairsOf(pointer.load()).entries()) {
         accumulators.forEach(
-          (ofRow, row) =>
-            void ofRow[vector].set(ofRow[vector].add(pairs.apply("i32x4.dot_i16x8_s", factors[row][half].source))),
+          (rowSums, row) =>
+            void rowSums[vector].set(rowSums[vector].add(pairs.apply("i32x4.dot_i16x8_s", factors[row][half].source))),
         );
       }
     });
   });
-  return accumulators.map((ofRow, row) =>
+  return accumulators.map((rowSums, row) =>
     vectorsOf(panel).map((header, vector) => {
-      const scaled = convert(ofRow[vector], "float32").mul(rows[row].splat()).mul(header.load());
+      const scaled = convert(rowSums[vector], "float32").mul(rows[row].splat()).mul(header.load());
       return scaled.add(rows[row].at(1).splat().mul(header.at(width).load()));
     }),
   );

@@ -19,7 +19,7 @@ const ANY_SHARED_MEMORY = [0x02, 0x03, 0, ...unsigned(65536)];
 /** The immediate of a block that leaves nothing on the stack. */
 export const NO_RESULT = [0x40];
 
-interface Draft {
+interface FunctionBuilder {
   readonly arity: number;
   readonly locals: ValueType[];
   readonly constants: Map<string, Source>;
@@ -29,17 +29,17 @@ interface Draft {
   readonly code: number[];
 }
 
-let draft: Draft;
+let builder: FunctionBuilder;
 
 /** A module that exports `run`, which takes `arity` integers, and imports `host.memory` and what `body` calls. */
 export function assemble(arity: number, body: (parameters: Source[]) => void): Uint8Array<ArrayBuffer> {
-  draft = { arity, locals: [], constants: new Map(), imports: new Map(), prologue: [], code: [] };
+  builder = { arity, locals: [], constants: new Map(), imports: new Map(), prologue: [], code: [] };
   body(Array.from({ length: arity }, (_, index) => access("local.get", index)));
-  return encode(draft);
+  return encode(builder);
 }
 
 export function emit(instruction: Instruction, operands: readonly Source[] = [], immediates: Source = []): void {
-  draft.code.push(...joined(...operands, OPCODES[instruction], immediates));
+  builder.code.push(...joined(...operands, OPCODES[instruction], immediates));
 }
 
 /** Emits an instruction and keeps its result. */
@@ -67,16 +67,16 @@ export function intConstant(value: number): Source {
   return joined(OPCODES["i32.const"], signed(value | 0));
 }
 
-/** Set up once, at the function's start: V8 rebuilds an inline vector constant on every turn of a loop. */
+/** Hoisted to the function's start: V8 rebuilds an inline vector constant in every iteration of a loop. */
 export function vectorConstant(lanes: ArrayBufferView): Source {
   const bytes = new Uint8Array(lanes.buffer);
   const key = bytes.join();
-  let source = draft.constants.get(key);
+  let source = builder.constants.get(key);
   if (!source) {
     const local = addLocal("v128");
-    draft.prologue.push(...joined(OPCODES["v128.const"], Array.from(bytes), access("local.set", local)));
+    builder.prologue.push(...joined(OPCODES["v128.const"], Array.from(bytes), access("local.set", local)));
     source = access("local.get", local);
-    draft.constants.set(key, source);
+    builder.constants.set(key, source);
   }
   return source;
 }
@@ -91,7 +91,7 @@ export function computeOnHost(name: string, operand: Source): Source {
 }
 
 function importIndex(name: string, type: Source): Source {
-  return unsigned([...draft.imports.set(name, type).keys()].indexOf(name));
+  return unsigned([...builder.imports.set(name, type).keys()].indexOf(name));
 }
 
 /** Takes `arity` integers and gives nothing. */
@@ -100,14 +100,14 @@ function procedureType(arity: number): Source {
 }
 
 function addLocal(type: ValueType): number {
-  return draft.arity + draft.locals.push(type) - 1;
+  return builder.arity + builder.locals.push(type) - 1;
 }
 
 function access(instruction: "local.get" | "local.set", local: number): Source {
   return joined(OPCODES[instruction], unsigned(local));
 }
 
-function encode({ arity, locals, imports, prologue, code }: Draft): Uint8Array<ArrayBuffer> {
+function encode({ arity, locals, imports, prologue, code }: FunctionBuilder): Uint8Array<ArrayBuffer> {
   const fromHost = (field: string, description: Source): Source => joined(text("host"), text(field), description);
   // Each function has a type of its own, under its own index; the imported ones come first.
   const functions = [...imports.keys()].map((name, index) => fromHost(name, [FUNCTION_KIND, index]));

@@ -59,7 +59,7 @@ export function eachBlock(count: Int, size: IntLike, body: (start: Int, length: 
   range(0, count, size, (start) => body(start, count.sub(start).min(size)));
 }
 
-/** A loop that runs while the kernel is built, so its body is written out `count` times. */
+/** A compile-time loop: its body is emitted `count` times. */
 export function unrolled<Result>(count: number, body: (index: number) => Result): Result[] {
   return Array.from({ length: count }, (_, index) => body(index));
 }

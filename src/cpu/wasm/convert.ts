@@ -1,4 +1,4 @@
-/** Between the dtypes in memory and the lanes that arithmetic runs on. Stored values sit packed in the low bytes. */
+/** Conversions between storage dtypes and compute lanes. Stored values are packed in the low bytes. */
 import { type ComputeType, DTYPES, type DType } from "../../core/dtype.js";
 import type { Instruction } from "./instructions.js";
 import { Vector } from "./vector.js";
@@ -32,7 +32,7 @@ export function toStored(values: Vector, dtype: DType): Vector {
   const { bytes, computesIn } = DTYPES[dtype];
   let words = convert(dtype === "bool" ? values.eq(0).not().and(1) : values, computesIn);
   if (dtype === "float16") words = toHalfBits(words);
-  if (dtype === "bfloat16") words = toBrainBits(words);
+  if (dtype === "bfloat16") words = toBfloat16Bits(words);
   if (bytes >= 4) return words;
   const lowParts = Array.from({ length: 16 / bytes }, (_, part) => (part % 4) * (4 / bytes));
   return words.shuffle(lowParts);
@@ -56,20 +56,20 @@ function fromHalfBits(half: Vector): Vector {
 function toHalfBits(values: Vector): Vector {
   const magnitude = values.abs();
   const bits = magnitude.bitsAs("int32");
-  const normal = dropBits(bits.sub(EXTRA_BIAS << 23), EXTRA_BITS).atMost(0x7c00);
-  // Beside 0.5, a float32's last place is 2^-24, as for subnormal halves, so the addition does the rounding.
+  const normal = shiftRightRounded(bits.sub(EXTRA_BIAS << 23), EXTRA_BITS).atMost(0x7c00);
+  // At 0.5 a float32's ulp is 2^-24, as for subnormal halves, so the addition does the rounding.
   const subnormal = magnitude.add(0.5).bitsAs("int32").sub(magnitude.like(0.5));
   const finite = magnitude.lt(2 ** -14).select(subnormal, normal);
   const sign = values.bitsAs("int32").shiftRight(16).and(0x8000);
   return values.isNaN().select(Vector.splat("int32", 0x7e00), finite.or(sign));
 }
 
-function toBrainBits(values: Vector): Vector {
-  return values.isNaN().select(Vector.splat("int32", 0x7fc0), dropBits(values.bitsAs("int32"), 16));
+function toBfloat16Bits(values: Vector): Vector {
+  return values.isNaN().select(Vector.splat("int32", 0x7fc0), shiftRightRounded(values.bitsAs("int32"), 16));
 }
 
 /** Shifts right, rounding to nearest and ties to even. */
-function dropBits(bits: Vector, count: number): Vector {
+function shiftRightRounded(bits: Vector, count: number): Vector {
   const odd = bits.shiftRight(count).and(1);
   return bits.add(odd.add(2 ** (count - 1) - 1)).shiftRight(count);
 }

@@ -31,7 +31,7 @@ const primitives: Dialect<Vector>["primitives"] = {
   where: (condition, whenTrue, whenFalse) => condition.eq(0).select(whenFalse, whenTrue),
 };
 
-/** Prints formulas as wasm SIMD. */
+/** Emits formulas as wasm SIMD. */
 export function simdDialect(type: ComputeType): Dialect<Vector> {
   return { literal: (value) => Vector.splat(type, value), primitives };
 }

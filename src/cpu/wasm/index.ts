@@ -1,4 +1,4 @@
-/** The language that CPU kernels are written in. */
+/** The embedded DSL that CPU kernels are written in. */
 export * from "./control.js";
 export { convert } from "./convert.js";
 export * from "./int.js";

@@ -1,7 +1,7 @@
 import { compute, intConstant, type Source } from "./assembler.js";
 import type { Instruction } from "./instructions.js";
 
-/** A value known when the kernel runs, or already when it is built. */
+/** A run-time value, or a compile-time constant. */
 export type IntLike = Int | number;
 
 /** A 32-bit integer in a kernel: a size, an index, an address, or a condition. */
@@ -101,7 +101,7 @@ export class Int {
   }
 }
 
-/** `a * b`, worked out while building where it can be. */
+/** `a * b`, with constant folding. */
 export function times(a: IntLike, b: IntLike): IntLike {
   if (a === 0 || b === 0) return 0;
   if (typeof a !== "number") return a.mul(b);

@@ -11,12 +11,12 @@ export interface Row {
   readonly stride: IntLike;
 }
 
-/** One vector's worth of a loop over rows. A bare pointer is a row of stride 1. */
+/** One iteration of a vectorised loop over rows. A bare pointer is a row of stride 1. */
 export class Lanes {
   constructor(
     private readonly type: ComputeType,
     private readonly base: Int,
-    /** Elements past `base`. Kept apart, it costs no instruction. */
+    /** Elements past `base`. As a constant it becomes the instruction's immediate offset. */
     private readonly offset = 0,
     /** How many lanes lie within the row, where that is not all of them. */
     private readonly valid?: Int,
@@ -27,13 +27,13 @@ export class Lanes {
     return this.base.add(this.offset);
   }
 
-  /** Lanes past the row's end hold anything. Reading them is safe, since the heap ends in padding. */
+  /** Lanes past the row's end hold garbage. Reading them is safe, since the heap ends in padding. */
   load(row: Row | Pointer): Vector {
     const { start, stride } = this.from(row);
     if (stride === 0) return start.splat(this.type);
     if (stride === 1) return start.load(this.type);
-    const places = unrolled(LANES[this.type], (lane) => start.at(this.valid?.sub(1).min(lane) ?? lane, stride));
-    return Pointer.gather(places, this.type);
+    const pointers = unrolled(LANES[this.type], (lane) => start.at(this.valid?.sub(1).min(lane) ?? lane, stride));
+    return Pointer.gather(pointers, this.type);
   }
 
   /** Replaces the lanes past the row's end. */
@@ -68,17 +68,17 @@ export function laneNumbers(type: ComputeType): Vector {
 
 /** Loops over the elements from `start` to `end` a vector at a time, the last of which may be partial. */
 export function eachVector(type: ComputeType, end: IntLike, body: (lanes: Lanes) => void, start: IntLike = 0): void {
-  const left = Int.from(end).sub(start).rem(LANES[type]);
-  const whole = Int.from(end).sub(left);
+  const tail = Int.from(end).sub(start).rem(LANES[type]);
+  const whole = Int.from(end).sub(tail);
   range(start, whole, LANES[type], (index) => body(new Lanes(type, index)));
-  when(left, () => body(new Lanes(type, whole, 0, left)));
+  when(tail, () => body(new Lanes(type, whole, 0, tail)));
 }
 
-/** How many vectors are in flight at once. One alone would mostly wait for its own last result. */
+/** Independent dependency chains per loop, which hide the latency of each instruction. */
 const CHAINS = 4;
 
 /**
- * Combines `term` over `count` elements, in an order that depends only on `count`. Every lane holds the result.
+ * Reduces `term` over `count` elements, in an order that depends only on `count`. Every lane holds the result.
  * `combine` must be associative and commutative, and `identity` must leave a value unchanged.
  */
 export function fold(
@@ -99,9 +99,7 @@ export function fold(
   return totals.reduce<Vector>((a, b) => combine(a, b), identity).acrossLanes(combine);
 }
 
-/**
- * Combines a row of at least one element with a `combine` that need only be associative. Every lane holds the result.
- */
+/** Reduces a row of at least one element by a `combine` that need only be associative. Every lane holds the result. */
 export function foldInOrder(
   type: ComputeType,
   count: Int,
@@ -130,9 +128,7 @@ export function sumOf(type: ComputeType, count: Int, term: (lanes: Lanes) => Vec
   return fold(count, Vector.splat(type, 0), (a, b) => a.add(b), term);
 }
 
-/**
- * Stores `compute` of each vector of a row. All chains load before any stores, or V8 would not interleave them.
- */
+/** Stores `compute` of each vector of a row. All chains load before any stores, or V8 would not interleave them. */
 export function mapRow(type: ComputeType, count: Int, target: Row | Pointer, compute: (lanes: Lanes) => Vector): void {
   const step = CHAINS * LANES[type];
   const whole = count.roundDown(step);

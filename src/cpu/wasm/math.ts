@@ -9,7 +9,7 @@ const FORMATS = {
   float64: { fractionBits: 52, bias: 1023, expTerms: 14, logTerms: 11 },
 } as const;
 
-/** ln 2 in two parts. The first is so short that its product with any exponent is exact. */
+/** ln 2 split for Cody-Waite reduction. The high part is so short that its product with any exponent is exact. */
 export const LN2_HIGH = 355 / 512;
 export const LN2_LOW = -2.1219444005469057e-4;
 
@@ -30,17 +30,17 @@ export function exp(x: Vector): Vector {
 /** `exp` for `x <= 0`, as in a softmax. It is quicker because it flushes the smallest results to 0. */
 export function expOfNegative(x: Vector): Vector {
   const { bias, fractionBits } = formatOf(x);
-  const held = x.atLeast(-bias * Math.LN2);
+  const clamped = x.atLeast(-bias * Math.LN2);
   if (x.type === "float64") {
-    const { excess, exponent } = splitExp(held);
+    const { excess, exponent } = splitExp(clamped);
     return excess.add(1).mul(powerOfTwo(exponent));
   }
-  // One addition both rounds the exponent and leaves it biased in the lowest bits. ln 2 in one part errs by less than
-  // the rounding of x did.
-  const rounder = 2 ** fractionBits + bias;
-  const biased = held.mul(Math.LOG2E).add(rounder);
-  const rest = held.sub(biased.sub(rounder).mul(Math.LN2));
-  return polynomial(rest, [1, ...QUICK_EXP]).mul(biased.shiftLeft(fractionBits));
+  // Adding a magic number both rounds the exponent and leaves it biased in the lowest bits. An unsplit ln 2 errs by
+  // less than the rounding of x did.
+  const magic = 2 ** fractionBits + bias;
+  const biased = clamped.mul(Math.LOG2E).add(magic);
+  const reduced = clamped.sub(biased.sub(magic).mul(Math.LN2));
+  return polynomial(reduced, [1, ...QUICK_EXP]).mul(biased.shiftLeft(fractionBits));
 }
 
 export function log(x: Vector): Vector {
@@ -61,23 +61,23 @@ export function log(x: Vector): Vector {
 export function tanh(x: Vector): Vector {
   const { excess, exponent } = splitExp(x.abs().atMost(20).mul(-2));
   const scale = powerOfTwo(exponent);
-  const expLessOne = excess.mul(scale).add(scale.sub(1)); // Nothing cancels, even near 0.
-  return expLessOne.div(expLessOne.add(2)).abs().or(x.and(-0));
+  const expm1 = excess.mul(scale).add(scale.sub(1)); // Nothing cancels, even near 0.
+  return expm1.div(expm1.add(2)).abs().or(x.and(-0));
 }
 
 export function erf(x: Vector): Vector {
   return x.type === "float32" ? erfRational(x) : erfInTwoRanges(x);
 }
 
-/** exp(x) = (1 + excess) * 2^exponent. */
+/** Range reduction and a Taylor series: exp(x) = (1 + excess) * 2^exponent. */
 export function splitExp(x: Vector): { excess: Vector; exponent: Vector } {
   const series = unrolled(formatOf(x).expTerms - 1, (n) => 1 / factorial(n + 1));
   const exponent = x.mul(Math.LOG2E).round();
-  const rest = x.sub(exponent.mul(LN2_HIGH)).sub(exponent.mul(LN2_LOW));
-  return { excess: polynomial(rest, series).mul(rest), exponent };
+  const reduced = x.sub(exponent.mul(LN2_HIGH)).sub(exponent.mul(LN2_LOW));
+  return { excess: polynomial(reduced, series).mul(reduced), exponent };
 }
 
-/** A positive x = fraction * 2^exponent, with the fraction between the roots of 1/2 and 2. */
+/** Like `frexp`: a positive x = fraction * 2^exponent, but with the fraction between √½ and √2. */
 export function splitFloat(x: Vector): { fraction: Vector; exponent: Vector } {
   const { bias, fractionBits } = formatOf(x);
   const smallestNormal = 2 ** (1 - bias);
@@ -98,7 +98,7 @@ export function mantissaOf(x: Vector): Vector {
   return x.and(fractionMask).or(1);
 }
 
-/** The opposite of `powerOfTwo`. */
+/** The inverse of `powerOfTwo`. */
 export function exponentOf(x: Vector): Vector {
   const { bias, fractionBits } = formatOf(x);
   return x
@@ -107,7 +107,7 @@ export function exponentOf(x: Vector): Vector {
     .sub(2 ** fractionBits + bias);
 }
 
-/** 0 below the normal numbers. */
+/** Flushes subnormal results to 0. */
 export function flushedPowerOfTwo(exponent: Vector): Vector {
   return powerOfTwo(exponent.atLeast(-formatOf(exponent).bias));
 }
@@ -119,20 +119,20 @@ function powerOfTwo(exponent: Vector): Vector {
 }
 
 function erfRational(x: Vector): Vector {
-  const held = x.atLeast(-ERF_RATIONAL_LIMIT).atMost(ERF_RATIONAL_LIMIT);
-  const square = held.square();
-  const ratio = held.mul(polynomial(square, ERF_NUMERATOR)).div(polynomial(square, ERF_DENOMINATOR));
+  const clamped = x.atLeast(-ERF_RATIONAL_LIMIT).atMost(ERF_RATIONAL_LIMIT);
+  const square = clamped.square();
+  const ratio = clamped.mul(polynomial(square, ERF_NUMERATOR)).div(polynomial(square, ERF_DENOMINATOR));
   return ratio.atLeast(-1).atMost(1);
 }
 
 function erfInTwoRanges(x: Vector): Vector {
-  const size = x.abs().atMost(6);
-  const square = size.square();
+  const magnitude = x.abs().atMost(6);
+  const square = magnitude.square();
   const taylor = unrolled(19, (n) => (2 * (-1) ** n) / (Math.sqrt(Math.PI) * factorial(n) * (2 * n + 1)));
-  const near = size.mul(polynomial(square, taylor));
-  const complement = expOfNegative(square.neg()).mul(polynomial(size.sub(3).div(size.add(3)), ERF_TAIL));
+  const near = magnitude.mul(polynomial(square, taylor));
+  const complement = expOfNegative(square.neg()).mul(polynomial(magnitude.sub(3).div(magnitude.add(3)), ERF_TAIL));
   const sign = x.and(-0);
-  return size.lt(1).select(near, complement.neg().add(1)).or(sign);
+  return magnitude.lt(1).select(near, complement.neg().add(1)).or(sign);
 }
 
 /** Horner's rule, with the constant term first. */

@@ -17,7 +17,7 @@ export class Pointer {
   constructor(
     readonly dtype: DType,
     private readonly base: Int,
-    /** Bytes past `base`. The instruction carries them for free. */
+    /** Bytes past `base`. They become the instruction's immediate offset. */
     private readonly offset = 0,
   ) {}
 
@@ -50,18 +50,23 @@ export class Pointer {
     return this.decode(this.readOne(), type);
   }
 
-  /** One element from each place. */
-  static gather(places: readonly Pointer[], type: ComputeType): Vector {
-    const [first, ...others] = places;
+  /** One element from each pointer. */
+  static gather(pointers: readonly Pointer[], type: ComputeType): Vector {
+    const [first, ...others] = pointers;
     if (first.isWiderThan(type)) {
       return joinHalves(
-        Pointer.gather(places.slice(0, 2), "float64"),
-        Pointer.gather(places.slice(2), "float64"),
+        Pointer.gather(pointers.slice(0, 2), "float64"),
+        Pointer.gather(pointers.slice(2), "float64"),
         type,
       );
     }
-    const insert = (packed: Source, place: Pointer, index: number): Source =>
-      compute("v128", laneInstruction("load", place.bytes), [place.base.source, packed], place.immediates(index + 1));
+    const insert = (packed: Source, pointer: Pointer, index: number): Source =>
+      compute(
+        "v128",
+        laneInstruction("load", pointer.bytes),
+        [pointer.base.source, packed],
+        pointer.immediates(index + 1),
+      );
     return first.decode(others.reduce(insert, first.readOne()), type);
   }
 

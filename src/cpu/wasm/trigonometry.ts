@@ -6,7 +6,7 @@ import { convert, joinHalves } from "./convert.js";
 import { factorial, polynomial } from "./math.js";
 import { Vector } from "./vector.js";
 
-/** π/2 as a sum, whose leading parts are so short that their products with any count below `limit` are exact. */
+/** Cody-Waite reduction: π/2 as a sum, whose leading parts multiply exactly by any count below `limit`. */
 const REDUCTIONS = {
   float32: {
     limit: 2 ** 13,
@@ -25,10 +25,10 @@ export const cos = (x: Vector): Vector => sinusoid("cos", x);
 function sinusoid(name: keyof typeof TRIGONOMETRY_IMPORTS, x: Vector): Vector {
   const { limit, terms, halfPi } = REDUCTIONS[x.type as FloatType];
   const quarterTurns = x.mul(2 / Math.PI).round();
-  const rest = halfPi.reduce((angle, part) => angle.sub(quarterTurns.mul(part)), x);
+  const reduced = halfPi.reduce((angle, part) => angle.sub(quarterTurns.mul(part)), x);
   const series = (first: number): Vector =>
     polynomial(
-      rest.square(),
+      reduced.square(),
       unrolled(terms, (n) => (-1) ** n / factorial(2 * n + first)),
     );
 
@@ -38,7 +38,7 @@ function sinusoid(name: keyof typeof TRIGONOMETRY_IMPORTS, x: Vector): Vector {
   const magnitude = quadrant
     .abs()
     .eq(1)
-    .select(series(0), rest.mul(series(1)));
+    .select(series(0), reduced.mul(series(1)));
   const result = variable(magnitude.xor(quadrant.lt(0).or(quadrant.gt(1)).and(-0)));
 
   const isLarge = x.abs().gt(limit);

@@ -10,7 +10,7 @@ export const LANES = { float32: 4, float64: 2, int32: 4 } as const;
 
 const PREFIXES = { float32: "f32x4", float64: "f64x2", int32: "i32x4" } as const;
 const ARRAYS = { float32: Float32Array, float64: Float64Array, int32: Int32Array } as const;
-const INTEGER_SPELLINGS: Readonly<Record<string, string>> = {
+const INTEGER_MNEMONICS: Readonly<Record<string, string>> = {
   lt: "lt_s",
   le: "le_s",
   min: "min_s",
@@ -178,7 +178,7 @@ export class Vector {
     return new Vector(this.type, compute("v128", "i8x16.shuffle", [this.source, other.source], bytes));
   }
 
-  /** Combines the lanes pairwise. With a commutative `combine`, every lane ends up holding the result. */
+  /** A horizontal reduction. With a commutative `combine`, every lane ends up holding the result. */
   acrossLanes(combine: (a: Vector, b: Vector) => Vector): Vector {
     const pairs = this.lanes === 4 ? combine(this, this.shuffle([1, 0, 3, 2])) : this;
     return combine(pairs, pairs.shuffle([1, 0]));
@@ -195,22 +195,22 @@ export class Vector {
   }
 
   private laneWise(operation: string, ...others: VectorLike[]): Vector {
-    const spelling = (this.type === "int32" && INTEGER_SPELLINGS[operation]) || operation;
-    const instruction = `${PREFIXES[this.type]}.${spelling}` as Instruction;
+    const mnemonic = (this.type === "int32" && INTEGER_MNEMONICS[operation]) || operation;
+    const instruction = `${PREFIXES[this.type]}.${mnemonic}` as Instruction;
     return this.apply(instruction, ...others.map((other) => this.like(other).source));
   }
 }
 
-/** Rows to columns, for 2, 4, 8 or 16 vectors that each hold as many equal parts. */
+/** An in-register transpose of 2, 4, 8 or 16 vectors that each hold as many equal parts. */
 export function transpose(rows: readonly Vector[]): readonly Vector[] {
   const size = rows.length;
   const interleaving = (first: number): number[] => rows.map((_, part) => first + (part >> 1) + (part % 2) * size);
   // Each round moves one bit of a part's column number into its row number, and one the other way.
-  let turned = rows;
+  let result = rows;
   for (let span = 1; span < size; span *= 2) {
-    turned = turned.map((_, row, all) =>
+    result = result.map((_, row, all) =>
       all[row >> 1].shuffle(interleaving((row % 2) * (size / 2)), all[(row >> 1) + size / 2]),
     );
   }
-  return turned;
+  return result;
 }

@@ -1,6 +1,4 @@
-/**
- * Between the dtypes in memory and the types that arithmetic runs in. The results are those of the CPU, bit for bit.
- */
+/** Conversions between storage dtypes and compute types. The results match the CPU's bit for bit. */
 import type { DType } from "../../core/dtype.js";
 import type { WgslType } from "../argument.js";
 
@@ -16,7 +14,7 @@ export function decoded(bits: string, dtype: DType, type: WgslType): string {
 export function encoded(value: string, type: WgslType, dtype: DType): string {
   if (dtype === "bool") return type === "f32" ? `u32(!isZero(${value}))` : `u32(${value} != 0)`;
   if (dtype === "float16") return `toHalf(f32(${value}))`;
-  if (dtype === "bfloat16") return `toBrain(f32(${value}))`;
+  if (dtype === "bfloat16") return `toBfloat16(f32(${value}))`;
   if (dtype === "float32") return `bitcast<u32>(f32(${value}))`;
   const bits = `bitcast<u32>(${converted(value, type, "i32")})`;
   return dtype === "uint8" ? `(${bits} & 0xff)` : bits;
@@ -45,8 +43,8 @@ export const BITS = /* wgsl */ `
   fn isFinite(x: f32) -> bool { return magnitudeBits(x) < 0x7f800000; }
   fn isZero(x: f32) -> bool { return magnitudeBits(x) == 0; }
 
-  // Integers in the order of the floats, with one zero.
-  fn ordinal(x: f32) -> i32 {
+  // An integer key that sorts as the floats do, with -0 equal to 0.
+  fn orderedBits(x: f32) -> i32 {
     let magnitude = i32(magnitudeBits(x));
     return select(-magnitude, magnitude, signBit(x) == 0);
   }
@@ -57,15 +55,15 @@ export const BITS = /* wgsl */ `
   }
 
   // Shifts right, rounding to nearest and ties to even.
-  fn dropBits(bits: u32, count: u32) -> u32 {
+  fn shiftRightRounded(bits: u32, count: u32) -> u32 {
     return (bits + ((bits >> count) & 1) + (1u << (count - 1)) - 1) >> count;
   }
 
-  fn toBrain(x: f32) -> u32 { return select(dropBits(bitcast<u32>(x), 16), 0x7fc0, isNan(x)); }
+  fn toBfloat16(x: f32) -> u32 { return select(shiftRightRounded(bitcast<u32>(x), 16), 0x7fc0, isNan(x)); }
 
   // float32 has 13 more bits of fraction than float16, and an exponent bias larger by 112.
   fn toHalf(x: f32) -> u32 {
-    let normal = min(dropBits(magnitudeBits(x) - (112u << 23), 13), 0x7c00);
+    let normal = min(shiftRightRounded(magnitudeBits(x) - (112u << 23), 13), 0x7c00);
     let subnormal = u32(round(abs(x) * 0x1p24));
     let magnitude = select(normal, subnormal, magnitudeBits(x) < (113u << 23));
     return select(magnitude | (signBit(x) >> 16), 0x7e00, isNan(x));

@@ -1,4 +1,4 @@
-/** Prints formulas as WGSL. */
+/** Emits formulas as WGSL. */
 import type { Dialect, Formula } from "../../core/formula.js";
 import { allAxes } from "../../core/shape.js";
 import { type Argument, type WgslType, wordOf } from "../argument.js";
@@ -23,8 +23,8 @@ const ON_FLOATS: Primitives = {
   cos: (x) => `cosine(${x})`,
   tanh: (x) => `hyperbolicTangent(${x})`,
   erf: (x) => `erf(${x})`,
-  minimum: (a, b) => `smaller(${a}, ${b})`,
-  maximum: (a, b) => `larger(${a}, ${b})`,
+  minimum: (a, b) => `minimum(${a}, ${b})`,
+  maximum: (a, b) => `maximum(${a}, ${b})`,
   eq: (a, b) => `f32(isEqual(${a}, ${b}))`,
   lt: (a, b) => `f32(isLess(${a}, ${b}))`,
   le: (a, b) => `f32(isLess(${a}, ${b}) || isEqual(${a}, ${b}))`,
@@ -34,7 +34,7 @@ const ON_FLOATS: Primitives = {
 /** A formula that needs floats never runs on integers. */
 const ON_INTEGERS: Primitives = {
   ...ON_FLOATS,
-  pow: (a, b) => `wholePower(${a}, ${b})`,
+  pow: (a, b) => `integerPower(${a}, ${b})`,
   floor: (x) => x,
   round: (x) => x,
   minimum: (a, b) => `min(${a}, ${b})`,
@@ -46,7 +46,7 @@ const ON_INTEGERS: Primitives = {
 };
 
 /** In a kernel, `name` is a function of the formula's `inputs`, in that order. */
-export function printed(formula: Formula, type: WgslType, inputs: number | readonly number[]): Argument {
+export function wgslFunction(formula: Formula, type: WgslType, inputs: number | readonly number[]): Argument {
   const parameters = (typeof inputs === "number" ? allAxes(inputs) : inputs).map((index) => `input${index}: ${type}`);
   return {
     key: `${parameters} ${type} ${formula.key}`,

@@ -9,14 +9,14 @@ const polynomial = (x: string, coefficients: readonly number[]): string =>
  * logarithm has no relative accuracy near 1.
  */
 export const MATH = /* wgsl */ `
-  fn larger(a: f32, b: f32) -> f32 { return select(max(a, b), nan(), isNan(a) || isNan(b)); }
-  fn smaller(a: f32, b: f32) -> f32 { return select(min(a, b), nan(), isNan(a) || isNan(b)); }
-  fn isLess(a: f32, b: f32) -> bool { return ordinal(a) < ordinal(b) && !isNan(a) && !isNan(b); }
-  fn isEqual(a: f32, b: f32) -> bool { return ordinal(a) == ordinal(b) && !isNan(a); }
+  fn maximum(a: f32, b: f32) -> f32 { return select(max(a, b), nan(), isNan(a) || isNan(b)); }
+  fn minimum(a: f32, b: f32) -> f32 { return select(min(a, b), nan(), isNan(a) || isNan(b)); }
+  fn isLess(a: f32, b: f32) -> bool { return orderedBits(a) < orderedBits(b) && !isNan(a) && !isNan(b); }
+  fn isEqual(a: f32, b: f32) -> bool { return orderedBits(a) == orderedBits(b) && !isNan(a); }
 
   fn exponential(x: f32) -> f32 {
-    let beyond = select(select(0, infinity(), signBit(x) == 0), x, isNan(x));
-    return select(beyond, exp(x), magnitudeBits(x) < magnitudeBits(88.7228));
+    let saturated = select(select(0, infinity(), signBit(x) == 0), x, isNan(x));
+    return select(saturated, exp(x), magnitudeBits(x) < magnitudeBits(88.7228));
   }
 
   fn logarithm(x: f32) -> f32 {
@@ -36,8 +36,8 @@ export const MATH = /* wgsl */ `
   fn hyperbolicTangent(x: f32) -> f32 {
     let square = x * x;
     let near = x * ${polynomial("square", [945, 105, 1])} / ${polynomial("square", [945, 420, 15])};
-    let odds = exponential(-2 * abs(x));
-    return select(fromBits(bitcast<u32>((1 - odds) / (1 + odds)) | signBit(x)), near, isLess(abs(x), 1));
+    let decay = exponential(-2 * abs(x));
+    return select(fromBits(bitcast<u32>((1 - decay) / (1 + decay)) | signBit(x)), near, isLess(abs(x), 1));
   }
 
   fn erf(x: f32) -> f32 {
@@ -47,8 +47,8 @@ export const MATH = /* wgsl */ `
     return select(far, clamp(ratio, -1, 1), isLess(abs(x), ${ERF_RATIONAL_LIMIT}));
   }
 
-  // How far past a whole turn |x| is, in units of 2^-32 turns. It is in integers, which a driver cannot round away.
-  fn turnOf(x: f32) -> u32 {
+  // Payne-Hanek reduction: |x| modulo 2π, in units of 2^-32 turns. It uses integers, out of reach of fast math.
+  fn reduceToTurns(x: f32) -> u32 {
     // 1 / 2π, with a word before the point.
     var digits = array(0u, 0x28be60db, 0x9391054a, 0x7f09d5f4, 0x7d4d3770, 0x36d8a566, 0x4f10e410, 0x7f9458ea);
     let mantissa = (magnitudeBits(x) & 0x7fffff) | 0x800000;
@@ -59,17 +59,17 @@ export const MATH = /* wgsl */ `
     return mantissa * window.x + u32(f32(mantissa) * f32(window.y) * 0x1p-32);
   }
 
-  // The sine of |x| and some quarter turns more.
+  // sin(|x| + quarters * π/2).
   fn sinusoid(x: f32, quarters: u32) -> f32 {
     let isSmall = abs(x) < ${Math.PI / 4};
-    let turn = select(turnOf(x), 0, isSmall);
+    let turn = select(reduceToTurns(x), 0, isSmall);
     let nearest = (turn + (1u << 29)) >> 30;
-    let rest = select(f32(bitcast<i32>(turn - (nearest << 30))) * ${Math.PI / 2 ** 31}, abs(x), isSmall);
-    let square = rest * rest;
-    let ofRest = rest * ${polynomial("square", [1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362_880])};
-    let ofComplement = ${polynomial("square", [1, -1 / 2, 1 / 24, -1 / 720, 1 / 40_320])};
+    let reduced = select(f32(bitcast<i32>(turn - (nearest << 30))) * ${Math.PI / 2 ** 31}, abs(x), isSmall);
+    let square = reduced * reduced;
+    let sinSeries = reduced * ${polynomial("square", [1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362_880])};
+    let cosSeries = ${polynomial("square", [1, -1 / 2, 1 / 24, -1 / 720, 1 / 40_320])};
     let quadrant = nearest + quarters;
-    let magnitude = select(ofRest, ofComplement, (quadrant & 1) == 1);
+    let magnitude = select(sinSeries, cosSeries, (quadrant & 1) == 1);
     return select(nan(), select(magnitude, -magnitude, (quadrant & 2) == 2), isFinite(x));
   }
 
@@ -90,8 +90,8 @@ export const MATH = /* wgsl */ `
     return fromBits(bitcast<u32>(magnitude) | select(0, signBit(base), isOdd));
   }
 
-  // Towards zero, so most negative exponents give 0.
-  fn wholePower(base: i32, exponent: i32) -> i32 {
+  // Repeated squaring. It truncates towards zero, so most negative exponents give 0.
+  fn integerPower(base: i32, exponent: i32) -> i32 {
     var result = i32(exponent >= 0 || abs(base) == 1);
     var square = base;
     for (var rest = u32(abs(exponent)); rest > 0; rest >>= 1) {

@@ -1,6 +1,6 @@
 /**
- * A block of queries at a time: its scores, their softmax in place, and its product with the values. Both products then
- * run on the register-tiled kernel, for heads of any width.
+ * Attention in chunks of queries. Unlike FlashAttention it materialises a chunk's scores and takes their softmax in
+ * place, so both products run on the register-tiled GEMM, for heads of any width.
  */
 import { Formula } from "../../core/formula.js";
 import { narrow } from "../../core/layout.js";
@@ -9,27 +9,27 @@ import { broadcastTo, permuted, transposed, type View, withLayout } from "../../
 import type { Argument } from "../../gpu/argument.js";
 import { along, ROWS, target } from "../../gpu/arrays.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { rowsOf, teamKernel } from "../../gpu/teams.js";
+import { rowKernel, rowsOf } from "../../gpu/teams.js";
 import { matmulOnGpu } from "../../ops/matmul/matmul.gpu.js";
-import { ODDS_OF_ROW } from "../../ops/softmax/softmax.gpu.js";
+import { SOFTMAX_STATS } from "../../ops/softmax/softmax.gpu.js";
 
 /** 64 MB, which is half of what every device can bind. */
 const SCORES_PER_BLOCK = 2 ** 24;
 
-/** A query that may see no key gives zeros. */
-const weightsKernel = teamKernel<{ input: Argument; normalisers: Argument }>(
+/** A fully masked row gives zeros. */
+const weightsKernel = rowKernel<{ input: Argument; normalisers: Argument }>(
   () => /* wgsl */ `
-    ${ODDS_OF_ROW}
+    ${SOFTMAX_STATS}
 
-    fn eachRow(seat: Seat) {
-      let odds = oddsOfRow(seat);
-      let total = select(odds.total, 1, isZero(odds.total));
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        setInput(seat.row, place, exponential(input(seat.row, place) - odds.peak) / total);
+    fn eachRow(thread: RowThread) {
+      let stats = softmaxStats(thread);
+      let total = select(stats.sum, 1, isZero(stats.sum));
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        setInput(thread.row, i, exponential(input(thread.row, i) - stats.max) / total);
       }
-      if (leads(seat)) {
-        setNormalisers(seat.row, 0, odds.peak);
-        setNormalisers(seat.row, 1, logarithm(total));
+      if (isLeader(thread)) {
+        setNormalisers(thread.row, 0, stats.max);
+        setNormalisers(thread.row, 1, logarithm(total));
       }
     }`,
 );
@@ -40,13 +40,13 @@ export function attendOnGpu([output, normalisers]: readonly View[], inputs: read
   const [[batch, queries, heads], keys] = [output.layout.shape, key.layout.shape[2]];
   const shape = [batch, heads, queries, keys];
   const blockLength = ceilDiv(queries, ceilDiv(batch * heads * queries * keys, SCORES_PER_BLOCK));
-  const room = temporaryOnGpu("float32", shape.with(2, blockLength));
+  const scoreScratch = temporaryOnGpu("float32", shape.with(2, blockLength));
   const toScore = Formula.trace(1 + masks.length, (dot, mask) => (mask ? dot.mul(scale).add(mask) : dot.mul(scale)));
 
   for (let first = 0; first < queries; first += blockLength) {
     const count = Math.min(blockLength, queries - first);
     const part = (view: View): View => withLayout(view, narrow(view.layout, 2, first, count));
-    const scores = withLayout(room, narrow(room.layout, 2, 0, count));
+    const scores = withLayout(scoreScratch, narrow(scoreScratch.layout, 2, 0, count));
     const addends = masks.map((mask) => part(broadcastTo(mask, shape)));
     matmulOnGpu(scores, part(query), transposed(key), addends, toScore);
     weightsKernel(

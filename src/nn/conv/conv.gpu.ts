@@ -2,7 +2,7 @@ import { repeated, splitAxis, type View } from "../../core/view.js";
 import { multiplyOnGpu } from "../../ops/matmul/matmul.gpu.js";
 import { type ConvAttrs, resultsByGroup, windowsByGroup } from "./groups.js";
 
-/** As on the CPU, a product of overlapping windows with the weights, where the windows are only a view. */
+/** Implicit GEMM: the im2col matrix is only a strided view of overlapping windows. */
 export function convolveOnGpu(output: View, x: View, weight: View, extras: readonly View[], attrs: ConvAttrs): void {
   const { groups, epilogue } = attrs;
   const results = resultsByGroup(output, extras, groups);

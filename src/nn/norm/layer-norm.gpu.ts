@@ -1,88 +1,88 @@
 import { ceilDiv } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { type Argument, real } from "../../gpu/argument.js";
+import { type Argument, floatScalar } from "../../gpu/argument.js";
 import { FLAT, ROWS, source, target } from "../../gpu/arrays.js";
 import { kernel } from "../../gpu/kernel.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { type Rows, rowsOf, teamKernel } from "../../gpu/teams.js";
+import { type Rows, rowKernel, rowsOf } from "../../gpu/teams.js";
 
 type Norm = { x: Argument; weight: Argument; output: Argument; eps: Argument };
 
-/** Two passes: the mean of squares less the squared mean cancels badly when the mean is large. */
+/** Two-pass variance: E[x²] - E[x]² cancels badly when the mean is large. */
 const MOMENTS = /* wgsl */ `
   struct Moments { mean: f32, scale: f32 }
 
-  fn momentsOf(seat: Seat) -> Moments {
+  fn momentsOf(thread: RowThread) -> Moments {
     var total = 0f;
-    for (var place = seat.member; place < seat.width; place += given.team) { total += x(seat.row, place); }
-    let mean = teamSum(seat, total) / f32(given.width);
+    for (var i = thread.index; i < thread.width; i += params.threadsPerRow) { total += x(thread.row, i); }
+    let mean = rowSum(thread, total) / f32(params.width);
     var squares = 0f;
-    for (var place = seat.member; place < seat.width; place += given.team) {
-      let centred = x(seat.row, place) - mean;
+    for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+      let centred = x(thread.row, i) - mean;
       squares += centred * centred;
     }
-    return Moments(mean, inverseSqrt(teamSum(seat, squares) / f32(given.width) + eps()));
+    return Moments(mean, inverseSqrt(rowSum(thread, squares) / f32(params.width) + eps()));
   }
 
-  fn normal(row: i32, place: i32, known: Moments) -> f32 { return (x(row, place) - known.mean) * known.scale; }`;
+  fn normalised(row: i32, i: i32, stats: Moments) -> f32 { return (x(row, i) - stats.mean) * stats.scale; }`;
 
-const layerNormKernel = teamKernel<Norm & { bias: Argument }>(
+const layerNormKernel = rowKernel<Norm & { bias: Argument }>(
   () => /* wgsl */ `
     ${MOMENTS}
 
-    fn eachRow(seat: Seat) {
-      let known = momentsOf(seat);
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        setOutput(seat.row, place, normal(seat.row, place, known) * weight(place) + bias(place));
+    fn eachRow(thread: RowThread) {
+      let stats = momentsOf(thread);
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        setOutput(thread.row, i, normalised(thread.row, i, stats) * weight(i) + bias(i));
       }
     }`,
 );
 
 /** It leaves each row's mean and scale in `moments`. */
-const inputGradientKernel = teamKernel<Norm & { g: Argument; moments: Argument }>(
+const inputGradientKernel = rowKernel<Norm & { g: Argument; moments: Argument }>(
   () => /* wgsl */ `
     ${MOMENTS}
 
-    fn eachRow(seat: Seat) {
-      let known = momentsOf(seat);
+    fn eachRow(thread: RowThread) {
+      let stats = momentsOf(thread);
       var totals = vec2f();
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        totals += g(seat.row, place) * weight(place) * vec2(1, normal(seat.row, place, known));
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        totals += g(thread.row, i) * weight(i) * vec2(1, normalised(thread.row, i, stats));
       }
-      let mean = teamSum(seat, totals.x) / f32(given.width);
-      let meanAlongNormal = teamSum(seat, totals.y) / f32(given.width);
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        let ofNormal = g(seat.row, place) * weight(place);
-        setOutput(seat.row, place, (ofNormal - mean - normal(seat.row, place, known) * meanAlongNormal) * known.scale);
+      let mean = rowSum(thread, totals.x) / f32(params.width);
+      let meanProjection = rowSum(thread, totals.y) / f32(params.width);
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        let gNormal = g(thread.row, i) * weight(i);
+        setOutput(thread.row, i, (gNormal - mean - normalised(thread.row, i, stats) * meanProjection) * stats.scale);
       }
-      if (leads(seat)) {
-        setMoments(seat.row, 0, known.mean);
-        setMoments(seat.row, 1, known.scale);
+      if (isLeader(thread)) {
+        setMoments(thread.row, 0, stats.mean);
+        setMoments(thread.row, 1, stats.scale);
       }
     }`,
 );
 
-/** An invocation adds up one place over some rows, so that neighbours read neighbouring memory. */
+/** An invocation sums one column over `rowsPerPart` rows, so that reads coalesce. */
 const parameterGradientKernel = kernel<{
   x: Argument;
   g: Argument;
   moments: Argument;
-  ofWeight: Argument;
-  ofBias: Argument;
+  dWeight: Argument;
+  dBias: Argument;
   rows: number;
   width: number;
   rowsPerPart: number;
 }>(
   () => /* wgsl */ `
     fn each(index: i32) {
-      let place = index % given.width;
-      let first = index / given.width * given.rowsPerPart;
+      let i = index % params.width;
+      let first = index / params.width * params.rowsPerPart;
       var totals = vec2f();
-      for (var row = first; row < min(first + given.rowsPerPart, given.rows); row++) {
-        totals += g(row, place) * vec2((x(row, place) - moments(row, 0)) * moments(row, 1), 1);
+      for (var row = first; row < min(first + params.rowsPerPart, params.rows); row++) {
+        totals += g(row, i) * vec2((x(row, i) - moments(row, 0)) * moments(row, 1), 1);
       }
-      setOfWeight(index, totals.x);
-      setOfBias(index, totals.y);
+      setDWeight(index, totals.x);
+      setDBias(index, totals.y);
     }`,
 );
 
@@ -92,17 +92,17 @@ export function layerNormOnGpu(output: View, x: View, weight: View, bias: View, 
 
 /** `outputs` are the input's gradient, and partial sums `[parts, width]` of the weight's and of the bias's. */
 export function layerNormGradientOnGpu(outputs: readonly View[], g: View, x: View, weight: View, eps: number): void {
-  const [ofInput, ofWeight, ofBias] = outputs;
-  const [rows, [parts, width]] = [lastAxisOf(x), ofWeight.layout.shape];
-  const [norm, moments] = [normOf(ofInput, x, weight, eps), temporaryOnGpu("float32", [rows.count, 2])];
+  const [dInput, dWeight, dBias] = outputs;
+  const [rows, [parts, width]] = [lastAxisOf(x), dWeight.layout.shape];
+  const [norm, moments] = [normOf(dInput, x, weight, eps), temporaryOnGpu("float32", [rows.count, 2])];
   inputGradientKernel({ ...norm, g: source(g, ROWS), moments: target(moments, ROWS) }, rows);
   parameterGradientKernel(
     {
       x: norm.x,
       g: source(g, ROWS),
       moments: source(moments, ROWS),
-      ofWeight: target(ofWeight, FLAT),
-      ofBias: target(ofBias, FLAT),
+      dWeight: target(dWeight, FLAT),
+      dBias: target(dBias, FLAT),
       rows: rows.count,
       width,
       rowsPerPart: ceilDiv(rows.count, parts),
@@ -114,5 +114,5 @@ export function layerNormGradientOnGpu(outputs: readonly View[], g: View, x: Vie
 const lastAxisOf = (x: View): Rows => rowsOf(x, [x.layout.shape.length - 1]);
 
 function normOf(output: View, x: View, weight: View, eps: number): Norm {
-  return { x: source(x, ROWS), weight: source(weight, FLAT), output: target(output, ROWS), eps: real(eps) };
+  return { x: source(x, ROWS), weight: source(weight, FLAT), output: target(output, ROWS), eps: floatScalar(eps) };
 }

@@ -1,11 +1,11 @@
 import { product } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { type Argument, real } from "../../gpu/argument.js";
+import { type Argument, floatScalar } from "../../gpu/argument.js";
 import { FLAT, source, target } from "../../gpu/arrays.js";
 import { kernel } from "../../gpu/kernel.js";
 import type { AdamWFactors } from "./adam-w.cpu.js";
 
-/** It also gets each of the factors as a function. */
+/** Each of `AdamWFactors` is also an argument, which the WGSL calls by its name. */
 const adamWKernel = kernel<Record<"parameter" | "grad" | "mean" | "meanSquare", Argument>>(
   () => /* wgsl */ `
     fn each(index: i32) {
@@ -22,7 +22,7 @@ const adamWKernel = kernel<Record<"parameter" | "grad" | "mean" | "meanSquare", 
 export function adamWOnGpu([parameter, grad, mean, meanSquare]: readonly View[], factors: AdamWFactors): void {
   adamWKernel(
     {
-      ...Object.fromEntries(Object.entries(factors).map(([name, factor]) => [name, real(factor)])),
+      ...Object.fromEntries(Object.entries(factors).map(([name, factor]) => [name, floatScalar(factor)])),
       parameter: target(parameter, FLAT),
       grad: source(grad, FLAT),
       mean: target(mean, FLAT),

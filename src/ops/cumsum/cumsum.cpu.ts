@@ -17,13 +17,13 @@ import {
 
 const COLUMNS_PER_TASK = 512;
 
-/** With vectors along the summed axis. */
+/** With vectors along the summed axis: a Hillis-Steele scan within each, plus the carry from those before. */
 const sumRows = kernel<{ type: ComputeType; output: Grid; input: Grid; rows: Int[]; width: Int }>(
   ({ type, output, input, rows, width }, task) => {
     const position = unravel(task, rows);
     const [target, source] = [output, input].map((array) => array.row(...position));
     const zero = Vector.splat(type, 0);
-    const before = variable(zero);
+    const carry = variable(zero);
     eachVector(type, width, (lanes) => {
       let sums = lanes.load(source);
       for (let shift = 1; shift < zero.lanes; shift *= 2) {
@@ -34,8 +34,8 @@ const sumRows = kernel<{ type: ComputeType; output: Grid; input: Grid; rows: Int
           ),
         );
       }
-      lanes.store(target, before.add(sums));
-      before.set(before.add(sums.shuffle(unrolled(zero.lanes, () => zero.lanes - 1))));
+      lanes.store(target, carry.add(sums));
+      carry.set(carry.add(sums.shuffle(unrolled(zero.lanes, () => zero.lanes - 1))));
     });
   },
 );
@@ -52,7 +52,7 @@ const sumColumns = kernel<{ output: Grid; input: Grid; tasks: Int[]; length: Int
       const [source, target] = [input.row(...outer, row, first), output.row(...outer, row, first)];
       eachVector(type, count, (lanes) => {
         const sums = lanes.load(totals).add(lanes.load(source));
-        for (const place of [totals, target]) lanes.store(place, sums);
+        for (const destination of [totals, target]) lanes.store(destination, sums);
       });
     });
   },

@@ -1,6 +1,6 @@
 /**
- * An invocation adds up a run of places, from the total of the runs before it. Those totals are a running sum too, so
- * the rounding grows with the logarithm of the length.
+ * A reduce-then-scan prefix sum: an invocation scans one run, from the total of the runs before it. Those totals are
+ * scanned recursively, so the rounding error grows with the logarithm of the length.
  */
 import { DTYPES } from "../../core/dtype.js";
 import { ceilDiv } from "../../core/shape.js";
@@ -18,25 +18,25 @@ type Runs = { Value: Argument; input: Argument; rows: number; length: number };
 const totalsKernel = kernel<Runs & { totals: Argument }>(
   () => /* wgsl */ `
     fn each(index: i32) {
-      let row = index % given.rows;
-      let part = index / given.rows;
+      let row = index % params.rows;
+      let part = index / params.rows;
       var total = Value();
-      for (var place = part * ${RUN}; place < (part + 1) * ${RUN}; place++) { total += input(row, place); }
+      for (var i = part * ${RUN}; i < (part + 1) * ${RUN}; i++) { total += input(row, i); }
       setTotals(row, part, total);
     }`,
 );
 
-const sumKernel = kernel<Runs & { output: Argument; before: Argument | undefined }>(
-  ({ before }) => /* wgsl */ `
+const sumKernel = kernel<Runs & { output: Argument; carries: Argument | undefined }>(
+  ({ carries }) => /* wgsl */ `
     fn each(index: i32) {
-      let row = index % given.rows;
-      let part = index / given.rows;
+      let row = index % params.rows;
+      let part = index / params.rows;
       var start = Value();
-      ${before ? "if (part > 0) { start = before(row, part - 1); }" : ""}
+      ${carries ? "if (part > 0) { start = carries(row, part - 1); }" : ""}
       var total = Value();
-      for (var place = part * ${RUN}; place < min((part + 1) * ${RUN}, given.length); place++) {
-        total += input(row, place);
-        setOutput(row, place, start + total);
+      for (var i = part * ${RUN}; i < min((part + 1) * ${RUN}, params.length); i++) {
+        total += input(row, i);
+        setOutput(row, i, start + total);
       }
     }`,
 );
@@ -52,7 +52,7 @@ export function cumsumOnGpu(output: View, input: View, axis: number): void {
     cumsumOnGpu(totals, totals, 0);
   }
   sumKernel(
-    { ...common, output: target(output, along(axis)), before: totals && source(totals, along(0)) },
+    { ...common, output: target(output, along(axis)), carries: totals && source(totals, along(0)) },
     rows * runs,
   );
 }

@@ -12,11 +12,11 @@ import { copyMatrix } from "../map/copy-matrix.js";
 import { inBlocks } from "../map/tiling.js";
 import { copyInto, rowMajorView } from "../map/write.js";
 import { PackedWeights } from "../matmul/packed-weights.js";
-import { cornerOf, distinct } from "./indexed.js";
+import { croppedTo, unbroadcast } from "./indexed.js";
 
 const COLUMNS_PER_SCATTER_TASK = 256;
 
-/** `source` holds the place that index 0 stands for, and each index moves it on by `step`. */
+/** `source` is at index 0 of the gathered axis, whose stride is `step`. */
 const gatherKernel = kernel<{
   output: Grid;
   source: Grid;
@@ -25,9 +25,10 @@ const gatherKernel = kernel<{
   tasks: Int[];
   plane: Int[];
   block: Int[];
-}>(({ step, tasks, plane, block, ...arrays }, task) => {
+}>((parameters, task) => {
+  const { step, tasks, plane, block } = parameters;
   const { blockOf, extent } = blockOfTask(task, tasks, plane, block);
-  const [output, source, indices] = [arrays.output, arrays.source, arrays.indices].map(blockOf);
+  const [output, source, indices] = [parameters.output, parameters.source, parameters.indices].map(blockOf);
   repeat(extent[0], (row) => {
     if (indices.strides[1] === 0) {
       const chosen = new Grid(source.at(row).at(indices.at(row).loadInt(), step), source.strides);
@@ -43,9 +44,9 @@ export function gatherInto(output: View, source: View, indices: View, axis: numb
   const { shape } = indices.layout;
   const weights = PackedWeights.behind(source);
   if (weights && axis === 0 && indices.layout.strides[1] === 0) {
-    const rows = elementsOf(rowMajorView(cornerOf(indices, [shape[0], 1])));
-    for (const [place, row] of rows.entries())
-      weights.readRow(row, withLayout(output, { ...rowMajor([shape[1]]), offset: place * shape[1] }));
+    const rows = elementsOf(rowMajorView(croppedTo(indices, [shape[0], 1])));
+    for (const [position, row] of rows.entries())
+      weights.readRow(row, withLayout(output, { ...rowMajor([shape[1]]), offset: position * shape[1] }));
     return;
   }
   const { views, tasks, plane, block } = inBlocks(merged([output, atIndexZero(source, shape, axis), indices], 2));
@@ -56,19 +57,22 @@ export function gatherInto(output: View, source: View, indices: View, axis: numb
   );
 }
 
-/** The grids are `[..., length, width]`. One task does all of `length`, in order, so no two add to one place. */
+/** The grids are `[..., length, width]`. One task does all of `length`, in order, so no two add to one element. */
 const scatterKernel = kernel<{
   totals: Grid;
   values: Grid;
   indices: Grid;
   step: Int;
   tasks: Int[];
-  sizes: Int[];
-}>(({ step, tasks, sizes: [length, width, columnsPerTask], ...arrays }, task) => {
+  length: Int;
+  width: Int;
+  columnsPerTask: Int;
+}>((parameters, task) => {
+  const { step, tasks, length, width, columnsPerTask } = parameters;
   const outer = unravel(task, tasks);
   const first = (outer.pop() as Int).mul(columnsPerTask);
   const count = width.sub(first).min(columnsPerTask);
-  const [totals, values, indices] = [arrays.totals, arrays.values, arrays.indices].map((array) =>
+  const [totals, values, indices] = [parameters.totals, parameters.values, parameters.indices].map((array) =>
     array.sub(...outer).from(0, first),
   );
   const type = DTYPES[totals.dtype].computesIn;
@@ -94,21 +98,14 @@ export function scatterAddInto(output: View, base: View, indices: View, values: 
   const totals = output.dtype === type ? output : temporary(type, output.layout.shape);
   copyInto(totals, base);
 
-  const operands = [atIndexZero(totals, shape, axis), cornerOf(values, shape), indices];
+  const operands = [atIndexZero(totals, shape, axis), croppedTo(values, shape), indices];
   const views = acrossAxis(operands, axis);
   const [length, width] = views[0].layout.shape.slice(-2);
   const columnsPerTask = axis === shape.length - 1 ? 1 : COLUMNS_PER_SCATTER_TASK;
   const tasks = [...views[0].layout.shape.slice(0, -2), ceilDiv(width, columnsPerTask)];
   const [to, from, by] = views.map((view) => grid(view));
   scatterKernel(
-    {
-      totals: to,
-      values: from,
-      indices: by,
-      step: totals.layout.strides[axis],
-      tasks,
-      sizes: [length, width, columnsPerTask],
-    },
+    { totals: to, values: from, indices: by, step: totals.layout.strides[axis], tasks, length, width, columnsPerTask },
     { tasks: product(tasks), work: 4 * product(shape) },
   );
   if (totals !== output) copyInto(output, totals);
@@ -116,13 +113,13 @@ export function scatterAddInto(output: View, base: View, indices: View, values: 
 
 /** Kernels trust indices, and one that is out of range would reach another tensor's memory. */
 export function checkIndices(operation: string, indices: View, length: number): void {
-  const values = elementsOf(rowMajorView(distinct(indices)));
-  for (let place = 0; place < values.length; place++) {
-    if (values[place] >>> 0 >= length) throw indexOutside(operation, values[place], length);
+  const values = elementsOf(rowMajorView(unbroadcast(indices)));
+  for (let position = 0; position < values.length; position++) {
+    if (values[position] >>> 0 >= length) throw indexOutside(operation, values[position], length);
   }
 }
 
-/** For each position of `shape`, the element of `view` that is there but for `axis`, where it stays at 0. */
+/** `view` with its `axis` fixed at index 0, broadcast to `shape`. */
 function atIndexZero(view: View, shape: Shape, axis: number): View {
   return withLayout(view, { shape, strides: view.layout.strides.with(axis, 0), offset: view.layout.offset });
 }

@@ -64,7 +64,8 @@ export const scatterAdd: Op<IndexAttrs> = {
     scatterAddInto(output, base, indices, values, axis);
   },
 
-  gpu: (inputs, [output], { name, axis }) => scatterAddOnGpu(name, output, inputs, axis),
+  gpu: ([base, indices, values], [output], { name, axis }) =>
+    scatterAddOnGpu(name, output, base, indices, values, axis),
 
   gradient: {
     saves: (needed) => (needed[2] ? [1] : []),

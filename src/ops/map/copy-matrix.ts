@@ -2,18 +2,18 @@ import { DTYPES } from "../../core/dtype.js";
 import type { Grid } from "../../cpu/arguments.js";
 import { type Int, type IntLike, range, transpose, unrolled, VECTOR_BYTES, when } from "../../cpu/wasm/index.js";
 
-// Main memory is at its quickest with this many runs under way at once.
+// Main memory is fastest with this many sequential streams at once.
 const READ_STREAMS = 8;
 const WRITE_STREAMS = 4;
 
 /** Whether a matrix is dense along its columns, and not along its rows. */
-export const isTurned = ([rowStride, columnStride]: readonly IntLike[]): boolean =>
+export const isColumnMajor = ([rowStride, columnStride]: readonly IntLike[]): boolean =>
   rowStride === 1 && columnStride !== 1 && columnStride !== 0;
 
 /**
- * Copies the bits of `[height, width]` between grids of one dtype, inside a kernel. Where one is dense along its rows
- * and the other along its columns, square tiles turn in registers, and `innermost` is the axis that they advance along:
- * that of the grid in main memory, so that it is streamed.
+ * Copies the bits of `[height, width]` between grids of one dtype, inside a kernel. From column-major to row-major,
+ * square tiles are transposed in registers, and `innermost` is the axis that they advance along: that of the grid in
+ * main memory, so that it is streamed.
  */
 export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[], innermost: 0 | 1): void {
   const lanes = VECTOR_BYTES / DTYPES[to.dtype].bytes;
@@ -45,8 +45,8 @@ export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[]
       }));
       range(0, whole[innermost], lanes, (distance) => {
         for (const { columns, rows } of tiles) {
-          const turned = transpose(columns.map((column) => column.at(...along(distance)).loadBits()));
-          for (const [index, row] of rows.entries()) row.at(...along(distance)).storeBits(turned[index]);
+          const transposed = transpose(columns.map((column) => column.at(...along(distance)).loadBits()));
+          for (const [index, row] of rows.entries()) row.at(...along(distance)).storeBits(transposed[index]);
         }
       });
     });
@@ -55,7 +55,7 @@ export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[]
   if (to.strides[1] === 1 && from.strides[1] === 1) {
     copyRows();
     when(whole[1].lt(width), () => copyElements(0, height, whole[1]));
-  } else if (to.strides[1] === 1 && isTurned(from.strides)) {
+  } else if (to.strides[1] === 1 && isColumnMajor(from.strides)) {
     copyTiles();
     when(whole[1].lt(width), () => copyElements(0, whole[0], whole[1]));
     copyElements(whole[0], height, 0);

@@ -7,7 +7,7 @@ import { Grid, grid, pointer, scratch, type VectorFunction, vectorised } from ".
 import { blockOfTask } from "../../cpu/blocks.js";
 import { kernel } from "../../cpu/kernel.js";
 import { type Int, mapRow, type Pointer, repeat } from "../../cpu/wasm/index.js";
-import { copyMatrix, isTurned } from "./copy-matrix.js";
+import { copyMatrix, isColumnMajor } from "./copy-matrix.js";
 import { tile } from "./tiling.js";
 
 const FLAT_BLOCK = 8192;
@@ -48,7 +48,7 @@ const tiledKernel = kernel<{
   compute: VectorFunction | undefined;
   output: Grid;
   inputs: Grid[];
-  /** For each input that lies across the output: room to turn a block of it in, which stays in the cache. */
+  /** For each input that is transposed against the output: cache-sized scratch to transpose a block into. */
   stages: (Pointer | undefined)[];
   tasks: Int[];
   plane: Int[];
@@ -81,15 +81,15 @@ export function mapOnCpu(output: View, inputs: readonly View[], formula: Formula
   }
   const { views, tasks, plane, block } = tile([output, ...inputs.map((input) => broadcastTo(input, shape))]);
   const [target, ...sources] = views;
-  const turned = sources.map(({ layout }) => isTurned(layout.strides.slice(-2)));
+  const isTransposed = sources.map(({ layout }) => isColumnMajor(layout.strides.slice(-2)));
   tiledKernel(
     {
       type,
       compute,
       output: grid(target),
-      inputs: sources.map((source, index) => grid(source, turned[index] ? 2 : 1)),
+      inputs: sources.map((source, index) => grid(source, isTransposed[index] ? 2 : 1)),
       stages: sources.map(({ dtype }, index) =>
-        turned[index] ? scratch(dtype, block[0] * (block[1] + STAGE_PADDING)) : undefined,
+        isTransposed[index] ? scratch(dtype, block[0] * (block[1] + STAGE_PADDING)) : undefined,
       ),
       tasks,
       plane,

@@ -8,14 +8,14 @@ import { FLAT, type Indexing, source, targetInRuns } from "../../gpu/arrays.js";
 import { LIMITS, WORD_BYTES } from "../../gpu/constants.js";
 import { kernel, workgroupKernel } from "../../gpu/kernel.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { printed } from "../../gpu/wgsl/formula.js";
+import { wgslFunction } from "../../gpu/wgsl/formula.js";
 import { densestAxis, inOrderOfStrides } from "./tiling.js";
 
 const TILE = 32;
-/** How many fit in a workgroup. A tile's rows are one longer, so that a column's elements lie in different banks. */
+/** How many fit in workgroup memory. A tile's rows are padded by one element to avoid bank conflicts. */
 const MAX_TILES = Math.floor(LIMITS.workgroupBytes / (TILE * (TILE + 1) * WORD_BYTES));
 /** Narrower planes would leave most of a tile empty, and their lines are close enough together for the cache. */
-const NARROWEST_PLANE = 8;
+const MIN_TILED_EXTENT = 8;
 
 type Mapping = { Value: Argument; compute: Argument; output: Argument; inputs: Argument[] };
 
@@ -33,36 +33,38 @@ const directKernel = kernel<Mapping>(
 );
 
 /**
- * The `turned` inputs lie across the output. A workgroup reads a tile of each down its columns and writes along the
- * rows, so that on both sides neighbouring lanes touch neighbouring memory.
+ * A tiled transpose through workgroup memory, fused with the formula. A workgroup reads a tile of each `transposed`
+ * input down its columns and writes along the rows, so that both reads and writes coalesce.
  */
-const tiledKernel = workgroupKernel<Mapping & { turned: Argument[]; height: number; width: number }>(
-  ({ inputs, turned }) => /* wgsl */ `
+const tiledKernel = workgroupKernel<Mapping & { transposed: Argument[]; height: number; width: number }>(
+  ({ inputs, transposed }) => /* wgsl */ `
     const TILE = ${TILE};
-    var<workgroup> tiles: array<array<array<Value, TILE + 1>, TILE>, ${turned.length}>;
+    var<workgroup> tiles: array<array<array<Value, TILE + 1>, TILE>, ${transposed.length}>;
 
     fn run(group: i32, lane: i32) {
-      let extent = vec2(given.height, given.width);
+      let extent = vec2(params.height, params.width);
       let counts = (extent + TILE - 1) / TILE;
       let plane = group / (counts.x * counts.y);
       let corner = vec2(group / counts.y % counts.x, group % counts.y) * TILE;
 
-      for (var place = lane; place < TILE * TILE; place += LANES) {
-        let within = vec2(place % TILE, place / TILE);
+      for (var i = lane; i < TILE * TILE; i += LANES) {
+        let within = vec2(i % TILE, i / TILE);
         let at = corner + within;
         if (any(at >= extent)) { continue; }
-        ${turned.map((_, input) => `tiles[${input}][within.x][within.y] = turned${input}(plane, at.x, at.y);`).join("\n")}
+        ${transposed
+          .map((_, input) => `tiles[${input}][within.x][within.y] = transposed${input}(plane, at.x, at.y);`)
+          .join("\n")}
       }
       workgroupBarrier();
 
-      for (var place = lane * RUN; place < TILE * TILE; place += LANES * RUN) {
-        let within = vec2(place / TILE, place % TILE);
+      for (var i = lane * RUN; i < TILE * TILE; i += LANES * RUN) {
+        let within = vec2(i / TILE, i % TILE);
         let at = corner + within;
         if (any(at >= extent)) { continue; }
         var values: Run;
         for (var part = 0; part < RUN; part++) {
           values[part] = compute(${[
-            ...turned.map((_, input) => `tiles[${input}][within.x][within.y + part]`),
+            ...transposed.map((_, input) => `tiles[${input}][within.x][within.y + part]`),
             ...inputs.map((_, input) => `inputs${input}(plane, at.x, at.y + part)`),
           ]});
         }
@@ -88,22 +90,22 @@ export function mapOnGpu(output: View, inputs: readonly View[], formula: Formula
   function mapping(indexing: Indexing, order: number[]): [Omit<Mapping, "inputs">, runLength: number] {
     const { runs, length } = targetInRuns(result, indexing, type);
     const parameters = order.map((slot) => formula.inputs[slot]);
-    return [{ Value: alias(type), compute: printed(formula, type, parameters), output: runs }, length];
+    return [{ Value: alias(type), compute: wgslFunction(formula, type, parameters), output: runs }, length];
   }
 
   const slots = allAxes(operands.length);
-  const across = operands.map(densestAxis).find((axis) => axis !== last);
-  if (across === undefined || Math.min(shape[across], shape[last]) < NARROWEST_PLANE) {
+  const transposedAxis = operands.map(densestAxis).find((axis) => axis !== last);
+  if (transposedAxis === undefined || Math.min(shape[transposedAxis], shape[last]) < MIN_TILED_EXTENT) {
     const [common, runLength] = mapping(FLAT, slots);
     directKernel({ ...common, inputs: sourcesAt(slots, FLAT) }, count / runLength);
     return;
   }
-  const planes: Indexing = () => [allAxes(last).toSpliced(across, 1), [across], [last]];
-  const turned = slots.filter((slot) => densestAxis(operands[slot]) === across).slice(0, MAX_TILES);
-  const others = slots.filter((slot) => !turned.includes(slot));
-  const [[common], height, width] = [mapping(planes, [...turned, ...others]), shape[across], shape[last]];
+  const planes: Indexing = () => [allAxes(last).toSpliced(transposedAxis, 1), [transposedAxis], [last]];
+  const transposed = slots.filter((slot) => densestAxis(operands[slot]) === transposedAxis).slice(0, MAX_TILES);
+  const others = slots.filter((slot) => !transposed.includes(slot));
+  const [[common], height, width] = [mapping(planes, [...transposed, ...others]), shape[transposedAxis], shape[last]];
   tiledKernel(
-    { ...common, turned: sourcesAt(turned, planes), inputs: sourcesAt(others, planes), height, width },
+    { ...common, transposed: sourcesAt(transposed, planes), inputs: sourcesAt(others, planes), height, width },
     (count / (height * width)) * ceilDiv(height, TILE) * ceilDiv(width, TILE),
   );
 }

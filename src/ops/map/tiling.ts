@@ -1,4 +1,4 @@
-/** How an elementwise job is cut up, so that each array is read and written in whole cache lines. */
+/** Cache blocking for elementwise kernels, so that each array is read and written in whole cache lines. */
 import { DTYPES } from "../../core/dtype.js";
 import { allAxes, ceilDiv } from "../../core/shape.js";
 import { merged, permuted, transposed, type View } from "../../core/view.js";
@@ -13,9 +13,9 @@ export interface Tiling {
 }
 
 const BLOCK_ELEMENTS = 8192;
-/** Rows shorter than this would spend more on starting than on their elements. */
+/** Shorter rows would spend more on loop overhead than on their elements. */
 const MIN_ROW = 4;
-// A block that is turned on its way fits the second-level cache, and is read in long runs.
+// A block that must be transposed fits in L2, and is read in long runs.
 const STRIDED_BLOCK_HEIGHT = 512;
 const STRIDED_BLOCK_WIDTH_BYTES = 256;
 
@@ -23,20 +23,20 @@ const STRIDED_BLOCK_WIDTH_BYTES = 256;
 export function tile(arrays: readonly View[]): Tiling {
   let views = merged(inOrderOfStrides(arrays), 2);
   const last = views[0].layout.shape.length - 1;
-  const crosswise = views.map(densestAxis).find((axis) => axis !== last);
-  if (crosswise !== undefined) {
-    views = views.map((view) => permuted(view, [...allAxes(last).toSpliced(crosswise, 1), crosswise, last]));
+  const transposedAxis = views.map(densestAxis).find((axis) => axis !== last);
+  if (transposedAxis !== undefined) {
+    views = views.map((view) => permuted(view, [...allAxes(last).toSpliced(transposedAxis, 1), transposedAxis, last]));
   }
   const [height, width] = views[0].layout.shape.slice(-2);
   const isNarrow = width < MIN_ROW && height > width;
   if (isNarrow) views = views.map(transposed);
 
   const bytes = Math.min(...views.map(({ dtype }) => DTYPES[dtype].bytes));
-  const isStrided = isNarrow || crosswise !== undefined;
+  const isStrided = isNarrow || transposedAxis !== undefined;
   return inBlocks(views, isStrided ? (plane) => stridedBlock(plane, bytes) : denseBlock);
 }
 
-/** Cuts views of at least two axes as they lie. */
+/** Cuts views of at least two axes into blocks, without reordering their axes. */
 export function inBlocks(views: readonly View[], blockFor = denseBlock): Tiling {
   const { shape } = views[0].layout;
   const plane = shape.slice(-2);
@@ -62,7 +62,7 @@ export function inOrderOfStrides(views: readonly View[]): View[] {
   return views.map((view) => permuted(view, axes));
 }
 
-/** The axis along which neighbours lie closest in memory. A repeated last axis counts as that. */
+/** The axis with the smallest stride. A broadcast last axis counts as that. */
 export function densestAxis({ layout: { shape, strides } }: View): number {
   let densest = strides.length - 1;
   for (let axis = densest - 1; axis >= 0; axis--) {

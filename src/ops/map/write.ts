@@ -27,14 +27,14 @@ export function fill(output: View, value: number): void {
   mapInto(output, [], Formula.constant(output.dtype === "bool" ? Number(value !== 0) : value));
 }
 
-/** Working memory on a view's device, which lasts until the current operation ends. */
-export function temporaryBeside({ storage }: View, dtype: DType, shape: Shape): View {
+/** Scratch on a view's device, which lasts until the current operation ends. */
+export function temporaryOnDeviceOf({ storage }: View, dtype: DType, shape: Shape): View {
   return (storage.device === "cpu" ? temporary : temporaryOnGpu)(dtype, shape);
 }
 
 /** A row-major copy that lasts until the current operation ends. */
 export function temporaryCopy(view: View, dtype: DType = view.dtype): View {
-  const copy = temporaryBeside(view, dtype, view.layout.shape);
+  const copy = temporaryOnDeviceOf(view, dtype, view.layout.shape);
   copyInto(copy, view);
   return copy;
 }

@@ -4,10 +4,10 @@ import { broadcastTo, transposed, type View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { type Indexing, source, target } from "../../gpu/arrays.js";
 import { workgroupKernel } from "../../gpu/kernel.js";
-import { rowsOf, teamKernel } from "../../gpu/teams.js";
-import { printed } from "../../gpu/wgsl/formula.js";
+import { rowKernel, rowsOf } from "../../gpu/teams.js";
+import { wgslFunction } from "../../gpu/wgsl/formula.js";
 
-/** `output[row][column] = finish(left[row] · right[column], ...extras)`, for each matrix of a batch. */
+/** `output[row][column] = epilogue(left[row] · right[column], ...extras)`, for each matrix of a batch. */
 export interface GpuProduct {
   /** `[...batch, rows, ...depth]`. */
   readonly left: View;
@@ -19,142 +19,143 @@ export interface GpuProduct {
   readonly epilogue?: Formula;
 }
 
-/** A workgroup makes this many rows and columns, and a lane holds 8 by 4 of them in registers. */
+/** A workgroup computes a tile of this many rows and columns, and a lane holds 8 by 4 of it in registers. */
 const TILE = 64;
 const TILE_LANES = (TILE * TILE) / 32;
 /** With fewer rows or columns, as in a step of decoding, most of a tile's work would be wasted. */
-const THINNEST_TILED = 12;
+const MIN_TILED_EXTENT = 12;
 
-/** Arrays are `(matrix, row, column)`, and for the factors `(matrix, row or column, depth)`. */
-type Factors = {
+/** Arrays are `(matrix, row, column)`, and for `left` and `right` `(matrix, row or column, depth)`. */
+type Operands = {
   left: Argument;
   right: Argument;
   output: Argument;
   extras: Argument[];
   epilogue: Argument;
-  height: number;
-  breadth: number;
+  m: number;
+  n: number;
 };
 
-const finishing = ({ extras }: Factors): string => /* wgsl */ `
-  fn put(matrix: i32, row: i32, column: i32, total: f32) {
-    if (row >= given.height || column >= given.breadth) { return; }
-    setOutput(matrix, row, column, finish(${["total", ...extras.map((_, extra) => `extras${extra}(matrix, row, column)`)]}));
+const storeWithEpilogue = ({ extras }: Operands): string => /* wgsl */ `
+  fn storeResult(matrix: i32, row: i32, column: i32, total: f32) {
+    if (row >= params.m || column >= params.n) { return; }
+    let result = epilogue(${["total", ...extras.map((_, extra) => `extras${extra}(matrix, row, column)`)]});
+    setOutput(matrix, row, column, result);
   }`;
 
-/** Copies `SLICE` places in depth of a tile's lines into workgroup memory, four lines to a vector. */
-const staging = (factor: "left" | "right", lines: string): string => /* wgsl */ `
-  var<workgroup> ${factor}Slice: array<array<vec4f, VECTORS + 1>, SLICE>;
+/** Stages `TILE_DEPTH` steps of k of a tile's rows or columns (`lines`) in workgroup memory, four to a vector. */
+const staging = (operand: "left" | "right", lines: string): string => /* wgsl */ `
+  var<workgroup> ${operand}Slice: array<array<vec4f, VECTORS + 1>, TILE_DEPTH>;
 
-  fn ${factor}Stage(matrix: i32, firstLine: i32, start: i32, lane: i32) {
-    for (var slot = lane; slot < SLICE * VECTORS; slot += LANES) {
-      // Neighbouring lanes read neighbouring memory.
-      let place = select(slot / VECTORS, slot % SLICE, ${factor}IsDenseInDepth);
-      let vector = select(slot % VECTORS, slot / SLICE, ${factor}IsDenseInDepth);
+  fn ${operand}Stage(matrix: i32, firstLine: i32, start: i32, lane: i32) {
+    for (var slot = lane; slot < TILE_DEPTH * VECTORS; slot += LANES) {
+      // Neighbouring lanes read neighbouring memory, so that reads coalesce.
+      let k = select(slot / VECTORS, slot % TILE_DEPTH, ${operand}IsDenseInDepth);
+      let vector = select(slot % VECTORS, slot / TILE_DEPTH, ${operand}IsDenseInDepth);
       // Lines past the edge repeat the last, and their results are dropped.
       let lines = min(firstLine + 4 * vector + vec4(0, 1, 2, 3), vec4(${lines} - 1));
       var values = vec4f();
-      if (start + place < given.depth) {
-        values = vec4(${allAxes(4).map((part) => `${factor}(matrix, lines[${part}], start + place)`)});
+      if (start + k < params.depth) {
+        values = vec4(${allAxes(4).map((part) => `${operand}(matrix, lines[${part}], start + k)`)});
       }
-      ${factor}Slice[place][vector] = values;
+      ${operand}Slice[k][vector] = values;
     }
   }`;
 
 const tiledKernel = workgroupKernel<
-  Factors & { depth: number; leftIsDenseInDepth: boolean; rightIsDenseInDepth: boolean }
+  Operands & { depth: number; leftIsDenseInDepth: boolean; rightIsDenseInDepth: boolean }
 >(
-  (factors) => /* wgsl */ `
+  (operands) => /* wgsl */ `
     const TILE = ${TILE};
     const VECTORS = TILE / 4;
-    const SLICE = 16;
-    ${staging("left", "given.height")}
-    ${staging("right", "given.breadth")}
-    ${finishing(factors)}
+    const TILE_DEPTH = 16;
+    ${staging("left", "params.m")}
+    ${staging("right", "params.n")}
+    ${storeWithEpilogue(operands)}
 
     fn outer(rows: vec4f, columns: vec4f) -> mat4x4f {
       return mat4x4(rows.x * columns, rows.y * columns, rows.z * columns, rows.w * columns);
     }
 
     fn run(group: i32, lane: i32) {
-      let counts = (vec2(given.height, given.breadth) + TILE - 1) / TILE;
+      let counts = (vec2(params.m, params.n) + TILE - 1) / TILE;
       let matrix = group / (counts.x * counts.y);
       let corner = vec2(group / counts.y % counts.x, group % counts.y) * TILE;
-      let own = vec2(lane / VECTORS * 2, lane % VECTORS);
+      let microtile = vec2(lane / VECTORS * 2, lane % VECTORS);
 
       var totals: array<mat4x4f, 2>;
-      for (var start = 0; start < given.depth; start += SLICE) {
+      for (var start = 0; start < params.depth; start += TILE_DEPTH) {
         leftStage(matrix, corner.x, start, lane);
         rightStage(matrix, corner.y, start, lane);
         workgroupBarrier();
         var upper = mat4x4f();
         var lower = mat4x4f();
-        for (var place = 0; place < SLICE; place++) {
-          let columns = rightSlice[place][own.y];
-          upper += outer(leftSlice[place][own.x], columns);
-          lower += outer(leftSlice[place][own.x + 1], columns);
+        for (var k = 0; k < TILE_DEPTH; k++) {
+          let columns = rightSlice[k][microtile.y];
+          upper += outer(leftSlice[k][microtile.x], columns);
+          lower += outer(leftSlice[k][microtile.x + 1], columns);
         }
         totals[0] += upper;
         totals[1] += lower;
         workgroupBarrier();
       }
 
-      let first = corner + 4 * own;
+      let first = corner + 4 * microtile;
       for (var row = 0; row < 8; row++) {
         for (var column = 0; column < 4; column++) {
-          put(matrix, first.x + row, first.y + column, totals[row / 4][row % 4][column]);
+          storeResult(matrix, first.x + row, first.y + column, totals[row / 4][row % 4][column]);
         }
       }
     }`,
   TILE_LANES,
 );
 
-/** A team for each result. */
-const gemvKernel = teamKernel<Factors>(
-  (factors) => /* wgsl */ `
-    ${finishing(factors)}
+/** For thin products: each result is one dot product, which several threads share. */
+const gemvKernel = rowKernel<Operands>(
+  (operands) => /* wgsl */ `
+    ${storeWithEpilogue(operands)}
 
-    fn eachRow(seat: Seat) {
-      let matrix = seat.row / (given.height * given.breadth);
-      let row = seat.row / given.breadth % given.height;
-      let column = seat.row % given.breadth;
+    fn eachRow(thread: RowThread) {
+      let matrix = thread.row / (params.m * params.n);
+      let row = thread.row / params.n % params.m;
+      let column = thread.row % params.n;
       var total = 0f;
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        total += left(matrix, row, place) * right(matrix, column, place);
+      for (var k = thread.index; k < thread.width; k += params.threadsPerRow) {
+        total += left(matrix, row, k) * right(matrix, column, k);
       }
-      total = teamSum(seat, total);
-      if (leads(seat)) { put(matrix, row, column, total); }
+      total = rowSum(thread, total);
+      if (isLeader(thread)) { storeResult(matrix, row, column, total); }
     }`,
 );
 
 export function multiplyOnGpu({ left, right, output, extras, epilogue = IDENTITY }: GpuProduct): void {
   const { shape } = output.layout;
-  const line = shape.length - 2;
-  const depthAxes = allAxes(left.layout.shape.length).slice(line + 1);
+  const rowAxis = shape.length - 2;
+  const depthAxes = allAxes(left.layout.shape.length).slice(rowAxis + 1);
   // Where the whole batch shares `right`, as it shares a layer's weights, one tall product does the work of many.
-  const isShared = allAxes(line).every((axis) => right.layout.strides[axis] === 0 || shape[axis] === 1);
-  const [batchAxes, rowAxes] = isShared ? [[], allAxes(line + 1)] : [allAxes(line), [line]];
-  const [height, breadth] = [product(rowAxes.map((axis) => shape[axis])), shape[line + 1]];
-  const results: Indexing = () => [batchAxes, rowAxes, [line + 1]];
-  const factors: Factors = {
+  const isShared = allAxes(rowAxis).every((axis) => right.layout.strides[axis] === 0 || shape[axis] === 1);
+  const [batchAxes, rowAxes] = isShared ? [[], allAxes(rowAxis + 1)] : [allAxes(rowAxis), [rowAxis]];
+  const [m, n] = [product(rowAxes.map((axis) => shape[axis])), shape[rowAxis + 1]];
+  const results: Indexing = () => [batchAxes, rowAxes, [rowAxis + 1]];
+  const operands: Operands = {
     left: source(left, () => [batchAxes, rowAxes, depthAxes]),
-    right: source(right, () => [batchAxes, [line], depthAxes]),
+    right: source(right, () => [batchAxes, [rowAxis], depthAxes]),
     output: target(output, results),
     extras: extras.map((extra) => source(extra, results, "f32")),
-    epilogue: printed(epilogue, "f32", 1 + extras.length),
-    height,
-    breadth,
+    epilogue: wgslFunction(epilogue, "f32", 1 + extras.length),
+    m,
+    n,
   };
 
-  const [ofLeft, ofRight] = [left, right].map((factor) => rowsOf(factor, depthAxes));
-  const [depth, count] = [ofLeft.width, product(shape)];
-  if (Math.min(height, breadth) < THINNEST_TILED) {
-    gemvKernel(factors, { count, width: depth, areColumns: (height > breadth ? ofLeft : ofRight).areColumns });
+  const [leftRows, rightRows] = [left, right].map((operand) => rowsOf(operand, depthAxes));
+  const [depth, count] = [leftRows.width, product(shape)];
+  if (Math.min(m, n) < MIN_TILED_EXTENT) {
+    gemvKernel(operands, { count, width: depth, areColumns: (m > n ? leftRows : rightRows).areColumns });
     return;
   }
   tiledKernel(
-    { ...factors, depth, leftIsDenseInDepth: !ofLeft.areColumns, rightIsDenseInDepth: !ofRight.areColumns },
-    (count / (height * breadth)) * ceilDiv(height, TILE) * ceilDiv(breadth, TILE),
+    { ...operands, depth, leftIsDenseInDepth: !leftRows.areColumns, rightIsDenseInDepth: !rightRows.areColumns },
+    (count / (m * n)) * ceilDiv(m, TILE) * ceilDiv(n, TILE),
   );
 }
 

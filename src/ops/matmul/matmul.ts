@@ -32,12 +32,12 @@ export const matmul: Op<ProductAttrs> = {
   gradient: {
     saves: otherFactors,
     backward({ upstream: [g], saved: [a, b], inputs, needed }) {
-      const ofA = needed[0] ? g.matmul(b.transpose(-1, -2)) : undefined;
-      if (!needed[1]) return [ofA];
-      if (inputs[1].shape.length > 2) return [ofA, a.transpose(-1, -2).matmul(g)];
+      const gradA = needed[0] ? g.matmul(b.transpose(-1, -2)) : undefined;
+      if (!needed[1]) return [gradA];
+      if (inputs[1].shape.length > 2) return [gradA, a.transpose(-1, -2).matmul(g)];
       // A weight shared by the batch gets one product over all its rows, in the layout that `linear` keeps it in.
       const [rowsOfA, rowsOfG] = [a, g].map((x) => x.flatten(0, -2));
-      return [ofA, rowsOfG.transpose(0, 1).matmul(rowsOfA).transpose(0, 1)];
+      return [gradA, rowsOfG.transpose(0, 1).matmul(rowsOfA).transpose(0, 1)];
     },
   },
 };

@@ -15,7 +15,7 @@ import { float32, PANEL_OUTPUTS } from "./formats/float32.js";
 import type { WeightFormat, WeightShape } from "./formats/format.js";
 import { int8 } from "./formats/int8.js";
 
-/** Each gives way to the next where it does not suit a layer. */
+/** Each falls back to the next where it does not suit a layer. */
 const WEIGHT_FORMATS = {
   int8: (shape: WeightShape): WeightFormat => int8(shape) ?? WEIGHT_FORMATS.float16(shape),
   float16: (shape: WeightShape): WeightFormat => float16(shape) ?? float32(shape),
@@ -37,7 +37,7 @@ export class PackedWeights extends Storage {
   format: WeightFormat;
   /** The outputs of one group, in whole panels. */
   readonly columns: number;
-  /** What a kernel has worked out from them, and keeps until they are freed. */
+  /** Transformed weights that a kernel caches here, such as Winograd's. They are freed with the rest. */
   readonly derived: View[] = [];
   private readonly sizes: WeightShape;
   private allocated: View | undefined;
@@ -54,7 +54,7 @@ export class PackedWeights extends Storage {
     this.columns = roundUp(outputs / groups, PANEL_OUTPUTS);
   }
 
-  /** `[groups, depth * columns]`. It is made when first filled, so that giving up a format leaves no hole in the heap. */
+  /** `[groups, depth * columns]`. Allocated lazily, so that a fallback to float32 leaves no hole in the heap. */
   get panels(): View {
     const { dtype, depth } = this.format;
     this.allocated ??= allocateOnCpu({ dtype, shape: [this.groups, depth * this.columns] });
@@ -77,7 +77,7 @@ export class PackedWeights extends Storage {
     return isWhole && isRowMajor(layout) ? storage : storage.address;
   }
 
-  /** What every other kernel asks for. */
+  /** Any other kernel reads this, and so fails. */
   get address(): never {
     throw new OssicleError("INTERNAL", "Packed weights were used outside a product. Please report this as a bug.");
   }
@@ -103,7 +103,7 @@ export class PackedWeights extends Storage {
     }
   }
 
-  /** Writes one output's weights of a matrix, for an embedding that is also the last layer. */
+  /** Writes one output's weights of a matrix, for an embedding that is tied to the output layer. */
   readRow(output: number, target: View): void {
     const [{ depth, blockDepth }, lane] = [this.format, output % PANEL_OUTPUTS];
     this.format.readRow(target, (row) => {

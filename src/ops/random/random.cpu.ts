@@ -59,10 +59,10 @@ const uniformKernel = kernel<Draw>(({ output, count, key, stream }, task) => {
 });
 
 /**
- * Each lane's 64 bits decide four truth values, one to a byte. It fills the last vector, as storage is whole cache
+ * Each lane's 64 bits decide four booleans, one to a byte. It fills the last vector, as storage is whole cache
  * lines.
  */
-const chanceKernel = kernel<Draw & { threshold: Vector }>(({ output, count, key, stream, threshold }, task) => {
+const bernoulliKernel = kernel<Draw & { threshold: Vector }>(({ output, count, key, stream, threshold }, task) => {
   const start = task.mul(BLOCK);
   range(start, count.min(start.add(BLOCK)), VECTOR_BYTES, (first) => {
     const words = threefry(key, [Vector.fromInt(first.div(4)).add(laneNumbers("int32")), stream]);
@@ -77,10 +77,10 @@ export function uniformInto(output: View, stream: RandomStream): void {
   uniformKernel(draw, { tasks: ceilDiv(draw.count, BLOCK), work: draw.count * 16 });
 }
 
-export function chanceInto(output: View, stream: RandomStream, probability: number): void {
+export function bernoulliInto(output: View, stream: RandomStream, probability: number): void {
   const draw = drawOf(output, stream);
   const threshold = scalar("int32", thresholdOf(probability));
-  chanceKernel({ ...draw, threshold }, { tasks: ceilDiv(draw.count, BLOCK), work: draw.count * 4 });
+  bernoulliKernel({ ...draw, threshold }, { tasks: ceilDiv(draw.count, BLOCK), work: draw.count * 4 });
 }
 
 function drawOf(output: View, stream: RandomStream): Parameters<typeof uniformKernel>[0] {

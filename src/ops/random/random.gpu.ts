@@ -19,8 +19,8 @@ function round(number: number): string {
 
 const THREEFRY = /* wgsl */ `
   fn threefry(position: i32) -> vec2u {
-    let keys = vec3u(vec3(given.keyLow, given.keyHigh, given.keyLow ^ given.keyHigh ^ ${KEY_PARITY}));
-    var state = vec2u(vec2(position, given.stream)) + keys.xy;
+    let keys = vec3u(vec3(params.keyLow, params.keyHigh, params.keyLow ^ params.keyHigh ^ ${KEY_PARITY}));
+    var state = vec2u(vec2(position, params.stream)) + keys.xy;
     ${allAxes(ROUNDS).map(round).join("\n")}
     return state;
   }`;
@@ -28,16 +28,16 @@ const THREEFRY = /* wgsl */ `
 const uniformKernel = kernel<Draw & { bits: number }>(
   () => /* wgsl */ `
     ${THREEFRY}
-    fn each(index: i32) { setOutput(index, ldexp(f32(threefry(index).x >> u32(32 - given.bits)), -given.bits)); }`,
+    fn each(index: i32) { setOutput(index, ldexp(f32(threefry(index).x >> u32(32 - params.bits)), -params.bits)); }`,
 );
 
-/** An invocation's 64 bits decide four truth values, which fill a word. */
-const chanceKernel = kernel<Draw & { threshold: number }>(
+/** An invocation's 64 bits decide four booleans, which fill a word. */
+const bernoulliKernel = kernel<Draw & { threshold: number }>(
   () => /* wgsl */ `
     ${THREEFRY}
     fn each(index: i32) {
       let draws = (threefry(index).xxyy >> vec4(0, 16, 0, 16)) & vec4(0xffff);
-      setOutput(index, dot(vec4i(draws < vec4(u32(given.threshold))), vec4(1, 1 << 8, 1 << 16, 1 << 24)));
+      setOutput(index, dot(vec4i(draws < vec4(u32(params.threshold))), vec4(1, 1 << 8, 1 << 16, 1 << 24)));
     }`,
 );
 
@@ -45,10 +45,10 @@ export function uniformOnGpu(output: View, stream: RandomStream): void {
   uniformKernel({ ...drawOf(output, stream), bits: RANDOM_BITS[output.dtype] as number }, product(output.layout.shape));
 }
 
-export function chanceOnGpu({ storage }: View, stream: RandomStream, probability: number): void {
+export function bernoulliOnGpu({ storage }: View, stream: RandomStream, probability: number): void {
   const count = ceilDiv(storage.byteLength, 4);
   const words: View = { storage, dtype: "int32", layout: rowMajor([count]) };
-  chanceKernel({ ...drawOf(words, stream), threshold: thresholdOf(probability) }, count);
+  bernoulliKernel({ ...drawOf(words, stream), threshold: thresholdOf(probability) }, count);
 }
 
 function drawOf(output: View, stream: RandomStream): Draw {

@@ -12,9 +12,9 @@ export const KEY_LANES = 4;
 
 export const entryWords = (dtype: DType): number => (dtype === "float64" ? 3 : 2);
 
-/** The keys of the four elements at `place`: a vector for each word. */
-export function keysAt(place: Pointer, largest: boolean): Vector[] {
-  return keysOf(place.dtype === "float64" ? [place.load(), place.at(2).load()] : [place.load()], largest);
+/** The keys of the four elements at `pointer`: a vector for each word. */
+export function keysAt(pointer: Pointer, largest: boolean): Vector[] {
+  return keysOf(pointer.dtype === "float64" ? [pointer.load(), pointer.at(2).load()] : [pointer.load()], largest);
 }
 
 export function entryAt(row: Pointer, index: Int, largest: boolean): Entry {
@@ -36,13 +36,13 @@ export class Entries {
   ) {}
 
   load(slot: IntLike): Entry {
-    const place = this.start.at(slot, this.words);
-    return unrolled(this.words, (word) => place.at(word).loadInt());
+    const pointer = this.start.at(slot, this.words);
+    return unrolled(this.words, (word) => pointer.at(word).loadInt());
   }
 
   store(slot: IntLike, entry: readonly IntLike[]): void {
-    const place = this.start.at(slot, this.words);
-    for (const [word, value] of entry.entries()) place.at(word).storeInt(value);
+    const pointer = this.start.at(slot, this.words);
+    for (const [word, value] of entry.entries()) pointer.at(word).storeInt(value);
   }
 }
 
@@ -58,6 +58,6 @@ function keysOf([first, second = first]: readonly Vector[], largest: boolean): V
 /** A float's bits as a signed integer in the same order, with one zero, and one NaN above all else. */
 function orderedBits(values: Vector): Vector {
   const ordered = values.add(0).xor(values.lt(0).shiftRight(1));
-  const broken = values.isNaN();
-  return broken.select(broken.shiftRight(1), ordered).bitsAs("int32");
+  const isNan = values.isNaN();
+  return isNan.select(isNan.shiftRight(1), ordered).bitsAs("int32");
 }

@@ -1,6 +1,7 @@
 /**
- * Top-k for a small k. One pass, which threads can share, finds the best key of each block of a row. The k-th best of
- * those is a threshold that k elements reach, so only about k blocks need a second look, whatever order the row is in.
+ * Heap-based top-k, for a small k. A first pass, which threads can share, finds the best key of each block of a row.
+ * The k-th best of those is a threshold that k elements reach, so only about k blocks are scanned again, whatever order
+ * the row is in.
  */
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -24,8 +25,18 @@ import { Entries, type Entry, entryAt, entryWords, isBetter, KEY_LANES, keysAt, 
 
 const ELEMENTS_PER_TASK = 16_384;
 
-const blockBestsKernel = kernel<{ input: Grid; bests: Grid; largest: boolean; tasks: Int[]; sizes: Int[] }>(
-  ({ input, bests, largest, tasks, sizes: [length, blockLength, blockCount, blocksPerTask] }, task) => {
+interface Blocks {
+  input: Grid;
+  /** `[rows, blockCount]`: each block's best key. */
+  bests: Grid;
+  largest: boolean;
+  length: Int;
+  blockLength: Int;
+  blockCount: Int;
+}
+
+const blockBestsKernel = kernel<Blocks & { tasks: Int[]; blocksPerTask: Int }>(
+  ({ input, bests, largest, length, blockLength, blockCount, tasks, blocksPerTask }, task) => {
     const [row, group] = unravel(task, tasks);
     const [first, source, target] = [group.mul(blocksPerTask), input.at(row), bests.at(row)];
     range(first, blockCount.min(first.add(blocksPerTask)), 1, (block) => {
@@ -41,32 +52,32 @@ const blockBestsKernel = kernel<{ input: Grid; bests: Grid; largest: boolean; ta
   },
 );
 
-const selectKernel = kernel<{ output: Grid; input: Grid; bests: Grid; largest: boolean; room: Pointer; sizes: Int[] }>(
-  ({ output, input, bests, largest, room, sizes: [k, length, blockLength, blockCount] }, row) => {
+const selectKernel = kernel<Blocks & { output: Grid; heapScratch: Pointer; k: Int }>(
+  ({ input, bests, largest, length, blockLength, blockCount, output, heapScratch, k }, row) => {
     const [source, blocks] = [input.at(row), bests.at(row)];
-    const bestKeys = new BestEntries(new Entries(room, 1), k, WORST_WORD);
+    const bestKeys = new TopKHeap(new Entries(heapScratch, 1), k, WORST_WORD);
     bestKeys.scan(blocks, false, 0, blockCount, (block) => bestKeys.offer([blocks.at(block).loadInt()]));
 
-    const heap = new BestEntries(new Entries(room, entryWords(source.dtype)), k, bestKeys.threshold);
+    const heap = new TopKHeap(new Entries(heapScratch, entryWords(source.dtype)), k, bestKeys.threshold);
     heap.scan(blocks, false, 0, blockCount, (block) => {
       const start = block.mul(blockLength);
       const end = length.min(start.add(blockLength));
       heap.scan(source, largest, start, end, (index) => heap.offer(entryAt(source, index, largest)));
     });
-    heap.drain((place, entry) => output.at(row, place).storeInt(entry[entry.length - 1]));
+    heap.drain((rank, entry) => output.at(row, rank).storeInt(entry[entry.length - 1]));
   },
 );
 
 /** The best entries so far, as a binary heap with the worst of them at the root. */
-class BestEntries {
-  /** Starts full of entries that any with a first word up to `limit` beats. */
+class TopKHeap {
+  /** Starts full of sentinels, which any entry with a first word up to `limit` beats. */
   constructor(
     private readonly entries: Entries,
     private readonly size: Int,
     limit: IntLike,
   ) {
-    const filler = [limit, ...new Array(entries.words - 1).fill(WORST_WORD)];
-    repeat(size, (slot) => entries.store(slot, filler));
+    const sentinel = [limit, ...new Array(entries.words - 1).fill(WORST_WORD)];
+    repeat(size, (slot) => entries.store(slot, sentinel));
   }
 
   /** An entry with a higher first word cannot get in. */
@@ -93,8 +104,8 @@ class BestEntries {
     when(isBetter(entry, this.entries.load(0)), () => this.replaceRoot(entry, this.size));
   }
 
-  /** Takes out every entry, and tells its place among them. */
-  drain(visit: (place: Int, entry: Entry) => void): void {
+  /** Pops every entry, worst first, and gives it with its rank. */
+  drain(visit: (rank: Int, entry: Entry) => void): void {
     repeat(this.size, (taken) => {
       const last = this.size.sub(taken).sub(1);
       visit(last, this.entries.load(0));
@@ -111,12 +122,12 @@ class BestEntries {
         const right = left.add(1).min(size.sub(1));
         const child = isBetter(entries.load(left), entries.load(right)).select(right, left);
         const worse = entries.load(child);
-        const sink = (): void => {
+        const siftDown = (): void => {
           entries.store(hole, worse);
           hole.set(child);
           left.set(child.mul(2).add(1));
         };
-        when(isBetter(entry, worse), sink, () => left.set(size));
+        when(isBetter(entry, worse), siftDown, () => left.set(size));
       },
     );
     entries.store(hole, entry);
@@ -134,15 +145,13 @@ export function rankByHeap(output: View, input: View, largest: boolean): void {
   // This length makes the blocks about as many as the elements in k of them.
   const blockLength = roundUp(Math.sqrt(length / k), 4 * KEY_LANES);
   const [blockCount, blocksPerTask] = [ceilDiv(length, blockLength), ceilDiv(ELEMENTS_PER_TASK, blockLength)];
-  const shared = { input: grid(input), bests: grid(temporary("int32", [rows, blockCount])), largest };
+  const bests = grid(temporary("int32", [rows, blockCount]));
+  const blocks = { input: grid(input), bests, largest, length, blockLength, blockCount };
   const tasks = [rows, ceilDiv(blockCount, blocksPerTask)];
-  blockBestsKernel(
-    { ...shared, tasks, sizes: [length, blockLength, blockCount, blocksPerTask] },
-    { tasks: product(tasks), work: 2 * rows * length },
-  );
-  const room = scratch("int32", k * entryWords(input.dtype));
+  blockBestsKernel({ ...blocks, tasks, blocksPerTask }, { tasks: product(tasks), work: 2 * rows * length });
+  const heapScratch = scratch("int32", k * entryWords(input.dtype));
   selectKernel(
-    { ...shared, output: grid(output), room, sizes: [k, length, blockLength, blockCount] },
+    { ...blocks, output: grid(output), heapScratch, k },
     { tasks: rows, work: rows * (blockCount + 200 * k) },
   );
 }

@@ -1,6 +1,6 @@
 /**
- * Top-k for a large k, and sorting. Counting the keys' leading digits shows which entries can be among the best k, and
- * a stable radix sort orders those. Its time does not depend on the order that the row is in.
+ * LSD radix sort, for sorting and for top-k with a large k. One round of radix select on the leading digit first drops
+ * the entries that cannot be among the best k. The time does not depend on the order that the row is in.
  */
 import type { View } from "../../core/view.js";
 import { fixed, type Grid, grid, scratch } from "../../cpu/arguments.js";
@@ -18,7 +18,7 @@ import {
 } from "../../cpu/wasm/index.js";
 import { Entries, type Entry, entryWords, KEY_LANES, keysAt } from "./entries.js";
 
-/** Wider digits need fewer passes, but longer tables, which only a long row repays. */
+/** Wider digits need fewer passes, but longer tables, which only a long row amortises. */
 const digitBitsFor = (length: number): number => (length < 4096 ? 8 : 11);
 
 const sortKernel = kernel<{
@@ -29,30 +29,32 @@ const sortKernel = kernel<{
   length: Int;
   bits: number;
   table: Pointer;
-  buffers: Pointer[];
-}>(({ output, input, largest, k, length, bits, table, buffers }, row) => {
+  /** Scratch for the entries. Each pass goes from one to the other. */
+  ping: Pointer;
+  pong: Pointer;
+}>(({ output, input, largest, k, length, bits, table, ping, pong }, row) => {
   const words = entryWords(input.dtype);
-  const addresses = buffers.map((buffer) => variable(buffer.address));
+  const addresses = [ping, pong].map((buffer) => variable(buffer.address));
   const [entries, spare] = addresses.map((address) => new Entries(new Pointer("int32", address), words));
-  const counts = new Counts(table, bits);
+  const histogram = new Histogram(table, bits);
 
   writeEntries(entries, input.at(row), length, largest);
   const count = variable(length);
-  when(k.lt(length), () => count.set(keepCandidates(entries, length, k, counts)));
+  when(k.lt(length), () => count.set(keepCandidates(entries, length, k, histogram)));
 
   for (let word = words - 2; word >= 0; word--) {
     range(0, 32, bits, (shift) => {
-      const digitOf = (entry: Entry): Int => counts.digit(entry[word], shift);
-      counts.tally(entries, count, digitOf);
-      const isOneDigit = counts
+      const digitOf = (entry: Entry): Int => histogram.digit(entry[word], shift);
+      histogram.tally(entries, count, digitOf);
+      const isOneDigit = histogram
         .at(digitOf(entries.load(0)))
         .loadInt()
         .eq(count);
       when(isOneDigit.not(), () => {
-        counts.accumulate();
+        histogram.exclusiveScan();
         repeat(count, (slot) => {
           const entry = entries.load(slot);
-          spare.store(counts.increment(digitOf(entry)), entry);
+          spare.store(histogram.increment(digitOf(entry)), entry);
         });
         const sorted = variable(addresses[1]);
         addresses[1].set(addresses[0]);
@@ -60,11 +62,11 @@ const sortKernel = kernel<{
       });
     });
   }
-  repeat(k, (place) => output.at(row, place).storeInt(entries.load(place)[words - 1]));
+  repeat(k, (rank) => output.at(row, rank).storeInt(entries.load(rank)[words - 1]));
 });
 
-/** A number for each value of a digit. */
-class Counts {
+/** A count for each value of a digit. */
+class Histogram {
   constructor(
     private readonly table: Pointer,
     readonly bits: number,
@@ -81,7 +83,7 @@ class Counts {
     return this.table.at(digit);
   }
 
-  /** Gives the number from before. */
+  /** Gives the count before the increment. */
   increment(digit: Int): Int {
     const before = this.at(digit).loadInt();
     this.at(digit).storeInt(before.add(1));
@@ -93,8 +95,7 @@ class Counts {
     repeat(count, (slot) => this.increment(digitOf(entries.load(slot))));
   }
 
-  /** Replaces each count by the sum of those before it. */
-  accumulate(): void {
+  exclusiveScan(): void {
     const total = variable(0);
     repeat(2 ** this.bits, (digit) => {
       const next = total.add(this.at(digit).loadInt());
@@ -104,27 +105,27 @@ class Counts {
   }
 }
 
-/** It writes up to a vector's worth of entries too many. */
+/** It may write up to one vector of entries past `length`. */
 function writeEntries(entries: Entries, row: Pointer, length: Int, largest: boolean): void {
   range(0, length, KEY_LANES, (first) => {
     const keys = keysAt(row.at(first), largest);
-    const place = entries.start.at(first, entries.words);
+    const target = entries.start.at(first, entries.words);
     for (let lane = 0; lane < KEY_LANES; lane++) {
-      for (const [word, key] of keys.entries()) place.at(lane * entries.words + word).storeLane(key, lane);
-      place.at(lane * entries.words + keys.length).storeInt(first.add(lane));
+      for (const [word, key] of keys.entries()) target.at(lane * entries.words + word).storeLane(key, lane);
+      target.at(lane * entries.words + keys.length).storeInt(first.add(lane));
     }
   });
 }
 
 /** Drops the entries whose leading digit is worse than that of the k-th best, and gives how many are left. */
-function keepCandidates(entries: Entries, length: Int, k: Int, counts: Counts): Int {
-  const digitOf = (entry: Entry): Int => counts.digit(entry[0], 32 - counts.bits);
-  counts.tally(entries, length, digitOf);
+function keepCandidates(entries: Entries, length: Int, k: Int, histogram: Histogram): Int {
+  const digitOf = (entry: Entry): Int => histogram.digit(entry[0], 32 - histogram.bits);
+  histogram.tally(entries, length, digitOf);
   const [digits, reached] = [variable(0), variable(0)];
   repeatWhile(
     () => reached.lt(k),
     () => {
-      reached.set(reached.add(counts.at(digits).loadInt()));
+      reached.set(reached.add(histogram.at(digits).loadInt()));
       digits.set(digits.add(1));
     },
   );
@@ -151,7 +152,8 @@ export function rankByRadix(output: View, input: View, largest: boolean): void {
       length,
       bits: fixed(bits),
       table: scratch("int32", 2 ** bits),
-      buffers: [scratch("int32", words), scratch("int32", words)],
+      ping: scratch("int32", words),
+      pong: scratch("int32", words),
     },
     { tasks: rows, work: 32 * rows * length },
   );

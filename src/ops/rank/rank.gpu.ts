@@ -1,7 +1,7 @@
 /**
- * Each row is cut into blocks, each block becomes a sorted run of its best entries, and runs are merged in pairs until
- * one is left. No run keeps more than `k`. In every step an entry finds its own place, so all of a row is worked on at
- * once. An entry is a key, which is smaller for a better value, and its index, which settles ties.
+ * A parallel merge sort, truncated to `k`: each block of a row becomes a sorted run of its best entries, and runs are
+ * merged in pairs until one is left. In every step each entry computes its own rank, so all of a row is worked on at
+ * once. An entry is a key, which is smaller for a better value, and its index, which breaks ties.
  */
 import { ceilDiv } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -19,148 +19,148 @@ export interface Ranking {
   readonly nanIsBest?: boolean;
 }
 
-const COUNTED_BLOCK = 32;
-const SIEVE = { lanes: 128, placesPerLane: 16, largestK: 64 };
+const RANK_SORT_BLOCK = 32;
+const SELECT = { lanes: 128, entriesPerLane: 16, maxK: 64 };
 
-/** Arrays are `(row, place)`. Run `r` stands for the `span` places from `r * span` on, and starts at `r * capacity`. */
+/** Arrays are `(row, position)`. Run `r` covers `span` inputs from `r * span` on, and starts at `r * capacity`. */
 type Step = { indices: Argument; keys: Argument | undefined; length: number; span: number; capacity: number };
 type FirstStep = Step & { input: Argument; isFloat: boolean; largest: boolean; nanIsBest: boolean };
 
 /** The last step needs no keys. */
-const putting = ({ keys }: Step): string => /* wgsl */ `
-  fn put(row: i32, part: i32, rank: i32, entry: vec2i) {
-    if (rank >= given.capacity) { return; }
-    setIndices(row, part * given.capacity + rank, entry.y);
-    ${keys ? "setKeys(row, part * given.capacity + rank, entry.x);" : ""}
+const entryStore = ({ keys }: Step): string => /* wgsl */ `
+  fn storeEntry(row: i32, part: i32, rank: i32, entry: vec2i) {
+    if (rank >= params.capacity) { return; }
+    setIndices(row, part * params.capacity + rank, entry.y);
+    ${keys ? "setKeys(row, part * params.capacity + rank, entry.x);" : ""}
   }`;
 
 const ENTRIES = /* wgsl */ `
   const WORST = 0x7fffffff;
 
-  fn entryAt(row: i32, place: i32) -> vec2i {
-    let value = input(row, place);
-    let isBroken = isFloat && isNan(f32(value));
-    let key = select(select(bitcast<i32>(value), ordinal(f32(value)), isFloat), WORST, isBroken);
-    return vec2(select(key, ~key, largest || (isBroken && nanIsBest)), place);
+  fn entryAt(row: i32, position: i32) -> vec2i {
+    let value = input(row, position);
+    let isNanValue = isFloat && isNan(f32(value));
+    let key = select(select(bitcast<i32>(value), orderedBits(f32(value)), isFloat), WORST, isNanValue);
+    return vec2(select(key, ~key, largest || (isNanValue && nanIsBest)), position);
   }
 
   fn isBetter(a: vec2i, b: vec2i) -> bool { return a.x < b.x || (a.x == b.x && a.y < b.y); }`;
 
-/** In a short block, an entry's rank is the number of better ones. */
-const countKernel = kernel<FirstStep>(
+/** Rank sort: in a short block, an entry's rank is the number of better ones. */
+const rankSortKernel = kernel<FirstStep>(
   (step) => /* wgsl */ `
     ${ENTRIES}
-    ${putting(step)}
+    ${entryStore(step)}
 
     fn each(index: i32) {
-      let row = index / given.length;
-      let own = entryAt(row, index % given.length);
-      let block = own.y / given.span;
+      let row = index / params.length;
+      let own = entryAt(row, index % params.length);
+      let block = own.y / params.span;
       var rank = 0;
-      for (var place = block * given.span; place < min((block + 1) * given.span, given.length); place++) {
-        rank += i32(isBetter(entryAt(row, place), own));
+      for (var position = block * params.span; position < min((block + 1) * params.span, params.length); position++) {
+        rank += i32(isBetter(entryAt(row, position), own));
       }
-      put(row, block, rank, own);
+      storeEntry(row, block, rank, own);
     }`,
 );
 
 /**
- * For a few of many. Each lane finds the best of its own entries. The k-th best of those is a bar that k entries reach,
- * and hardly any more do, so only they are ranked.
+ * Threshold selection, for a small k. Each lane finds the best of its own entries. The k-th best of those is a
+ * threshold that k entries reach, and hardly any more do, so only they are ranked.
  */
-const sieveKernel = workgroupKernel<FirstStep>(
+const selectKernel = workgroupKernel<FirstStep>(
   (step) => /* wgsl */ `
     ${ENTRIES}
-    ${putting(step)}
-    const SHARE = ${SIEVE.placesPerLane};
+    ${entryStore(step)}
+    const PER_LANE = ${SELECT.entriesPerLane};
     var<workgroup> bests: array<vec2i, LANES>;
-    var<workgroup> bar: vec2i;
-    var<workgroup> passed: array<vec2i, ${SIEVE.largestK} * SHARE>;
-    var<workgroup> passedCount: atomic<i32>;
+    var<workgroup> threshold: vec2i;
+    var<workgroup> candidates: array<vec2i, ${SELECT.maxK} * PER_LANE>;
+    var<workgroup> candidateCount: atomic<i32>;
 
     fn run(group: i32, lane: i32) {
-      let blocks = (given.length + given.span - 1) / given.span;
+      let blocks = (params.length + params.span - 1) / params.span;
       let row = group / blocks;
       let block = group % blocks;
-      var entries: array<vec2i, SHARE>;
-      for (var turn = 0; turn < SHARE; turn++) {
-        let place = block * given.span + turn * LANES + lane;
-        entries[turn] = vec2(WORST, place);
-        if (place < given.length) { entries[turn] = entryAt(row, place); }
+      var entries: array<vec2i, PER_LANE>;
+      for (var i = 0; i < PER_LANE; i++) {
+        let position = block * params.span + i * LANES + lane;
+        entries[i] = vec2(WORST, position);
+        if (position < params.length) { entries[i] = entryAt(row, position); }
       }
       var best = entries[0];
-      for (var turn = 1; turn < SHARE; turn++) { best = select(best, entries[turn], isBetter(entries[turn], best)); }
+      for (var i = 1; i < PER_LANE; i++) { best = select(best, entries[i], isBetter(entries[i], best)); }
       bests[lane] = best;
       workgroupBarrier();
 
       var betterLanes = 0;
       for (var other = 0; other < LANES; other++) { betterLanes += i32(isBetter(bests[other], best)); }
-      if (betterLanes == given.capacity - 1) { bar = best; }
+      if (betterLanes == params.capacity - 1) { threshold = best; }
       workgroupBarrier();
 
-      for (var turn = 0; turn < SHARE; turn++) {
-        if (!isBetter(bar, entries[turn])) { passed[atomicAdd(&passedCount, 1)] = entries[turn]; }
+      for (var i = 0; i < PER_LANE; i++) {
+        if (!isBetter(threshold, entries[i])) { candidates[atomicAdd(&candidateCount, 1)] = entries[i]; }
       }
       workgroupBarrier();
 
-      let count = atomicLoad(&passedCount);
+      let count = atomicLoad(&candidateCount);
       for (var slot = lane; slot < count; slot += LANES) {
         var rank = 0;
-        for (var other = 0; other < count; other++) { rank += i32(isBetter(passed[other], passed[slot])); }
-        if (passed[slot].y < given.length) { put(row, block, rank, passed[slot]); }
+        for (var other = 0; other < count; other++) { rank += i32(isBetter(candidates[other], candidates[slot])); }
+        if (candidates[slot].y < params.length) { storeEntry(row, block, rank, candidates[slot]); }
       }
     }`,
-  SIEVE.lanes,
+  SELECT.lanes,
 );
 
-/** An entry's rank in a pair of runs is its own, and the number of better ones that a search finds in the other run. */
+/** An entry's merged rank is its own plus the number of better ones in the other run, found by binary search. */
 const mergeKernel = kernel<Step & { oldKeys: Argument; oldIndices: Argument; oldCapacity: number; oldEntries: number }>(
   (step) => /* wgsl */ `
-    ${putting(step)}
+    ${entryStore(step)}
 
     fn each(index: i32) {
-      let row = index / given.oldEntries;
-      let slot = index % given.oldEntries;
-      let part = slot / given.oldCapacity;
+      let row = index / params.oldEntries;
+      let slot = index % params.oldEntries;
+      let part = slot / params.oldCapacity;
       let key = oldKeys(row, slot);
-      let otherStart = (part ^ 1) * given.oldCapacity;
+      let otherStart = (part ^ 1) * params.oldCapacity;
       var low = 0;
-      var high = clamp(given.oldEntries - otherStart, 0, given.oldCapacity);
+      var high = clamp(params.oldEntries - otherStart, 0, params.oldCapacity);
       while (low < high) {
         let middle = (low + high) / 2;
         let other = oldKeys(row, otherStart + middle);
         // The earlier run has the lower indices.
         if (other < key || (other == key && (part & 1) == 1)) { low = middle + 1; } else { high = middle; }
       }
-      put(row, part / 2, slot % given.oldCapacity + low, vec2(key, oldIndices(row, slot)));
+      storeEntry(row, part / 2, slot % params.oldCapacity + low, vec2(key, oldIndices(row, slot)));
     }`,
 );
 
 /** `output` has the input's shape, but for `k` along the axis. */
 export function rankOnGpu(output: View, input: View, { axis, k, largest, nanIsBest = false }: Ranking): void {
   const { count: rows, width: length } = rowsOf(input, [axis]);
-  const sieves = k <= SIEVE.largestK && length > 2 * COUNTED_BLOCK;
-  let span = sieves ? SIEVE.lanes * SIEVE.placesPerLane : COUNTED_BLOCK;
+  const usesSelect = k <= SELECT.maxK && length > 2 * RANK_SORT_BLOCK;
+  let span = usesSelect ? SELECT.lanes * SELECT.entriesPerLane : RANK_SORT_BLOCK;
   const entriesAt = (size: number): number =>
     Math.floor(length / size) * Math.min(k, size) + Math.min(k, length % size);
 
-  // Steps write to these by turns, and none leaves more entries than the first.
-  const rooms: View[][] = [];
-  function stepInto(room: number): Step {
+  // Ping-pong buffers. No step leaves more entries than the first.
+  const buffers: { keys: View; indices: View }[] = [];
+  const allocate = (): View => temporaryOnGpu("int32", [rows, entriesAt(span)]);
+  function stepInto(side: number): Step {
     const sizes = { length, span, capacity: Math.min(k, span) };
     if (span >= length) return { ...sizes, indices: target(output, along(axis)), keys: undefined };
-    rooms[room] ??= [0, 1].map(() => temporaryOnGpu("int32", [rows, entriesAt(span)]));
-    const [keys, indices] = rooms[room].map((each) => target(each, ROWS));
-    return { ...sizes, keys, indices };
+    buffers[side] ??= { keys: allocate(), indices: allocate() };
+    return { ...sizes, keys: target(buffers[side].keys, ROWS), indices: target(buffers[side].indices, ROWS) };
   }
 
   const values = { input: source(input, along(axis)), isFloat: typeOf(input) === "f32", largest, nanIsBest };
-  if (sieves) sieveKernel({ ...stepInto(0), ...values }, rows * ceilDiv(length, span));
-  else countKernel({ ...stepInto(0), ...values }, rows * length);
-  for (let room = 0; span < length; room = 1 - room) {
-    const [oldKeys, oldIndices] = rooms[room].map((each) => source(each, ROWS));
+  if (usesSelect) selectKernel({ ...stepInto(0), ...values }, rows * ceilDiv(length, span));
+  else rankSortKernel({ ...stepInto(0), ...values }, rows * length);
+  for (let side = 0; span < length; side = 1 - side) {
+    const [oldKeys, oldIndices] = [source(buffers[side].keys, ROWS), source(buffers[side].indices, ROWS)];
     const old = { oldKeys, oldIndices, oldCapacity: Math.min(k, span), oldEntries: entriesAt(span) };
     span *= 2;
-    mergeKernel({ ...stepInto(1 - room), ...old }, rows * old.oldEntries);
+    mergeKernel({ ...stepInto(1 - side), ...old }, rows * old.oldEntries);
   }
 }

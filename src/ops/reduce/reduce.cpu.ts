@@ -1,6 +1,6 @@
 /**
- * An axis is reduced in blocks of a fixed length, and the blocks' results again, until one is left. That keeps long
- * sums accurate, and makes the result the same on any number of threads.
+ * A cascade (blocked) reduction: an axis is reduced in blocks of a fixed length, and the blocks' results again, until
+ * one is left. That keeps long sums accurate, and makes the result the same on any number of threads.
  */
 
 import { type ComputeType, DTYPES } from "../../core/dtype.js";

@@ -1,4 +1,4 @@
-/** As on the CPU, rows are reduced in blocks, and the blocks' results again. A team takes each block. */
+/** As on the CPU, rows are reduced in blocks, and the blocks' results again. Several threads share each block. */
 import { DTYPES } from "../../core/dtype.js";
 import { IDENTITY } from "../../core/formula.js";
 import { ceilDiv } from "../../core/shape.js";
@@ -6,18 +6,18 @@ import { repeated, type View } from "../../core/view.js";
 import { type Argument, alias } from "../../gpu/argument.js";
 import { along, ROWS, source, target, typeOf } from "../../gpu/arrays.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { acrossTeam, rowsOf, teamFor, teamKernel } from "../../gpu/teams.js";
-import { printed } from "../../gpu/wgsl/formula.js";
+import { rowKernel, rowReduction, rowsOf, threadsFor } from "../../gpu/teams.js";
+import { wgslFunction } from "../../gpu/wgsl/formula.js";
 import { fill } from "../map/write.js";
 import { type Rule, readingOrder } from "./rule.js";
 
-const MAX_PLACES_PER_MEMBER = 64;
+const MAX_ELEMENTS_PER_THREAD = 64;
 
-const reduceKernel = teamKernel<{
+const reduceKernel = rowKernel<{
   Value: Argument;
   combine: Argument;
   term: Argument;
-  /** `(row, place)`, and `(row, block)`. */
+  /** `(row, position)`, and `(row, block)`. */
   input: Argument;
   output: Argument;
   inOrder: boolean;
@@ -25,28 +25,28 @@ const reduceKernel = teamKernel<{
   length: number;
 }>(
   () => /* wgsl */ `
-    ${acrossTeam("teamTotal", "Value", (a, b) => `combine(${a}, ${b})`)}
+    ${rowReduction("reduceRow", "Value", (a, b) => `combine(${a}, ${b})`)}
 
-    fn eachRow(seat: Seat) {
-      let row = seat.row % given.rowCount;
-      let block = seat.row / given.rowCount;
-      let start = block * given.width;
-      let count = min(seat.width, given.length - start);
-      // Members take turns, which reads memory best, unless order matters. Each then has a run of places.
-      let share = select(1, (given.width + given.team - 1) / given.team, inOrder);
-      let first = seat.member * share;
-      let end = select(count, min(first + share, count), inOrder);
-      let stride = select(given.team, 1, inOrder);
+    fn eachRow(thread: RowThread) {
+      let row = thread.row % params.rowCount;
+      let block = thread.row / params.rowCount;
+      let start = block * params.width;
+      let count = min(thread.width, params.length - start);
+      // Threads interleave, so that reads coalesce, unless order matters. Each then takes a contiguous chunk.
+      let chunk = select(1, (params.width + params.threadsPerRow - 1) / params.threadsPerRow, inOrder);
+      let first = thread.index * chunk;
+      let end = select(count, min(first + chunk, count), inOrder);
+      let stride = select(params.threadsPerRow, 1, inOrder);
 
       var total = Value();
       if (first < end) { total = term(input(row, start + first)); }
-      for (var place = first + stride; place < end; place += stride) {
-        total = combine(total, term(input(row, start + place)));
+      for (var i = first + stride; i < end; i += stride) {
+        total = combine(total, term(input(row, start + i)));
       }
-      var withValues = seat;
-      withValues.contributors = (count + share - 1) / share;
-      total = teamTotal(withValues, total);
-      if (leads(seat)) { setOutput(row, block, total); }
+      var reducing = thread;
+      reducing.activeThreads = (count + chunk - 1) / chunk;
+      total = reduceRow(reducing, total);
+      if (isLeader(thread)) { setOutput(row, block, total); }
     }`,
 );
 
@@ -57,7 +57,7 @@ export function reduceOnGpu(output: View, input: View, axes: readonly number[], 
     fill(output, identity as number);
     return;
   }
-  const width = Math.min(rows.width, teamFor(rows).team * MAX_PLACES_PER_MEMBER);
+  const width = Math.min(rows.width, threadsFor(rows).threadsPerRow * MAX_ELEMENTS_PER_THREAD);
   const [blocks, type] = [ceilDiv(rows.width, width), typeOf(output)];
   const results =
     blocks > 1
@@ -67,8 +67,8 @@ export function reduceOnGpu(output: View, input: View, axes: readonly number[], 
   reduceKernel(
     {
       Value: alias(type),
-      combine: printed(combine, type, 2),
-      term: printed(term, type, 1),
+      combine: wgslFunction(combine, type, 2),
+      term: wgslFunction(term, type, 1),
       input: source(input, along(...readingOrder(input, axes, rule)), type),
       output: target(results, ROWS),
       inOrder: identity === undefined,

@@ -3,7 +3,7 @@ import { ADD, Formula } from "../../core/formula.js";
 import { allAxes, formatShape, product, type Shape, shapeError } from "../../core/shape.js";
 import { repeated, type View } from "../../core/view.js";
 import { evaluateInto, map } from "../map/map.js";
-import { fill, temporaryBeside } from "../map/write.js";
+import { fill, temporaryOnDeviceOf } from "../map/write.js";
 import { type Op, onBothDevices } from "../op.js";
 import { checkTotals, mayOverflow } from "../overflow.js";
 import { rankOnGpu } from "../rank/rank.gpu.js";
@@ -61,7 +61,7 @@ export const prod: Op<ReduceAttrs> = {
   gradient: {
     saves: () => [0],
     backward({ upstream: [g], saved: [x], attrs }) {
-      // Each slope is the product of the other values, which dividing cannot give for a zero.
+      // Each partial derivative is the product of the other values, which dividing cannot give for a zero.
       const isZero = x.eq(0);
       const factors = isZero.select(1, x);
       const otherZeros = isZero.sum(attrs.axes, { keepDims: true }).sub(isZero);
@@ -80,14 +80,18 @@ export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finis
   },
   ...onBothDevices(([input], [output], { axes, combine, initial, finish }) => {
     if (product(input.layout.shape) === 0) return fill(output, initial);
-    const totals = temporaryBeside(output, DTYPES[promote(input.dtype, output.dtype)].computesIn, output.layout.shape);
+    const totals = temporaryOnDeviceOf(
+      output,
+      DTYPES[promote(input.dtype, output.dtype)].computesIn,
+      output.layout.shape,
+    );
     reduceInto(totals, input, axes, { combine });
     evaluateInto(output, [totals], finish);
   }),
 };
 
 export const [max, min] = [extreme("max"), extreme("min")];
-export const [argmax, argmin] = [placeOfExtreme("max"), placeOfExtreme("min")];
+export const [argmax, argmin] = [argExtreme("max"), argExtreme("min")];
 
 /** Values that tie share the gradient evenly. Nothing equals a NaN, so that makes all of it NaN. */
 function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
@@ -96,7 +100,7 @@ function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
     name,
     infer: ([{ shape, dtype }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype }],
     ...onBothDevices(([input], [output], { axes }) =>
-      reduceInto(output, input, axes, { combine, identity: farthestFrom(sign, input.dtype) }),
+      reduceInto(output, input, axes, { combine, identity: identityFor(sign, input.dtype) }),
     ),
     gradient: {
       saves: () => [0, 1],
@@ -110,13 +114,13 @@ function extreme(name: keyof typeof EXTREMES): Op<ReduceAttrs> {
 }
 
 /** Over one axis. The first of equal values wins, and NaN wins over all. */
-function placeOfExtreme(kind: keyof typeof EXTREMES): Op<ReduceAttrs> {
+function argExtreme(kind: keyof typeof EXTREMES): Op<ReduceAttrs> {
   const name = `arg${kind}`;
   return {
     name,
     infer: ([{ shape }], attrs) => [{ shape: reduced(checkNotEmpty(name, shape, attrs), attrs), dtype: "int32" }],
     cpu: ([input], [output], { axes: [axis] }) =>
-      findExtremeInto(output, input, axis, kind, farthestFrom(EXTREMES[kind].sign, input.dtype)),
+      findExtremeInto(output, input, axis, kind, identityFor(EXTREMES[kind].sign, input.dtype)),
     gpu([input], [output], { axes: [axis], keepDims }) {
       const best = keepDims ? output : repeated(output, axis);
       rankOnGpu(best, input, { axis, k: 1, largest: kind === "max", nanIsBest: true });
@@ -128,8 +132,8 @@ function reduceInto(output: View, input: View, axes: readonly number[], rule: Ru
   (output.storage.device === "cpu" ? reduceOnCpu : reduceOnGpu)(output, input, axes, rule);
 }
 
-/** The value that every other one beats. */
-function farthestFrom(sign: 1 | -1, dtype: DType): number {
+/** The identity of max (`sign` 1) or min. */
+function identityFor(sign: 1 | -1, dtype: DType): number {
   if (isFloat(dtype)) return -sign * Infinity;
   return sign > 0 ? -(2 ** 31) : 2 ** 31 - 1;
 }

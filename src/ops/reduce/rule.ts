@@ -1,7 +1,7 @@
 import type { Formula } from "../../core/formula.js";
 import type { View } from "../../core/view.js";
 
-/** How the elements of a row become one. */
+/** What defines a reduction. */
 export interface Rule {
   /** It must be associative. */
   readonly combine: Formula;

@@ -17,14 +17,14 @@ import {
 } from "../../cpu/wasm/index.js";
 
 /**
- * The odds of a row against its largest value, which go to `odds` if that is given. Storing them as they come lets the
- * arithmetic hide the wait for memory.
+ * The two passes of a safe softmax: a row's maximum, and the sum of exp(x - max). The terms go to `exponentials` if
+ * that is given. Storing them as they come lets the arithmetic hide the memory latency.
  */
 export function oddsOfRow(
   type: ComputeType,
   source: Row,
   width: Int,
-  odds?: Row | Pointer,
+  exponentials?: Row | Pointer,
 ): { peak: Vector; total: Vector } {
   // Passing over a NaN here is harmless, since it reaches every result through the total.
   const peak = fold(
@@ -35,7 +35,7 @@ export function oddsOfRow(
   );
   const total = sumOf(type, width, (lanes) => {
     const values = expOfNegative(lanes.load(source).sub(peak));
-    if (odds) lanes.store(odds, values);
+    if (exponentials) lanes.store(exponentials, values);
     return values;
   });
   return { peak, total };
@@ -47,20 +47,20 @@ const softmaxKernel = kernel<{
   input: Grid;
   rows: Int[];
   width: Int;
-  inLogs: boolean;
+  isLog: boolean;
   /** Scratch for one row's exponentials, where the result's own is narrower or strided. */
   buffer: Pointer | undefined;
-}>(({ type, output, input, rows, width, inLogs, buffer }, task) => {
+}>(({ type, output, input, rows, width, isLog, buffer }, task) => {
   const position = unravel(task, rows);
   const [target, source] = [output, input].map((array) => array.row(...position));
-  if (inLogs) {
+  if (isLog) {
     const { peak, total } = oddsOfRow(type, source, width);
     const logTotal = log(total);
     mapRow(type, width, target, (lanes) => lanes.load(source).sub(peak).sub(logTotal));
   } else {
     const { total } = oddsOfRow(type, source, width, buffer ?? target);
-    const share = total.like(1).div(total);
-    mapRow(type, width, target, (lanes) => lanes.load(buffer ?? target).mul(share));
+    const inverseTotal = total.like(1).div(total);
+    mapRow(type, width, target, (lanes) => lanes.load(buffer ?? target).mul(inverseTotal));
   }
 });
 
@@ -72,11 +72,11 @@ const gradientKernel = kernel<{
   result: Grid;
   rows: Int[];
   width: Int;
-  inLogs: boolean;
-}>(({ type, output, upstream, result, rows, width, inLogs }, task) => {
+  isLog: boolean;
+}>(({ type, output, upstream, result, rows, width, isLog }, task) => {
   const position = unravel(task, rows);
   const [target, g, y] = [output, upstream, result].map((array) => array.row(...position));
-  if (inLogs) {
+  if (isLog) {
     const total = sumOf(type, width, (lanes) => lanes.load(g));
     mapRow(type, width, target, (lanes) => lanes.load(g).sub(expOfNegative(lanes.load(y)).mul(total)));
   } else {
@@ -85,18 +85,18 @@ const gradientKernel = kernel<{
   }
 });
 
-export function softmaxInto(output: View, input: View, axis: number, inLogs: boolean): void {
+export function softmaxInto(output: View, input: View, axis: number, isLog: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
   const byRow = alongRows({ output, input }, axis);
-  const isWorkable = output.dtype === type && output.layout.strides[axis] === 1;
-  const buffer = inLogs || isWorkable ? undefined : scratch(type, byRow.width);
+  const canUseOutput = output.dtype === type && output.layout.strides[axis] === 1;
+  const buffer = isLog || canUseOutput ? undefined : scratch(type, byRow.width);
   const tasks = product(byRow.rows);
-  softmaxKernel({ ...byRow, type, inLogs, buffer }, { tasks, work: 8 * tasks * byRow.width });
+  softmaxKernel({ ...byRow, type, isLog, buffer }, { tasks, work: 8 * tasks * byRow.width });
 }
 
-export function softmaxGradientInto(output: View, g: View, y: View, axis: number, inLogs: boolean): void {
+export function softmaxGradientInto(output: View, g: View, y: View, axis: number, isLog: boolean): void {
   const type = DTYPES[output.dtype].computesIn;
   const byRow = alongRows({ output, upstream: g, result: y }, axis);
   const tasks = product(byRow.rows);
-  gradientKernel({ ...byRow, type, inLogs }, { tasks, work: 6 * tasks * byRow.width });
+  gradientKernel({ ...byRow, type, isLog }, { tasks, work: 6 * tasks * byRow.width });
 }

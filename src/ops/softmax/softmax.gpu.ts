@@ -1,65 +1,67 @@
 import type { View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { along, source, target } from "../../gpu/arrays.js";
-import { acrossTeam, rowsOf, teamKernel } from "../../gpu/teams.js";
+import { rowKernel, rowReduction, rowsOf } from "../../gpu/teams.js";
 
 /**
- * Defines `oddsOfRow(seat)` for a kernel's `input(row, place)`: a row's largest value, and the total of its odds
- * against that. A row with no finite value has the total 0.
+ * Defines `softmaxStats(thread)` for a kernel's `input(row, position)`: the two passes of a safe softmax, which find
+ * the row's maximum and the sum of exp(x - max). A row with no finite value has the sum 0.
  */
-export const ODDS_OF_ROW = /* wgsl */ `
-  struct Odds { peak: f32, total: f32 }
-  ${acrossTeam("teamPeak", "f32", (a, b) => `larger(${a}, ${b})`)}
+export const SOFTMAX_STATS = /* wgsl */ `
+  struct SoftmaxStats { max: f32, sum: f32 }
+  ${rowReduction("rowMax", "f32", (a, b) => `maximum(${a}, ${b})`)}
 
-  fn oddsOfRow(seat: Seat) -> Odds {
-    var peak = LOWEST_FINITE;
-    for (var place = seat.member; place < seat.width; place += given.team) { peak = larger(peak, input(seat.row, place)); }
-    peak = teamPeak(seat, peak);
-    var total = 0f;
-    for (var place = seat.member; place < seat.width; place += given.team) {
-      total += exponential(input(seat.row, place) - peak);
+  fn softmaxStats(thread: RowThread) -> SoftmaxStats {
+    var maxValue = LOWEST_FINITE;
+    for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+      maxValue = maximum(maxValue, input(thread.row, i));
     }
-    return Odds(peak, teamSum(seat, total));
+    maxValue = rowMax(thread, maxValue);
+    var total = 0f;
+    for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+      total += exponential(input(thread.row, i) - maxValue);
+    }
+    return SoftmaxStats(maxValue, rowSum(thread, total));
   }`;
 
-const softmaxKernel = teamKernel<{ input: Argument; output: Argument; inLogs: boolean }>(
+const softmaxKernel = rowKernel<{ input: Argument; output: Argument; isLog: boolean }>(
   () => /* wgsl */ `
-    ${ODDS_OF_ROW}
+    ${SOFTMAX_STATS}
 
-    fn eachRow(seat: Seat) {
-      let odds = oddsOfRow(seat);
-      let total = select(odds.total, nan(), isZero(odds.total));
+    fn eachRow(thread: RowThread) {
+      let stats = softmaxStats(thread);
+      let total = select(stats.sum, nan(), isZero(stats.sum));
       let logTotal = logarithm(total);
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        let below = input(seat.row, place) - odds.peak;
-        setOutput(seat.row, place, select(exponential(below) / total, below - logTotal, inLogs));
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        let shifted = input(thread.row, i) - stats.max;
+        setOutput(thread.row, i, select(exponential(shifted) / total, shifted - logTotal, isLog));
       }
     }`,
 );
 
 /** From the upstream gradient `g` and the result `y`. */
-const gradientKernel = teamKernel<{ g: Argument; y: Argument; output: Argument; inLogs: boolean }>(
+const gradientKernel = rowKernel<{ g: Argument; y: Argument; output: Argument; isLog: boolean }>(
   () => /* wgsl */ `
-    fn eachRow(seat: Seat) {
+    fn eachRow(thread: RowThread) {
       var total = 0f;
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        total += g(seat.row, place) * select(y(seat.row, place), 1, inLogs);
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        total += g(thread.row, i) * select(y(thread.row, i), 1, isLog);
       }
-      total = teamSum(seat, total);
-      for (var place = seat.member; place < seat.width; place += given.team) {
-        let upstream = g(seat.row, place);
-        let result = y(seat.row, place);
-        setOutput(seat.row, place, select((upstream - total) * result, upstream - exponential(result) * total, inLogs));
+      total = rowSum(thread, total);
+      for (var i = thread.index; i < thread.width; i += params.threadsPerRow) {
+        let upstream = g(thread.row, i);
+        let result = y(thread.row, i);
+        setOutput(thread.row, i, select((upstream - total) * result, upstream - exponential(result) * total, isLog));
       }
     }`,
 );
 
-export function softmaxOnGpu(output: View, input: View, axis: number, inLogs: boolean): void {
+export function softmaxOnGpu(output: View, input: View, axis: number, isLog: boolean): void {
   const rows = along(axis);
-  softmaxKernel({ input: source(input, rows), output: target(output, rows), inLogs }, rowsOf(input, [axis]));
+  softmaxKernel({ input: source(input, rows), output: target(output, rows), isLog }, rowsOf(input, [axis]));
 }
 
-export function softmaxGradientOnGpu(output: View, g: View, y: View, axis: number, inLogs: boolean): void {
+export function softmaxGradientOnGpu(output: View, g: View, y: View, axis: number, isLog: boolean): void {
   const rows = along(axis);
-  gradientKernel({ g: source(g, rows), y: source(y, rows), output: target(output, rows), inLogs }, rowsOf(y, [axis]));
+  gradientKernel({ g: source(g, rows), y: source(y, rows), output: target(output, rows), isLog }, rowsOf(y, [axis]));
 }

@@ -1,4 +1,4 @@
-/** Gaussian elimination with partial pivoting, in float64, on each matrix with its right side beside it. */
+/** Gaussian elimination with partial pivoting, in float64, on each augmented matrix `[A | B]`. */
 import { OssicleError } from "../../core/errors.js";
 import { narrow, rowMajor } from "../../core/layout.js";
 import { product } from "../../core/shape.js";
@@ -28,7 +28,7 @@ const solveKernel = kernel<{ systems: Grid; singular: Grid; size: Int; width: In
     const isSingular = variable(0);
     repeat(size, (step) => {
       swapInPivot(system, step, size, width);
-      isSingular.set(isSingular.or(isLostInRounding(system, step, size)));
+      isSingular.set(isSingular.or(isPivotNegligible(system, step, size)));
       const pivot = system.at(step, step).splat();
       range(step.add(1), size, 1, (row) => {
         const factor = system.at(row, step).splat().div(pivot);
@@ -43,8 +43,8 @@ const solveKernel = kernel<{ systems: Grid; singular: Grid; size: Int; width: In
       range(row.add(1), size, 1, (solved) =>
         subtractRow(system, row, solved, system.at(row, solved).splat(), size, width),
       );
-      const [side, pivot] = [system.at(row, size), system.at(row, row).splat()];
-      eachVector(TYPE, width.sub(size), (lanes) => lanes.store(side, lanes.load(side).div(pivot)));
+      const [rightSide, pivot] = [system.at(row, size), system.at(row, row).splat()];
+      eachVector(TYPE, width.sub(size), (lanes) => lanes.store(rightSide, lanes.load(rightSide).div(pivot)));
     });
   },
 );
@@ -57,9 +57,9 @@ function swapInPivot(system: Grid, step: Int, size: Int, width: Int): void {
   });
   const [upper, lower] = [system.at(step), system.at(best)];
   eachVector(TYPE, width, (lanes) => {
-    const held = lanes.load(upper);
+    const saved = lanes.load(upper);
     lanes.store(upper, lanes.load(lower));
-    lanes.store(lower, held);
+    lanes.store(lower, saved);
   });
 }
 
@@ -67,7 +67,7 @@ function swapInPivot(system: Grid, step: Int, size: Int, width: Int): void {
  * Rounding seldom leaves a singular matrix an exact 0 for a pivot, so it is compared with the terms that cancelled in
  * it. Unlike a fixed limit, that does not depend on how the rows and columns are scaled.
  */
-function isLostInRounding(system: Grid, step: Int, size: Int): Int {
+function isPivotNegligible(system: Grid, step: Int, size: Int): Int {
   const [factors, column] = [system.row(step), system.transposed().row(step)];
   const cancelled = sumOf(TYPE, step, (lanes) => lanes.load(factors).mul(lanes.load(column)).abs());
   const noise = cancelled.mul(convert(Vector.fromInt(size), TYPE)).mul(4 * Number.EPSILON);
@@ -81,12 +81,12 @@ function subtractRow(system: Grid, row: Int, other: Int, factor: Vector, firstCo
 
 export function solveInto(operation: string, output: View, a: View, b: View | undefined): void {
   const { shape } = output.layout;
-  const [size, sides] = shape.slice(-2);
-  const [count, width] = [product(shape.slice(0, -2)), size + sides];
+  const [size, rightSides] = shape.slice(-2);
+  const [count, width] = [product(shape.slice(0, -2)), size + rightSides];
   const systems = temporary(TYPE, shape.with(-1, width));
   const [left, right] = [
     narrow(systems.layout, shape.length - 1, 0, size),
-    narrow(systems.layout, shape.length - 1, size, sides),
+    narrow(systems.layout, shape.length - 1, size, rightSides),
   ].map((layout) => withLayout(systems, layout));
   copyInto(left, a);
   if (b) {

@@ -24,11 +24,11 @@ export const solve: Op<{ name: "solve" | "inverse" }> = {
     saves: (needed) => (needed.length === 1 ? [1] : [0, 2]),
     backward({ upstream, saved, inputs, apply }) {
       const x = saved[inputs.length].transpose(-1, -2);
-      const [ofB] =
+      const [gradB] =
         inputs.length === 1
           ? [x.matmul(upstream[0])]
           : apply(solve, [saved[0].transpose(-1, -2), ...upstream], { name: "solve" });
-      return [ofB.matmul(x).neg(), ofB];
+      return [gradB.matmul(x).neg(), gradB];
     },
   },
 };

@@ -18,11 +18,11 @@ import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./blocking.js";
 import { gemv, MAX_GEMV_COLUMNS } from "./gemv.js";
 import { pack, packWindows, unpack } from "./panels.js";
 
-// A task's panels and sums should stay in the second-level cache, and a few rows of one block in the first.
+// A task's panels and sums should stay in L2, and a few rows of one block in L1.
 const PANELS_PER_TASK = 4;
 const DEPTH_BLOCK_BYTES = 2048;
 const MAX_ROWS_PER_TASK = 768;
-/** Columns are packed once for each task, which fewer rows would not repay. */
+/** Columns are packed once for each task, which fewer rows would not amortise. */
 const MIN_ROWS_PER_TASK = 96;
 const TASKS_PER_THREAD = 4;
 

@@ -31,8 +31,8 @@ export function pack(panels: Pointer, source: Grid, [columnCount, depth]: readon
 }
 
 /**
- * Packs `source`, which is `[columns, channels, taps]`, with the taps innermost in depth. That is the order of a
- * convolution's weights, so they are used as they lie.
+ * im2col while packing: `source` is `[columns, channels, taps]`, and the taps go innermost in depth. That is the order
+ * of a convolution's weights, so they are read in place.
  */
 export function packWindows(panels: Pointer, source: Grid, [columnCount, channels, taps]: readonly Int[]): void {
   const width = widthOf(panels);

@@ -1,4 +1,4 @@
-/** GEMM with prepacked weights as B. The activations are A and C, so they are read and written as they lie. */
+/** GEMM with prepacked weights as B. The activations are A and C, so they are read and written in place. */
 
 import { ADD, type Formula, IDENTITY } from "../../../core/formula.js";
 import { ceilDiv, product } from "../../../core/shape.js";
@@ -15,7 +15,7 @@ import type { ProductAttrs } from "../product.js";
 import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./blocking.js";
 import { convolveWinograd, suitsWinograd } from "./winograd.js";
 
-/** A task's rows should stay in the second-level cache while the weights stream past them. */
+/** A task's rows should stay in L2 while the weights stream past them. */
 const MAX_ROWS_PER_TASK = 144;
 /** With so few rows a call to the microkernel is short, so it takes more columns. */
 const FEW_ROWS = { count: 8, columnsPerTask: 2 * COLUMNS_PER_CALL };

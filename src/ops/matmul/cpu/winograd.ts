@@ -52,7 +52,7 @@ const winogradKernel = kernel<{
   channels: Int;
   outputs: Int;
   /** Scratch with a row for every triple: its transformed inputs, and its `difference`. */
-  mixed: Pointer;
+  transformed: Pointer;
   differences: Pointer;
 }>((parameters, task) => {
   const { signal, output, bias, gelu, a, b, c, halfSum, halfDifference } = parameters;
@@ -61,27 +61,27 @@ const winogradKernel = kernel<{
   const first = block.mul(framesPerTask);
   const frames = frameCount.sub(first).min(framesPerTask);
   const [x, y] = [signal.sub(item, 0).from(first.mul(2)), output.sub(item, 0).from(first)];
-  const [mixed, differences] = [
-    new Grid(parameters.mixed, [channels, 1]),
+  const [transformed, differences] = [
+    new Grid(parameters.transformed, [channels, 1]),
     new Grid(parameters.differences, [outputs, 1]),
   ];
-  /** The frames that have one place in their triples. */
-  const everyThird = (place: number): Grid => new Grid(y.at(place), [outputs.mul(3), 1]);
+  /** The frames at one position of their triples. */
+  const everyThird = (phase: number): Grid => new Grid(y.at(phase), [outputs.mul(3), 1]);
   const triples = frames.ceilDiv(3);
 
-  /** A last triple may lack inputs. They cancel in the frames that it has, so the last input stands in. */
-  function mixEvens(one: number, operation: "add" | "sub", other: number): Grid {
+  /** A last triple may lack inputs. They cancel in the frames that it has, so the last input is repeated. */
+  function transformInputs(one: number, operation: "add" | "sub", other: number): Grid {
     repeat(triples, (triple) => {
       const [left, right] = [one, other].map((even) => x.at(triple.mul(3).add(even).min(frames).mul(2)));
-      mapRow("float32", channels, mixed.at(triple), (lanes) => lanes.load(left)[operation](lanes.load(right)));
+      mapRow("float32", channels, transformed.at(triple), (lanes) => lanes.load(left)[operation](lanes.load(right)));
     });
-    return mixed;
+    return transformed;
   }
 
   function multiply(
     rows: Grid,
     rowCount: Int,
-    [panels, next]: Pointer[],
+    { panels, next }: { panels: Pointer; next: Pointer },
     sums: Grid,
     step: "set" | "add" | "last",
   ): void {
@@ -105,15 +105,15 @@ const winogradKernel = kernel<{
     });
   }
 
-  multiply(mixEvens(1, "add", 2), triples, [halfSum, halfDifference], everyThird(0), "set");
-  multiply(mixEvens(2, "sub", 1), triples, [halfDifference, a], differences, "set");
+  multiply(transformInputs(1, "add", 2), triples, { panels: halfSum, next: halfDifference }, everyThird(0), "set");
+  multiply(transformInputs(2, "sub", 1), triples, { panels: halfDifference, next: a }, differences, "set");
   repeat(triples, (triple) => {
-    // What a last triple has no frame for goes where it does no harm.
-    const [firstFrame, second, third] = [0, 1, 2].map((place) => {
-      const hasFrame = triple.mul(3).add(place).lt(frames);
+    // The frames that a last triple lacks are written to scratch.
+    const [firstFrame, second, third] = [0, 1, 2].map((phase) => {
+      const hasFrame = triple.mul(3).add(phase).lt(frames);
       return new Pointer(
         "float32",
-        hasFrame.select(everyThird(place).at(triple).address, differences.at(triple).address),
+        hasFrame.select(everyThird(phase).at(triple).address, differences.at(triple).address),
       );
     });
     eachVector("float32", outputs, (lanes) => {
@@ -122,9 +122,9 @@ const winogradKernel = kernel<{
       for (const row of [firstFrame, third]) lanes.store(row, sum.add(difference));
     });
   });
-  multiply(mixEvens(0, "sub", 2), triples, [a, c], everyThird(0), "add");
-  multiply(mixEvens(3, "sub", 1), frames.div(3), [c, b], everyThird(2), "add");
-  multiply(new Grid(x.at(1), [channels.mul(2), 1]), frames, [b, halfSum], y, "last");
+  multiply(transformInputs(0, "sub", 2), triples, { panels: a, next: c }, everyThird(0), "add");
+  multiply(transformInputs(3, "sub", 1), frames.div(3), { panels: c, next: b }, everyThird(2), "add");
+  multiply(new Grid(x.at(1), [channels.mul(2), 1]), frames, { panels: b, next: halfSum }, y, "last");
 });
 
 /** The views are those of `convolvePrepacked`. Each tap must be one block of the weights. */
@@ -174,7 +174,7 @@ export function convolveWinograd(
       framesPerTask: 3 * triples,
       channels,
       outputs,
-      mixed: scratch("float32", triples * channels),
+      transformed: scratch("float32", triples * channels),
       differences: scratch("float32", triples * outputs),
     },
     { tasks: batch * tasks[1], work: batch * frames * size * WORK_PER_PRODUCT },

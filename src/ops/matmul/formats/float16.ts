@@ -45,7 +45,7 @@ function narrowToHalves(target: Grid, source: Grid, [height, width]: readonly In
   function narrowMagnitudes(values: Vector): Vector {
     const magnitude = values.abs();
     const small = magnitude.atMost(SMALLEST_NORMAL_HALF);
-    // Beside 0.5, a float32's last place is 2^-24, as for subnormal halves.
+    // At 0.5 a float32's ulp is 2^-24, as for subnormal halves.
     const raised = small.add(0.5);
     allBits.set(allBits.or(values));
     lostBits.set(lostBits.or(raised.sub(0.5).xor(small)).or(magnitude.le(LARGEST_HALF).not()));

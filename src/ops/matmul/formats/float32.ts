@@ -20,7 +20,7 @@ export function float32({ channels, taps }: WeightShape): WeightFormat {
     depth: channels * taps,
     blockDepth,
     isFloat: true,
-    pack: (job) => packAsTheyAre(job, blockDepth),
+    pack: (job) => packUnconverted(job, blockDepth),
     prepareInput: (x) => x,
     readRow: (target, gather) => gather(target),
   };
@@ -61,7 +61,7 @@ export function packLaunch(job: PackJob, blockDepth: number): [Arguments<PackPar
 
 const packKernel = kernel<PackParameters>(packPanel);
 
-export function packAsTheyAre(job: PackJob, blockDepth: number): true {
+export function packUnconverted(job: PackJob, blockDepth: number): true {
   packKernel(...packLaunch(job, blockDepth));
   return true;
 }

@@ -24,7 +24,7 @@ import {
   variable,
 } from "../../../cpu/wasm/index.js";
 
-import { packAsTheyAre } from "./float32.js";
+import { packUnconverted } from "./float32.js";
 import type { WeightFormat, WeightShape } from "./format.js";
 
 /** A shorter block would spend too much on its scales, and a longer one would share them too widely. */
@@ -52,7 +52,7 @@ export function int8({ outputs, channels, taps }: WeightShape): WeightFormat | u
     depth,
     blockDepth,
     isFloat: false,
-    pack: (job) => packAsTheyAre({ ...job, weights: quantizeInt8(job.weights, length, true) }, blockDepth),
+    pack: (job) => packUnconverted({ ...job, weights: quantizeInt8(job.weights, length, true) }, blockDepth),
     prepareInput: (x) => quantizeInt8(x, length, false),
     readRow(target, gather) {
       const words = temporary("float32", [depth]);
@@ -95,10 +95,10 @@ function rotate(target: Pointer, source: Pointer, length: Int): void {
   range(0, length, ROTATION_SPAN, (start) => {
     ROTATION_STRIDES.forEach((stride, round) => {
       const [from, to] = [round === 0 ? source : target, target].map((array) => array.at(start));
-      for (const places of foursApart(stride, 4)) {
-        const [a, b, c, d] = places.map((place) => from.at(place).load());
+      for (const offsets of foursApart(stride, 4)) {
+        const [a, b, c, d] = offsets.map((offset) => from.at(offset).load());
         const half = a.add(b).add(c.add(d)).mul(0.5);
-        for (const [index, value] of [a, b, c, d].entries()) to.at(places[index]).store(half.sub(value));
+        for (const [index, value] of [a, b, c, d].entries()) to.at(offsets[index]).store(half.sub(value));
       }
     });
   });
@@ -111,10 +111,10 @@ function dequantizeInt8(target: View, words: View, length: number): void {
     const bytes = new Int8Array(buffer, byteOffset + 4 * (word + INT8_HEADER), length);
     for (let index = 0; index < length; index++) values[start + index] = scales[word] * bytes[index];
   }
-  for (const places of FOURS) {
+  for (const offsets of FOURS) {
     for (let start = 0; start < values.length; start += ROTATION_SPAN) {
-      const half = places.reduce((sum, place) => sum + values[start + place], 0) / 2;
-      for (const place of places) values[start + place] = half - values[start + place];
+      const half = offsets.reduce((sum, offset) => sum + values[start + offset], 0) / 2;
+      for (const offset of offsets) values[start + offset] = half - values[start + offset];
     }
   }
 }
@@ -122,7 +122,7 @@ function dequantizeInt8(target: View, words: View, length: number): void {
 /** The groups that cover a span, or every `step`th of them. */
 function foursApart(stride: number, step: number): number[][] {
   const firsts = unrolled(ROTATION_SPAN / step, (index) => index * step).filter(
-    (place) => place % (4 * stride) < stride,
+    (offset) => offset % (4 * stride) < stride,
   );
   return firsts.map((first) => unrolled(4, (index) => first + index * stride));
 }
