@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { evaluate, loadModel } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { percent } from "../dist/cli/amounts.js";
+import { percent } from "../dist/cli/units.js";
 import { dataPath, largestDifference, projectPath, readFloats, workPath } from "./files.ts";
 import { PYTHON } from "./runtimes/index.ts";
 

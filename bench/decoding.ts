@@ -3,7 +3,7 @@ import { createWriteStream, existsSync, readFileSync, writeFileSync } from "node
 import { pipeline } from "node:stream/promises";
 import { gunzipSync } from "node:zlib";
 import { decodeLogits, loadNgram } from "ossicle";
-import { percent } from "../dist/cli/amounts.js";
+import { percent } from "../dist/cli/units.js";
 import { countErrors, ratesOf } from "../dist/text/error-rate.js";
 import { clipsWithLogits, loadDefaultModel } from "./corpus.ts";
 import { dataPath, projectPath, readFloats, workPath } from "./files.ts";

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { type Evaluation, engineMemory, evaluate, type FinetuneOptions, finetune, loadModel } from "ossicle";
-import { percent } from "../dist/cli/amounts.js";
+import { percent } from "../dist/cli/units.js";
 import { dataPath, projectPath, workPath } from "./files.ts";
 import { PYTHON } from "./runtimes/index.ts";
 

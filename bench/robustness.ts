@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { loadModel, type Model, transcribe } from "ossicle";
 import { encodeWav } from "ossicle/audio";
-import { percent } from "../dist/cli/amounts.js";
+import { percent } from "../dist/cli/units.js";
 import { countErrors, ratesOf } from "../dist/text/error-rate.js";
-import { writtenOut } from "../dist/text/reading/written-out.js";
+import { verbalize } from "../dist/text/reading/verbalize.js";
 import { isWarned, mixesOf, RATE, readClips, readMaterial, runsOf } from "../test/support/mixes.ts";
 import { dataPath, peerPath, projectPath, workPath } from "./files.ts";
 import { PYTHON } from "./runtimes/index.ts";
@@ -78,7 +78,7 @@ function report(who: string, recordings: readonly Recording[], results: readonly
   const count = (fault: string): number =>
     new Set(runs.filter((run) => run.fault === fault).map(({ name }) => name)).size;
   const errors = recordings.map(({ text }, index) =>
-    countErrors(writtenOut(text), writtenOut(results[index].words.map(({ word }) => word).join(" "))),
+    countErrors(verbalize(text), verbalize(results[index].words.map(({ word }) => word).join(" "))),
   );
   const warned = results.filter(({ warnings }) => warnings.length > 0).length;
   console.log(

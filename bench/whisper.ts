@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { loadModel, transcribe } from "ossicle";
 import { encodeWav, readAudio } from "ossicle/audio";
-import { percent } from "../dist/cli/amounts.js";
+import { percent } from "../dist/cli/units.js";
 import { readDataset } from "../dist/tasks/dataset/dataset.node.js";
 import { countErrors, ratesOf } from "../dist/text/error-rate.js";
-import { writtenOut } from "../dist/text/reading/written-out.js";
+import { verbalize } from "../dist/text/reading/verbalize.js";
 import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../test/support/aligned.ts";
 import { dataPath, projectPath, workPath } from "./files.ts";
 import { race } from "./race.ts";
@@ -14,7 +14,7 @@ import { FASTER_WHISPER, OSSICLE, PYTHON, TRANSFORMERS } from "./runtimes/index.
 const CHAPTER = "1089-134686-";
 
 const wordErrorRate = (references: readonly string[], texts: readonly string[]): string =>
-  percent(ratesOf(references.map((text, index) => countErrors(writtenOut(text), writtenOut(texts[index])))).wer);
+  percent(ratesOf(references.map((text, index) => countErrors(verbalize(text), verbalize(texts[index])))).wer);
 
 async function librispeech(): Promise<{
   clips: { path: string; text: string }[];

@@ -32,7 +32,7 @@ ON_FLOATS gelu(Floats x) {
 ON_FLOATS exp_of_negative(Floats x) {
   const float ln2 = 0.69314718f, magic = (1 << 23) + 127;
   const Floats clamped = MAX(SPLAT(-127 * ln2), x), biased = clamped * (1 / ln2) + magic;
-  return POLYNOMIAL(clamped - (biased - magic) * ln2, 1, QUICK_EXP) * (Floats)((Bits)biased << 23);
+  return POLYNOMIAL(clamped - (biased - magic) * ln2, 1, FAST_EXP) * (Floats)((Bits)biased << 23);
 }
 
 // Activates `count` vectors that are `stride` apart. Inlined, its constants would take registers from the tile.

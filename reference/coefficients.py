@@ -54,4 +54,4 @@ if __name__ == "__main__":
     numerator, denominator = fit_rational(limit=4, numerator_terms=6, denominator_terms=6)
     for name, values in [("NUMERATOR", numerator), ("DENOMINATOR", denominator), ("TAIL", fit_tail(16))]:
         print(f"export const ERF_{name} = {[float(value) for value in values]};")
-    print(f"export const QUICK_EXP = {[float(value) for value in fit_exp(5)]};")
+    print(f"export const FAST_EXP = {[float(value) for value in fit_exp(5)]};")

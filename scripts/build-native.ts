@@ -9,7 +9,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import headers from "node-api-headers";
-import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, QUICK_EXP } from "../src/core/coefficients.ts";
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, FAST_EXP } from "../src/core/coefficients.ts";
 
 /** From Node's platform name to zig's target. The old glibc lets the addon load wherever Node does. */
 const SHIPPED: Record<string, string> = {
@@ -25,7 +25,7 @@ const ONLY_COMPILED: Record<string, string> = {
 const FLAGS = ["-std=c11", "-O2", "-g0", "-Wall", "-Wextra", "-fPIC", "-fvisibility=hidden", "-ffp-contract=fast"];
 /** Without it, zig forbids 512-bit vectors even in the functions that ask for them. */
 const WIDE_VECTORS = "-mcpu=x86_64+evex512";
-const CONSTANTS = Object.entries({ ERF_NUMERATOR, ERF_DENOMINATOR, ERF_RATIONAL_LIMIT, QUICK_EXP }).map(
+const CONSTANTS = Object.entries({ ERF_NUMERATOR, ERF_DENOMINATOR, ERF_RATIONAL_LIMIT, FAST_EXP }).map(
   ([name, value]) => `-D${name}=${value}`,
 );
 const folder = fileURLToPath(new URL("../native/", import.meta.url));

@@ -11,7 +11,7 @@ import { openForTraining } from "../../dist/models/load.js";
 import { Trainer } from "../../dist/tasks/finetune/trainer.js";
 import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
-import { multiplyInCache } from "./bare-panel.ts";
+import { multiplyInCache } from "./bare-microkernel.ts";
 import { serve, type Tasks } from "./serve.ts";
 
 const codesOf = (text: string): Float32Array => Float32Array.from(text, (character) => character.charCodeAt(0));

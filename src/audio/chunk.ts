@@ -1,6 +1,6 @@
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { ceilDiv, formatShape, sameShape, shapeError } from "../core/shape.js";
-import { overlapSum } from "../ops/unfold.js";
+import { overlapAddOp } from "../ops/unfold.js";
 import { fuse, pad } from "../tensor/combine.js";
 import { ones, tensor } from "../tensor/create.js";
 import { checkRank } from "../tensor/operands.js";
@@ -73,7 +73,7 @@ export function overlapAdd(chunks: Tensor, options: OverlapAddOptions): Tensor {
         `chunks of ${size} need a window of that length, not ${formatShape(weights.shape)}`,
       );
     }
-    const summed = (windows: Tensor): Tensor => apply(overlapSum, [windows], { axis: 1, size, hop, length: span })[0];
+    const summed = (windows: Tensor): Tensor => apply(overlapAddOp, [windows], { axis: 1, size, hop, length: span })[0];
     const joined = weightedMean(
       summed(chunks.transpose(2, 3).mul(weights)),
       summed(weights.expand([1, count, 1, size])),

@@ -3,8 +3,8 @@ import { writeFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { OssicleError } from "../core/errors.js";
 import { onFile, pathOf, statIfPresent, systemPath } from "../core/files.node.js";
-import { writeWhole } from "../core/write-whole.node.js";
-import { damaged, type StoredFile } from "./repository.js";
+import { writeAtomically } from "../core/write-atomically.node.js";
+import { damagedFileError, type StoredFile } from "./repository.js";
 
 /** Node refuses a read of 2 GiB or more. */
 const MAX_BYTES_PER_READ = 2 ** 30;
@@ -29,7 +29,7 @@ export async function openLocalFile(location: string | URL): Promise<StoredFile>
 }
 
 export function writeLocalFile(location: string | URL, content: string | AsyncIterable<Uint8Array>): Promise<void> {
-  return writeWhole(pathOf(location), (partial) => writeFile(partial, content, { flush: true }));
+  return writeAtomically(pathOf(location), (partial) => writeFile(partial, content, { flush: true }));
 }
 
 async function fill(stored: StoredFile, target: Uint8Array, position: number): Promise<void> {
@@ -39,7 +39,7 @@ async function fill(stored: StoredFile, target: Uint8Array, position: number): P
   for (let done = 0; done < target.length; ) {
     const length = Math.min(target.length - done, MAX_BYTES_PER_READ);
     const { bytesRead } = await promisify(read)(file, target, done, length, position + done);
-    if (bytesRead === 0) throw damaged(stored, "it became shorter while it was read");
+    if (bytesRead === 0) throw damagedFileError(stored, "it became shorter while it was read");
     done += bytesRead;
   }
 }

@@ -41,6 +41,7 @@ function folderRepository(folder: string): Repository {
     preview: find,
     hasChanged: async () =>
       (await Promise.all(Array.from(stamps, async ([name, stamp]) => stamp !== (await stampOf(name))))).includes(true),
-    lacks: (fileName) => new OssicleError("MODEL_NOT_FOUND", `The model folder ${folder} has no ${fileName}.`),
+    missingFileError: (fileName) =>
+      new OssicleError("MODEL_NOT_FOUND", `The model folder ${folder} has no ${fileName}.`),
   };
 }

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { DTYPES, type DType } from "../core/dtype.js";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { unpickle } from "./pickle.js";
-import { damaged, readStart, type StoredFile } from "./repository.js";
+import { damagedFileError, readStart, type StoredFile } from "./repository.js";
 import { Count, type StoredTensor, storedLength } from "./safetensors.js";
 
 /** A thousand tensors take a tenth of a megabyte. */
@@ -56,7 +56,7 @@ export async function indexPytorch(file: StoredFile): Promise<Map<string, Stored
       ),
     );
   } catch (error) {
-    throw error instanceof OssicleError ? error : damaged(file, messageOf(error));
+    throw error instanceof OssicleError ? error : damagedFileError(file, messageOf(error));
   }
 }
 
@@ -65,7 +65,7 @@ async function entriesOf(file: StoredFile): Promise<Map<string, ZipEntry>> {
   const { entries } = await unzipRaw({
     getLength: async () => file.size,
     async read(offset, size) {
-      if (offset + size > file.size) throw damaged(file, "it is cut short");
+      if (offset + size > file.size) throw damagedFileError(file, "it is cut short");
       const bytes = new Uint8Array(size);
       await file.read(bytes, offset);
       return bytes;
@@ -73,7 +73,7 @@ async function entriesOf(file: StoredFile): Promise<Map<string, ZipEntry>> {
     // unzipit does not expose an entry's data offset, so the "blob" that it asks for here holds that offset as text.
     sliceAsBlob: async (offset) => new Blob([String(offset)]),
   }).catch(() => {
-    throw damaged(file, "it is cut short, or not a zip of PyTorch");
+    throw damagedFileError(file, "it is cut short, or not a zip of PyTorch");
   });
   if (entries.some(({ compressionMethod }) => compressionMethod !== 0))
     throw new Error("it was compressed after PyTorch saved it");
@@ -108,7 +108,9 @@ function locate(
       const start = Number(await (await (entry as ZipEntry).blob()).text());
       await file.read(target, start + position);
     } catch (error) {
-      throw error instanceof OssicleError ? error : damaged(file, `${name} cannot be read (${messageOf(error)})`);
+      throw error instanceof OssicleError
+        ? error
+        : damagedFileError(file, `${name} cannot be read (${messageOf(error)})`);
     }
   }
   return { file: { ...file, size: entry.size, read }, position: offset * bytes, shape, strides, typeName, dtype };

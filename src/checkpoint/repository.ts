@@ -25,7 +25,7 @@ export interface Repository {
   /** Whether any file that was looked up has since been modified, added or removed. */
   hasChanged(): Promise<boolean>;
   /** The error for a required file that is missing. */
-  lacks(fileName: string): OssicleError;
+  missingFileError(fileName: string): OssicleError;
 }
 
 /** The hub cannot be reached, or offline mode is on. */
@@ -50,7 +50,7 @@ export async function firstFound<Found>(...attempts: (() => Promise<Found | unde
 /** The limit of the safetensors format on its header, and ample for any config or vocabulary. */
 const MAX_TEXT_BYTES = 100_000_000;
 
-export function damaged(file: StoredFile, problem: string): OssicleError {
+export function damagedFileError(file: StoredFile, problem: string): OssicleError {
   file.evict?.();
   return new OssicleError("BAD_CHECKPOINT", `${file.name} is damaged: ${problem}. ${file.remedy}.`);
 }
@@ -58,21 +58,21 @@ export function damaged(file: StoredFile, problem: string): OssicleError {
 /** The first eight bytes of a file of weights. */
 export async function readStart(file: StoredFile): Promise<Uint8Array> {
   const start = new Uint8Array(8);
-  if (file.size < start.length) throw damaged(file, `it has only ${file.size} bytes`);
+  if (file.size < start.length) throw damagedFileError(file, `it has only ${file.size} bytes`);
   await file.read(start, 0);
   if (new TextDecoder().decode(start) !== "version ") return start;
-  throw damaged(file, "it is a Git LFS pointer, not the weights that `git lfs pull` would fetch");
+  throw damagedFileError(file, "it is a Git LFS pointer, not the weights that `git lfs pull` would fetch");
 }
 
 export async function readText(file: StoredFile, position = 0, byteLength = file.size): Promise<string> {
   if (byteLength > MAX_TEXT_BYTES)
-    throw damaged(file, `${byteLength} bytes of text exceed the limit of ${MAX_TEXT_BYTES}`);
+    throw damagedFileError(file, `${byteLength} bytes of text exceed the limit of ${MAX_TEXT_BYTES}`);
   const bytes = new Uint8Array(byteLength);
   await file.read(bytes, position);
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw damaged(file, "its text is not UTF-8");
+    throw damagedFileError(file, "its text is not UTF-8");
   }
 }
 
@@ -88,7 +88,7 @@ export async function readJson<Schema extends v.GenericSchema>(
   try {
     json = JSON.parse(text);
   } catch (error) {
-    throw damaged(file, `its JSON does not parse (${messageOf(error).replaceAll(/\p{C}+/gu, " ")})`);
+    throw damagedFileError(file, `its JSON does not parse (${messageOf(error).replaceAll(/\p{C}+/gu, " ")})`);
   }
   const result = v.safeParse(schema, json, { abortEarly: true });
   if (result.success) return result.output;

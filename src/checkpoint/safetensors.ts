@@ -4,7 +4,7 @@ import { DTYPES, type DType } from "../core/dtype.js";
 import { invalidArgument } from "../core/errors.js";
 import { formatShape, product, roundUp, type Shape } from "../core/shape.js";
 import { byteLengthOf, type Spec } from "../core/storage.js";
-import { damaged, readJson, readStart, type StoredFile } from "./repository.js";
+import { damagedFileError, readJson, readStart, type StoredFile } from "./repository.js";
 
 export interface StoredTensor {
   readonly file: StoredFile;
@@ -46,7 +46,7 @@ export async function indexSafetensors(
   const prefix = await readStart(file);
   const headerBytes = Number(new DataView(prefix.buffer).getBigUint64(0, true));
   const dataStart = LENGTH_BYTES + headerBytes;
-  if (dataStart > file.size) throw damaged(file, "it is cut short, or not in the safetensors format");
+  if (dataStart > file.size) throw damagedFileError(file, "it is cut short, or not in the safetensors format");
 
   const { __metadata__, ...entries } = await readJson(file, Header, LENGTH_BYTES, headerBytes);
   const tensors = new Map<string, StoredTensor>();
@@ -54,10 +54,13 @@ export async function indexSafetensors(
     const [start, end] = data_offsets;
     const dtype = DTYPE_NAMES.get(typeName);
     if (dataStart + end > file.size)
-      throw damaged(file, `it is cut short at ${file.size} bytes, before the end of ${name}`);
+      throw damagedFileError(file, `it is cut short at ${file.size} bytes, before the end of ${name}`);
     const bytes = dtype ? DTYPES[dtype].bytes : typeName === "I64" && 8;
     if (bytes && end - start !== product(shape) * bytes) {
-      throw damaged(file, `${name} has ${end - start} bytes, which is not ${typeName} of shape ${formatShape(shape)}`);
+      throw damagedFileError(
+        file,
+        `${name} has ${end - start} bytes, which is not ${typeName} of shape ${formatShape(shape)}`,
+      );
     }
     tensors.set(name, { file, position: dataStart + start, shape, typeName, dtype });
   }

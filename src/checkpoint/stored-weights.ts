@@ -17,7 +17,7 @@ import { checkFitsInHeap, residentBytesOf } from "./weight-size.js";
 
 const CONCURRENT_READS = 4;
 
-export interface Loading {
+export interface LoadWeightsOptions {
   readonly signal?: AbortSignal;
   /** The GPU must be open. */
   readonly device?: Device;
@@ -34,7 +34,7 @@ export interface Loading {
 export async function loadWeights<Model>(
   repository: Repository,
   build: (weights: Weights) => Model,
-  { signal, device = "cpu", precision = "float32", onSize }: Loading = {},
+  { signal, device = "cpu", precision = "float32", onSize }: LoadWeightsOptions = {},
 ): Promise<Model> {
   if (device === "cpu") await checkFitsInHeap(repository, precision);
   const index = await indexWeights(repository);

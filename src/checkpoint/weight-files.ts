@@ -39,7 +39,7 @@ export async function findWeightFiles(repository: Repository, access: "find" | "
     const files: StoredFile[] = [];
     for (const shardName of new Set(Object.values(shards.weight_map))) {
       const shard = await repository[access](shardName);
-      if (!shard) throw repository.lacks(shardName);
+      if (!shard) throw repository.missingFileError(shardName);
       files.push(shard);
     }
     return files;
@@ -56,5 +56,5 @@ export async function findWeightFiles(repository: Repository, access: "find" | "
   });
   const found = await firstFound(...attempts);
   if (found) return found;
-  throw repository.lacks(FORMATS.map(({ fileName }) => fileName).join(" or "));
+  throw repository.missingFileError(FORMATS.map(({ fileName }) => fileName).join(" or "));
 }

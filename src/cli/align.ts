@@ -16,7 +16,7 @@ import { pageRateFor, plotPage } from "../viewer/page.node.js";
 import { isMismatch, runBatch } from "./batch.js";
 import { ClipFolder } from "./clip-folder.js";
 import { withFlags } from "./flags.js";
-import { deepestHolding, type Inputs, STANDARD_INPUT } from "./inputs.js";
+import { commonAncestor, type Inputs, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, withTranscriptOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { planRun } from "./plan.js";
@@ -111,7 +111,7 @@ async function datasetInputs(command: Command, dataset: string, { plot, encoding
   const { examples: listed, files } = await readDataset(dataset, encoding);
   const examples = groupedBy(listed, ({ path }) => path);
   const inputs = examples.map(({ path }) => path);
-  const root = deepestHolding([
+  const root = commonAncestor([
     ...((await statIfPresent(dataset))?.isDirectory() ? [dataset] : []),
     ...inputs.map(dirname),
   ]);

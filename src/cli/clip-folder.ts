@@ -2,13 +2,13 @@ import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { counted } from "../core/errors.js";
 import { onFile, systemPath } from "../core/files.node.js";
-import { moveFile } from "../core/write-whole.node.js";
+import { moveFile } from "../core/write-atomically.node.js";
 import { encodeWav } from "../media/containers/encode-wav.js";
 import type { Audio } from "../media/sources/open-source.js";
 import { chooseClips, cutClips } from "../tasks/align/clips.js";
 import type { Transcript } from "../text/transcript.js";
-import { clock } from "./amounts.js";
 import type { OutputFiles } from "./output-files.js";
+import { clock } from "./units.js";
 
 const MAX_STEM = 48;
 

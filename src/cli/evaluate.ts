@@ -2,12 +2,12 @@ import { Command } from "commander";
 import { readDataset } from "../tasks/dataset/dataset.node.js";
 import { type Evaluation, evaluate } from "../tasks/evaluate/evaluate.js";
 import type { Format } from "../text/formats.js";
-import { percent } from "./amounts.js";
 import { type DecodingFlags, readDecoding, withDecodingOptions } from "./decoding.js";
 import { asUsageError } from "./exit.js";
 import { type CommonOptions, formatForFile, withOutputOptions } from "./options.js";
 import { OutputFiles } from "./output-files.js";
 import { ProgressBar } from "./progress-bar.js";
+import { percent } from "./units.js";
 
 const REPORT_FORMATS: readonly Format[] = ["txt", "json"];
 

@@ -4,11 +4,11 @@ import { type FinetuneOptions, finetune } from "../tasks/finetune/finetune.js";
 import { FINETUNE_OPTIONS } from "../tasks/finetune/options.js";
 import { PLOT_FILE } from "../tasks/finetune/output-folder.node.js";
 import type { EpochResult, Finetuning, TrainingPlan } from "../tasks/finetune/types.js";
-import { clock, percent } from "./amounts.js";
 import { withFlags } from "./flags.js";
 import { type CommonOptions, withTaskOptions } from "./options.js";
 import { printable, printLine } from "./print.js";
 import { ProgressBar } from "./progress-bar.js";
+import { clock, percent } from "./units.js";
 
 type Options = FinetuneOptions & Pick<CommonOptions, "threads" | "quiet" | "profile"> & { output: string };
 

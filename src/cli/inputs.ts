@@ -40,10 +40,10 @@ export async function findInputs(names: readonly string[]): Promise<Inputs> {
     printLine(`Left out ${files}: ${someOf(leftOut, MAX_NAMED)}. To transcribe one, name it.`);
   }
   if (inputs.size === 0) throw new OssicleError("FILE_NOT_FOUND", `Found no audio files in ${names.join(" or ")}.`);
-  return { inputs: [...inputs.values()], root: deepestHolding(folders), isBatch };
+  return { inputs: [...inputs.values()], root: commonAncestor(folders), isBatch };
 }
 
-export function deepestHolding(
+export function commonAncestor(
   folders: readonly string[],
   { resolve, relative, dirname, isAbsolute, sep } = path,
 ): string | undefined {
@@ -56,7 +56,11 @@ export function deepestHolding(
 }
 
 /** An input's path below the root, or else below its drive's name, without the extension. */
-export function nameBelow(root: string | undefined, input: string, { resolve, relative, parse, join } = path): string {
+export function relativeStem(
+  root: string | undefined,
+  input: string,
+  { resolve, relative, parse, join } = path,
+): string {
   const { dir, name } = parse(root === undefined ? resolve(input).replace(/^\\+|:/g, "") : relative(root, input));
   return join(dir, name);
 }

@@ -3,7 +3,7 @@ import { access, chmod, constants, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { OssicleError } from "../core/errors.js";
 import { exactStats, onFile, realPath, statIfPresent, systemPath } from "../core/files.node.js";
-import { writeWhole } from "../core/write-whole.node.js";
+import { writeAtomically } from "../core/write-atomically.node.js";
 
 /** Writes results atomically, never over an input, and over another file only with `overwrite`. */
 export class OutputFiles {
@@ -46,7 +46,7 @@ export class OutputFiles {
     const existing = await statIfPresent(path);
     // An atomic rename would replace a pipe or a device with a regular file.
     if (existing && !existing.isFile()) return onFile("write", path, () => writeFile(systemPath(path), content));
-    await writeWhole(existing ? await realPath(path) : path, async (partial) => {
+    await writeAtomically(existing ? await realPath(path) : path, async (partial) => {
       await writeFile(partial, content, { flush: true, mode: existing?.mode });
       if (existing) await chmod(partial, existing.mode);
     });

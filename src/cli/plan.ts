@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { statIfPresent } from "../core/files.node.js";
 import type { Format } from "../text/formats.js";
-import { type Inputs, nameBelow, STANDARD_INPUT } from "./inputs.js";
+import { type Inputs, relativeStem, STANDARD_INPUT } from "./inputs.js";
 import { type CommonOptions, formatForFile, impliedFormat, type Shard } from "./options.js";
 
 /** The formats in which several results can be concatenated. */
@@ -37,7 +37,7 @@ export async function planRun(
   defaultFormat: Format,
 ): Promise<Plan> {
   const named = inputs.map((input, index) => {
-    const name = input === STANDARD_INPUT ? "stdin" : nameBelow(root, input);
+    const name = input === STANDARD_INPUT ? "stdin" : relativeStem(root, input);
     return { input, index, name, stem: name + (suffixes?.[index] ?? "") };
   });
   const plan = (placesOf: (item: (typeof named)[number]) => Pick<Item, "destinations" | "collidesWith">): Plan => ({

@@ -1,6 +1,6 @@
 import type { Progress } from "../core/task-context.js";
-import { bytes, clock } from "./amounts.js";
 import { printable } from "./print.js";
+import { bytes, clock } from "./units.js";
 
 const LABELS = { check: "Checking", evaluate: "Evaluating", train: "Training" };
 const BAR_WIDTH = 24;

@@ -1,5 +1,5 @@
 import type { Warning } from "../text/transcript.js";
-import { clock } from "./amounts.js";
+import { clock } from "./units.js";
 
 const MAX_WARNINGS_SHOWN = 10;
 

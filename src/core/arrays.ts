@@ -13,7 +13,7 @@ export function joinArrays<Values extends Float32Array | Uint8Array>(
 }
 
 /** Binary search for the partition point: how many leading indices below `length` satisfy `isBefore`. */
-export function countBefore(length: number, isBefore: (index: number) => boolean): number {
+export function partitionPoint(length: number, isBefore: (index: number) => boolean): number {
   let [low, high] = [0, length];
   while (low < high) {
     const middle = (low + high) >>> 1;

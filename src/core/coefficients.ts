@@ -21,6 +21,6 @@ export const ERF_TAIL = [
 ];
 
 /** exp(x) = 1 + x P(x) within 1e-7, for |x| up to ln(2) / 2. */
-export const QUICK_EXP = [
+export const FAST_EXP = [
   0.999999707188489, 0.4999914952975844, 0.16667636197781882, 0.04189792938737723, 0.008290314529095379,
 ];

@@ -2,11 +2,11 @@ import type { ComputeType } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Argument, ArgumentReader, ArgumentWriter, VariantKey } from "./arguments.js";
 import { heap } from "./heap.js";
-import type { Code } from "./job-board.js";
 import { ARGUMENT_BYTES, argumentsAddress, runJob, type Workload } from "./pool.js";
 import { threadCount } from "./thread-count.js";
 import { assemble } from "./wasm/assembler.js";
 import { Int, Pointer, range } from "./wasm/index.js";
+import type { Code } from "./work-queue.js";
 
 /** Numbers are passed as integers on each launch. Strings, booleans and the lengths of lists select the variant. */
 type LaunchValue = VariantKey | Argument<unknown> | readonly LaunchValue[];

@@ -1,8 +1,8 @@
 import { describeMicrokernel } from "#host/cpu/microkernel/native";
 import { runPoolWorker } from "#host/cpu/threads";
 import type { Address } from "./heap.js";
-import { WorkQueue } from "./job-board.js";
 import { createRunner } from "./runner.js";
+import { WorkQueue } from "./work-queue.js";
 
 export interface PoolWorkerData {
   readonly memory: WebAssembly.Memory;

@@ -2,10 +2,10 @@ import { describeMicrokernel } from "#host/cpu/microkernel/native";
 import { startPoolWorker } from "#host/cpu/threads";
 import { OssicleError } from "../core/errors.js";
 import { type Address, heap } from "./heap.js";
-import { type Code, WorkQueue } from "./job-board.js";
 import type { PoolWorkerData } from "./pool-worker.js";
 import { createRunner, type Runner } from "./runner.js";
 import { threadCount } from "./thread-count.js";
+import { type Code, WorkQueue } from "./work-queue.js";
 
 /** How a kernel's work divides. */
 export interface Workload {

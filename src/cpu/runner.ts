@@ -1,7 +1,7 @@
 import type { Address } from "./heap.js";
-import type { Code } from "./job-board.js";
 import { microkernelImports } from "./microkernel/imports.js";
 import { TRIGONOMETRY_IMPORTS } from "./wasm/trigonometry.js";
+import type { Code } from "./work-queue.js";
 
 /** Runs the tasks from `first` up to `end` of one kernel. */
 export type Runner = (code: Code, first: number, end: number) => void;

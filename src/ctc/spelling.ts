@@ -41,7 +41,7 @@ export class Speller {
   }
 
   /** Replaces each letter that the vocabulary lacks by a plainer form, where it has one: "é" may become "e". */
-  withStandIns(text: string): string {
+  withSubstitutes(text: string): string {
     const isWritable = (form: string): boolean => this.unknownIn(this.spell(form).replaceAll(" ", "")).length === 0;
     if (isWritable(text)) return text;
     const substitutes = Array.from(text.normalize("NFC"), (character) => {

@@ -3,7 +3,7 @@ import type { BestPath } from "./greedy.js";
 import { isIdeographic, type Vocabulary } from "./vocabulary.js";
 
 /** Frames in a row that have one label. */
-interface LabelRun {
+export interface LabelRun {
   readonly label: number;
   readonly start: number;
   readonly end: number;

@@ -1,6 +1,6 @@
 import { Resampler } from "../audio/resample/resample.js";
 import { joinArrays } from "../core/arrays.js";
-import { meanOf } from "./mixer.js";
+import { meanOf } from "./downmix.js";
 import { audioError, blocksOf, type Track } from "./track.js";
 
 /** Pieces of about this many samples amortise the per-call overhead of later steps. */

@@ -1,6 +1,6 @@
 import { joinArrays } from "../core/arrays.js";
 import { checkOptions } from "../core/checks.js";
-import { audibleMixer, meanOf } from "./mixer.js";
+import { meanOf, phaseSafeDownmixer } from "./downmix.js";
 import { monoPieces } from "./mono.js";
 import { openTrack } from "./open-track.js";
 import { type Audio, type AudioSource, openByteSource } from "./sources/open-source.js";
@@ -43,7 +43,7 @@ export function streamAudio(source: AudioSource, options: ReadAudioOptions = {})
 
 /** `streamAudio` with the channels mixed as the tasks mix them. */
 export function streamMono(source: AudioSource, options: ReadAudioOptions): AsyncGenerator<Audio> {
-  return streamMixed(source, options, audibleMixer());
+  return streamMixed(source, options, phaseSafeDownmixer());
 }
 
 async function* streamMixed(source: AudioSource, options: ReadAudioOptions, mix: typeof meanOf): AsyncGenerator<Audio> {

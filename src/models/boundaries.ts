@@ -2,7 +2,9 @@
  * From CTC spikes to word boundaries. A word's first spike comes after its onset, and its last well before its offset.
  * `docs/aligning.md` tells how the constants were chosen.
  */
+
 import type { Loudness } from "../audio/loudness.js";
+import { clamp } from "../core/arrays.js";
 import { rounded, type Span } from "../text/transcript.js";
 
 /** How far a word extends past its spikes into a pause, in seconds. `usual` applies where there is no audio. */
@@ -58,7 +60,7 @@ export class Boundaries {
     if (!this.loudness || pause.length === 0) return usual;
     const threshold = silenceThreshold(word, pause);
     const audibleSeconds = pause.findIndex((level) => level <= threshold) * this.loudness.stepSeconds;
-    return Math.min(Math.max(audibleSeconds, min), max);
+    return clamp(audibleSeconds, min, max);
   }
 }
 
@@ -78,7 +80,7 @@ export function withoutPauses({ start, end }: Span, loudness: Loudness): Span {
 
 /** A linear ramp, so that a slightly longer silence moves a word's boundary only slightly. */
 const pauseShare = (silence: number): number =>
-  Math.min(Math.max((silence - CLOSURE_SECONDS) / (PAUSE_SECONDS - CLOSURE_SECONDS), 0), 1);
+  clamp((silence - CLOSURE_SECONDS) / (PAUSE_SECONDS - CLOSURE_SECONDS), 0, 1);
 
 const silenceThreshold = (word: readonly number[], pause: readonly number[]): number =>
   Math.max(Math.max(...word) - DECAY, Math.min(...pause) + NOISE_MARGIN);

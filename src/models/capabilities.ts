@@ -26,7 +26,7 @@ export interface Recognizer {
   /** Whether its text has punctuation. Without it, pauses end the segments. */
   readonly punctuates: boolean;
   /** The words that it hallucinates for noise seldom score more. */
-  readonly unsureScore: number;
+  readonly hallucinationScore: number;
   /** The spoken language, if that is known beforehand. */
   readonly language?: string;
   /** The language of its text, if that is not the one spoken. */
@@ -54,10 +54,10 @@ export type LanguageScores = ReadonlyMap<string, number>;
 export interface CtcModel {
   readonly vocabulary: Vocabulary;
   readonly sampleRate: number;
-  /** The receptive field: frame `t` is computed from the `span` samples that start at `t * hop`. */
+  /** The receptive field: frame `t` is computed from the `receptiveField` samples that start at `t * hop`. */
   readonly hop: number;
-  readonly span: number;
-  /** At least `span` samples to `[1, frames, classes]`. */
+  readonly receptiveField: number;
+  /** At least `receptiveField` samples to `[1, frames, classes]`. */
   logits(samples: Float32Array): Tensor;
   readonly width: number;
   readonly layerCount: number;

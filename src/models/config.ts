@@ -38,7 +38,7 @@ export async function requireJson<Schema extends v.GenericSchema>(
   schema: Schema,
 ): Promise<v.InferOutput<Schema>> {
   const content = await findJson(repository, fileName, schema);
-  if (content === undefined) throw repository.lacks(fileName);
+  if (content === undefined) throw repository.missingFileError(fileName);
   return content;
 }
 

@@ -1,8 +1,8 @@
 /** A `Recognizer` for any model that gives CTC logits. */
 import { mean } from "../core/arrays.js";
-import { BeamPath } from "../ctc/beam/beam-path.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
-import { beamAndBias } from "../ctc/beam/settings.js";
+import { searchSettings } from "../ctc/beam/settings.js";
+import { StreamingBeamSearch } from "../ctc/beam/streaming.js";
 import { bestPath } from "../ctc/greedy.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import { runsOfPaths, wordsOfRuns } from "../ctc/words.js";
@@ -17,11 +17,11 @@ import { readFinite } from "./read-finite.js";
 const [MAX_SECONDS, TARGET_SECONDS] = [35, 16];
 
 export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer {
-  const { vocabulary, hop, span, sampleRate } = model;
+  const { vocabulary, hop, receptiveField, sampleRate } = model;
   const decode = ctcDecoder(vocabulary, hop / sampleRate, options);
 
   async function wordsOf(samples: Float32Array): Promise<SpacedWord[]> {
-    if (samples.length < span) return [];
+    if (samples.length < receptiveField) return [];
     const values = await readFinite(model.logits(samples));
     return scope(() => decode(tensor(values, { shape: [-1, vocabulary.size] })));
   }
@@ -30,7 +30,7 @@ export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer
     maxSeconds: MAX_SECONDS,
     targetSeconds: TARGET_SECONDS,
     punctuates: false,
-    unsureScore: 0.85,
+    hallucinationScore: 0.85,
     encode: async (samples) => ({ decode: () => wordsOf(samples), [Symbol.dispose]() {} }),
   };
 }
@@ -43,9 +43,9 @@ export function ctcDecoder(
 ): (logits: Tensor) => SpacedWord[] {
   // With hotwords alone the search maximises over paths (Viterbi), so all other words stay as in greedy decoding.
   const sumsPaths = options.beam !== undefined || options.lm !== undefined;
-  const settings = (sumsPaths || options.hotwords?.length) && beamAndBias("decodeLogits", options, vocabulary);
+  const settings = (sumsPaths || options.hotwords?.length) && searchSettings("CTC decoding", options, vocabulary);
   return (logits) => {
-    const search = settings && new BeamPath({ ...settings, sumsPaths }, vocabulary);
+    const search = settings && new StreamingBeamSearch({ ...settings, sumsPaths }, vocabulary);
     const paths = search ? [...search.push(logits), search.finish()] : [bestPath(logits)];
     return wordsOfRuns(runsOfPaths(paths), vocabulary).map(({ word, space, start, end, runs }) => ({
       word,

@@ -1,7 +1,7 @@
 /** From a checkpoint to its capabilities, by the registry. */
 import * as v from "valibot";
 import type { Repository } from "../checkpoint/repository.js";
-import type { Loading } from "../checkpoint/stored-weights.js";
+import type { LoadWeightsOptions } from "../checkpoint/stored-weights.js";
 import type { SpeechDetector, SpeechModel } from "./capabilities.js";
 import { readConfigAs } from "./config.js";
 import { ARCHITECTURES, type Architecture, type ModelKind } from "./registry.js";
@@ -12,7 +12,7 @@ export interface LoadedModel extends SpeechModel {
   readonly architecture: Architecture<ModelKind>;
 }
 
-export async function loadSpeechModel(repository: Repository, loading: Loading): Promise<LoadedModel> {
+export async function loadSpeechModel(repository: Repository, loading: LoadWeightsOptions): Promise<LoadedModel> {
   const architecture = await architectureOf(repository, ARCHITECTURES);
   return { ...(await architecture.load(repository, loading)), architecture };
 }

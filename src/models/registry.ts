@@ -1,6 +1,6 @@
 /** A row for each kind of model. Its code is loaded when a checkpoint needs it. */
 import type { Repository } from "../checkpoint/repository.js";
-import type { Loading } from "../checkpoint/stored-weights.js";
+import type { LoadWeightsOptions } from "../checkpoint/stored-weights.js";
 import { OssicleError } from "../core/errors.js";
 import type { OptionTable, Parsed } from "../core/options.js";
 import { BEAM_OPTIONS } from "../ctc/beam/options.js";
@@ -18,7 +18,7 @@ export interface Architecture<Kind extends string = string, Table extends Option
   readonly types: readonly string[];
   /** The options of `transcribe` that depend on the model. Rows that take the same one share its declaration. */
   readonly options: Table;
-  load(repository: Repository, loading: Loading): Promise<SpeechModel<Parsed<Table>>>;
+  load(repository: Repository, loading: LoadWeightsOptions): Promise<SpeechModel<Parsed<Table>>>;
   /** Present if it can be fine-tuned. */
   openForTraining?(repository: Repository): Promise<Pretrained>;
 }

@@ -22,7 +22,7 @@ export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void
 }
 
 /** A frozen convolution's weights, prepacked if they are on the CPU. The result belongs to the caller's scope. */
-export function frozenFilters(weights: Tensor, groups: number): Tensor {
+export function prepackFilters(weights: Tensor, groups: number): Tensor {
   if (weights.device !== "cpu") return weights;
   const packed = allocatePacked(weights.shape, groups, "float32");
   packInto(packed, weights);
@@ -30,8 +30,8 @@ export function frozenFilters(weights: Tensor, groups: number): Tensor {
 }
 
 /** The same for `[count, depth, columns]`, which can then only be the second factor of `matmul`. */
-export function frozenMatrices(matrices: Tensor): Tensor {
+export function prepackMatrices(matrices: Tensor): Tensor {
   const [count, depth, columns] = matrices.shape;
   const rows = matrices.transpose(1, 2).reshape([count * columns, depth]);
-  return frozenFilters(rows, count).reshape([count, columns, depth]).transpose(1, 2);
+  return prepackFilters(rows, count).reshape([count, columns, depth]).transpose(1, 2);
 }

@@ -32,7 +32,7 @@ export interface Factor {
 }
 
 /** The same source, for a layer whose weight is used as `factor` says. */
-export function asFactor(weights: Weights, factor: Factor): Weights {
+export function asPackable(weights: Weights, factor: Factor): Weights {
   return {
     ...weights,
     take: (name, shape, initial) => weights.take(name, shape, initial, name === "weight" ? factor : undefined),

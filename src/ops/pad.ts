@@ -8,15 +8,15 @@ interface PadAttrs {
   readonly shape: Shape;
   /** The slice of the result that holds the input. */
   readonly region: readonly AxisSlice[];
-  readonly background: number;
+  readonly value: number;
 }
 
 /** The inverse of slicing: places the input in a larger tensor. */
 export const padOp: Op<PadAttrs> = {
   name: "pad",
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
-  ...onBothDevices(([input], [output], { region, background }) => {
-    fill(output, background);
+  ...onBothDevices(([input], [output], { region, value }) => {
+    fill(output, value);
     copyInto(withLayout(output, slice(output.layout, region)), input);
   }),
   gradient: { backward: ({ upstream: [g], attrs }) => [g.slice(...attrs.region)] },

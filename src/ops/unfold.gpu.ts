@@ -29,7 +29,7 @@ const overlapKernel = kernel<
     }`,
 );
 
-export function overlapSumOnGpu(output: View, input: View, { axis, size, hop, dilation = 1 }: Windows): void {
+export function overlapAddOnGpu(output: View, input: View, { axis, size, hop, dilation = 1 }: Windows): void {
   const { shape } = output.layout;
   overlapKernel(
     {

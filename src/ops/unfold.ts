@@ -7,19 +7,19 @@ import { withLayout } from "../core/view.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { fill, mapInto } from "./map/write.js";
 import type { Op, ViewOp } from "./op.js";
-import { overlapSumOnGpu } from "./unfold.gpu.js";
+import { overlapAddOnGpu } from "./unfold.gpu.js";
 
 export const unfold: ViewOp<Windows> = {
   name: "unfold",
   layout: unfoldLayout,
   gradient: {
     backward: ({ upstream, inputs: [{ shape }], attrs, apply }) =>
-      apply(overlapSum, upstream, { ...attrs, length: shape[attrs.axis] }),
+      apply(overlapAddOp, upstream, { ...attrs, length: shape[attrs.axis] }),
   },
 };
 
 /** Takes what `unfold` gives for an axis of `length`. */
-export const overlapSum: Op<Windows & { readonly length: number }> = {
+export const overlapAddOp: Op<Windows & { readonly length: number }> = {
   name: "overlapSum",
 
   infer: ([{ shape, dtype }], { axis, length }) => [{ shape: shape.slice(0, -1).with(axis, length), dtype }],
@@ -39,7 +39,7 @@ export const overlapSum: Op<Windows & { readonly length: number }> = {
     }
   },
 
-  gpu: ([input], [output], attrs) => overlapSumOnGpu(output, input, attrs),
+  gpu: ([input], [output], attrs) => overlapAddOnGpu(output, input, attrs),
 
   gradient: { backward: ({ upstream: [g], attrs }) => [windowsOf(g, attrs)] },
 };

@@ -34,6 +34,6 @@ export const slice: ViewOp<readonly AxisSlice[]> = {
   layout: sliceLayout,
   gradient: {
     backward: ({ upstream, inputs: [{ shape }], attrs: region, apply }) =>
-      apply(padOp, upstream, { shape, region, background: 0 }),
+      apply(padOp, upstream, { shape, region, value: 0 }),
   },
 };

@@ -8,7 +8,7 @@ import { inWorkingFloat } from "../tensor/operands.js";
 import { type RandomOptions, rand } from "../tensor/random.js";
 import { scope } from "../tensor/scope.js";
 import { Tensor } from "../tensor/tensor.js";
-import { keepLikeliest } from "./likeliest.js";
+import { keepLikeliest } from "./top-k.js";
 
 /** How classes are drawn from logits. The steps apply in this order. */
 export interface SamplingOptions extends Pick<RandomOptions, "seed" | "generator"> {

@@ -34,7 +34,7 @@ const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
       });
     }),
   async countErrors(reference, hypothesis, language) {
-    const { writtenOut } = await import("../text/reading/written-out.js");
-    return countErrors(writtenOut(reference, language), writtenOut(hypothesis, language));
+    const { verbalize } = await import("../text/reading/verbalize.js");
+    return countErrors(verbalize(reference, language), verbalize(hypothesis, language));
   },
 });

@@ -52,7 +52,7 @@ export function pad(x: Tensor, amounts: readonly number[], options: { value?: nu
   const margins = x.shape.map((_, axis) => [0, 1].map((side) => amounts[2 * (x.ndim - 1 - axis) + side] ?? 0));
   const shape = margins.map(([before, after], axis) => before + x.shape[axis] + after);
   const region = margins.map(([before], axis): AxisSlice => [before, before + x.shape[axis]]);
-  return apply(padOp, [x], { shape, region, background: options.value ?? 0 })[0];
+  return apply(padOp, [x], { shape, region, value: options.value ?? 0 })[0];
 }
 
 /**

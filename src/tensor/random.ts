@@ -2,7 +2,7 @@ import { checkInteger, checkOptions } from "../core/checks.js";
 import { DTYPES, type DType, isFloat } from "../core/dtype.js";
 import { invalidArgument } from "../core/errors.js";
 import { checkShape, type Shape } from "../core/shape.js";
-import { chance, uniform } from "../ops/random/random.js";
+import { bernoulli, uniform } from "../ops/random/random.js";
 import type { RandomStream } from "../ops/random/threefry.js";
 import { fuse } from "./combine.js";
 import { CREATE_OPTIONS, type CreateOptions, createTensor } from "./create.js";
@@ -97,7 +97,7 @@ export function randn(shape: Shape, options: RandomOptions = {}): Tensor {
 
 /** A bool tensor of the same shape and device, each element of which is true with a probability. */
 export function randomMask({ shape, device }: Tensor, probability: number, generator = defaultGenerator): Tensor {
-  return apply(chance, [], { shape, probability, ...generator.next() }, device)[0];
+  return apply(bernoulli, [], { shape, probability, ...generator.next() }, device)[0];
 }
 
 function randomTensor(

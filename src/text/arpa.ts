@@ -1,4 +1,5 @@
 /** Parses the ARPA format: the number of n-grams of each order, and then a section of them for each. */
+import { sum } from "../core/arrays.js";
 import { OssicleError } from "../core/errors.js";
 import { type NgramData, UNKNOWN } from "../ctc/beam/ngram.js";
 import { NgramBuilder } from "../ctc/beam/ngram-table.js";
@@ -117,8 +118,6 @@ export class ArpaParser {
     return languageModelError(this.name, `line ${this.lineNumber} ${problem}`);
   }
 }
-
-const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
 
 /** ARPA files write log10(0) as -99. NaN if the field is not a number. */
 function parseLog10(field: string): number {

@@ -1,5 +1,5 @@
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from "@exodus/bytes/encoding-browser.js";
-import { unsupportedFormatOf } from "./unread-formats.js";
+import { unsupportedFormatOf } from "./unsupported-formats.js";
 
 /** A WHATWG label, such as "windows-1252". */
 export function isEncoding(label: string): boolean {

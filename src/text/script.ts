@@ -3,12 +3,12 @@ import { invalidArgument, OssicleError } from "../core/errors.js";
 import { sentencesOf, type Token } from "./sentences.js";
 import { readSubtitles } from "./subtitles/read.js";
 import type { CueSource } from "./transcript.js";
-import { unsupportedFormatOf } from "./unread-formats.js";
+import { unsupportedFormatOf } from "./unsupported-formats.js";
 
 export interface ScriptWord extends Token {
   readonly text: string;
   /** Whether it stands in brackets, as a note such as "[music]" does. */
-  readonly isAside: boolean;
+  readonly isAnnotation: boolean;
 }
 
 export interface Passage {
@@ -37,7 +37,7 @@ const RUN = /\S+(?:(?<=\d)[\u00a0\u2009\u202f]\d{3}\S*){0,5}/g;
 const ASIDES = { prose: /\[[^[\]]{0,200}\]/g, cue: /\[[^[\]]{0,200}\]|\([^()]{0,200}\)/g };
 
 /** Without notes such as "[noise]", which nobody said. */
-export const withoutNotes = (text: string): string => text.replaceAll(ASIDES.prose, " ");
+export const withoutAnnotations = (text: string): string => text.replaceAll(ASIDES.prose, " ");
 
 /** The cheap checks, which need no parsing. */
 export function checkText(source: string): void {
@@ -86,8 +86,14 @@ function tokensOf(text: string, asides: RegExp, segmenter: Intl.Segmenter): Scri
     return (UNSPACED.test(run) ? dictionaryWords(run, segmenter) : [run]).map((word) => {
       const start = end;
       end += word.length;
-      const said = masked.slice(start, end).trim();
-      return { text: word, said, start, end, isAside: said !== word && !/[\p{L}\p{N}]/u.test(said) };
+      const spokenText = masked.slice(start, end).trim();
+      return {
+        text: word,
+        spokenText,
+        start,
+        end,
+        isAnnotation: spokenText !== word && !/[\p{L}\p{N}]/u.test(spokenText),
+      };
     });
   });
 }

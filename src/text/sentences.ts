@@ -3,7 +3,7 @@ import { ABBREVIATIONS } from "./reading/english.js";
 
 export interface Token {
   /** Without any note in brackets, as in "word[1]". */
-  readonly said: string;
+  readonly spokenText: string;
   /** Its offsets in the text. */
   readonly start: number;
   readonly end: number;
@@ -23,7 +23,7 @@ function isAbbreviation(word: string): boolean {
 
 export function sentencesOf<Word extends Token>(text: string, tokens: readonly Word[], language: string): Word[][] {
   // Prose may be wrapped anywhere. A text with next to no full stops has only its lines to go by.
-  const stopCount = tokens.filter(({ said }) => endsSentence(said)).length;
+  const stopCount = tokens.filter(({ spokenText }) => endsSentence(spokenText)).length;
   const lineBreak = stopCount < text.split(/\n+/).length / 8 ? /\n/ : /\n\s*\n/;
   const [hasCapitals, isEnglish] = [/\p{Lu}/u.test(text), /^en\b/i.test(language)];
 
@@ -38,10 +38,14 @@ export function sentencesOf<Word extends Token>(text: string, tokens: readonly W
   const sentences: Word[][] = [];
   let last = "";
   tokens.forEach((token, index) => {
-    if (index === 0 || lineBreak.test(text.slice(tokens[index - 1].end, token.start)) || stopsBetween(last, token.said))
+    if (
+      index === 0 ||
+      lineBreak.test(text.slice(tokens[index - 1].end, token.start)) ||
+      stopsBetween(last, token.spokenText)
+    )
       sentences.push([]);
     sentences[sentences.length - 1].push(token);
-    if (!CLOSING_MARKS.test(token.said)) last = token.said;
+    if (!CLOSING_MARKS.test(token.spokenText)) last = token.spokenText;
   });
   return sentences;
 }

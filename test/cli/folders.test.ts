@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, win32 } from "node:path";
 import { readAudio } from "ossicle/audio";
 import { beforeEach, expect, test } from "vitest";
-import { deepestHolding, nameBelow } from "../../dist/cli/inputs.js";
+import { commonAncestor, relativeStem } from "../../dist/cli/inputs.js";
 import { node, ossicle } from "../support/command.ts";
 import { fixture, projectPath, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
 
@@ -71,8 +71,12 @@ test("an option that the model refuses is one usage error", async () => {
 
 test("inputs on two drives go below their drives' names", () => {
   const inputs = ["C:\\talks\\a.wav", "D:\\talks\\b.wav", "\\\\nas\\share\\c.wav"];
-  const root = deepestHolding(inputs.map(win32.dirname), win32);
-  expect(inputs.map((input) => nameBelow(root, input, win32))).toEqual(["C\\talks\\a", "D\\talks\\b", "nas\\share\\c"]);
+  const root = commonAncestor(inputs.map(win32.dirname), win32);
+  expect(inputs.map((input) => relativeStem(root, input, win32))).toEqual([
+    "C\\talks\\a",
+    "D\\talks\\b",
+    "nas\\share\\c",
+  ]);
 });
 
 test("inodes that differ only past 53 bits are different files", async () => {

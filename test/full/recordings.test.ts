@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { detectSpeech, formatTranscript, loadModel, transcribe } from "ossicle";
 import { afterAll, expect, test } from "vitest";
 import { countErrors } from "../../dist/text/error-rate.js";
-import { writtenOut } from "../../dist/text/reading/written-out.js";
+import { verbalize } from "../../dist/text/reading/verbalize.js";
 import { expectClose } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
 import { dataPath, SAMPLE, SAMPLE_TEXT, temporaryFolder, wavOf } from "../support/files.ts";
@@ -83,7 +83,7 @@ test("languages in turn each come out in their own, unless the candidates leave 
     segments.map(({ language }) => language).filter((language, index, all) => language !== all[index - 1]);
   const transcript = await expectWhole(recording);
   expect(languagesOf(transcript)).toEqual(["de", "en", "es", "en"]);
-  const { wordErrors, words } = countErrors(recording.text, writtenOut(transcript.text));
+  const { wordErrors, words } = countErrors(recording.text, verbalize(transcript.text));
   expect(wordErrors / words).toBeLessThan(0.2);
   expect(languagesOf(await heard(joinParts([german, spanish]), { language: "de,en" }))).not.toContain("es");
 });

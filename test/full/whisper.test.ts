@@ -2,7 +2,7 @@ import { loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
 import { afterAll, expect, test } from "vitest";
 import { countErrors } from "../../dist/text/error-rate.js";
-import { writtenOut } from "../../dist/text/reading/written-out.js";
+import { verbalize } from "../../dist/text/reading/verbalize.js";
 import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../support/aligned.ts";
 import { expectClose } from "../support/check.ts";
 import { node, ossicle } from "../support/command.ts";
@@ -27,7 +27,7 @@ test("over several passages, nothing is lost or repeated, and align gives exact 
   ];
   expect([aligned.text, plain.duration > 75]).toEqual([plain.text, true]);
   expect(Math.abs(wordsOf(plain).length - words.length)).toBeLessThan(0.02 * words.length);
-  expect(countErrors(text, writtenOut(plain.text)).wordErrors).toBeLessThan(0.1 * words.length);
+  expect(countErrors(text, verbalize(plain.text)).wordErrors).toBeLessThan(0.1 * words.length);
   expect(mean(boundaryErrors(...recognised(wordsOf(plain), words)))).toBeLessThan(70);
   expect(mean(boundaryErrors(...recognised(wordsOf(aligned), words)))).toBeLessThan(30);
 });

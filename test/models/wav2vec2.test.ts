@@ -59,14 +59,17 @@ test.each([
   ["speech under a loud hum", (index) => 100 * Math.sin(index / 50) + clip[index]],
 ])("the statistics of %s give a filter's mean and variance", (_, sampleAt) => {
   const sound = Float32Array.from(clip, (_, index) => sampleAt(index));
-  const { mean, root } = windowStatistics(sound, 10, 5);
+  const { mean, cholesky } = windowStatistics(sound, 10, 5);
   // It removes what is slow.
   const filter = [0, 0, 1, -4, 6, -4, 1, 0, 0, 0];
   const dot = (valueAt) => filter.reduce((total, tap, index) => total + tap * valueAt(index), 0);
   const outputs = Array.from({ length: sound.length / 5 - 1 }, (_, frame) => dot((tap) => sound[5 * frame + tap]));
   const average = (values) => values.reduce((a, b) => a + b) / values.length;
   const variance = average(outputs.map((value) => value ** 2)) - average(outputs) ** 2;
-  const fromRoot = filter.reduce((total, _, column) => total + dot((row) => Math.fround(root[row][column])) ** 2, 0);
+  const fromRoot = filter.reduce(
+    (total, _, column) => total + dot((row) => Math.fround(cholesky[row][column])) ** 2,
+    0,
+  );
   expect(dot((tap) => mean[tap])).toBeCloseTo(average(outputs), 9);
   expect(Math.abs(fromRoot - variance)).toBeLessThan(1e-4 * (variance + 1e-5));
 });

@@ -12,7 +12,7 @@ import { loadWhisper } from "../../dist/models/whisper/load.js";
 import { DecoderSession } from "../../dist/models/whisper/session.js";
 import { piecesOf, wordsOf as timedWords } from "../../dist/models/whisper/words.js";
 import { normalisedWords } from "../../dist/text/error-rate.js";
-import { writtenOut } from "../../dist/text/reading/written-out.js";
+import { verbalize } from "../../dist/text/reading/verbalize.js";
 import { expectClose, failure } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
 import { alteredModel, fixture, readTensors, repeatedTo, SAMPLE, TINY_MODEL, withKeys } from "../support/files.ts";
@@ -43,7 +43,7 @@ describe("the network", () => {
         const features = featuresOf(clip, config);
         expectClose(features, transformers.tensor("features"), 1e-4);
         expectClose(encoder.call(features), transformers.tensor("sound"), 1e-4);
-        const scores = session.attentionOver([...transformers.values("tokens")], generation.alignmentHeads, 150);
+        const scores = session.crossAttentionScores([...transformers.values("tokens")], generation.alignmentHeads, 150);
         expectClose(scores.softmax(-1), transformers.tensor("attention"), 1e-4);
       }),
     ));
@@ -171,8 +171,8 @@ describe("words", () => {
     ["$5 million, 105 and the 201st", "five million dollars, a hundred and five and the two hundred and first"],
     ["I said no.", "I SAID NO"],
   ])("%s is evaluated as %s", (written, spoken) => {
-    expect(normalisedWords(writtenOut(written))).toEqual(normalisedWords(writtenOut(spoken)));
-    expect(normalisedWords(writtenOut(spoken)).length).toBeGreaterThan(2);
+    expect(normalisedWords(verbalize(written))).toEqual(normalisedWords(verbalize(spoken)));
+    expect(normalisedWords(verbalize(spoken)).length).toBeGreaterThan(2);
   });
 });
 

@@ -6,7 +6,7 @@ import { readAudio } from "ossicle/audio";
 import { joinArrays } from "../../dist/core/arrays.js";
 import { readDataset } from "../../dist/tasks/dataset/dataset.node.js";
 import { normalisedWords } from "../../dist/text/error-rate.js";
-import { writtenOut } from "../../dist/text/reading/written-out.js";
+import { verbalize } from "../../dist/text/reading/verbalize.js";
 import { clipsOf, joined, SPEAKERS } from "./aligned.ts";
 import { Random } from "./random.ts";
 
@@ -111,7 +111,7 @@ export function* mixesOf(material, seed, count, { languages = true } = {}) {
  * match. Misheard words are neither. `words` have times, and so each place has.
  */
 export function runsOf({ text, slack = 0 }, words) {
-  const spoken = (written) => normalisedWords(writtenOut(written));
+  const spoken = (written) => normalisedWords(verbalize(written));
   const heard = words.flatMap((word) => spoken(word.word).map((said) => ({ ...word, said })));
   const changes = diffArrays(
     spoken(text),

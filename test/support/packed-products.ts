@@ -3,7 +3,7 @@ import { conv1d, Embedding, linear } from "ossicle/nn";
 import { arange, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { hasNativeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
-import { allocatePacked, frozenMatrices, packInto } from "../../dist/nn/packing.js";
+import { allocatePacked, packInto, prepackMatrices } from "../../dist/nn/packing.js";
 import { expectClose, failure, scoped } from "./check.ts";
 
 function packed(weights, precision, groups = 1) {
@@ -48,7 +48,7 @@ export function testPackedProducts() {
     "packed matrices multiply, and a packed embedding gives its rows",
     scoped(() => {
       const [a, b] = [randn([1, 3, 5, 601], { seed: 1 }), randn([3, 601, 19], { seed: 2 })];
-      expectClose(a.matmul(frozenMatrices(b)), exactly(a).matmul(exactly(b)), 1e-4);
+      expectClose(a.matmul(prepackMatrices(b)), exactly(a).matmul(exactly(b)), 1e-4);
       const [table, tokens] = [randn([131, 768], { seed: 3 }), tensor([130, 0, 17], { dtype: "int32" })];
       for (const [precision, tolerance] of [
         ["float32", 0],

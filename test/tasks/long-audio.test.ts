@@ -16,7 +16,7 @@ function modelThat(hear) {
     const frames = Math.floor((samples.length - SPAN) / HOP) + 1;
     return tensor([Array.from({ length: frames }, (_, frame) => hear(samples, frame, window))]);
   }
-  return { vocabulary: Vocabulary.from(TOKENS), sampleRate: RATE, hop: HOP, span: SPAN, logits };
+  return { vocabulary: Vocabulary.from(TOKENS), sampleRate: RATE, hop: HOP, receptiveField: SPAN, logits };
 }
 
 function trackOf(samples, pieceLength = 50_000) {

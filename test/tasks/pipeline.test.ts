@@ -51,7 +51,7 @@ async function run(
     };
   }
   const pipeline = new Pipeline(
-    { maxSeconds, targetSeconds, punctuates: true, unsureScore: 0.55, encode },
+    { maxSeconds, targetSeconds, punctuates: true, hallucinationScore: 0.55, encode },
     { sampleRate: RATE, ...options },
   );
   const { samples } = joinParts(parts);

@@ -2,7 +2,7 @@ import { existsSync, type PathLike } from "node:fs";
 import { link, readFile, realpath, symlink, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { ifAbsent, onFile } from "../../core/files.node.js";
-import { moveFile, removeAbandoned, writeWhole } from "../../core/write-whole.node.js";
+import { moveFile, removeAbandoned, writeAtomically } from "../../core/write-atomically.node.js";
 import { findLocalFile } from "../local-file.node.js";
 import type { StoredFile } from "../repository.js";
 import { cacheFolder } from "./settings.node.js";
@@ -32,7 +32,7 @@ export class HubCache {
   }
 
   setCommit(revision: string, commit: string): Promise<void> {
-    return writeWhole(join(this.folder, "refs", revision), (partial) => writeFile(partial, commit));
+    return writeAtomically(join(this.folder, "refs", revision), (partial) => writeFile(partial, commit));
   }
 
   async find(commit: string, fileName: string): Promise<StoredFile | undefined> {
@@ -50,7 +50,7 @@ export class HubCache {
 
   /** The marker only saves a request, so a read-only cache is not an error. */
   async markAbsent(commit: string, fileName: string): Promise<void> {
-    await writeWhole(join(this.folder, ".no_exist", commit, fileName), (partial) => writeFile(partial, "")).catch(
+    await writeAtomically(join(this.folder, ".no_exist", commit, fileName), (partial) => writeFile(partial, "")).catch(
       () => {},
     );
   }
@@ -63,10 +63,10 @@ export class HubCache {
     download: (path: PathLike) => Promise<void>,
   ): Promise<void> {
     const blob = join(this.folder, "blobs", etag);
-    if (!existsSync(blob)) await writeWhole(blob, download);
+    if (!existsSync(blob)) await writeAtomically(blob, download);
     const path = this.pathOf(commit, fileName);
     // Windows gives most users no right to make symbolic links, and exFAT has no links at all.
-    await writeWhole(path, (partial) =>
+    await writeAtomically(path, (partial) =>
       symlink(relative(dirname(path), blob), partial)
         .catch(() => link(blob, partial))
         .catch(() => moveFile(blob, String(partial))),

@@ -56,7 +56,7 @@ export class HubRepository implements Repository {
     return false;
   }
 
-  lacks(fileName: string): OssicleError {
+  missingFileError(fileName: string): OssicleError {
     const check = this.name === this.model ? "the name" : "the name and the revision";
     const problem = this.hasFiles
       ? `${this.name} has no ${fileName}`

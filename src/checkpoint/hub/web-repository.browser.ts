@@ -69,7 +69,7 @@ export class WebRepository implements Repository {
     return (await Promise.all(checks)).includes(false);
   }
 
-  lacks(fileName: string): OssicleError {
+  missingFileError(fileName: string): OssicleError {
     if (this.kind === "hub" && !this.hasFiles) return this.notOnHub();
     return new OssicleError("MODEL_NOT_FOUND", `${this.name} has no ${fileName}.`);
   }

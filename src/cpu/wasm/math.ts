@@ -1,5 +1,5 @@
 /** Transcendental functions on float vectors, accurate to a few units in the last place. */
-import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, ERF_TAIL, QUICK_EXP } from "../../core/coefficients.js";
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_RATIONAL_LIMIT, ERF_TAIL, FAST_EXP } from "../../core/coefficients.js";
 import type { FloatType } from "../../core/dtype.js";
 import { unrolled } from "./control.js";
 import type { Vector } from "./vector.js";
@@ -40,7 +40,7 @@ export function expOfNegative(x: Vector): Vector {
   const magic = 2 ** fractionBits + bias;
   const biased = clamped.mul(Math.LOG2E).add(magic);
   const reduced = clamped.sub(biased.sub(magic).mul(Math.LN2));
-  return polynomial(reduced, [1, ...QUICK_EXP]).mul(biased.shiftLeft(fractionBits));
+  return polynomial(reduced, [1, ...FAST_EXP]).mul(biased.shiftLeft(fractionBits));
 }
 
 export function log(x: Vector): Vector {

@@ -8,11 +8,11 @@ import { CTC_OPTIONS, type CtcOptions, checkBatch } from "../batch.js";
 import type { Decoded } from "../greedy.js";
 import { eachFrameOfProbabilities } from "../probabilities.js";
 import { checkVocabulary, type Vocabulary } from "../vocabulary.js";
-import { wordsOfRuns } from "../words.js";
+import { type LabelRun, wordsOfRuns } from "../words.js";
 import { BEAM_OPTIONS, type BeamOptions, MAX_BEAM } from "./options.js";
-import { type Run, runsOf } from "./prefix.js";
+import { labelRunsOf } from "./prefix.js";
 import { BeamSearch } from "./search.js";
-import { beamAndBias } from "./settings.js";
+import { searchSettings } from "./settings.js";
 
 /** The options of `beamDecode`. */
 export interface BeamDecodeOptions extends CtcOptions, BeamOptions {
@@ -56,7 +56,7 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
   if (vocabulary && blank !== vocabulary.blank)
     throw invalidArgument("beamDecode: the blank", `the vocabulary's, ${vocabulary.blank}`, blank);
   const settings = {
-    ...beamAndBias("beamDecode", options, vocabulary),
+    ...searchSettings("beamDecode", options, vocabulary),
     blank,
     classCount: logits.size(2),
     wantsBestOnly: nBest === 1,
@@ -74,7 +74,7 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
       .results()
       .slice(0, nBest)
       .map(({ prefix, score }) => {
-        const runs = runsOf(prefix.path, length).filter(({ label }) => label !== blank);
+        const runs = labelRunsOf(prefix.path, length).filter(({ label }) => label !== blank);
         const decoded = { tokens: runs.map(({ label }) => label), frames: runs.map(({ start }) => start), score };
         return vocabulary
           ? { ...decoded, text: vocabulary.decode(decoded.tokens), words: wordsOf(runs, vocabulary) }
@@ -83,6 +83,6 @@ export function beamDecode(logits: Tensor, options: BeamDecodeOptions = {}): Hyp
   });
 }
 
-function wordsOf(runs: readonly Run[], vocabulary: Vocabulary): Hypothesis["words"] {
+function wordsOf(runs: readonly LabelRun[], vocabulary: Vocabulary): Hypothesis["words"] {
   return wordsOfRuns(runs, vocabulary).map(({ word, start, end }) => ({ word, start, end }));
 }

@@ -1,4 +1,4 @@
-import { countBefore } from "../../core/arrays.js";
+import { partitionPoint } from "../../core/arrays.js";
 import type { NgramModel } from "./ngram.js";
 
 /** Case is ignored, since models of speech and of text seldom agree on it. Upper case first makes ß equal SS. */
@@ -52,7 +52,7 @@ export class LexiconNode {
     const spelling = this.spelling + letters;
     const [first, end] = [spelling, `${spelling}\uffff`].map(
       (limit) =>
-        this.first + countBefore(this.end - this.first, (index) => entries[this.first + index].spelling < limit),
+        this.first + partitionPoint(this.end - this.first, (index) => entries[this.first + index].spelling < limit),
     );
     const child = first < end ? new LexiconNode(spelling, entries, first, end) : undefined;
     this.children.set(letters, child);

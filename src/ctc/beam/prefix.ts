@@ -1,3 +1,4 @@
+import type { LabelRun } from "../words.js";
 import type { Context } from "./bias.js";
 
 /** A path as back-pointers: the frames at which it changes class, from the last back. */
@@ -7,15 +8,8 @@ export interface PathNode {
   readonly before: PathNode | undefined;
 }
 
-/** The frames of one class on a path, `end` exclusive. */
-export interface Run {
-  readonly label: number;
-  readonly start: number;
-  readonly end: number;
-}
-
-export function runsOf(path: PathNode | undefined, frameCount: number): Run[] {
-  const runs: Run[] = [];
+export function labelRunsOf(path: PathNode | undefined, frameCount: number): LabelRun[] {
+  const runs: LabelRun[] = [];
   for (let [node, end] = [path, frameCount]; node; node = node.before) {
     runs.push({ label: node.label, start: node.frame, end });
     end = node.frame;

@@ -8,7 +8,7 @@ import { NgramModel } from "./ngram.js";
 import { BEAM_OPTIONS, type BeamOptions } from "./options.js";
 import { DEFAULT_BEAM, type SearchSettings } from "./search.js";
 
-export function beamAndBias(
+export function searchSettings(
   task: string,
   options: BeamOptions,
   vocabulary: Vocabulary | undefined,
@@ -27,7 +27,7 @@ function spelt(hotwords: readonly string[], vocabulary: Vocabulary): string[] {
   const speller = new Speller(vocabulary);
   return hotwords
     .map((phrase) => {
-      const spelling = speller.spell(speller.withStandIns(phrase));
+      const spelling = speller.spell(speller.withSubstitutes(phrase));
       const [unknown] = speller.unknownIn(spelling.replaceAll(" ", ""));
       if (unknown === undefined) return spelling;
       const problem = `The hotword ${describe(phrase)} has ${describe(unknown)}, which the model cannot write`;

@@ -17,9 +17,9 @@ import {
   Vector,
   when,
 } from "../../cpu/wasm/index.js";
-import { oddsOfRow } from "../../ops/softmax/softmax.cpu.js";
+import { softmaxStats } from "../../ops/softmax/softmax.cpu.js";
+import { type Batch, ForwardBackward, type Recursion } from "./forward-backward.js";
 import { ARRAYS_PER_COLUMN } from "./lattice.js";
-import { type Batch, ForwardBackward, type Recursion } from "./passes.js";
 
 /** The scratch for one item's forward columns, on each thread. */
 const SEGMENT_BYTES = 2 ** 24;
@@ -35,10 +35,10 @@ const softmaxKernel = kernel<Batch & { shape: Int[] }>(
     const [source, target] = [logits.row(item, frame), gradient?.at(item, frame)];
 
     function normalise(): void {
-      const { peak, total } = oddsOfRow(type, source, classCount, target);
+      const { max, total } = softmaxStats(type, source, classCount, target);
       const inverse = total.like(1).div(total);
       if (target) mapRow(type, classCount, target, (lanes) => lanes.load(target).mul(inverse));
-      maxima.at(item, frame).storeLane(peak);
+      maxima.at(item, frame).storeLane(max);
       logTotals.at(item, frame).storeLane(log(total));
     }
     when(frame.lt(sizes.at(item, 0).loadInt()), normalise, () => target && clear(target, classCount));

@@ -51,10 +51,10 @@ class FoldedGroupNorm extends Module {
    * follow from the mean and covariance of its input windows, and the output need never be held whole.
    */
   forward(clip: Float32Array, filters: Tensor, stride: number): { filters: Tensor; bias: Tensor } {
-    const { mean, root } = windowStatistics(clip, filters.size(2), stride);
+    const { mean, cholesky } = windowStatistics(clip, filters.size(2), stride);
     const { device } = filters;
     const rows = filters.squeeze(1); // [channels, taps]
-    const projected = rows.matmul(tensor(root, { device }));
+    const projected = rows.matmul(tensor(cholesky, { device }));
     const scale = this.weight.div(projected.mul(projected).sum(1).add(GROUP_NORM_EPS).sqrt());
     const scaled = rows.mul(scale.unsqueeze(1));
     return { filters: scaled.unsqueeze(1), bias: this.bias.sub(scaled.mul(tensor(mean, { device })).sum(1)) };
@@ -66,7 +66,7 @@ export class FeatureEncoder extends Module {
   /** Samples from one frame to the next. */
   readonly hop: number = 1;
   /** The receptive field, in samples. */
-  readonly span: number = 1;
+  readonly receptiveField: number = 1;
   readonly layers: ConvLayer[];
   readonly groupNorm: FoldedGroupNorm | undefined;
   private readonly firstStride: number;
@@ -80,21 +80,21 @@ export class FeatureEncoder extends Module {
     }
     this.firstStride = config.conv_stride[0];
     for (const [index, taps] of config.conv_kernel.entries()) {
-      this.span += (taps - 1) * this.hop;
+      this.receptiveField += (taps - 1) * this.hop;
       this.hop *= config.conv_stride[index];
     }
   }
 
   /** `[samples]` to `[1, frames, channels]`, a tile of frames at a time. */
   forward(clip: Float32Array): Tensor {
-    const { hop, span } = this;
+    const { hop, receptiveField } = this;
     const samples = tensor(clip, { device: this.layers[0].conv.weight.device });
     const stages = this.stagesFor(clip);
-    const frames = Math.floor((samples.size(0) - span) / hop) + 1;
+    const frames = Math.floor((samples.size(0) - receptiveField) / hop) + 1;
     const tiles = Array.from({ length: ceilDiv(frames, FRAMES_PER_TILE) }, (_, tile) => {
       const first = tile * FRAMES_PER_TILE;
       const count = Math.min(FRAMES_PER_TILE, frames - first);
-      const input = samples.narrow(0, first * hop, (count - 1) * hop + span).reshape([1, 1, -1]);
+      const input = samples.narrow(0, first * hop, (count - 1) * hop + receptiveField).reshape([1, 1, -1]);
       return inSequence(stages, input).transpose(1, 2);
     });
     return concat(tiles, 1);

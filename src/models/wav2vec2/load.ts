@@ -1,5 +1,5 @@
 import type { Repository } from "../../checkpoint/repository.js";
-import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
+import { type LoadWeightsOptions, loadWeights } from "../../checkpoint/stored-weights.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
 import type { Weights } from "../../nn/weights.js";
 import { scope } from "../../tensor/scope.js";
@@ -14,7 +14,7 @@ import { inputOf } from "./waveform.js";
 /** `network` is for code that looks inside the model, block by block. */
 export async function loadWav2Vec2(
   repository: Repository,
-  loading: Loading = {},
+  loading: LoadWeightsOptions = {},
 ): Promise<SpeechModel<BeamOptions> & { ctc: CtcModel; network: Wav2Vec2 }> {
   const { device = "cpu", precision = "float32" } = loading;
   // The small files come first, so that a model that cannot run is refused before its weights are downloaded.
@@ -41,7 +41,7 @@ export async function loadWav2Vec2(
     vocabulary,
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
-    span: network.features.span,
+    receptiveField: network.features.receptiveField,
     logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing))),
     width: config.hidden_size,
     layerCount: config.num_hidden_layers,

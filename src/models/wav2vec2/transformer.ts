@@ -4,9 +4,9 @@ import { Dropout } from "../../nn/dropout.js";
 import { Linear, linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
-import { frozenFilters } from "../../nn/packing.js";
+import { prepackFilters } from "../../nn/packing.js";
 import { inSequence } from "../../nn/sequential.js";
-import { asFactor, type Weights } from "../../nn/weights.js";
+import { asPackable, type Weights } from "../../nn/weights.js";
 import { concat, pad } from "../../tensor/combine.js";
 import { keep, scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -64,7 +64,7 @@ class PositionalConvolution extends Module {
 
   /** For inference: folds the weight norm and packs the result, once. */
   freeze(): void {
-    const weight = keep(scope(() => frozenFilters(this.weight(), this.groups)));
+    const weight = keep(scope(() => prepackFilters(this.weight(), this.groups)));
     for (const part of [this.magnitude, this.direction]) part?.dispose();
     [this.magnitude, this.direction] = [undefined, weight];
   }
@@ -102,7 +102,7 @@ class SelfAttention extends Module {
     this.query = projection("q_proj");
     // The last layer's queries can be huge, and they amplify any quantisation error in its keys.
     this.key = new Linear(width, width, {
-      weights: asFactor(weights.part("k_proj"), { groups: 1, isDelicate: isLast }),
+      weights: asPackable(weights.part("k_proj"), { groups: 1, isDelicate: isLast }),
     });
     this.value = projection("v_proj");
     this.output = new OutputProjection(width, config, weights.part("out_proj"));

@@ -13,7 +13,7 @@ export interface WindowStatistics {
    * `[taps, taps]`: the covariance's Cholesky factor. In float32, the covariance itself would give an error of 1% in
    * the variance of a filter that removes a loud hum.
    */
-  readonly root: number[][];
+  readonly cholesky: number[][];
 }
 
 /** A clip, normalised to zero mean and unit variance if the model expects that. */
@@ -31,18 +31,20 @@ export function windowStatistics(samples: Float32Array, taps: number, stride: nu
   const count = Math.floor((samples.length - taps) / stride) + 1;
   const fromTap = Array.from({ length: taps }, (_, tap) => samples.subarray(tap));
   const mean = fromTap.map((values) => meanOf(values, stride, count));
-  const root = fromTap.map(() => new Array<number>(taps).fill(0));
+  const cholesky = fromTap.map(() => new Array<number>(taps).fill(0));
   // Cholesky decomposition, row by row.
   for (let row = 0; row < taps; row++) {
     for (let column = 0; column <= row; column++) {
       const moment = meanProduct(fromTap[row], fromTap[column], stride, count);
-      const explained = root[row].reduce((total, entry, index) => total + entry * root[column][index], 0);
+      const explained = cholesky[row].reduce((total, entry, index) => total + entry * cholesky[column][index], 0);
       const rest = moment - mean[row] * mean[column] - explained;
-      root[row][column] =
-        column < row ? rest / root[column][column] : Math.sqrt(Math.max(rest, 0) + RIDGE.share * moment + RIDGE.min);
+      cholesky[row][column] =
+        column < row
+          ? rest / cholesky[column][column]
+          : Math.sqrt(Math.max(rest, 0) + RIDGE.share * moment + RIDGE.min);
     }
   }
-  return { mean, root };
+  return { mean, cholesky };
 }
 
 function meanOf(values: Float32Array, stride: number, count: number): number {

@@ -3,7 +3,7 @@ import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
 import { Linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
-import { frozenMatrices } from "../../nn/packing.js";
+import { prepackMatrices } from "../../nn/packing.js";
 import type { Weights } from "../../nn/weights.js";
 import type { Tensor } from "../../tensor/tensor.js";
 
@@ -71,7 +71,7 @@ export class CrossAttention extends Attention {
   /** From `[1, frames, width]`. Every step reads them, so they are packed like weights. The caller opens the scope. */
   keysAndValues(encoded: Tensor): CrossKeyValues {
     const [key, value] = [this.key, this.value].map((projection) => this.splitHeads(projection, encoded).squeeze(0));
-    return { key: frozenMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: frozenMatrices(value) };
+    return { key: prepackMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: prepackMatrices(value) };
   }
 
   /** All rows attend to one window, so they are folded into the query axis, and its keys and values are read once. */

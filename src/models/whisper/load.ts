@@ -1,5 +1,5 @@
 import type { Repository } from "../../checkpoint/repository.js";
-import { type Loading, loadWeights } from "../../checkpoint/stored-weights.js";
+import { type LoadWeightsOptions, loadWeights } from "../../checkpoint/stored-weights.js";
 import type { SpeechModel } from "../capabilities.js";
 import { readConfig } from "./config.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
@@ -14,7 +14,7 @@ export interface WhisperModel extends Network, SpeechModel<WhisperSettings> {
   readonly tokenizer: WhisperTokenizer;
 }
 
-export async function loadWhisper(repository: Repository, loading: Loading = {}): Promise<WhisperModel> {
+export async function loadWhisper(repository: Repository, loading: LoadWeightsOptions = {}): Promise<WhisperModel> {
   const { device = "cpu", precision = "float32" } = loading;
   const config = await readConfig(repository);
   const tokenizer = await readTokenizer(repository);

@@ -5,7 +5,7 @@ import { linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence } from "../../nn/sequential.js";
-import { asFactor, type Weights } from "../../nn/weights.js";
+import { asPackable, type Weights } from "../../nn/weights.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
 import { CrossAttention, type CrossKeyValues, FeedForward, SelfAttention } from "./layers.js";
@@ -63,7 +63,7 @@ export class Decoder extends Module {
     const width = config.d_model;
     const sizes = { width, heads: config.decoder_attention_heads, inner: config.decoder_ffn_dim };
     this.tokens = new Embedding(config.vocab_size, width, {
-      weights: asFactor(weights.part("embed_tokens"), { groups: 1 }),
+      weights: asPackable(weights.part("embed_tokens"), { groups: 1 }),
     });
     this.positions = new Embedding(config.max_target_positions, width, { weights: weights.part("embed_positions") });
     this.layers = layersOf(weights, config.decoder_layers).map((layer) => ({

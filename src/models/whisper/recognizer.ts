@@ -20,7 +20,7 @@ const MAX_BEAM = 32;
 export class WhisperRecognizer implements Recognizer {
   readonly maxSeconds: number;
   readonly punctuates = true;
-  readonly unsureScore = 0.5;
+  readonly hallucinationScore = 0.5;
   readonly language: string | undefined;
   readonly translatesTo: string | undefined;
   private readonly candidates: readonly string[];

@@ -50,7 +50,11 @@ export class DecoderSession implements Disposable {
   }
 
   /** The cross-attention scores of some heads under teacher forcing: `[heads, tokens, frames]`, before the softmax. */
-  attentionOver(tokens: readonly number[], heads: readonly (readonly [number, number])[], frames: number): Tensor {
+  crossAttentionScores(
+    tokens: readonly number[],
+    heads: readonly (readonly [number, number])[],
+    frames: number,
+  ): Tensor {
     return scope(() => {
       const chosen = zeros([heads.length, tokens.length, frames], { device: this.network.device });
       function onScores(scoredLayer: number, scores: Tensor): void {

@@ -28,7 +28,7 @@ export async function tokenBoundaries(
   const rows = text.length + 2;
   if (rows > frames) return undefined;
   using affinities = scope(() => {
-    const scores = session.attentionOver(
+    const scores = session.crossAttentionScores(
       [...task, generation.noTimestamps, ...text],
       generation.alignmentHeads,
       frames,

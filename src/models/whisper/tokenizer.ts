@@ -30,7 +30,7 @@ export async function readTokenizer(repository: Repository): Promise<WhisperToke
     () => findJson(repository, "tokenizer.json", Description),
     () => describeOlderFiles(repository),
   );
-  if (!description) throw repository.lacks("tokenizer.json, or vocab.json with merges.txt");
+  if (!description) throw repository.missingFileError("tokenizer.json, or vocab.json with merges.txt");
   const special = new Map(
     description.added_tokens.filter(({ content }) => SPECIAL.test(content)).map(({ content, id }) => [content, id]),
   );

@@ -8,8 +8,8 @@ import { ceilDiv } from "../../core/shape.js";
 import { broadcastTo, permuted, transposed, type View, withLayout } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { along, ROWS, target } from "../../gpu/arrays.js";
+import { rowKernel, rowsOf } from "../../gpu/rows.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { rowKernel, rowsOf } from "../../gpu/teams.js";
 import { matmulOnGpu } from "../../ops/matmul/matmul.gpu.js";
 import { SOFTMAX_STATS } from "../../ops/softmax/softmax.gpu.js";
 

@@ -2,7 +2,7 @@ import { spanOf } from "../../core/layout.js";
 import { product } from "../../core/shape.js";
 import { otherFactors } from "../../ops/matmul/matmul.js";
 import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js";
-import { overlapSum, windowsOf } from "../../ops/unfold.js";
+import { overlapAddOp, windowsOf } from "../../ops/unfold.js";
 import { pad } from "../../tensor/combine.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { convolveInto } from "./conv.cpu.js";
@@ -61,7 +61,7 @@ function inputGradient({ upstream: [g], saved: [, weight], inputs, attrs, apply 
   const gradWindows = byGroup(g, groups)
     .matmul(filters.flatten(2))
     .reshape([groups, batch, g.size(1), channelsPerGroup, taps]);
-  const [sums] = apply(overlapSum, [swapOrder(gradWindows)], { axis: 3, size: taps, hop: stride, dilation, length });
+  const [sums] = apply(overlapAddOp, [swapOrder(gradWindows)], { axis: 3, size: taps, hop: stride, dilation, length });
   return sums.reshape([batch, channels, length]);
 }
 

@@ -3,8 +3,8 @@ import type { View } from "../../core/view.js";
 import { type Argument, floatScalar } from "../../gpu/argument.js";
 import { FLAT, ROWS, source, target } from "../../gpu/arrays.js";
 import { kernel } from "../../gpu/kernel.js";
+import { type Rows, rowKernel, rowsOf } from "../../gpu/rows.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { type Rows, rowKernel, rowsOf } from "../../gpu/teams.js";
 
 type Norm = { x: Argument; weight: Argument; output: Argument; eps: Argument };
 

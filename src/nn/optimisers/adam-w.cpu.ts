@@ -10,11 +10,11 @@ import { tile } from "../../ops/map/tiling.js";
 /** The scalars of one step. */
 export interface AdamWFactors {
   beta1: number;
-  oneLessBeta1: number;
+  oneMinusBeta1: number;
   beta2: number;
-  oneLessBeta2: number;
+  oneMinusBeta2: number;
   /** The bias correction of the second moment's square root. */
-  rootScale: number;
+  sqrtCorrection: number;
   eps: number;
   decay: number;
   /** The learning rate, with the bias correction of the first moment. */
@@ -26,7 +26,7 @@ type Tiling = Record<"tasks" | "plane" | "block", Int[]>;
 
 /** Fused, since the step is memory-bound. `mean` and `meanSquare` are the gradient's first and second moments. */
 const adamWKernel = kernel<AdamWTensors & Record<keyof AdamWFactors, Vector> & Tiling>((job, task) => {
-  const { beta1, oneLessBeta1, beta2, oneLessBeta2, rootScale, eps, decay, rate } = job;
+  const { beta1, oneMinusBeta1, beta2, oneMinusBeta2, sqrtCorrection, eps, decay, rate } = job;
   const { blockOf, extent } = blockOfTask(task, job.tasks, job.plane, job.block);
   repeat(extent[0], (row) => {
     const [parameter, grad, mean, meanSquare] = [job.parameter, job.grad, job.mean, job.meanSquare].map((array) =>
@@ -34,9 +34,9 @@ const adamWKernel = kernel<AdamWTensors & Record<keyof AdamWFactors, Vector> & T
     );
     eachVector(eps.type, extent[1], (lanes) => {
       const g = lanes.load(grad);
-      const first = lanes.load(mean).mul(beta1).add(g.mul(oneLessBeta1));
-      const second = lanes.load(meanSquare).mul(beta2).add(g.square().mul(oneLessBeta2));
-      const direction = first.div(second.sqrt().mul(rootScale).add(eps));
+      const first = lanes.load(mean).mul(beta1).add(g.mul(oneMinusBeta1));
+      const second = lanes.load(meanSquare).mul(beta2).add(g.square().mul(oneMinusBeta2));
+      const direction = first.div(second.sqrt().mul(sqrtCorrection).add(eps));
       lanes.store(parameter, lanes.load(parameter).mul(decay).sub(direction.mul(rate)));
       lanes.store(mean, first);
       lanes.store(meanSquare, second);

@@ -10,9 +10,9 @@ const adamWKernel = kernel<Record<"parameter" | "grad" | "mean" | "meanSquare", 
   () => /* wgsl */ `
     fn each(index: i32) {
       let g = grad(index);
-      let first = mean(index) * beta1() + g * oneLessBeta1();
-      let second = meanSquare(index) * beta2() + g * g * oneLessBeta2();
-      let direction = first / (sqrt(second) * rootScale() + eps());
+      let first = mean(index) * beta1() + g * oneMinusBeta1();
+      let second = meanSquare(index) * beta2() + g * g * oneMinusBeta2();
+      let direction = first / (sqrt(second) * sqrtCorrection() + eps());
       setParameter(index, parameter(index) * decay() - direction * rate());
       setMean(index, first);
       setMeanSquare(index, second);

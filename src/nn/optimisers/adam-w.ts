@@ -49,13 +49,13 @@ export class AdamW extends Optimiser {
     const start = profileClock();
     (parameter.device === "cpu" ? adamWOnCpu : adamWOnGpu)([parameter, grad, ...averages], {
       beta1,
-      oneLessBeta1: 1 - beta1,
+      oneMinusBeta1: 1 - beta1,
       beta2,
-      oneLessBeta2: 1 - beta2,
+      oneMinusBeta2: 1 - beta2,
       eps,
       decay: 1 - learningRate * weightDecay,
       // Bias correction, since the moments start at 0.
-      rootScale: 1 / Math.sqrt(1 - beta2 ** count),
+      sqrtCorrection: 1 / Math.sqrt(1 - beta2 ** count),
       rate: learningRate / (1 - beta1 ** count),
     });
     for (const changed of [parameter, ...averages]) changed.storage.version++;

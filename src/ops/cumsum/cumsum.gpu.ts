@@ -8,8 +8,8 @@ import type { View } from "../../core/view.js";
 import { type Argument, alias } from "../../gpu/argument.js";
 import { along, source, target, typeOf } from "../../gpu/arrays.js";
 import { kernel } from "../../gpu/kernel.js";
+import { rowsOf } from "../../gpu/rows.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { rowsOf } from "../../gpu/teams.js";
 
 const RUN = 16;
 

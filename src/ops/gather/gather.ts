@@ -72,7 +72,7 @@ export const scatterAdd: Op<IndexAttrs> = {
     backward({ upstream: [g], saved: [, indices], inputs: [, , { shape }], needed, attrs, apply }) {
       if (!needed[2]) return [g];
       const region = indices.shape.map((size) => [0, size] as const);
-      return [g, undefined, ...apply(padOp, [g.gather(attrs.axis, indices)], { shape, region, background: 0 })];
+      return [g, undefined, ...apply(padOp, [g.gather(attrs.axis, indices)], { shape, region, value: 0 })];
     },
   },
 };

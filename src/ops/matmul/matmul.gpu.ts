@@ -4,7 +4,7 @@ import { broadcastTo, transposed, type View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { type Indexing, source, target } from "../../gpu/arrays.js";
 import { workgroupKernel } from "../../gpu/kernel.js";
-import { rowKernel, rowsOf } from "../../gpu/teams.js";
+import { rowKernel, rowsOf } from "../../gpu/rows.js";
 import { wgslFunction } from "../../gpu/wgsl/formula.js";
 
 /** `output[row][column] = epilogue(left[row] · right[column], ...extras)`, for each matrix of a batch. */

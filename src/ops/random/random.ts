@@ -14,7 +14,7 @@ export const uniform: Op<Spec & RandomStream> = {
 };
 
 /** Bernoulli samples. The probability is rounded to 16 bits. */
-export const chance: Op<RandomStream & { shape: Shape; probability: number }> = {
+export const bernoulli: Op<RandomStream & { shape: Shape; probability: number }> = {
   name: "chance",
   infer: (_, { shape }) => [{ shape, dtype: "bool" }],
   cpu: (_, [output], attrs) => bernoulliInto(output, attrs, attrs.probability),

@@ -8,8 +8,8 @@ import type { View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { along, ROWS, source, target, typeOf } from "../../gpu/arrays.js";
 import { kernel, workgroupKernel } from "../../gpu/kernel.js";
+import { rowsOf } from "../../gpu/rows.js";
 import { temporaryOnGpu } from "../../gpu/storage.js";
-import { rowsOf } from "../../gpu/teams.js";
 
 export interface Ranking {
   readonly axis: number;

@@ -71,14 +71,14 @@ export const prod: Op<ReduceAttrs> = {
   },
 };
 
-/** The user's own function. `finish` brings in the initial value. */
-export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finish: Formula }> = {
+/** The user's own function. `epilogue` brings in the initial value. */
+export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; epilogue: Formula }> = {
   name: "reduce",
   infer([input], attrs) {
-    const [{ dtype }] = map.infer([input], { formula: attrs.finish });
+    const [{ dtype }] = map.infer([input], { formula: attrs.epilogue });
     return [{ shape: reduced(input.shape, attrs), dtype }];
   },
-  ...onBothDevices(([input], [output], { axes, combine, initial, finish }) => {
+  ...onBothDevices(([input], [output], { axes, combine, initial, epilogue }) => {
     if (product(input.layout.shape) === 0) return fill(output, initial);
     const totals = temporaryOnDeviceOf(
       output,
@@ -86,7 +86,7 @@ export const custom: Op<ReduceAttrs & { combine: Formula; initial: number; finis
       output.layout.shape,
     );
     reduceInto(totals, input, axes, { combine });
-    evaluateInto(output, [totals], finish);
+    evaluateInto(output, [totals], epilogue);
   }),
 };
 

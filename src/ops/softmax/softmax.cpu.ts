@@ -20,25 +20,25 @@ import {
  * The two passes of a safe softmax: a row's maximum, and the sum of exp(x - max). The terms go to `exponentials` if
  * that is given. Storing them as they come lets the arithmetic hide the memory latency.
  */
-export function oddsOfRow(
+export function softmaxStats(
   type: ComputeType,
   source: Row,
   width: Int,
   exponentials?: Row | Pointer,
-): { peak: Vector; total: Vector } {
+): { max: Vector; total: Vector } {
   // Passing over a NaN here is harmless, since it reaches every result through the total.
-  const peak = fold(
+  const max = fold(
     width,
     Vector.splat(type, -Infinity),
     (a, b) => a.atLeast(b),
     (lanes) => lanes.load(source),
   );
   const total = sumOf(type, width, (lanes) => {
-    const values = expOfNegative(lanes.load(source).sub(peak));
+    const values = expOfNegative(lanes.load(source).sub(max));
     if (exponentials) lanes.store(exponentials, values);
     return values;
   });
-  return { peak, total };
+  return { max, total };
 }
 
 const softmaxKernel = kernel<{
@@ -54,11 +54,11 @@ const softmaxKernel = kernel<{
   const position = unravel(task, rows);
   const [target, source] = [output, input].map((array) => array.row(...position));
   if (isLog) {
-    const { peak, total } = oddsOfRow(type, source, width);
+    const { max, total } = softmaxStats(type, source, width);
     const logTotal = log(total);
-    mapRow(type, width, target, (lanes) => lanes.load(source).sub(peak).sub(logTotal));
+    mapRow(type, width, target, (lanes) => lanes.load(source).sub(max).sub(logTotal));
   } else {
-    const { total } = oddsOfRow(type, source, width, buffer ?? target);
+    const { total } = softmaxStats(type, source, width, buffer ?? target);
     const inverseTotal = total.like(1).div(total);
     mapRow(type, width, target, (lanes) => lanes.load(buffer ?? target).mul(inverseTotal));
   }

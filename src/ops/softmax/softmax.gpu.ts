@@ -1,7 +1,7 @@
 import type { View } from "../../core/view.js";
 import type { Argument } from "../../gpu/argument.js";
 import { along, source, target } from "../../gpu/arrays.js";
-import { rowKernel, rowReduction, rowsOf } from "../../gpu/teams.js";
+import { rowKernel, rowReduction, rowsOf } from "../../gpu/rows.js";
 
 /**
  * Defines `softmaxStats(thread)` for a kernel's `input(row, position)`: the two passes of a safe softmax, which find

@@ -2,7 +2,7 @@ import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { Boundaries } from "../../models/boundaries.js";
-import { Reader } from "../../text/reading/reader.js";
+import { Pronouncer } from "../../text/reading/reader.js";
 import type { Script } from "../../text/script.js";
 import { rounded, type Segment, segmentOf, type Transcript, type Word } from "../../text/transcript.js";
 import type { Emissions } from "./emissions.js";
@@ -54,12 +54,12 @@ export function* alignScript(script: Script, emissions: Emissions, context: Alig
 }
 
 function targetsOf({ passages }: Script, vocabulary: Vocabulary, language: string | undefined): Target[] {
-  const reader = new Reader(vocabulary, language);
+  const reader = new Pronouncer(vocabulary, language);
   return passages.flatMap(({ words }) =>
-    words.map(({ text, said, isAside }, index) => {
-      const parts = reader.read(isAside ? text : said);
+    words.map(({ text, spokenText, isAnnotation }, index) => {
+      const parts = reader.read(isAnnotation ? text : spokenText);
       const letters = parts.flatMap(([likeliest]) => likeliest.labels).filter((label) => label >= 0);
-      return { parts, letters, isAside, startsPassage: index === 0 };
+      return { parts, letters, isAnnotation, startsPassage: index === 0 };
     }),
   );
 }

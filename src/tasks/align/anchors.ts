@@ -1,5 +1,5 @@
 /** Anchors: points where the text and the greedy decoding agree unambiguously, so that the search can be cut there. */
-import { countBefore } from "../../core/arrays.js";
+import { partitionPoint } from "../../core/arrays.js";
 import type { Emissions } from "./emissions.js";
 import type { Cut, Target } from "./lattice.js";
 
@@ -46,7 +46,7 @@ function longestIncreasing(cuts: readonly Cut[]): Cut[] {
   // `ends[n]` is the cut with the earliest word that ends a chain of `n + 1`.
   const ends: number[] = [];
   const previous = cuts.map(({ word }, index) => {
-    const length = countBefore(ends.length, (place) => cuts[ends[place]].word < word);
+    const length = partitionPoint(ends.length, (place) => cuts[ends[place]].word < word);
     ends[length] = index;
     return length > 0 ? ends[length - 1] : undefined;
   });

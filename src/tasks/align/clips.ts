@@ -1,8 +1,10 @@
 /** Cuts the confident parts of an alignment out of its recording, as training examples. */
-import { countBefore, joinArrays } from "../../core/arrays.js";
+
+import { joinArrays, partitionPoint } from "../../core/arrays.js";
 import type { Audio } from "../../media/sources/open-source.js";
 import { phrasesOf, spacedWords, textOf } from "../../text/phrases.js";
-import type { Span, Transcript, Word } from "../../text/transcript.js";
+import type { Span, Transcript } from "../../text/transcript.js";
+import { spanOf } from "../../text/transcript.js";
 
 export interface Clip extends Span {
   /** As it was said, with numbers and symbols in words. */
@@ -26,13 +28,13 @@ export function chooseClips({ segments, warnings, duration }: Transcript): Clip[
   return segments
     .map((segment) => spacedWords(segment).filter(({ spoken }) => spoken !== ""))
     .filter((words) => words.length > 0)
-    .flatMap((words) => phrasesOf(words, (run) => extentOf(run).end - run[0].start <= MAX_SECONDS))
+    .flatMap((words) => phrasesOf(words, (run) => spanOf(run).end - run[0].start <= MAX_SECONDS))
     .filter((words) => words.every(({ score, estimated }) => score >= MIN_SCORE && !estimated))
     .flatMap((words) => {
-      const { start, end } = extentOf(words);
-      const nextProblem = countBefore(problems.length, (index) => problems[index].end <= start - NEAR_SECONDS);
+      const { start, end } = spanOf(words);
+      const nextProblem = partitionPoint(problems.length, (index) => problems[index].end <= start - NEAR_SECONDS);
       if (problems[nextProblem]?.start < end + NEAR_SECONDS) return [];
-      const first = countBefore(aligned.length, (word) => aligned[word].start < start);
+      const first = partitionPoint(aligned.length, (word) => aligned[word].start < start);
       const [before, after] = [aligned[first - 1]?.end ?? -Infinity, aligned[first + words.length]?.start ?? Infinity];
       return {
         start: Math.max(start - PADDING_SECONDS, (start + before) / 2, 0),
@@ -41,8 +43,6 @@ export function chooseClips({ segments, warnings, duration }: Transcript): Clip[
       };
     });
 }
-
-const extentOf = (words: readonly Word[]): Span => ({ start: words[0].start, end: words[words.length - 1].end });
 
 /** The samples of each clip, from a recording that is read once. The clips must be in order. */
 export async function* cutClips(pieces: AsyncIterable<Audio>, clips: readonly Clip[]): AsyncGenerator<Clip & Audio> {

@@ -1,4 +1,4 @@
-import { countBefore } from "../../core/arrays.js";
+import { partitionPoint } from "../../core/arrays.js";
 import { logProbabilitiesOf } from "../../ctc/probabilities.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { scope } from "../../tensor/scope.js";
@@ -48,7 +48,7 @@ export class Emissions {
 
   /** How many letters the greedy decoding has before a frame. */
   greedyLettersBefore(frame: number): number {
-    return countBefore(this.greedy.frames.length, (letter) => this.greedy.frames[letter] < frame);
+    return partitionPoint(this.greedy.frames.length, (letter) => this.greedy.frames[letter] < frame);
   }
 
   isLetter(label: number): boolean {

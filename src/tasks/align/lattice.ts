@@ -12,11 +12,11 @@ export interface Target {
   /** The labels of its likeliest reading. */
   readonly letters: readonly number[];
   readonly startsPassage: boolean;
-  readonly isAside: boolean;
+  readonly isAnnotation: boolean;
 }
 
 /** A bracketed note, a dash or an emoji may be skipped without a warning. */
-export const mustBeSaid = ({ letters, isAside }: Target): boolean => letters.length > 0 && !isAside;
+export const mustBeSaid = ({ letters, isAnnotation }: Target): boolean => letters.length > 0 && !isAnnotation;
 
 /** The frames that a word is aligned to. */
 export interface Placement {
@@ -60,14 +60,14 @@ export class Lattice {
     let gap = this.addGap(0, gapCostBefore(first));
     let skipping: number | undefined;
     for (let word = first; word < end; word++) {
-      const { parts, letters, isAside } = targets[word];
-      const said = this.addWord(gap, word, parts);
-      const [skipped, edgeCost] = [graph.add(NON_EMITTING), isAside ? 0 : COSTS.unspoken * letters.length];
+      const { parts, letters, isAnnotation } = targets[word];
+      const spokenText = this.addWord(gap, word, parts);
+      const [skipped, edgeCost] = [graph.add(NON_EMITTING), isAnnotation ? 0 : COSTS.unspoken * letters.length];
       graph.connect(gap, skipped, gapCostBefore(word) + edgeCost);
       if (skipping !== undefined) graph.connect(skipping, skipped, edgeCost);
-      const next = this.addGap(said, gapCostBefore(word + 1));
+      const next = this.addGap(spokenText, gapCostBefore(word + 1));
       graph.connect(skipped, next, gapCostBefore(word + 1));
-      if (isAside) graph.connect(gap, next);
+      if (isAnnotation) graph.connect(gap, next);
       [gap, skipping] = [next, skipped];
     }
     this.goal = gap;

@@ -1,5 +1,5 @@
 /** Anchored Viterbi alignment: the search is cut at anchors, so time and memory are linear in the text's length. */
-import { countBefore } from "../../core/arrays.js";
+import { partitionPoint } from "../../core/arrays.js";
 import { anchorsBetween } from "./anchors.js";
 import { FrameCosts } from "./costs.js";
 import type { Emissions } from "./emissions.js";
@@ -71,7 +71,7 @@ export class Search {
   /** Keeps the words in the trusted part of one window, and gives the point after them, or else after that part. */
   private searchWindow({ frame, word }: Cut, to: Cut): Cut {
     const { labelsBefore } = this;
-    const wordCount = countBefore(
+    const wordCount = partitionPoint(
       to.word - word,
       (count) => labelsBefore[word + count] - labelsBefore[word] < WINDOW.labels,
     );

@@ -40,7 +40,7 @@ export function warningsOf(findings: Findings): Warning[] {
 function agrees({ words, targets, greedyLetterCount }: Findings): boolean {
   const total = (weight: (word: number) => number): number =>
     targets.reduce((sum, { letters }, word) => sum + weight(word) * letters.length, 0);
-  const [found, written] = [total((word) => words[word].score), total((word) => (targets[word].isAside ? 0 : 1))];
+  const [found, written] = [total((word) => words[word].score), total((word) => (targets[word].isAnnotation ? 0 : 1))];
   const [less, more] = [Math.min(written, greedyLetterCount), Math.max(written, greedyLetterCount)];
   // The more the lengths differ, the more of the shorter one matches by chance.
   const byChance = Math.min(less / 2, MAX_LETTERS_BY_CHANCE) * (1 - less / more);
@@ -63,7 +63,7 @@ function unmatchedIn(gap: Gap, { targets, loudness, words }: Findings): Warning[
   ];
   if (gap.speech && gap.letterCount >= MIN_LETTERS.inserted)
     return warning(`Speech of ${gap.letterCount} letters`, gap.speech);
-  const isNoted = targets.slice(gap.firstWord, gap.endWord).some(({ isAside }) => isAside);
+  const isNoted = targets.slice(gap.firstWord, gap.endWord).some(({ isAnnotation }) => isAnnotation);
   if (!loudness || isNoted || gap.end - gap.start < MIN_NON_SPEECH_SECONDS) return [];
   const neighbours = [words[gap.firstWord - 1], words[gap.endWord]].filter(Boolean);
   const speech = median(neighbours.flatMap(({ start, end }) => loudness.between(start, end)));

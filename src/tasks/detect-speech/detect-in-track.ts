@@ -2,7 +2,7 @@
 import { throwIfCancelled } from "../../core/task-context.js";
 import { enqueue } from "../../engine/scheduler.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
-import { audibleMixer } from "../../media/mixer.js";
+import { phaseSafeDownmixer } from "../../media/downmix.js";
 import { monoPieces } from "../../media/mono.js";
 import type { Track } from "../../media/track.js";
 import { DETECTION } from "../../models/capabilities.js";
@@ -17,7 +17,7 @@ export async function detectInTrack(track: Track, context: TrackContext): Promis
   const { sampleRate } = DETECTION;
   const [detector, speech] = [createSpeechDetector(sampleRate), new SpeechRuns()];
   let sampleCount = 0;
-  for await (const samples of monoPieces(track, sampleRate, context.channel, audibleMixer())) {
+  for await (const samples of monoPieces(track, sampleRate, context.channel, phaseSafeDownmixer())) {
     throwIfCancelled(context.signal);
     speech.push(await enqueue(() => detector.push(samples)));
     sampleCount += samples.length;

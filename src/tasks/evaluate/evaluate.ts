@@ -5,7 +5,7 @@ import { type OptionsOf, parseOptions } from "../../core/options.js";
 import type { Progress } from "../../core/task-context.js";
 import { callEngine } from "../../engine/client.js";
 import { type ErrorRates, normalisedWords, ratesOf } from "../../text/error-rate.js";
-import { withoutNotes } from "../../text/script.js";
+import { withoutAnnotations } from "../../text/script.js";
 import type { TaskEngine } from "../calls.js";
 import { DATASET_OPTIONS } from "../options.js";
 import { type TranscribeOptions, Transcriber } from "../transcribe/transcribe.js";
@@ -41,7 +41,7 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
   const { channel, signal } = options;
   const { encoding } = parseOptions("evaluate", DATASET_OPTIONS, options);
   const { examples } = await readDataset(dataset, encoding);
-  if (examples.every(({ text }) => normalisedWords(withoutNotes(text)).length === 0))
+  if (examples.every(({ text }) => normalisedWords(withoutAnnotations(text)).length === 0))
     throw datasetError(String(dataset), "its transcripts hold no words");
   const files = new Array<EvaluatedFile>(examples.length);
   let done = 0;
@@ -58,7 +58,11 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
       language = transcriber.language?.[0],
     } = await transcriber.transcribe(audio ?? path, { onProgress, channel: audio ? undefined : channel });
     const counts = await callEngine((engine: TaskEngine) =>
-      engine.countErrors(withoutNotes(reference), withoutNotes(hypothesis), options.translate ? "en" : language),
+      engine.countErrors(
+        withoutAnnotations(reference),
+        withoutAnnotations(hypothesis),
+        options.translate ? "en" : language,
+      ),
     );
     const times = audio && part && { start: part.start, end: part.end < Infinity ? part.end : part.start + duration };
     files[index] = { file: path, ...times, reference, hypothesis, ...ratesOf([counts]) };

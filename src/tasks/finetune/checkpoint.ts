@@ -5,7 +5,7 @@
 import * as v from "valibot";
 import { findLocalFile } from "#host/checkpoint/local-file";
 import { readInto } from "../../checkpoint/read-into.js";
-import { damaged, type StoredFile } from "../../checkpoint/repository.js";
+import { damagedFileError, type StoredFile } from "../../checkpoint/repository.js";
 import { Count, indexSafetensors } from "../../checkpoint/safetensors.js";
 import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { OssicleError } from "../../core/errors.js";
@@ -71,7 +71,7 @@ export async function findCheckpoint(path: string): Promise<Checkpoint | undefin
     for (const [name, target] of Object.entries(state)) {
       const stored = tensors.get(name);
       if (stored?.dtype !== target.dtype || !sameShape(stored.shape, target.shape))
-        throw damaged(file, `its ${name} does not fit the model`);
+        throw damagedFileError(file, `its ${name} does not fit the model`);
       await readInto(target, stored);
     }
   }
@@ -93,5 +93,5 @@ function runOf(file: StoredFile, metadata: unknown): Run {
   }
   const result = v.safeParse(v.pipe(v.string(), v.parseJson(), Run), run);
   if (result.success) return result.output;
-  throw damaged(file, "it does not describe a training run");
+  throw damagedFileError(file, "it does not describe a training run");
 }

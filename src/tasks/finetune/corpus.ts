@@ -9,7 +9,7 @@ import { Speller } from "../../ctc/spelling.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { streamMono } from "../../media/read-audio.js";
 import type { Pretrained } from "../../models/trainable.js";
-import { withoutNotes } from "../../text/script.js";
+import { withoutAnnotations } from "../../text/script.js";
 import type { Span } from "../../text/transcript.js";
 import { type Problem, summarise } from "../dataset/problems.js";
 import type { Run } from "./checkpoint.js";
@@ -76,7 +76,7 @@ export async function readCorpus(
 async function readExamples(path: string, { encoding, corpusVersion }: Settings): Promise<Dataset> {
   const dataset = await scanDataset(path, encoding);
   const examples = dataset.examples.map((example) =>
-    corpusVersion === 1 ? { ...example, part: undefined } : { ...example, text: withoutNotes(example.text) },
+    corpusVersion === 1 ? { ...example, part: undefined } : { ...example, text: withoutAnnotations(example.text) },
   );
   return { ...dataset, examples };
 }

@@ -6,7 +6,7 @@ import { saveSafetensors } from "../../checkpoint/tensor-files.js";
 import { WEIGHTS_FILE } from "../../checkpoint/weight-files.js";
 import { OssicleError } from "../../core/errors.js";
 import { ifAbsent, onFile, realPath, statIfPresent } from "../../core/files.node.js";
-import { isIncomplete, moveFile, writeWhole } from "../../core/write-whole.node.js";
+import { isIncomplete, moveFile, writeAtomically } from "../../core/write-atomically.node.js";
 import { DESCRIPTION_FILES, type Trainable } from "../../models/trainable.js";
 import type { StateDict } from "../../nn/state.js";
 import { type Checkpoint, findCheckpoint, findSavedEpoch, type Run, saveCheckpoint } from "./checkpoint.js";
@@ -104,7 +104,7 @@ export class OutputFolder {
       );
     }
     const staged = await namesIn(staging);
-    await writeWhole(join(path, WEIGHTS_FILE), async (partial) => {
+    await writeAtomically(join(path, WEIGHTS_FILE), async (partial) => {
       await copyFile(join(staging, WEIGHTS_FILE), partial);
       // The old weights are removed first, so that they are never paired with the new vocabulary.
       for (const name of OWN_FILES) await remove(join(path, name));

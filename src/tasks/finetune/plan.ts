@@ -1,5 +1,6 @@
 /** Decides what a run does: its defaults, its held-out clips, its batches, and what must be frozen to fit. */
 
+import { clamp, maxBy, sum } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
 import { datasetError, invalidArgument, OssicleError } from "../../core/errors.js";
 import { type Device, memory } from "../../core/storage.js";
@@ -41,7 +42,7 @@ export function batchesOf(
 
 export function defaultEpochs(stepsPerEpoch: number, isNewHead: boolean): number {
   const wanted = Math.round((isNewHead ? WANTED_STEPS.newHead : WANTED_STEPS.ownHead) / stepsPerEpoch);
-  return Math.min(Math.max(wanted, EPOCH_LIMITS.min), EPOCH_LIMITS.max);
+  return clamp(wanted, EPOCH_LIMITS.min, EPOCH_LIMITS.max);
 }
 
 /** The number asked for, or else the fewest, if training then fits the heap. */
@@ -58,7 +59,7 @@ export function layersToFreeze(
   // WebGPU does not tell how much memory a device has.
   if (device === "gpu") return asked ?? 0;
 
-  const longest = clips.reduce((a, b) => (b.frames > a.frames ? b : a));
+  const longest = maxBy(clips, ({ frames }) => frames);
   const seconds = Math.max(longest.seconds, Math.min(batchSeconds, MICRO_BATCH_SECONDS, secondsOf(clips)));
   const size = {
     classes,
@@ -80,7 +81,7 @@ export function layersToFreeze(
   );
 }
 
-export const secondsOf = (clips: readonly Clip[]): number => clips.reduce((total, { seconds }) => total + seconds, 0);
+export const secondsOf = (clips: readonly Clip[]): number => sum(clips.map(({ seconds }) => seconds));
 
 /** Random streams count down from -1, since dropout uses those from 0 up. */
 function shuffled(clips: readonly Clip[], seed: number, round: number): Clip[] {

@@ -1,4 +1,5 @@
 /** A run's losses and error rates as an SVG picture. */
+import { mean } from "../../core/arrays.js";
 import type { EpochResult } from "./types.js";
 
 type Point = readonly [step: number, value: number];
@@ -71,6 +72,6 @@ function averaged(losses: readonly number[]): Point[] {
   const size = Math.ceil(losses.length / MAX_POINTS);
   return Array.from({ length: Math.ceil(losses.length / size) || 0 }, (_, index) => {
     const part = losses.slice(index * size, (index + 1) * size);
-    return [index * size + part.length, part.reduce((a, b) => a + b) / part.length];
+    return [index * size + part.length, mean(part)];
   });
 }

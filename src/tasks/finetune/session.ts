@@ -1,5 +1,7 @@
 /** The training loop. Wherever it is interrupted, its checkpoint holds a state that an uninterrupted run reaches. */
+
 import type { OutputFolder } from "#host/tasks/finetune/output-folder";
+import { mean, sum } from "../../core/arrays.js";
 import { throwIfCancelled } from "../../core/task-context.js";
 import { enqueue } from "../../engine/scheduler.js";
 import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
@@ -39,7 +41,7 @@ export class Session {
     private readonly context: TrainingContext,
   ) {
     const { epochs, learningRate } = parts.run.settings;
-    this.steps = Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length).reduce((a, b) => a + b);
+    this.steps = sum(Array.from({ length: epochs + 1 }, (_, epoch) => this.batches(epoch).length));
     this.headSteps = parts.isNewHead ? Math.min(HEAD_ONLY.steps, Math.floor(this.steps / 2)) : 0;
     const rest = this.steps - this.headSteps;
     this.schedule = linearSchedule({
@@ -74,7 +76,7 @@ export class Session {
       await this.saveIfDue(SAVE_AFTER_MS.step);
     }
     const losses = run.losses.slice(firstStep);
-    const trainingLoss = epoch > 0 ? losses.reduce((a, b) => a + b) / losses.length : undefined;
+    const trainingLoss = epoch > 0 ? mean(losses) : undefined;
     const result = { epoch, step: run.losses.length, trainingLoss, ...(await this.evaluate()) };
     // The model is saved first: a checkpoint must never be past a best epoch whose weights were not written.
     if (epoch > 0) await this.keepIfBest(result);
@@ -112,8 +114,8 @@ export class Session {
       scores.push(await this.enqueue(() => trainer.score(loaded)));
     }
     const { wer, cer } = ratesOf(scores);
-    const labels = heldOut.reduce((total, clip) => total + clip.labels.length, 0);
-    return { loss: scores.reduce((total, { loss }) => total + loss, 0) / labels, wer, cer };
+    const labels = sum(heldOut.map((clip) => clip.labels.length));
+    return { loss: sum(scores.map(({ loss }) => loss)) / labels, wer, cer };
   }
 
   private batches(epoch: number): Batch[] {

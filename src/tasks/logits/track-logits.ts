@@ -7,7 +7,7 @@ import { checkInteger } from "../../core/checks.js";
 import { throwIfCancelled } from "../../core/task-context.js";
 import { enqueue } from "../../engine/scheduler.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
-import { audibleMixer } from "../../media/mixer.js";
+import { phaseSafeDownmixer } from "../../media/downmix.js";
 import { monoPieces } from "../../media/mono.js";
 import type { Track } from "../../media/track.js";
 import type { CtcModel } from "../../models/capabilities.js";
@@ -29,7 +29,7 @@ export async function computeLogits(
   let [sampleCount, frameCount] = [0, 0];
 
   async function* measured(): AsyncGenerator<Float32Array> {
-    for await (const piece of monoPieces(track, model.sampleRate, options.channel, audibleMixer())) {
+    for await (const piece of monoPieces(track, model.sampleRate, options.channel, phaseSafeDownmixer())) {
       sampleCount += piece.length;
       loudness.push(piece);
       yield piece;
@@ -85,8 +85,8 @@ function run(model: CtcModel, samples: Float32Array, layer?: number): Promise<Fl
   return readFinite(layer === undefined ? model.logits(samples) : model.features(samples, layer));
 }
 
-function blanks({ hop, span, vocabulary }: CtcModel, samples: Float32Array): Float32Array {
-  const frames = Math.floor((samples.length - span) / hop) + 1;
+function blanks({ hop, receptiveField, vocabulary }: CtcModel, samples: Float32Array): Float32Array {
+  const frames = Math.floor((samples.length - receptiveField) / hop) + 1;
   const logits = new Float32Array(frames * vocabulary.size).fill(IMPOSSIBLE_LOGIT);
   for (let frame = 0; frame < frames; frame++) logits[frame * vocabulary.size + vocabulary.blank] = 0;
   return logits;

@@ -10,7 +10,7 @@ export interface Window {
   readonly nextFrame: number | undefined;
 }
 
-type Geometry = Pick<CtcModel, "sampleRate" | "hop" | "span">;
+type Geometry = Pick<CtcModel, "sampleRate" | "hop" | "receptiveField">;
 
 const WINDOW_SECONDS = 30;
 const OVERLAP_SECONDS = 4;
@@ -20,10 +20,10 @@ const SLACK_SECONDS = 5;
 /** Windows start on a frame and hold a whole number of them, so frame times do not drift. */
 export async function* windowsOf(
   pieces: AsyncIterable<Float32Array>,
-  { sampleRate, hop, span }: Geometry,
+  { sampleRate, hop, receptiveField }: Geometry,
 ): AsyncGenerator<Window> {
   const frames = (seconds: number): number => Math.ceil((seconds * sampleRate) / hop);
-  const length = (frames(WINDOW_SECONDS) - 1) * hop + span;
+  const length = (frames(WINDOW_SECONDS) - 1) * hop + receptiveField;
   const step = frames(WINDOW_SECONDS) - frames(OVERLAP_SECONDS);
   const longest = length + frames(SLACK_SECONDS) * hop;
   let [buffered, firstFrame]: [Float32Array, number] = [new Float32Array(), 0];
@@ -35,7 +35,7 @@ export async function* windowsOf(
       buffered = buffered.subarray(step * hop);
     }
   }
-  if (buffered.length >= span) yield { samples: buffered, firstFrame, nextFrame: undefined };
+  if (buffered.length >= receptiveField) yield { samples: buffered, firstFrame, nextFrame: undefined };
 }
 
 /** Takes each window's logits, `[frames, classes]` in row-major order, and gives every frame of the recording once. */

@@ -43,14 +43,14 @@ async function alignWords(
   language: string | undefined,
   loudness: Loudness,
 ): Promise<SpacedWord[][] | undefined> {
-  if (samples.length < model.span) return undefined;
+  if (samples.length < model.receptiveField) return undefined;
   const emissions = new Emissions(model.vocabulary);
   using logits = model.logits(samples);
   using onCpu = await logits.toCpu();
   scope(() => emissions.push(onCpu.squeeze(0)));
   const passages = sentences.map((words) => ({
     text: textOf(words),
-    words: words.map(({ word }) => ({ text: word, said: word, start: 0, end: 0, isAside: false })),
+    words: words.map(({ word }) => ({ text: word, spokenText: word, start: 0, end: 0, isAnnotation: false })),
   }));
   const [frameSeconds, duration] = [model.hop / model.sampleRate, samples.length / model.sampleRate];
   try {

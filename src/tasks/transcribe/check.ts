@@ -9,7 +9,7 @@ import type { Passage } from "./passage.js";
 /** What is known of a recogniser's words beyond their scores. */
 export interface RecognizerEvidence {
   readonly noSpeech: number;
-  readonly unsureScore: number;
+  readonly hallucinationScore: number;
   /** Whether the first pass left this audio without words. */
   readonly isRetry: boolean;
 }
@@ -33,7 +33,7 @@ const NGRAM = 4;
 const MAX_WORD_RATES = [20, 12, 8];
 /** An n-gram that recurs only after this long starts a new count. */
 const REPEAT_SECONDS = 2;
-/** A word or two that score this far below the model's `unsureScore` are a guess. */
+/** A word or two that score this far below the model's `hallucinationScore` are a guess. */
 const GUESS_MARGIN = 0.25;
 /** For a scream or a laugh, a model guesses, repeats a syllable or writes these. They need this VAD probability. */
 const [NON_VERBAL, MIN_NON_VERBAL_PROBABILITY] = [/^([aou]+g?h+|h[ao]+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
@@ -70,7 +70,7 @@ function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, ev
   const score = Math.exp(mean(words.map((word) => Math.log(word.score))));
   const said = phraseOf(words).split(" ");
   const distinct = new Set(said).size;
-  const isGuess = words.length < NGRAM && score < evidence.unsureScore - GUESS_MARGIN;
+  const isGuess = words.length < NGRAM && score < evidence.hallucinationScore - GUESS_MARGIN;
   const isNonVerbal = isGuess || 2 * distinct < said.length || said.every((word) => NON_VERBAL.test(word));
   if (isNonVerbal && maxProbability < MIN_NON_VERBAL_PROBABILITY) return false;
   if (maxProbability > CERTAIN_SPEECH) return true;
@@ -81,7 +81,7 @@ function isSpoken(span: Span, words: readonly SpacedWord[], passage: Passage, ev
   const logOdds =
     Math.log(maxProbability / (1 - maxProbability)) +
     WEIGHT.word * extraWords +
-    WEIGHT.score * (score - evidence.unsureScore) -
+    WEIGHT.score * (score - evidence.hallucinationScore) -
     WEIGHT.noSpeech * evidence.noSpeech -
     WEIGHT.duration * duration -
     WEIGHT.retry * Number(evidence.isRetry);

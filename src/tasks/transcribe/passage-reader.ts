@@ -80,7 +80,7 @@ export class PassageReader {
     const [{ recognizer }, { passage, span, language }] = [this, part];
     const isLikelyNoSpeech = passage.secondsOfSureSpeechIn(span) === 0;
     const placed = (await encoded.decode(language, isLikelyNoSpeech)).map((word) => shifted(word, span.start));
-    const evidence = { noSpeech: encoded.noSpeech ?? 0, unsureScore: recognizer.unsureScore, isRetry };
+    const evidence = { noSpeech: encoded.noSpeech ?? 0, hallucinationScore: recognizer.hallucinationScore, isRetry };
     return { ...part, words: withoutHallucinations(groupWords(placed, recognizer, language), passage, evidence) };
   }
 

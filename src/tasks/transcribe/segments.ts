@@ -45,7 +45,7 @@ function splitLongSegment(words: SpacedWord[]): SpacedWord[][] {
 
 function bySentences(words: readonly SpacedWord[], language = "en"): SpacedWord[][] {
   // Offsets in the text matter only for its line breaks, and this one has none.
-  const tokens = words.map((word) => ({ said: word.word, start: 0, end: 0, word }));
+  const tokens = words.map((word) => ({ spokenText: word.word, start: 0, end: 0, word }));
   return sentencesOf(textOf(words), tokens, language).map((sentence) => sentence.map(({ word }) => word));
 }
 

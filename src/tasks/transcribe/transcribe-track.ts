@@ -1,12 +1,12 @@
 /** The engine's side of `transcribe`. */
 
-import { OssicleError } from "../../core/errors.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
 import { flagOf } from "../../core/options.js";
 import type { ModelCache } from "../../engine/model-cache.js";
 import type { ModelKey } from "../../engine/protocol.js";
 import type { JobContext } from "../../engine/worker.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
-import { audibleMixer } from "../../media/mixer.js";
+import { phaseSafeDownmixer } from "../../media/downmix.js";
 import { monoPieces } from "../../media/mono.js";
 import type { Track } from "../../media/track.js";
 import type { LoadedModel } from "../../models/load.js";
@@ -27,10 +27,10 @@ export async function transcribeTrack(
   const [{ signal, onSegment, channel }, { sampleRate }, { lm, align, alignModel }] = [context, model, decoding];
   const settings = { ...decoding, lm: lm && models.languageModel(lm), signal };
   const recognizer = model.recognizer(settings);
-  const aligner =
-    align || alignModel !== undefined
-      ? await (await import("./aligner.js")).loadAligner(model, decoding, context)
-      : undefined;
+  const aligns = align || alignModel !== undefined;
+  // A fine-tune may translate by default.
+  if (aligns && recognizer.translatesTo) throw invalidArgument("align", "left out, since this model translates", true);
+  const aligner = aligns ? await (await import("./aligner.js")).loadAligner(model, decoding, context) : undefined;
 
   let done = 0;
   function onAdvance(seconds: number): void {
@@ -40,7 +40,8 @@ export async function transcribeTrack(
   const { speechDetection } = decoding;
   const pipeline = new Pipeline(recognizer, { sampleRate, speechDetection, aligner, signal, onSegment, onAdvance });
   reportProgress(context, track, 0);
-  for await (const samples of monoPieces(track, sampleRate, channel, audibleMixer())) await pipeline.push(samples);
+  for await (const samples of monoPieces(track, sampleRate, channel, phaseSafeDownmixer()))
+    await pipeline.push(samples);
   const transcript = await pipeline.finish();
   context.onProgress?.({ stage: "transcribe", done: transcript.duration, total: transcript.duration });
   return transcript;

@@ -179,7 +179,7 @@ export abstract class InPlaceMethods extends Handle {
     return this.rebind("resize_", () => {
       const flat = this.contiguous().flatten();
       if (after <= before) return flat.narrow(0, 0, after).reshape(shape);
-      return flat.run(padOp, { shape: [after], region: [[0, before]], background: 0 }).reshape(shape);
+      return flat.run(padOp, { shape: [after], region: [[0, before]], value: 0 }).reshape(shape);
     });
   }
 

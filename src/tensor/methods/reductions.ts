@@ -165,12 +165,12 @@ export abstract class ReductionMethods extends Handle {
     options: ReduceOptions = {},
   ): Tensor {
     const attrs = { ...this.reduceAttrs("reduce", axes, options), combine: Formula.trace(2, combine), initial };
-    const finish = Formula.trace(1, (total) => combine(Expr.from(initial), total));
-    if (!isRecorded([this]) || this.numel() === 0) return this.run(reductions.custom, { ...attrs, finish });
+    const epilogue = Formula.trace(1, (total) => combine(Expr.from(initial), total));
+    if (!isRecorded([this]) || this.numel() === 0) return this.run(reductions.custom, { ...attrs, epilogue });
     return scope(() => {
       const pair = (a: Tensor, b: Tensor): Tensor => a.run(map, { formula: attrs.combine }, b);
       const total = statistics.treeReduce(this.cast(workingFloat(this.dtype)), attrs, pair);
-      return total.run(map, { formula: finish, dtype: finish.givesBool ? "bool" : this.dtype });
+      return total.run(map, { formula: epilogue, dtype: epilogue.givesBool ? "bool" : this.dtype });
     });
   }
 

@@ -22,7 +22,7 @@ export type Readings = readonly (readonly Reading[])[];
 /** Longer words are addresses or data, which nobody spells out. */
 const MAX_WORD = 200;
 
-export class Reader {
+export class Pronouncer {
   private readonly speller: Speller;
   private readonly forms: SpokenForms;
   private readonly known = new Map<string, Readings>();
@@ -45,14 +45,14 @@ export class Reader {
   private readingsOf({ written, spoken }: Part): Reading[] {
     const forms = [...new Set([written, ...spoken.map((form) => form.trim().replaceAll(/ +/g, " "))])];
     const all = forms
-      .map((form) => this.speller.withStandIns(form))
+      .map((form) => this.speller.withSubstitutes(form))
       .map((text) => ({ text, labels: this.labelsOf(text), isGuess: false }));
     const spelt = all.filter(({ labels }) => !labels.includes(WILDCARD));
     const { labels } = all[0];
     if (spelt[0] === all[0]) return spelt;
     if (spelt.length > 0) return [...spelt, guess(written, [WILDCARD])];
     // Letters of another script sound roughly like their transliteration. A symbol may well be silent.
-    const transliterated = this.labelsOf(this.speller.withStandIns(written.replaceAll(/[\p{L}\p{M}]+/gu, toAscii)));
+    const transliterated = this.labelsOf(this.speller.withSubstitutes(written.replaceAll(/[\p{L}\p{M}]+/gu, toAscii)));
     const without = (transliterated.includes(WILDCARD) ? labels : transliterated).filter((label) => label !== WILDCARD);
     return [guess(written, without), guess(written, labels)];
   }

@@ -13,7 +13,7 @@ export function loadToy(): SpeechModel<Parsed<typeof TOY_OPTIONS>> {
     recognizer: ({ onlyWord: word = "toy" }) => ({
       maxSeconds: 30,
       punctuates: false,
-      unsureScore: 0.5,
+      hallucinationScore: 0.5,
       encode: async (_samples, utterances) => ({
         decode: async () => utterances.map((span) => ({ ...span, word, space: " ", score: 1 })),
         [Symbol.dispose]() {},

@@ -17,7 +17,7 @@ const VARIANTS: readonly (readonly [RegExp, string])[] = [
  * Text normalisation for scoring: numbers, symbols and titles become words, each in its likeliest reading, so that two
  * spellings compare equal.
  */
-export function writtenOut(text: string, language = "en"): string {
+export function verbalize(text: string, language = "en"): string {
   const forms = new SpokenForms(language);
   const words = text.split(/\s+/).map((word) => {
     const isShortForm =

@@ -3,7 +3,7 @@ import type { Tensor } from "../../tensor/tensor.js";
 import type { BestPath } from "../greedy.js";
 import { eachFrameOfProbabilities } from "../probabilities.js";
 import type { Vocabulary } from "../vocabulary.js";
-import { type Prefix, runsOf } from "./prefix.js";
+import { labelRunsOf, type Prefix } from "./prefix.js";
 import { BeamSearch, type SearchSettings } from "./search.js";
 
 /** In frames. The text is committed at the first pause after `min`, or after `max` at any blank. */
@@ -13,7 +13,7 @@ const SEGMENT = { min: 1000, max: 2000, pause: 15 };
  * Streaming prefix beam search. It commits to its best hypothesis at pauses: variants of old words would otherwise
  * fill the beam, and nothing could be emitted before the end.
  */
-export class BeamPath {
+export class StreamingBeamSearch {
   private readonly search: BeamSearch;
   /** The probabilities of the frames that are not yet committed. */
   private readonly frames: TypedArray[] = [];
@@ -53,7 +53,7 @@ export class BeamPath {
   private commit({ path, context }: Prefix): BestPath {
     const frames = this.frames.splice(0);
     const classes = new Int32Array(frames.length).fill(this.vocabulary.blank);
-    for (const { label, start, end } of runsOf(path, frames.length)) classes.fill(label, start, end);
+    for (const { label, start, end } of labelRunsOf(path, frames.length)) classes.fill(label, start, end);
     this.search.restart(context);
     return { classes, probabilities: Float32Array.from(classes, (label, frame) => frames[frame][label]) };
   }

@@ -13,7 +13,7 @@ export function meanOf(channels: readonly Float32Array[]): Float32Array {
 }
 
 /** Downmixes by averaging, but takes the first channel wherever a stereo pair is out of phase and would cancel. */
-export function audibleMixer(): (channels: readonly Float32Array[]) => Float32Array {
+export function phaseSafeDownmixer(): (channels: readonly Float32Array[]) => Float32Array {
   let isCancelled = false;
   return (channels) => {
     const mixed = meanOf(channels);

@@ -14,7 +14,7 @@ const ABANDONED_AFTER_MS = 3_600_000;
 const BUSY = { codes: ["EPERM", "EACCES", "EBUSY"], firstPauseMs: 20, lastPauseMs: 5120 };
 
 /** Has `write` fill a temporary file, and then renames it. */
-export function writeWhole(path: string, write: (partial: string | Buffer) => Promise<void>): Promise<void> {
+export function writeAtomically(path: string, write: (partial: string | Buffer) => Promise<void>): Promise<void> {
   const partial = join(dirname(path), `.${HOST}.${process.pid}.${randomUUID()}.incomplete`);
   return onFile("write", path, async () => {
     await mkdir(systemPath(dirname(path)), { recursive: true });
@@ -38,7 +38,7 @@ export async function moveFile(from: string, to: string): Promise<void> {
   }
 }
 
-/** Whether a file name is one that `writeWhole` uses until it is done. */
+/** Whether a file name is one that `writeAtomically` uses until it is done. */
 export function isIncomplete(name: string): boolean {
   return INCOMPLETE.test(name);
 }
