@@ -100,3 +100,8 @@ test.each([
   expect(await heard(folder)).toEqual(await heard(WHISPER, options));
   expect(await heard(folder, others)).toEqual(await heard(WHISPER, others));
 });
+
+test("a fine-tune that translates by default is not aligned", async () => {
+  const model = withGeneration({ language: "de", task: "translate" });
+  await expect(transcribe(audio, { model, align: true })).rejects.toEqual(failure("INVALID_ARGUMENT", /translates/));
+});
