@@ -148,7 +148,8 @@ test.each([
 
 test.each(["pcm16.wav", "mono.mp3", "opus.ogg", "opus.webm", "odd-rate.flac"])("the framing of %s", async (name) => {
   vi.stubEnv("PATH", temporaryFolder());
-  vi.spyOn(console, "error").mockImplementation(() => {});
+  const printed = vi.spyOn(console, "error").mockImplementation(() => {});
   onTestFinished(() => vi.unstubAllEnvs().restoreAllMocks());
   await fuzz(readFileSync(fixture(`audio/${name}`)), readAudio, ["BAD_AUDIO"], RUNS / 4);
+  expect(printed).not.toHaveBeenCalled();
 });

@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { readAudio, streamAudio } from "ossicle/audio";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { expectClose, failure } from "../support/check.ts";
+import { script } from "../support/command.ts";
 import { fixture, SAMPLE, temporaryFolder, wavOf } from "../support/files.ts";
 import { listen } from "../support/hub.ts";
 
@@ -180,6 +181,18 @@ test.each([
   vi.stubEnv("PATH", temporaryFolder());
   onTestFinished(() => vi.unstubAllEnvs());
   await expect(readAudio(source()).then(() => "read")).rejects.toEqual(failure(code, message));
+});
+
+test("the decoders print nothing for a damaged file", async () => {
+  const result = await script(`import { readFileSync } from "node:fs";
+    import { readAudio } from "ossicle/audio";
+    for (const name of ["stereo.flac", "stereo.mp3"]) {
+      const bytes = readFileSync("test/fixtures/audio/" + name);
+      const damaged = bytes.fill(255, bytes.length >> 1, (bytes.length >> 1) + 20);
+      console.log(await readAudio(damaged).then(() => "read", ({ code }) => code));
+    }`);
+  // These MP3 frames have no checksum, so the damage is only noise.
+  expect(result).toEqual({ stdout: "BAD_AUDIO\nread\n", stderr: "", status: 0 });
 });
 
 test("a WAV file is read past the size that its header states, but not into a tag", async () => {

@@ -12,7 +12,7 @@ import { SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts"
 import { alignSpoken } from "../support/speech.ts";
 
 const WAV = wavOf([(await readAudio(SAMPLE)).samples.subarray(0, 48_000)], 16_000);
-/** The tiny model hears nonsense, but always the same. With a larger head it is sure of it. */
+/** The tiny model writes nonsense, but always the same. With a larger head it is sure of it. */
 const model = mkdtempSync(join(tmpdir(), "ossicle-"));
 afterAll(() => rmSync(model, { recursive: true }));
 cpSync(TINY_MODEL, model, { recursive: true });
@@ -99,6 +99,7 @@ test("the options of the search reach the engine", async () => {
   put("names.txt", "oh no\r\n");
   const lines = ["--lm words.arpa --lm-weight 3 --word-bonus 20", "--hotwords names.txt --hotword-weight 5 --beam 20"];
   const [withModel, withHotwords] = await Promise.all(lines.map((line) => run(`transcribe a.wav ${line}`)));
+  expect(TEXT, "the text without them").not.toMatch(/tea tea|oh no/);
   expect(withModel.stdout).toMatch(/TEA TEA/);
   expect(withHotwords.stdout).toMatch(/OH NO/);
   expect(JSON.parse((await run(`evaluate . --format json ${lines[0]}`)).stdout).files[0].hypothesis).toBe(
@@ -106,7 +107,7 @@ test("the options of the search reach the engine", async () => {
   );
 });
 
-test("clips are the sentences that were heard as written, in the words that were said", () => {
+test("clips are the sentences that were recognised as written, in the words that were said", () => {
   const result = alignSpoken(
     "PAY TWENTY FIVE NOW 1 THIS HAS AN UNWRITTEN ASIDE IN IT 1 A SNOWMAN 1 THE END 1",
     "Pay 25 — now! This has in it. Never said. A ☃. The end.",

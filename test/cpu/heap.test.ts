@@ -5,6 +5,7 @@ import { expect, test, vi } from "vitest";
 import { Allocator } from "../../dist/cpu/allocator.js";
 import { Heap, heap } from "../../dist/cpu/heap.js";
 import { kernel } from "../../dist/cpu/kernel.js";
+import { hasNativeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
 import { addressOf } from "../../dist/cpu/storage.js";
 import { Int, Pointer } from "../../dist/cpu/wasm/index.js";
 import { failure, scoped } from "../support/check.ts";
@@ -97,9 +98,11 @@ test("workers neither keep a process alive nor trip over its flags", async () =>
   expect(result).toEqual({ stdout: "1000000\n", stderr: "", status: 0 });
 });
 
-test("a worker that cannot use the caller's panel stays out of the work", async () => {
-  const { stdout } = await script(
-    `import { randn, setThreads } from "ossicle/tensor";
+test.runIf(hasNativeMicrokernel("float32"))(
+  "a worker that cannot use the caller's microkernel stays out of the work",
+  async () => {
+    const { stdout } = await script(
+      `import { randn, setThreads } from "ossicle/tensor";
     const x = randn([600, 600], { seed: 1 });
     setThreads(1);
     const alone = x.matmul(x);
@@ -108,6 +111,7 @@ test("a worker that cannot use the caller's panel stays out of the work", async 
     x.matmul(x);
     await new Promise((resolve) => setTimeout(resolve, 500));
     console.log(x.matmul(x).equal(alone));`,
-  );
-  expect(stdout).toMatch(/true/);
-});
+    );
+    expect(stdout).toMatch(/true/);
+  },
+);

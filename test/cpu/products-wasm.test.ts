@@ -4,7 +4,7 @@ import { testProducts } from "../support/products.ts";
 
 process.env.OSSICLE_NATIVE = "0";
 
-test("OSSICLE_NATIVE=0 selects the wasm panel", () =>
+test("OSSICLE_NATIVE=0 selects the wasm microkernel", () =>
   expect(describeMicrokernel()).toBe("WebAssembly SIMD (OSSICLE_NATIVE=0)"));
 
 testProducts();

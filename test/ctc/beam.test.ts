@@ -45,9 +45,9 @@ function bruteForce(rows, classes, blank) {
   );
 }
 
-/** Logits of `heard`, in which the letters of `meant` are `gap` less likely where the two differ. */
-function misheard(heard, meant, gap) {
-  const [first, second] = [heard, meant].map((text) => speak(text).logits);
+/** Logits of `recognised`, in which the letters of `meant` are `gap` less likely where the two differ. */
+function misrecognised(recognised, meant, gap) {
+  const [first, second] = [recognised, meant].map((text) => speak(text).logits);
   return first.map((logit, index) => Math.max(logit, second[index] && second[index] - gap));
 }
 const decoded = (logits, options) =>
@@ -204,7 +204,8 @@ describe("a language model and hotwords", () => {
 
   test("both apply to a vocabulary of capitals, and a hotword need not be in the model", async () => {
     const small = await unigrams(["-1 the", "-1 cat", "-4 kat", "-1 in", "-3 <unk>"]);
-    const logits = misheard("THE KAT IN OSLA", "THE CAT IN OSLO", 2);
+    const logits = misrecognised("THE KAT IN OSLA", "THE CAT IN OSLO", 2);
+    expect(decoded(logits, { beam: 100 }).text).toBe("THE KAT IN OSLA");
     expect(decoded(logits, { lm: small }).text).toBe("THE CAT IN OSLA");
     expect(decoded(logits, { hotwords: ["Oslo"] }).text).toBe("THE KAT IN OSLO");
     expect(decoded(logits, { lm: small, hotwords: ["Oslo"] }).text).toBe("THE CAT IN OSLO");
@@ -223,8 +224,32 @@ describe("a language model and hotwords", () => {
       "THE BUSINESS MACHINE IS ON",
     ],
     ["MALMA", "MALMO", ["Malmö"], "MALMO"],
-  ])("%s, nearly %s, with the hotwords %j is %s", (heard, meant, hotwords, text) => {
-    expect(decoded(misheard(heard, meant, 3), { hotwords }).text).toBe(text);
+  ])("%s, nearly %s, with the hotwords %j is %s", (recognised, meant, hotwords, text) => {
+    const logits = misrecognised(recognised, meant, 3);
+    expect([decoded(logits).text, decoded(logits, { hotwords }).text]).toEqual([recognised, text]);
+  });
+
+  test("the look-ahead keeps a hotword in the narrowest beam until it is complete", () => {
+    const logits = misrecognised("ASLO", "OSLO", 0.5);
+    expect([[], ["Oslo"]].map((hotwords) => decoded(logits, { beam: 1, hotwords }).text)).toEqual(["ASLO", "OSLO"]);
+  });
+
+  test.each([
+    ["pays for its rarity and for each letter", -3, [], -3 - Math.log10(2) - 4 * 0.5],
+    ["pays neither if it is a hotword", -3, ["Oslo"], -3],
+    ["is possible in a closed vocabulary", -99, ["Oslo"], -7],
+  ])("an out-of-vocabulary word %s", async (_, unknown, hotwords, log10) => {
+    const small = await unigrams(["-1 the", `${unknown} <unk>`]);
+    const options = {
+      vocabulary: LETTERS,
+      lm: small,
+      lmWeight: 1 / Math.LN10,
+      wordBonus: 0,
+      hotwords,
+      hotwordWeight: 0,
+    };
+    const [[best]] = scope(() => beamDecode(tensor(speak("OSLO").logits).reshape([1, -1, LETTERS.size]), options));
+    expect([best.text, best.score]).toEqual(["OSLO", expect.closeTo(log10, 1)]);
   });
 
   test("a hotword that is not said leaves a transcript as greedy decoding has it", () => {
@@ -254,6 +279,7 @@ describe("a language model and hotwords", () => {
       [0, 0, 0, 9],
     ];
     const transcript = decoded(logits, { vocabulary, lm: await unigrams(["-3 他", "-1 她", "-1 好"]) });
+    expect(decoded(logits, { vocabulary }).text).toBe("他好");
     expect([transcript.text, wordsOf(transcript).length]).toEqual(["她好", 2]);
     expect(decoded(logits, { vocabulary, hotwords: ["她好"] }).text).toBe("她好");
     expect(scope(() => beamDecode(tensor([logits]), { vocabulary })[0][0].words.length)).toBe(2);

@@ -34,7 +34,7 @@ test("word boundaries are within 30 ms, by clip and in a chapter that does not m
   const { segments, warnings } = await align({ samples, sampleRate }, text, { model });
   expect(segments.splice(unspokenSegment, 1)[0].score).toBe(0);
   expect(mean(boundaryErrors(wordsOf({ segments }), words))).toBeLessThan(30);
-  // The second is a "the" that the model hears in "on the part of rowdies".
+  // The second is a "the" that the model recognises in "on the part of rowdies".
   expect(warnings.map(({ code }) => code)).toEqual(["UNMATCHED_AUDIO", "UNMATCHED_AUDIO", "UNSPOKEN_TEXT"]);
   expect(warnings[1].end - warnings[1].start).toBeLessThan(0.2);
   expect(warnings[0].end - warnings[0].start).toBeGreaterThan(55);
@@ -56,8 +56,11 @@ test("silence and music after a word are not part of it, and the music is pointe
 });
 
 test("a transcript's words have the edges of an alignment's", async () => {
-  const [heard, aligned] = [await transcribe(sample, { model }), await align(sample, SENTENCES.join(" "), { model })];
-  expect(Math.max(...boundaryErrors(wordsOf(heard), wordsOf(aligned)))).toBeLessThan(25);
+  const [transcribed, aligned] = [
+    await transcribe(sample, { model }),
+    await align(sample, SENTENCES.join(" "), { model }),
+  ];
+  expect(Math.max(...boundaryErrors(wordsOf(transcribed), wordsOf(aligned)))).toBeLessThan(25);
 });
 
 test.each(["srt", "vtt"])("ffmpeg reads %s, and takes none of its text for markup", (format) => {

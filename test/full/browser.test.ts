@@ -134,13 +134,13 @@ test("a File, bytes, a URL, a stream and samples give one transcript, and a chan
   const { results, right, absent } = await (await open()).evaluate(async () => {
     const url = new URL("audio/stereo.mp3", location.href);
     const blob = await (await fetch(url)).blob();
-    const hear = async (audio, channel) =>
+    const segmentsOf = async (audio, channel) =>
       (await lib.transcribe(audio, { model: "./tiny", channel, speechDetection: false })).segments;
     const sources = [new File([blob], "a.mp3"), await blob.bytes(), url, blob.stream(), await lib.readAudio(url)];
     return {
-      results: await Promise.all(sources.map((source) => hear(source))),
-      right: [await hear(blob, 1), await hear(await lib.readAudio(url, { channel: 1 }))],
-      absent: await hear(blob, 2).catch(({ message }) => message),
+      results: await Promise.all(sources.map((source) => segmentsOf(source))),
+      right: [await segmentsOf(blob, 1), await segmentsOf(await lib.readAudio(url, { channel: 1 }))],
+      absent: await segmentsOf(blob, 2).catch(({ message }) => message),
     };
   });
   expect(results[0]).not.toEqual([]);

@@ -58,6 +58,10 @@ function folderOfExamples(command) {
   return folder;
 }
 
+test("the pages' examples and commands are found", () => {
+  expect(Math.min(examples.length, commands.length)).toBeGreaterThan(5);
+});
+
 test.each(commands)("$command, in $page, succeeds", ({ command }) => {
   // One epoch shows as much as the default's hundreds of steps.
   // A model of random weights is never sure, and a software GPU would take minutes over its fallbacks.
@@ -70,7 +74,7 @@ test.each(commands)("$command, in $page, succeeds", ({ command }) => {
 
 test("every error code is documented", () => {
   const codes = (text, pattern) => [...text.matchAll(pattern)].map(([, code]) => code);
-  expect(codes(read("docs/errors.md"), /^\| `(\w+)`/gm)).toEqual(
-    codes(read("src/core/errors.ts"), /^ {2}\| "(\w+)"/gm),
-  );
+  const documented = codes(read("docs/errors.md"), /^\| `(\w+)`/gm);
+  expect(documented).toContain("BAD_AUDIO");
+  expect(documented).toEqual(codes(read("src/core/errors.ts"), /^ {2}\| "(\w+)"/gm));
 });

@@ -22,12 +22,12 @@ test("wav2vec2's word error rate on LibriSpeech is within 0.2 points of transfor
 });
 
 test.each([
-  ["openai/whisper-base", ""],
-  ["openai/whisper-base", "avx2"],
-  [CTC, "0"],
-])("%s writes the sample's words (OSSICLE_NATIVE=%s)", async (model, OSSICLE_NATIVE) => {
-  const { stdout } = await ossicle(["transcribe", SAMPLE, "--model", model, "--precision", "int8"], {
-    env: { OSSICLE_NATIVE },
-  });
+  ["openai/whisper-base", "", "native"],
+  ["openai/whisper-base", "avx2", "native AVX2\n"],
+  [CTC, "0", "WebAssembly"],
+])("%s writes the sample's words (OSSICLE_NATIVE=%s)", async (model, OSSICLE_NATIVE, kernels) => {
+  const env = { OSSICLE_NATIVE };
+  expect((await ossicle(["info"], { env })).stdout).toContain(`Kernels: ${kernels}`);
+  const { stdout } = await ossicle(["transcribe", SAMPLE, "--model", model, "--precision", "int8"], { env });
   expect(stdout).toMatch(SPOKEN);
 });

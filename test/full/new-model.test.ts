@@ -61,7 +61,7 @@ test("its option is a flag, with help and a check, and other models refuse it", 
   expect(await run("./toy", "a b")).toMatchObject({ status: 2, stderr: expect.stringContaining("Expected one word") });
   expect((await run(TINY_MODEL, "moo")).stderr).toContain("(--only-word) does not apply to a CTC model");
   for (const command of ["transcribe", "evaluate"])
-    expect((await ossicle(command, "--help")).stdout).toMatch(/--only-word <word> +for the toy: what it hears/);
+    expect((await ossicle(command, "--help")).stdout).toMatch(/--only-word <word> +for the toy: what it writes/);
 });
 
 test("what a model prints in the engine reaches standard error", async () => {

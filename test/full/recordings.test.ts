@@ -19,17 +19,22 @@ afterAll(() => {
   for (const model of Object.values(models)) model.dispose();
 });
 
-const clips = (folder, pattern) => readClips(dataPath(""), folder, (name) => pattern.test(name));
+async function clips(folder, pattern) {
+  const found = await readClips(dataPath(""), folder, (name) => pattern.test(name));
+  expect(found.length, `clips in ${folder} that match ${pattern}`).toBeGreaterThan(0);
+  return found;
+}
+
 const sample = { samples: await readSamples(SAMPLE), text: SAMPLE_TEXT };
 const jazz = await readSamples(dataPath("sounds/music-jazz.ogg"));
 const [[german], [spanish], [english]] = await Promise.all(
   [/de-000/, /es-000/, /en-000/].map((pattern) => clips("languages", pattern)),
 );
 
-const heard = ({ samples }, options) =>
+const transcribed = ({ samples }, options) =>
   transcribe({ samples, sampleRate: RATE }, { model: models.whisper, ...options });
 async function expectWhole(recording, options) {
-  const transcript = await heard(recording, options);
+  const transcript = await transcribed(recording, options);
   expect(runsOf(recording, wordsOf(transcript)), transcript.text).toEqual([]);
   return transcript;
 }
@@ -38,15 +43,20 @@ test.each(Object.keys(models))("%s loses and gains no words in hard mixes, and l
   for (const clip of await clips("hard", /-2\.|quiet-speaker-3/)) await expectWhole(clip, { model: models[name] });
   const spoken = [];
   for (const clip of await clips("sounds", /./))
-    if ((await heard(clip, { model: models[name] })).text) spoken.push(clip.name);
+    if ((await transcribed(clip, { model: models[name] })).text) spoken.push(clip.name);
   expect(spoken.length, String(spoken)).toBeLessThanOrEqual(1);
 });
 
-test.each([121, 220])("the 30 s from second %i of a chapter have as many words as wav2vec2 hears", async (from) => {
-  const chapter = joinParts(await clips("librispeech", /^1089-134686/));
-  const cut = { samples: chapter.samples.slice(from * RATE, (from + 30) * RATE) };
-  await expectWhole({ ...cut, text: (await heard(cut, { model: models.wav2vec2 })).text });
-});
+test.each([121, 220])(
+  "the 30 s from second %i of a chapter have as many words as wav2vec2 transcribes",
+  async (from) => {
+    const chapter = joinParts(await clips("librispeech", /^1089-134686/));
+    const cut = { samples: chapter.samples.slice(from * RATE, (from + 30) * RATE) };
+    const { text } = await transcribed(cut, { model: models.wav2vec2 });
+    expect(text.split(" ").length).toBeGreaterThan(30);
+    await expectWhole({ ...cut, text });
+  },
+);
 
 test.each([
   ["a pause", silence(8)],
@@ -61,12 +71,12 @@ test("speech under music that is louder than it is there", async () => {
 
 test("a baby's crying before speech gets no words", async () => {
   const crying = excerpt(await readSamples(dataPath("sounds/baby-cry-1-187207-A.ogg")), 15);
-  expect((await heard(joinParts([crying, sample]))).text).toBe(SAMPLE_TEXT);
+  expect((await transcribed(joinParts([crying, sample]))).text).toBe(SAMPLE_TEXT);
 });
 
 test.each(["fire-crackling-1-17150-A", "clock-tick-1-21934-A"])("30 s of %s leave the language alone", async (name) => {
   const noise = excerpt(await readSamples(dataPath(`sounds/${name}.ogg`)), 30);
-  expect(await heard(joinParts([noise, sample]))).toMatchObject({ text: SAMPLE_TEXT, language: "en" });
+  expect(await transcribed(joinParts([noise, sample]))).toMatchObject({ text: SAMPLE_TEXT, language: "en" });
 });
 
 test("after 35 s of jazz, German is German, and the first cue starts with it", async () => {
@@ -85,20 +95,21 @@ test("languages in turn each come out in their own, unless the candidates leave 
   expect(languagesOf(transcript)).toEqual(["de", "en", "es", "en"]);
   const { wordErrors, words } = countErrors(recording.text, verbalize(transcript.text));
   expect(wordErrors / words).toBeLessThan(0.2);
-  expect(languagesOf(await heard(joinParts([german, spanish]), { language: "de,en" }))).not.toContain("es");
+  const restricted = await transcribed(joinParts([german, spanish]), { language: "de,en" });
+  expect(languagesOf(restricted).join(" ")).toMatch(/^de( en| de)*$/);
 });
 
 test("a translation is in English, and names the language that was spoken", async () => {
-  const { text, language } = await heard(german, { translate: true });
+  const { text, language } = await transcribed(german, { translate: true });
   expect([text, language]).toEqual([expect.stringMatching(/\bthe\b.*Hong Kong/i), "de"]);
 });
 
 test("a meeting in which two words are said gets next to nothing", async () => {
-  expect(wordsOf(await heard((await clips("meetings", /EN2001d/))[0])).length).toBeLessThanOrEqual(3);
+  expect(wordsOf(await transcribed((await clips("meetings", /EN2001d/))[0])).length).toBeLessThanOrEqual(3);
 });
 
 test("a meeting on which the model loops has no phrase three times, and no cue that flashes by", async () => {
-  const transcript = await heard((await clips("meetings", /EN2002a/))[0]);
+  const transcript = await transcribed((await clips("meetings", /EN2002a/))[0]);
   expect(transcript.text).not.toMatch(/((?:\S+ ){4,})\1\1/);
   expect(wordsOf(transcript).length).toBeGreaterThan(40);
   expect(formatTranscript(transcript, "srt")).not.toMatch(/(\d\d:\d\d,\d)\d\d --> \d\d:\1/);
@@ -107,14 +118,14 @@ test("a meeting on which the model loops has no phrase three times, and no cue t
 test("hotwords spell the names of a meeting, and leave the rest", async () => {
   const [meeting] = await clips("meetings", /ES2003a/);
   const hotwords = ["Adam Duguid", "Ebenezer Ademesoye", "Real Reaction"];
-  const [plain, { text }] = [await heard(meeting), await heard(meeting, { hotwords })];
+  const [plain, { text }] = [await transcribed(meeting), await transcribed(meeting, { hotwords })];
   expect(hotwords.map((name) => [plain.text.includes(name), text.includes(name)])).toEqual(
     hotwords.map(() => [false, true]),
   );
   expect(countErrors(plain.text, text).wordErrors).toBeLessThan(12);
 });
 
-test("speech with one channel inverted is heard after a jingle in phase", async () => {
+test("speech with one channel inverted is transcribed after a jingle in phase", async () => {
   const channels = [1, -1].map((sign) =>
     joinParts([excerpt(jazz, 3, 6), { samples: sample.samples.map((each) => sign * each) }]),
   );
@@ -126,7 +137,7 @@ test("speech with one channel inverted is heard after a jingle in phase", async 
 });
 
 test("floats at the scale of 16-bit integers give the words", async () => {
-  expect((await heard({ samples: scaled(sample.samples, 90.3) })).text).toBe(SAMPLE_TEXT);
+  expect((await transcribed({ samples: scaled(sample.samples, 90.3) })).text).toBe(SAMPLE_TEXT);
 });
 
 test("with --align, a German file in a folder keeps its times and gets a warning", async () => {
@@ -138,5 +149,5 @@ test("with --align, a German file in a folder keeps its times and gets a warning
   });
   expect([status, stderr]).toEqual([0, expect.stringMatching(/^in.german.ogg: 1 warning.\n.*--align-model.*\n$/)]);
   const { segments, warnings } = JSON.parse(readFileSync(join(cwd, "out/german.json"), "utf8"));
-  expect([segments, warnings[0].code]).toEqual([(await heard(german)).segments, "NOT_ALIGNED"]);
+  expect([segments, warnings[0].code]).toEqual([(await transcribed(german)).segments, "NOT_ALIGNED"]);
 });

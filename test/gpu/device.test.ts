@@ -117,7 +117,7 @@ test("an index out of range is an error at the next read, and harms nothing else
   expect(await valuesOf(() => x.gather(0, at(2)))).toEqual([1, 3]);
 });
 
-test("every read under way hears of a bad index, and the element for it is 0", async () => {
+test("every read under way fails on a bad index, and the element for it is 0", async () => {
   using good = tensor([1, 2, 3], { device });
   using bad = scope(() => good.gather(0, tensor([0, 7], { dtype: "int32", device })));
   const outcomes = await Promise.allSettled([good.read(), bad.read()]);

@@ -1,4 +1,4 @@
-/** The CPU is the reference here. The sizes cross those of teams, tiles, blocks, workgroups and dispatches. */
+/** The CPU is the reference here. The sizes cross those of threads per row, tiles, blocks, workgroups and dispatches. */
 import fc from "fast-check";
 import { chunk, interpolate, logMel, overlapAdd } from "ossicle/audio";
 import { ctcLoss } from "ossicle/ctc";
@@ -57,16 +57,16 @@ describe("elementwise work", () => {
         [3, 68, 100],
         [2, 67, 33],
       ].map((shape) => {
-        const turned = noise(shape, 1, on).cast("float16").permute([0, 2, 1]);
-        return turned
+        const transposed = noise(shape, 1, on).cast("float16").permute([0, 2, 1]);
+        return transposed
           .map((value) => value.mul(64).abs())
           .cast(dtype)
-          .add(turned.cast(dtype));
+          .add(transposed.cast(dtype));
       }),
     ),
   );
 
-  test("a function of more tensors than a kernel can bind, some of them turned", () => {
+  test("a function of more tensors than a kernel can bind, some of them transposed", () => {
     const weightedSum = fuse((...values) => values.reduce((total, value) => total.mul(0.5).add(value)));
     const operation = (...inputs) => weightedSum(...inputs.map((x, index) => (index % 2 ? x.transpose(0, 1) : x)));
     return expectAsOnCpu(withGradients(operation, new Array(13).fill([37, 37])), 1e-6);
@@ -86,11 +86,11 @@ describe("elementwise work", () => {
     expectAsOnCpu((on) => readTensors("ranges.safetensors").tensor("input", on).cast(dtype)),
   );
 
-  const spread = (length, valueAt) => Array.from({ length }, (_, index) => valueAt(index / length));
+  const tabulate = (length, valueAt) => Array.from({ length }, (_, index) => valueAt(index / length));
   const magnitudes = [
-    ...spread(5001, (share) => 2 ** (250 * share - 125)),
-    ...spread(5001, (share) => share * 21),
-    ...spread(1001, (share) => 1 + (share - 0.5) / 1000),
+    ...tabulate(5001, (share) => 2 ** (250 * share - 125)),
+    ...tabulate(5001, (share) => share * 21),
+    ...tabulate(1001, (share) => 1 + (share - 0.5) / 1000),
   ];
   const SPECIAL = [0, -0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 10, 17, 1e30, -1e30, Infinity, -Infinity, NaN];
 
@@ -222,7 +222,7 @@ describe("products", () => {
     ),
   );
 
-  test("a linear layer's final step reaches every tile", () =>
+  test("a linear layer's epilogue reaches every tile", () =>
     expectAsOnCpu((on) => {
       const [x, weight, bias, residual] = [[2, 67, 37], [131, 37], [131], [2, 67, 131]].map((shape, seed) =>
         noise(shape, seed, on),

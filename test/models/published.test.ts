@@ -9,7 +9,7 @@ import { alteredModel, fixture, readJson, SAMPLE, withKeys } from "../support/fi
 
 const WHISPER = fixture("whisper");
 const audio = { samples: (await readAudio(SAMPLE)).samples.subarray(0, 41_000), sampleRate: 16_000 };
-const heard = async (model, options) => {
+const transcribed = async (model, options) => {
   const { text, language } = await transcribe(audio, { model, fallback: false, speechDetection: false, ...options });
   return { text, language };
 };
@@ -34,6 +34,13 @@ test.each([
   expect(model.vocabulary.blank).toBe(blank);
 });
 
+test("the tiny model's text depends on the language, the task and the prompt, so comparing texts shows them", async () => {
+  const texts = new Set();
+  for (const options of [{}, { language: "de" }, { translate: true }, { prompt: "Grüße" }])
+    texts.add((await transcribed(WHISPER, { language: "en", ...options })).text);
+  expect(texts.size).toBe(4);
+});
+
 test("Whisper with vocab.json and merges.txt gives what it does with tokenizer.json", async () => {
   const { model, added_tokens } = readJson(join(WHISPER, "tokenizer.json"));
   const folder = alteredModel({ "tokenizer.json": null }, WHISPER);
@@ -44,7 +51,7 @@ test("Whisper with vocab.json and merges.txt gives what it does with tokenizer.j
     join(folder, "added_tokens.json"),
     JSON.stringify(Object.fromEntries(added_tokens.map(({ content, id }) => [content, id]))),
   );
-  expect(await heard(folder, { prompt: "Grüße" })).toEqual(await heard(WHISPER, { prompt: "Grüße" }));
+  expect(await transcribed(folder, { prompt: "Grüße" })).toEqual(await transcribed(WHISPER, { prompt: "Grüße" }));
 });
 
 test.each([
@@ -58,7 +65,7 @@ test.each([
   );
   const whole = withGeneration({ alignment_heads: [], begin_suppress_tokens: null });
   for (const options of [{}, { language: "de", translate: true }])
-    expect(await heard(folder, options)).toEqual(await heard(whole, options));
+    expect(await transcribed(folder, options)).toEqual(await transcribed(whole, options));
 });
 
 test.each([
@@ -97,8 +104,8 @@ test.each([
   ],
 ])("the generation config %j is obeyed, unless the caller says otherwise", async (keys, options) => {
   const [folder, others] = [withGeneration(keys), { language: "de,en", translate: false }];
-  expect(await heard(folder)).toEqual(await heard(WHISPER, options));
-  expect(await heard(folder, others)).toEqual(await heard(WHISPER, others));
+  expect(await transcribed(folder)).toEqual(await transcribed(WHISPER, options));
+  expect(await transcribed(folder, others)).toEqual(await transcribed(WHISPER, others));
 });
 
 test("a fine-tune that translates by default is not aligned", async () => {

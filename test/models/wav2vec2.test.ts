@@ -58,12 +58,12 @@ test.each([
   ["a pure tone", (index) => Math.sin(index / 50)],
   ["speech under a loud hum", (index) => 100 * Math.sin(index / 50) + clip[index]],
 ])("the statistics of %s give a filter's mean and variance", (_, sampleAt) => {
-  const sound = Float32Array.from(clip, (_, index) => sampleAt(index));
-  const { mean, cholesky } = windowStatistics(sound, 10, 5);
+  const audio = Float32Array.from(clip, (_, index) => sampleAt(index));
+  const { mean, cholesky } = windowStatistics(audio, 10, 5);
   // It removes what is slow.
   const filter = [0, 0, 1, -4, 6, -4, 1, 0, 0, 0];
   const dot = (valueAt) => filter.reduce((total, tap, index) => total + tap * valueAt(index), 0);
-  const outputs = Array.from({ length: sound.length / 5 - 1 }, (_, frame) => dot((tap) => sound[5 * frame + tap]));
+  const outputs = Array.from({ length: audio.length / 5 - 1 }, (_, frame) => dot((tap) => audio[5 * frame + tap]));
   const average = (values) => values.reduce((a, b) => a + b) / values.length;
   const variance = average(outputs.map((value) => value ** 2)) - average(outputs) ** 2;
   const fromRoot = filter.reduce(
@@ -116,7 +116,7 @@ test("weights are held once, and frozen", async () => {
   const model = await load(TINY_MODEL);
   const parameters = model.network.parameters();
   const { positions } = model.network.transformer;
-  // Packing rounds the outputs of each group up to whole strips of 16.
+  // Packing rounds the outputs of each group up to whole panels of 16.
   function elementsOf(parameter) {
     const [[outputs, channels], groups] = [parameter.shape, parameter === positions.direction ? positions.groups : 1];
     return channels > 1

@@ -1,7 +1,7 @@
 import { align, engineMemory, evaluate, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
 import { scope, tensor } from "ossicle/tensor";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Loudness } from "../../dist/audio/loudness.js";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { decodeWindow } from "../../dist/models/whisper/decode.js";
@@ -73,6 +73,29 @@ describe("the network", () => {
       expectClose([lead(whole)], [en - de], 1e-4);
       expect(Math.abs(lead(part) - lead(whole))).toBeGreaterThan(1e-3);
     }));
+});
+
+describe("the prompt", () => {
+  const [START, EN, DE, TRANSLATE, TRANSCRIBE, PREVIOUS, NO_TIMESTAMPS] = [257, 258, 259, 260, 261, 263, 265];
+  const ENGLISH = [START, EN, TRANSCRIBE, NO_TIMESTAMPS];
+  /** The fixture's tokens are GPT-2's single bytes. */
+  const after = (text) => [PREVIOUS, ...[...text].map((letter) => (letter === " " ? 220 : letter.charCodeAt(0) - 33))];
+
+  test.each([
+    ["en", {}, [ENGLISH]],
+    ["de", {}, [[START, DE, TRANSCRIBE, NO_TIMESTAMPS]]],
+    ["de", { translate: true }, [[START, DE, TRANSLATE, NO_TIMESTAMPS]]],
+    ["en", { prompt: "Hi" }, [[...after(" Hi"), ...ENGLISH]]],
+    ["en", { hotwords: ["a", "b"] }, [ENGLISH, [...after(" a, b."), ...ENGLISH]]],
+  ])("in %s with %j, the decoder starts from %j", (language, options, prompts) =>
+    withModel(async (model) => {
+      const stepFrom = vi.spyOn(DecoderSession.prototype, "stepFrom");
+      onTestFinished(() => stepFrom.mockRestore());
+      using encoded = await model.recognizer({ ...options, fallback: false }).encode(clip, []);
+      await encoded.decode(language, false);
+      expect(stepFrom.mock.calls.map(([prompt]) => prompt)).toEqual(prompts);
+    }),
+  );
 });
 
 describe("the fallback", () => {

@@ -108,14 +108,14 @@ export function* mixesOf(material, seed, count, { languages = true } = {}) {
 
 /**
  * The places where the words fall short of the reference by four or more, or exceed it by as many, between two that
- * match. Misheard words are neither. `words` have times, and so each place has.
+ * match. Substitutions are neither. `words` have times, and so each place has.
  */
 export function runsOf({ text, slack = 0 }, words) {
   const spoken = (written) => normalisedWords(verbalize(written));
-  const heard = words.flatMap((word) => spoken(word.word).map((said) => ({ ...word, said })));
+  const recognised = words.flatMap((word) => spoken(word.word).map((said) => ({ ...word, said })));
   const changes = diffArrays(
     spoken(text),
-    heard.map(({ said }) => said),
+    recognised.map(({ said }) => said),
   );
   const runs = [];
   let [missing, first, next] = [[], 0, 0];
@@ -123,9 +123,9 @@ export function runsOf({ text, slack = 0 }, words) {
     if (removed) missing.push(...value);
     else if (added) next += value.length;
     else {
-      const extra = heard.slice(first, next).map(({ said }) => said);
+      const extra = recognised.slice(first, next).map(({ said }) => said);
       const outside = first === 0 || index === changes.length ? slack : 0;
-      const place = { start: heard[first - 1]?.start ?? 0, end: heard[next]?.end ?? Infinity };
+      const place = { start: recognised[first - 1]?.start ?? 0, end: recognised[next]?.end ?? Infinity };
       if (missing.length - outside - extra.length >= RUN) runs.push({ fault: "lost", words: missing, ...place });
       if (extra.length - missing.length >= RUN) runs.push({ fault: "invented", words: extra, ...place });
       next += value.length;

@@ -39,8 +39,8 @@ export function slice(x, { shape, at }, [a, b, c]) {
 export function expand(x, { shape, at }, [a]) {
   if (shape.length > 3) return [x.slice(-1), { shape: shape.slice(1), at: (p) => at([shape[0] - 1, ...p]) }];
   const axis = a % shape.length;
-  const broadcastTo = shape.toSpliced(axis, 0, 2);
-  return [x.unsqueeze(axis).expand(broadcastTo), { shape: broadcastTo, at: (p) => at(p.toSpliced(axis, 1)) }];
+  const expanded = shape.toSpliced(axis, 0, 2);
+  return [x.unsqueeze(axis).expand(expanded), { shape: expanded, at: (p) => at(p.toSpliced(axis, 1)) }];
 }
 
 export function reshape(x, twin, [a]) {

@@ -107,6 +107,30 @@ export function testPackedProducts() {
   );
 
   test.each([
+    ["float16", 131, 19],
+    ["int8", 127, 256],
+    ["int8", 131, 257],
+  ])(
+    "%s is not for %i outputs of %i inputs, whose weights stay exact",
+    scoped((format, outputs, inputs) => {
+      const x = randn([5, inputs], { seed: 1 });
+      const weight = randn([outputs, inputs], { seed: 2 }).cast("float16").cast("float32");
+      expectClose(linear(x, packed(weight, format)), linear(exactly(x), exactly(weight)), 1e-4);
+    }),
+  );
+
+  test(
+    "in int8, activations of one sign get all the steps",
+    scoped(() => {
+      const [x, weight] = [randn([9, 256], { seed: 1 }).add(100), randn([128, 256], { seed: 2 })];
+      const weights = packed(weight, "int8");
+      const error = linear(x, weights).sub(linear(exactly(x), exactly(rowsOf(weights))));
+      // Steps of 103 / 254 leave 16 * 0.4 / √12 = 1.9. Symmetric quantisation would leave twice that.
+      expectClose([error.pow(2).mean().sqrt().item()], [1.9], 0.3);
+    }),
+  );
+
+  test.each([
     [144, "float32", undefined],
     [145, "float16", "gelu"],
     [443, "float16", undefined],
@@ -141,12 +165,12 @@ export function testPackedProducts() {
   );
 
   test(
-    "in int8, an outlier is spread, and so costs its neighbours about a quarter of what it would",
+    "in int8, the Householder rotation makes an outlier cost its neighbours about a quarter of what it would",
     scoped(() => {
       const [x, weight] = [randn([9, 256], { seed: 1 }), randn([128, 256], { seed: 2 })];
       x.slice(null, 5).fill_(254);
       const error = linear(x, packed(weight, "int8")).sub(linear(exactly(x), exactly(weight)));
-      // Unspread, steps of 1 would leave an error of 16 / √12 = 4.6, beside 1.7 from the outlier's own weights.
+      // Without it, steps of 1 would leave an error of 16 / √12 = 4.6, beside 1.7 from the outlier's own weights.
       expect(error.pow(2).mean().sqrt().item()).toBeLessThan(3.2);
     }),
   );

@@ -13,28 +13,28 @@ const sumOver = (count, term) => {
 const table = (rows, columns, entry) =>
   Array.from({ length: rows * columns }, (_, i) => entry(Math.floor(i / columns), i % columns));
 const random = (shape, seed, dtype) => rand(shape, { seed, dtype }).sub(0.5);
-const laidOut = (x, turned) => (turned ? x.transpose(-1, -2).clone().transpose(-1, -2) : x);
+const laidOut = (x, isTransposed) => (isTransposed ? x.transpose(-1, -2).clone().transpose(-1, -2) : x);
 const TOLERANCES = { float32: 2e-5, float64: 1e-12, float16: 1e-2 };
 
-/** Everything that runs on the matmul panel, against plain loops, at sizes on both sides of every tile and block. */
+/** Everything that runs on the GEMM microkernel, against plain loops, at sizes on both sides of every tile and block. */
 export function testProducts() {
   testPackedProducts();
   const dtypes = fc.constantFrom("float32", "float32", "float64", "float16");
 
   test("matmul equals a triple loop for any size and layout", () => {
     const sizes = fc.constantFrom(1, 2, 5, 7, 8, 9, 14, 17, 31, 67, 131);
-    const check = (m, n, k, turnA, turnB, dtype) => {
+    const check = (m, n, k, transposeA, transposeB, dtype) => {
       const [a, b] = [random([m, k], 1, dtype), random([k, n], 2, dtype)];
       const [left, right] = [a.data(), b.data()];
       const expected = table(m, n, (i, j) => sumOver(k, (d) => left[i * k + d] * right[d * n + j]));
-      expectClose(laidOut(a, turnA).matmul(laidOut(b, turnB)), expected, TOLERANCES[dtype]);
+      expectClose(laidOut(a, transposeA).matmul(laidOut(b, transposeB)), expected, TOLERANCES[dtype]);
     };
     const depths = fc.constantFrom(1, 3, 4, 19, 130, 1031);
     fc.assert(fc.property(sizes, sizes, depths, fc.boolean(), fc.boolean(), dtypes, scoped(check)));
   });
 
   test(
-    "a fused final step is applied once to every block",
+    "a fused epilogue is applied once to every block",
     scoped(() => {
       const [m, k, n] = [139, 601, 1601];
       const tensors = [[m, k], [n, k], [n], [m, n]].map((shape, seed) => random(shape, seed));
@@ -44,8 +44,8 @@ export function testProducts() {
         n,
         (i, j) => Math.max(sumOver(k, (d) => x[i * k + d] * weight[j * k + d]) + bias[j], 0) + residual[i * n + j],
       );
-      const finalStep = { bias: tensors[2], activation: "relu", residual: tensors[3] };
-      expectClose(linear(tensors[0], tensors[1], finalStep), expected, TOLERANCES.float32);
+      const epilogue = { bias: tensors[2], activation: "relu", residual: tensors[3] };
+      expectClose(linear(tensors[0], tensors[1], epilogue), expected, TOLERANCES.float32);
     }),
   );
 

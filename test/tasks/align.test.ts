@@ -9,7 +9,7 @@ import { FrameCosts } from "../../dist/tasks/align/costs.js";
 import { Emissions } from "../../dist/tasks/align/emissions.js";
 import { Lattice } from "../../dist/tasks/align/lattice.js";
 import { Search } from "../../dist/tasks/align/search.js";
-import { Reader } from "../../dist/text/reading/reader.js";
+import { Pronouncer } from "../../dist/text/reading/reader.js";
 import { expectClose, failure } from "../support/check.ts";
 import { alignSpoken, babble, FRAME_SECONDS, LETTERS, speak, wordsOf } from "../support/speech.ts";
 
@@ -65,7 +65,7 @@ describe("words as people write them", () => {
     ["21", "EINUNDZWANZIG", "de"],
     ["1984", "NEUNZEHNHUNDERTVIERUNDACHTZIG", "de-AT"],
     ["2,5", "DEUX VIRGULE CINQ", "fr"],
-  ])("%s is heard in %s", (written, spoken, language) => {
+  ])("%s is aligned to %s", (written, spoken, language) => {
     const { words, spikes, codes } = alignSpoken(`PAY ${spoken} NOW`, `pay ${written} now`, { language });
     expect(words.map(({ word }) => word)).toEqual(["pay", written, "now"]);
     expectAround(words, [spikes[0], { start: spikes[1].start, end: spikes.at(-2).end }, spikes.at(-1)]);
@@ -167,7 +167,7 @@ describe("a text that does not quite match", () => {
     expectClose([warnings[1].start, warnings[1].end], [spikes[9].start, spikes[11].end], 1e-3);
   });
 
-  test("a misheard name keeps its place, with a low score", () => {
+  test("a misrecognised name keeps its place, with a low score", () => {
     const { words, spikes, codes } = alignSpoken(`${first} SHIVAWN ${second}`, `${first} Siobhan ${second}`);
     expectAround(words, spikes);
     expect(codes).toEqual(["LOW_SCORE"]);
@@ -222,7 +222,7 @@ describe("long recordings", () => {
     const errors = words.flatMap(({ start, end }, index) =>
       [start - expected[index].start, end - expected[index].end].map(Math.abs),
     );
-    // They differ where noise makes a letter doubtful, since align caps the cost of a frame.
+    // They differ where noise makes a letter uncertain, since align caps the cost of a frame.
     expect(errors.filter((error) => error > 0.0015).length).toBeLessThan(0.03 * errors.length);
     expect(errors.reduce((total, error) => total + error) / errors.length).toBeLessThan(0.001);
   });
@@ -230,13 +230,13 @@ describe("long recordings", () => {
   test.each([2, 3.5])("with noise of %f, cutting at anchors gives the path of the uncut search", (noise) => {
     const words = babble(700, 10);
     const speech = [...words.slice(0, 200), ...babble(40, 11), ...words.slice(200, 400), ...words.slice(430)];
-    const [emissions, reader] = [new Emissions(LETTERS), new Reader(LETTERS)];
+    const [emissions, pronouncer] = [new Emissions(LETTERS), new Pronouncer(LETTERS)];
     scope(() => {
       const clean = tensor(speak(speech.join(" ")).logits).reshape([-1, LETTERS.size]);
       emissions.push(clean.add(randn(clean.shape, { seed: 2 }).mul(noise)));
     });
     const targets = words.map((word) => ({
-      parts: reader.read(word),
+      parts: pronouncer.read(word),
       letters: LETTERS.encode(word),
       startsPassage: false,
     }));

@@ -82,13 +82,13 @@ test.each([
 
 test("rates are over all words, not an average of the files", async () => {
   const wav = wavOf([(await readAudio(SAMPLE)).samples.subarray(0, 48_000)], 16_000);
-  const heard = readJson(fixture("wav2vec2-group/text.json"));
-  const count = heard.split(" ").length;
+  const hypothesis = readJson(fixture("wav2vec2-group/text.json"));
+  const count = hypothesis.split(" ").length;
   const folder = folderWith({
     "a.wav": wav,
-    "a.txt": heard.toLowerCase(),
+    "a.txt": hypothesis.toLowerCase(),
     "b.wav": wav,
-    "b.txt": `${heard} and three more`,
+    "b.txt": `${hypothesis} and three more`,
   });
   const progress = [];
   const { wer, words, files } = await evaluate(folder, {
@@ -97,7 +97,7 @@ test("rates are over all words, not an average of the files", async () => {
   });
   expect([wer, words, progress]).toEqual([3 / (2 * count + 3), 2 * count + 3, [0, 1, 2]]);
   expect(files).toMatchObject([
-    { file: join(folder, "a.wav"), hypothesis: heard, wer: 0, cer: 0 },
+    { file: join(folder, "a.wav"), hypothesis, wer: 0, cer: 0 },
     { wordErrors: 3, characterErrors: 15 },
   ]);
 });

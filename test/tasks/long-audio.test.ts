@@ -8,13 +8,13 @@ import { expectClose } from "../support/check.ts";
 const [RATE, HOP, SPAN] = [16_000, 320, 400];
 const TOKENS = ["_", "|", "A", "B"];
 
-/** A model whose logits for a frame are `hear(samples, frame, window)`, so that the right answer is known. */
-function modelThat(hear) {
+/** A model whose logits for a frame are `logitsAt(samples, frame, window)`, so that the right answer is known. */
+function modelOf(logitsAt) {
   let windows = 0;
   function logits(samples) {
     const window = windows++;
     const frames = Math.floor((samples.length - SPAN) / HOP) + 1;
-    return tensor([Array.from({ length: frames }, (_, frame) => hear(samples, frame, window))]);
+    return tensor([Array.from({ length: frames }, (_, frame) => logitsAt(samples, frame, window))]);
   }
   return { vocabulary: Vocabulary.from(TOKENS), sampleRate: RATE, hop: HOP, receptiveField: SPAN, logits };
 }
@@ -37,7 +37,7 @@ function audioSaying(seconds, texts) {
 }
 
 const reader = (lagOf = () => 0) =>
-  modelThat((samples, frame, window) =>
+  modelOf((samples, frame, window) =>
     TOKENS.map((_, label) => 9 * (label === (samples[(frame - lagOf(window)) * HOP] ?? 0))),
   );
 const decodeInWindows = async (model, samples) =>
@@ -51,7 +51,7 @@ test("joined windows give every frame of the recording once, in its place", asyn
   const edges = fc.tuple(fc.constantFrom(0, 30, 35, 56, 61, 87), fc.constantFrom(-1, 0, 79, 80, 81, 399, 400, 7001));
   const check = async ([seconds, extra], pieceLength) => {
     const length = Math.max(seconds * RATE + extra, 0);
-    const model = modelThat((samples, frame) => [samples[frame * HOP], samples[frame * HOP + SPAN - 1], 0, 0]);
+    const model = modelOf((samples, frame) => [samples[frame * HOP], samples[frame * HOP + SPAN - 1], 0, 0]);
     const { values: logits } = await framesOfTrack(
       model,
       trackOf(

@@ -12,7 +12,39 @@ import { datasetOf, resultsIn, SHORT_CLIPS } from "../support/training.ts";
 const liveBytes = async () => (await engineMemory()).liveBytes;
 const textWith = async (model) => (await transcribe(SAMPLE, { model })).text;
 
-test("a model is held once, however it is named, and goes with its last handle", async () => {
+test("a model goes with its last handle", async () => {
+  const [folder, before] = [alteredModel({}), await liveBytes()];
+  const [first, second] = [await loadModel(folder), await loadModel(folder)];
+  first.dispose();
+  await textWith(second);
+  expect(await liveBytes()).toBeGreaterThan(before);
+  second.dispose();
+  expect(await liveBytes()).toBe(before);
+});
+
+test("a model in another precision is another model", async () => {
+  using plain = await loadModel(TINY_MODEL);
+  const withOne = await liveBytes();
+  using quantized = await loadModel(TINY_MODEL, { precision: "int8" });
+  expect([plain.precision, quantized.precision, (await liveBytes()) > withOne]).toEqual(["float32", "int8", true]);
+});
+
+test("the language model of one task does not stay for the next", async () => {
+  for (const word of ["TEA", "NOSE"]) {
+    const lm = Buffer.from(`\\data\\\nngram 1=2\n\\1-grams:\n-1 ${word}\n-9 <unk>\n\\end\\\n`);
+    const { text } = await transcribe(SAMPLE, {
+      model: TINY_MODEL,
+      lm,
+      lmWeight: 3,
+      wordBonus: 20,
+      beam: 8,
+      speechDetection: false,
+    });
+    expect(text).toContain(`${word} ${word}`);
+  }
+});
+
+test("a model is held once, however it is named", async () => {
   const [folder, link, before] = [alteredModel({}), join(temporaryFolder(), "link"), await liveBytes()];
   symlinkSync(folder, link);
   const first = await loadModel(folder);

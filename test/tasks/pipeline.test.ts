@@ -35,6 +35,7 @@ async function run(
     maxSeconds = 30,
     targetSeconds,
     confusedPast = Infinity,
+    germanScores = { de: 0, en: -7 },
     ...options
   } = {},
 ) {
@@ -42,7 +43,7 @@ async function run(
   async function encode(samples, utterances) {
     const seconds = samples.length / RATE;
     passages.push(seconds);
-    const clear = (part) => (meanOf(part) > 0.005 ? { de: 0, en: -7 } : { de: -7, en: 0 });
+    const clear = (part) => (meanOf(part) > 0.005 ? germanScores : { de: -7, en: 0 });
     const scoresOf = (part) => new Map(Object.entries(seconds > confusedPast ? { de: -0.6, en: -0.8 } : clear(part)));
     return {
       languages: { whole: scoresOf(samples), utterances: utterances.map((span) => scoresOf(at(samples, span))) },
@@ -91,9 +92,11 @@ test("long speech is cut into passages that fit, however its samples are pushed"
 
 test.each([-76, 90])("a voice that is %i dB from the others is brought to their level", async (decibels) => {
   const other = { samples: scaled(speech.samples, decibels) };
-  const { words } = await run([speech, silence(1), other, silence(1), speech]);
+  const { words, passages } = await run([speech, silence(1), other, silence(1), speech]);
   const own = words.filter(({ start }) => start > SECONDS + 0.5 && start < 2 * SECONDS + 1.5);
   expect(own.length).toBeGreaterThan(0.8 * COUNT);
+  // A retry would find the words too, by normalising that voice alone.
+  expect(passages).toHaveLength(1);
 });
 
 test.each([
@@ -122,9 +125,9 @@ test("a model that writes only the first of many repeats is asked until it has w
 });
 
 test("speech that never gets words, and words that score badly, get warnings with their times", async () => {
-  const deaf = await run([silence(40), speech], { mistake: () => [] });
-  expect(deaf.warnings).toMatchObject([{ code: "UNTRANSCRIBED_SPEECH" }]);
-  expectClose([deaf.warnings[0].start, deaf.warnings[0].end], [40, 40 + SECONDS], 0.7);
+  const wordless = await run([silence(40), speech], { mistake: () => [] });
+  expect(wordless.warnings).toMatchObject([{ code: "UNTRANSCRIBED_SPEECH" }]);
+  expectClose([wordless.warnings[0].start, wordless.warnings[0].end], [40, 40 + SECONDS], 0.7);
 
   const mistake = (words) => words.map((word, index) => (index >= 4 && index < 9 ? { ...word, score: 0.05 } : word));
   const { warnings, words } = await run([silence(40), speech], { mistake });
@@ -177,9 +180,33 @@ test("each segment has its own language, and the transcript the one with the mos
   const { segments, language } = await run([speech, silence(0.5), german, german]);
   expect([language, segments.map((segment) => segment.language)]).toEqual(["de", ["en", "de"]]);
   expectClose([segments[1].start], [SECONDS + 0.5], 0.4);
+  expect((await run([german, german, silence(0.5), speech])).language).toBe("de");
 });
 
-test("languages that sound like neither together are heard apart", async () => {
+test("unclear speech keeps the language of the passage before", async () => {
+  const options = { germanScores: { de: -0.6, en: -0.8 } };
+  expect((await run([german], options)).language).toBe("de");
+  const { segments } = await run([speech, silence(32), german], options);
+  expect(segments.at(-1)).toMatchObject({ language: "en", end: expect.closeTo(2 * SECONDS + 32, 0) });
+});
+
+test("a passage ends in a pause, and does not wait past half a minute for more speech", async () => {
+  expectClose([(await run([speech, silence(1), speech], { maxSeconds: 11 })).passages[0]], [SECONDS + 0.5], 0.4);
+  expect((await run([speech, silence(32), speech])).passages).toHaveLength(2);
+});
+
+test("a word that is stretched back over a pause starts after it", async () => {
+  const mistake = (words) => {
+    const next = words.findIndex(({ start }) => start > SECONDS + 0.5);
+    return words
+      .with(next, { ...words[next], word: "stretched", start: words[next - 1].end, end: words[next + 1].end })
+      .toSpliced(next + 1, 1);
+  };
+  const { words } = await run([speech, silence(1), speech], { mistake });
+  expectClose([words.find(({ word }) => word === "stretched").start], [SECONDS + 1.1], 0.25);
+});
+
+test("languages that are unclear together are identified apart", async () => {
   const { segments } = await run([speech, silence(1), german], { confusedPast: 12 });
   expect(segments.map((segment) => segment.language)).toEqual(["en", "de"]);
 });
@@ -227,6 +254,13 @@ test("a chord gets no words, unless speech detection is off", async () => {
   const unsure = (words) => words.map((word) => ({ ...word, score: 0.4 }));
   expect(await run([chord])).toMatchObject({ text: "", passages: [], warnings: [] });
   expect((await run([chord], { speechDetection: false, mistake: unsure })).words.length).toBe(6 / STEP);
+});
+
+test("the aligner's times are kept as they are, moved to the recording's", async () => {
+  const aligner = async ([[first]]) => [[{ ...first, start: 2, end: 2.01 }]];
+  const [{ start, end }] = (await run([silence(20), speech], { aligner })).words;
+  // The passage starts 0.6 s before the first word.
+  expect([start, end - start]).toEqual([expect.closeTo(21.55, 0), expect.closeTo(0.01, 3)]);
 });
 
 test("what the aligner declines keeps its times, with a warning", async () => {

@@ -36,7 +36,7 @@ test("ASS is retimed, and all else in it is kept", () => {
   expect(starts).toEqual(
     [result.spikes[0].start - 0.06, 9.5, result.spikes[2].start - 0.06].map((time) => expect.closeTo(time, 2)),
   );
-  expect(formatTranscript(result, "vtt")).not.toMatch(/Script Info|\\|Fonts/);
+  expect(formatTranscript(result, "vtt")).toMatch(/^WEBVTT\n\n.* --> .*\nOne,\ntwo\n\n.* --> .*\nThree\sfour\n\n$/);
 });
 
 test("ASS that lists its lines by style is aligned in the order of their times", () => {
@@ -71,6 +71,11 @@ test("rolling captions give each line once, and one that was said twice, twice",
 
 test("cues that only repeat each other do not roll", () => {
   expect(textsOf(alignSpoken("NO NO NO YES", vttOf(["no", "no", "no", "yes"])))).toEqual(["no", "no", "no", "yes"]);
+});
+
+test("one cue that starts with the line before it does not make captions roll", () => {
+  const cues = ["one\nno", "no\ntwo", "three"];
+  expect(textsOf(alignSpoken("ONE NO NO TWO THREE", vttOf(cues)))).toEqual(cues);
 });
 
 test("odd times are times, or an error, and never text", () => {

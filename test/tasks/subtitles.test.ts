@@ -2,19 +2,19 @@ import { formatTranscript } from "ossicle";
 import { expect, test } from "vitest";
 
 /** Each sentence is a segment, whose words `|` or a space parts. A number is a pause in seconds. */
-function cuesOf(sentences, { pace = 0.3, ...options } = {}) {
+function cuesOf(sentences, { pace = 0.3, tail = 9, ...options } = {}) {
   let time = 1;
   const segments = sentences.flatMap((sentence) => {
     time += Number(sentence) || 0;
     if (Number(sentence)) return [];
-    const words = sentence.split(/[ |]/).map((word) => {
-      time += pace;
-      return { word, start: time - pace, end: time, score: 1 };
+    const words = sentence.split(/[ |]/).flatMap((word) => {
+      time += Number(word) || pace;
+      return Number(word) ? [] : { word, start: time - pace, end: time, score: 1 };
     });
-    return { text: sentence.replaceAll("|", ""), start: words[0].start, end: time, score: 1, words };
+    return { text: sentence.replaceAll(/\|| \d+(?= )/g, ""), start: words[0].start, end: time, score: 1, words };
   });
   const seconds = (stamp) => stamp.split(":").reduce((total, part) => 60 * total + Number(part), 0);
-  return formatTranscript({ text: "", duration: time + 9, segments, warnings: [] }, "vtt", options)
+  return formatTranscript({ text: "", duration: time + tail, segments, warnings: [] }, "vtt", options)
     .trim()
     .split("\n\n")
     .slice(1)
@@ -56,11 +56,12 @@ test.each([
   ["오늘은 날씨가 아주 좋아서 가족과 함께 가까운 공원까지 걸어가기로 했습니다.", /^ /],
 ])("a full-width character counts double in %s", (sentence, badStart) => {
   const lines = linesOf([sentence]);
+  expect(lines.join("").replaceAll(" ", "")).toBe(sentence.replaceAll(/[ |]/g, ""));
   expect(Math.max(...lines.map((line) => line.replaceAll(/\S/g, "xx").length))).toBeLessThanOrEqual(42);
   expect(lines.filter((line) => badStart.test(line))).toEqual([]);
 });
 
-test("a short sentence shows early where there is room, and joins its neighbour where there is none", () => {
+test("a short sentence stays longer where there is room, and joins its neighbour where there is none", () => {
   expect(cuesOf(["Yes.", "2", "That is what he said."])[0]).toEqual({ start: 1, seconds: 0.8, lines: ["Yes."] });
   const cues = cuesOf(["Did he say that to you?", "Yes.", "That is what he said."]);
   expect(cues.length).toBe(2);
@@ -70,4 +71,18 @@ test("a short sentence shows early where there is room, and joins its neighbour 
 test("fast speech stays for as long as it takes to read, and no word for more than 7 s", () => {
   expect(cuesOf(["Nevertheless everybody understood nothing."], { pace: 0.25 })[0].seconds).toBe(2.1);
   expect(cuesOf(["Goal!"], { pace: 20 })[0].seconds).toBe(7);
+});
+
+test("a short sentence that ends the recording shows early", () => {
+  expect(cuesOf(["Yes."], { tail: 0 })).toEqual([{ start: 0.5, seconds: 0.8, lines: ["Yes."] }]);
+});
+
+test("a long pause ends a cue at any word, and a short one is where a line breaks", () => {
+  expect([1, 2].map((pause) => cuesOf([`We waited for the ${pause} train to come.`]).length)).toEqual([1, 2]);
+  expect(linesOf(["Seven tall ships sailed 1 slowly past twelve small grey islands."])[0]).toBe(
+    "Seven tall ships sailed",
+  );
+  expect(linesOf(["Seven tall ships sailed slowly past twelve small grey islands."])[0]).toBe(
+    "Seven tall ships sailed slowly",
+  );
 });

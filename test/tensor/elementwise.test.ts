@@ -155,12 +155,12 @@ describe.each([
   ["float32", -149, 128, 2 ** -21],
   ["float64", -1074, 1024, 2 ** -50],
 ])("in %s", (dtype, lowestExponent, highestExponent, relative) => {
-  const spread = (count, valueAt) => Array.from({ length: count }, (_, index) => valueAt(index / count));
+  const tabulate = (count, valueAt) => Array.from({ length: count }, (_, index) => valueAt(index / count));
   const magnitudes = [
-    ...spread(9001, (share) => 2 ** (lowestExponent + share * (highestExponent - lowestExponent))),
-    ...spread(9001, (share) => share * 21),
-    ...spread(1001, (share) => 1 + (share - 0.5) / 1000),
-    ...spread(6000, (share) => (Math.round(share * 6000) * Math.PI) / 2), // Where the sine or cosine all but vanishes.
+    ...tabulate(9001, (share) => 2 ** (lowestExponent + share * (highestExponent - lowestExponent))),
+    ...tabulate(9001, (share) => share * 21),
+    ...tabulate(1001, (share) => 1 + (share - 0.5) / 1000),
+    ...tabulate(6000, (share) => (Math.round(share * 6000) * Math.PI) / 2), // Where the sine or cosine all but vanishes.
   ];
 
   test.each(Object.keys(REFERENCES))(

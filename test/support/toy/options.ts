@@ -2,6 +2,6 @@
 import { text } from "../../core/options.js";
 
 export const TOY_OPTIONS = {
-  /** What it hears in all speech. */
-  onlyWord: text("word", "what it hears in all speech", "one word", (word) => /^\w+$/.test(word)),
+  /** What it writes for all speech. */
+  onlyWord: text("word", "what it writes for all speech", "one word", (word) => /^\w+$/.test(word)),
 };
