@@ -1,5 +1,4 @@
-import type { Precision } from "../core/dtype.js";
-import { isFloat } from "../core/dtype.js";
+import { isFloat, type Precision } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import { formatShape, type Shape, sameShape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";

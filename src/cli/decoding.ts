@@ -2,7 +2,7 @@
 import type { Command } from "commander";
 import { statIfPresent } from "../core/files.node.js";
 import type { OptionsOf } from "../core/options.js";
-import { ARCHITECTURES } from "../models/registry.js";
+import { ARCHITECTURES } from "../models/architectures.js";
 import { DECODING_OPTIONS, type TranscribeOptions } from "../tasks/transcribe/transcribe.js";
 import { loadNgram } from "../text/load-ngram.js";
 import { withFlags } from "./flags.js";

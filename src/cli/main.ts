@@ -49,7 +49,9 @@ const program = createCommand("ossicle")
   .configureOutput({ outputError })
   .exitOverride();
 for (const name of isNamed ? [named] : Object.keys(COMMANDS))
-  program.addCommand((await COMMANDS[name]()).exitOverride().configureOutput({ outputError }));
+  program.addCommand(
+    (await COMMANDS[name]()).exitOverride().configureOutput({ outputError }).configureHelp({ sortOptions: true }),
+  );
 
 try {
   await program.parseAsync(readArguments());

@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { type OptionsOf, toggle, wholeNumber } from "../core/options.js";
 import { MAX_THREADS, setThreads } from "../cpu/thread-count.js";
-import { DEFAULT_MODELS } from "../models/registry.js";
+import { DEFAULT_MODELS } from "../models/architectures.js";
 import { AUDIO_OPTIONS, DATASET_OPTIONS, LOAD_OPTIONS } from "../tasks/options.js";
 import { FORMATS, type Format, SUBTITLE_OPTIONS } from "../text/formats.js";
 import { withFlags } from "./flags.js";
@@ -54,8 +54,8 @@ export function withTaskOptions(command: Command): Command {
   const model = DEFAULT_MODELS[["transcribe", "evaluate"].includes(command.name()) ? "recognizer" : "ctc"];
   command.option("--model <name>", `a Hugging Face model name, or a folder (default: ${model})`);
   return withFlags(command, RUN_OPTIONS).hook("preAction", async () => {
-    const { threads, device, precision, profile } = command.opts<CommonOptions>();
-    if (device === "gpu" && precision === "int8") command.error("error: --precision int8 is for the CPU");
+    const { threads, device, precision = "float32", profile } = command.opts<CommonOptions>();
+    if (device === "gpu" && precision !== "float32") command.error(`error: --precision ${precision} is for the CPU`);
     if (device === "gpu" && profile)
       command.error("error: --profile is for the CPU, since the GPU's work is only queued");
     if (threads) setThreads(threads);

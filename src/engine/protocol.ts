@@ -7,7 +7,7 @@ import type { ProfileRow } from "../core/profile.js";
 import type { Device, MemoryUse } from "../core/storage.js";
 import type { VocabularyOptions } from "../ctc/vocabulary.js";
 import type { SourceInfo } from "../media/sources/byte-source.js";
-import type { ModelKind } from "../models/registry.js";
+import type { ModelKind } from "../models/architectures.js";
 
 /** Sent with each long-running call. Its events and its cancellation refer to `id`. */
 export interface JobInfo {

@@ -2,9 +2,9 @@
 import * as v from "valibot";
 import type { Repository } from "../checkpoint/repository.js";
 import type { LoadWeightsOptions } from "../checkpoint/stored-weights.js";
+import { ARCHITECTURES, type Architecture, type ModelKind } from "./architectures.js";
 import type { SpeechDetector, SpeechModel } from "./capabilities.js";
 import { readConfigAs } from "./config.js";
-import { ARCHITECTURES, type Architecture, type ModelKind } from "./registry.js";
 import type { Pretrained } from "./trainable.js";
 import { VadDetector } from "./vad/detector.js";
 

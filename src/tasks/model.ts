@@ -8,7 +8,7 @@ import { checkTaskContext, type TaskContext } from "../core/task-context.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import { callEngine, runInEngine } from "../engine/client.js";
 import type { ModelInfo, ModelKey, NamedModel } from "../engine/protocol.js";
-import { DEFAULT_MODELS, type ModelKind, needsCtc } from "../models/registry.js";
+import { DEFAULT_MODELS, type ModelKind, needsCtc } from "../models/architectures.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { type LoadOptions, parseTaskOptions } from "./options.js";
 import { openRecording } from "./recording.js";

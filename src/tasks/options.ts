@@ -49,8 +49,8 @@ export function parseTaskOptions<Table extends OptionTable>(
 ): Parsed<Table> {
   checkOptions(task, options, [...others, ...Object.keys({ ...table, ...LOAD_OPTIONS }), "signal", "onProgress"]);
   checkTaskContext(options);
-  const { device, precision } = parseOptions(task, LOAD_OPTIONS, options);
-  if (device === "gpu" && precision === "int8")
+  const { device, precision = "float32" } = parseOptions(task, LOAD_OPTIONS, options);
+  if (device === "gpu" && precision !== "float32")
     throw invalidArgument(`${task}: on the GPU, the precision`, '"float32"', precision);
   return parseOptions(task, table, options);
 }

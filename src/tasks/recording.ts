@@ -28,13 +28,13 @@ export async function openRecording(
   audio: AudioSource,
   options: RecordingOptions & { onSegment?: (segment: Segment) => void },
 ): Promise<OpenRecording> {
-  const { channel, signal, onProgress, onSegment } = options;
+  const { signal, onProgress, onSegment } = options;
   throwIfCancelled(signal);
   const byteSource = await openForEngine(audio, signal);
   return {
     run: (call) =>
       runInEngine({ byteSource, signal, callbacks: { onProgress, onSegment } }, (engine: TaskEngine, jobInfo) =>
-        call(engine, jobInfo, { info: byteSource.info, channel }),
+        call(engine, jobInfo, { info: byteSource.info, channel: options.channel ?? undefined }),
       ),
     [Symbol.dispose]: () => byteSource[Symbol.dispose](),
   };

@@ -2,7 +2,7 @@
 
 import { runFinetuning } from "#host/tasks/finetune/runner";
 import { EngineWorker } from "../engine/worker.js";
-import { asCtc } from "../models/registry.js";
+import { asCtc } from "../models/architectures.js";
 import { countErrors } from "../text/error-rate.js";
 import type { TaskCalls } from "./calls.js";
 import { detectInTrack } from "./detect-speech/detect-in-track.js";

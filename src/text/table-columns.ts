@@ -1,6 +1,5 @@
 /** What the columns of a dataset's index mean. */
-import type { OssicleError } from "../core/errors.js";
-import { datasetError } from "../core/errors.js";
+import { datasetError, type OssicleError } from "../core/errors.js";
 import type { Span } from "./transcript.js";
 
 export interface Row {

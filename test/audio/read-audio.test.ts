@@ -136,6 +136,12 @@ test("a WAV file that was never finalised is read to its end", async () => {
   expect([...(await readAudio(unfinished)).samples]).toEqual([0.5, -0.25]);
 });
 
+function damagedAtCluster(byte, from, to) {
+  const bytes = joined("vorbis.webm");
+  const cluster = bytes.indexOf("1f43b675", "hex");
+  return bytes.fill(byte, cluster + from, Math.min(cluster + to, bytes.length));
+}
+
 test.each([
   ["a missing file", () => "no-such-file.wav", "FILE_NOT_FOUND", /no-such-file\.wav/],
   ["a folder", temporaryFolder, "BAD_AUDIO", /folder/],
@@ -144,6 +150,9 @@ test.each([
   ["AAC", () => fixture("audio/aac.m4a"), "BAD_AUDIO", /aac.*needs ffmpeg, which is not on the PATH/],
   ["a cut WebM file", () => joined("opus.webm").subarray(0, -900), "BAD_AUDIO", /cut short/],
   ["a cut WebM stream", () => inPieces(joined("vorbis.webm").subarray(0, -900), 99), "BAD_AUDIO", /cut short/],
+  ["a WebM file with a damaged cluster", () => damagedAtCluster(0xff, 0, 30), "BAD_AUDIO", /damaged at byte/],
+  ["a WebM file with a damaged block", () => damagedAtCluster(0x55, 9, 12), "BAD_AUDIO", /damaged at byte/],
+  ["a WebM file whose download left zeros", () => damagedAtCluster(0, 0, Infinity), "BAD_AUDIO", /damaged at byte/],
   ["WebM files, joined", () => joined("opus.webm", "opus.webm"), "BAD_AUDIO", /joins recordings/],
   ["MP3 frames that end in half of one", () => joined("stereo.mp3").subarray(1500, -50), "BAD_AUDIO", /cut short/],
   ["2,000 channels", () => wavOf(new Array(2000).fill([0]), 8000), "BAD_AUDIO", /limit of 1024/],

@@ -68,6 +68,12 @@ test.each([
   expectToWork(installed(`git+${pathToFileURL(projectPath("."))}`, [], { CC, node: NODES[name] }), kernels);
 });
 
+test("the published types compile without skipLibCheck", () => {
+  const entries = readdirSync(projectPath("dist/entries")).filter((name) => name.endsWith(".d.ts"));
+  const options = ["--ignoreConfig", "--noEmit", "--strict", "--module", "nodenext", "--types", "node"];
+  expect(run(projectPath("dist/entries"), [projectPath("node_modules/.bin/tsc"), ...options, ...entries])).toBe("");
+});
+
 test.each([
   ["publint", "run", "--strict"],
   ["attw", "--profile", "esm-only"],

@@ -1,6 +1,6 @@
 /** A copy of the project gets a model as one folder and one row of the registry, and is built. */
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -8,15 +8,14 @@ import { node, script } from "../support/command.ts";
 import { projectPath, SAMPLE, TINY_MODEL } from "../support/files.ts";
 
 const ROW = `import { TOY_OPTIONS } from "./toy/options.js";
-const ROWS = [
-  row({
-    kind: "toy",
-    label: "the toy",
-    example: "toy",
-    types: ["toy"],
-    options: TOY_OPTIONS,
-    load: async () => (await import("./toy/load.js")).loadToy(),
-  }),`;
+export const toy: Architecture<"toy", typeof TOY_OPTIONS> = {
+  kind: "toy",
+  label: "the toy",
+  example: "toy",
+  types: ["toy"],
+  options: TOY_OPTIONS,
+  load: async () => (await import("./toy/load.js")).loadToy(),
+};`;
 
 /** It compiles only if the option has its type. */
 const TYPED_CALLS = `import type { TranscribeOptions } from "./entries/index.js";
@@ -32,8 +31,7 @@ beforeAll(() => {
     cpSync(projectPath(name), join(cwd, name), { recursive: true });
   symlinkSync(projectPath("node_modules"), join(cwd, "node_modules"));
   cpSync(projectPath("test/support/toy"), join(cwd, "src/models/toy"), { recursive: true });
-  const registry = join(cwd, "src/models/registry.ts");
-  writeFileSync(registry, readFileSync(registry, "utf8").replace("const ROWS = [", ROW));
+  appendFileSync(join(cwd, "src/models/registry.ts"), ROW);
   writeFileSync(join(cwd, "src/typed-calls.ts"), TYPED_CALLS);
   execFileSync("npm", ["run", "--silent", "build"], { cwd, stdio: "inherit" });
   mkdirSync(join(cwd, "toy"));

@@ -37,7 +37,8 @@ type Multiply = (rows: readonly Pointer[], panel: Pointer, depth: Int) => Vector
 /** The microkernel in wasm SIMD. */
 export function wasmMicrokernel(type: MicrokernelType, memory: WebAssembly.Memory): MicrokernelFunction {
   const [element, width] = [elementOf(type), panelWidth(type)];
-  const multiply = type === "int8" ? multiplyInt8 : multiplyFloats;
+  const multiply = INNER_PRODUCTS[type];
+  if (!multiply) throw new RangeError(`wasm has no ${type} microkernel`);
   const bytes = assemble(OPERANDS.length, (sources) => {
     const operands = Object.fromEntries(
       OPERANDS.map((name, index) => [name, new Int(sources[index])]),
@@ -119,4 +120,11 @@ const multiplyInt8: Multiply = (rows, panel, depth) => {
       return scaled.add(rows[row].at(1).splat().mul(header.at(width).load()));
     }),
   );
+};
+
+const INNER_PRODUCTS: Readonly<Record<MicrokernelType, Multiply | undefined>> = {
+  float32: multiplyFloats,
+  float64: multiplyFloats,
+  float16: undefined,
+  int8: multiplyInt8,
 };

@@ -1,35 +1,43 @@
-/** Detects truncated or concatenated Matroska and WebM files, where mediabunny would silently stop. */
+/** Detects truncated, damaged or concatenated Matroska and WebM files, where mediabunny would silently stop or skip. */
 import type { ByteReader } from "../sources/byte-reader.js";
-import { concatenatedError, truncatedError } from "../track.js";
+import { audioError, concatenatedError, truncatedError } from "../track.js";
 import { containerOf } from "./signatures.js";
 
 const MAX_HEADER = 12;
 const PIECE_BYTES = 2 ** 16;
-/** The first byte of the id of the Segment element, which holds the whole recording. */
-const SEGMENT = 0x18;
+/** The first bytes of the ids of the Segment, which holds the whole recording, and of a Cluster of its blocks. */
+const [SEGMENT, CLUSTER] = [0x18, 0x1f];
+/** Those of a Cluster's children, Void and CRC-32. The Segment's own children have ids of four bytes. */
+const SHORT_IDS = [0xe7, 0xa7, 0xab, 0xa3, 0xa0, 0xaf, 0x58, 0xec, 0xbf];
 
 /**
- * Passes the bytes through, and throws if they end within an EBML element (id, size, content) or a second file starts.
- * A live recording leaves the outer elements' sizes unknown, so the walk descends into those.
+ * Passes the bytes through, walking the EBML elements (id, size, content) down to the blocks. It throws if the bytes end
+ * within one, if a second file starts, or if a Segment that states its size holds anything else.
  */
 export async function* validateMatroska(reader: ByteReader): AsyncGenerator<Uint8Array> {
   const { name } = reader.byteSource.info;
   const start = reader.position;
-  let isComplete = false;
+  // A live recording leaves it unknown.
+  let segmentEnd: number | undefined;
   for (let ahead = await reader.peek(MAX_HEADER); ahead.length > 0; ahead = await reader.peek(MAX_HEADER)) {
-    if (containerOf(ahead) === "matroska" && reader.position > start) throw concatenatedError(name, "end to end");
+    const { position } = reader;
+    if (containerOf(ahead) === "matroska" && position > start) throw concatenatedError(name, "end to end");
     // Taggers append their own data.
-    if (isComplete) return;
+    if (segmentEnd && position >= segmentEnd) return;
     const sizeAt = vintLength(ahead[0]);
+    if (segmentEnd && sizeAt !== 4 && !SHORT_IDS.includes(ahead[0]))
+      throw audioError(name, `it is damaged at byte ${position}`);
     const headerBytes = sizeAt + vintLength(ahead[sizeAt]);
     // A recorder may fill its last block with zeros, and Chromium's pieces end with the first byte of the next id.
-    if (ahead[0] === 0 || headerBytes > ahead.length) return;
+    if (ahead[0] === 0 || headerBytes > ahead.length) break;
     const size = contentSize(ahead.subarray(sizeAt, headerBytes));
-    const end = reader.position + headerBytes + size;
-    isComplete = ahead[0] === SEGMENT && size > 0;
-    yield* reader.pieces(PIECE_BYTES, end - reader.position);
-    if (reader.position < end) throw truncatedError(name);
+    if (ahead[0] === SEGMENT && size > 0) segmentEnd = position + headerBytes + size;
+    const descends = ahead[0] === SEGMENT || (ahead[0] === CLUSTER && segmentEnd);
+    const length = headerBytes + (descends ? 0 : size);
+    yield* reader.pieces(PIECE_BYTES, length);
+    if (reader.position < position + length) throw truncatedError(name);
   }
+  if (segmentEnd && reader.position < segmentEnd) throw truncatedError(name);
 }
 
 /** An EBML variable-length integer has one byte more than its first byte has leading zeros. */

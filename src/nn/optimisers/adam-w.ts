@@ -38,7 +38,6 @@ export class AdamW extends Optimiser {
     this.weightDecay = weightDecay;
   }
 
-  /** @internal */
   protected update({ parameter, grad, averages, count, learningRate }: Update): void {
     const {
       betas: [beta1, beta2],

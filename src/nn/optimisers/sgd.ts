@@ -30,7 +30,6 @@ export class SGD extends Optimiser {
     this.weightDecay = weightDecay;
   }
 
-  /** @internal */
   protected update({ parameter, grad, averages: [velocity], learningRate }: Update): void {
     const decayedGrad = this.weightDecay > 0 ? addScaled(grad, parameter, this.weightDecay) : grad;
     velocity?.map_((old, g) => old.mul(this.momentum).add(g), decayedGrad);

@@ -4,7 +4,7 @@ import type { ModelKey } from "../../engine/protocol.js";
 import { runTimeSliced } from "../../engine/scheduler.js";
 import type { JobContext, TrackContext } from "../../engine/worker.js";
 import type { Track } from "../../media/track.js";
-import { asCtc } from "../../models/registry.js";
+import { asCtc } from "../../models/architectures.js";
 import { scope } from "../../tensor/scope.js";
 import { LONG_TEXT_CHARACTERS, parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";

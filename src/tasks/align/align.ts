@@ -1,6 +1,6 @@
 import type { OptionsOf } from "../../core/options.js";
 import type { AudioSource } from "../../media/sources/open-source.js";
-import { DEFAULT_MODELS } from "../../models/registry.js";
+import { DEFAULT_MODELS } from "../../models/architectures.js";
 import { checkText } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
 import { useModel } from "../model.js";

@@ -3,8 +3,7 @@
 import { joinArrays, partitionPoint } from "../../core/arrays.js";
 import type { Audio } from "../../media/sources/open-source.js";
 import { phrasesOf, spacedWords, textOf } from "../../text/phrases.js";
-import type { Span, Transcript } from "../../text/transcript.js";
-import { spanOf } from "../../text/transcript.js";
+import { type Span, spanOf, type Transcript } from "../../text/transcript.js";
 
 export interface Clip extends Span {
   /** As it was said, with numbers and symbols in words. */

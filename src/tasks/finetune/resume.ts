@@ -13,7 +13,7 @@ const DIFFERENCES: Readonly<Record<keyof Run["digests"], string>> = {
  * The settings that were given, over those of the run that is resumed. The model may have moved, and epochs may rise.
  */
 export function withStored(settings: Partial<TrainingSettings>, run: Run | undefined): Partial<TrainingSettings> {
-  const given = Object.entries(settings).filter(([, value]) => value != null);
+  const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   for (const [name, value] of run ? given : []) {
     const stored = run?.settings[name as keyof TrainingSettings];
     if (value === stored || name === "model" || (name === "epochs" && Number(value) > Number(stored))) continue;

@@ -1,7 +1,6 @@
 /** Runs a CTC model over a track, one window at a time, in the engine. */
 
-import type { Loudness } from "../../audio/loudness.js";
-import { isSilent } from "../../audio/loudness.js";
+import { isSilent, type Loudness } from "../../audio/loudness.js";
 import { joinArrays } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
 import { throwIfCancelled } from "../../core/task-context.js";

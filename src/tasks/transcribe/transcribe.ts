@@ -2,7 +2,7 @@ import { invalidArgument } from "../../core/errors.js";
 import { type OptionsOf, toggle } from "../../core/options.js";
 import { NgramModel } from "../../ctc/beam/ngram.js";
 import type { AudioSource, FileSource } from "../../media/sources/open-source.js";
-import { DEFAULT_MODELS, MODEL_OPTIONS } from "../../models/registry.js";
+import { DEFAULT_MODELS, MODEL_OPTIONS } from "../../models/architectures.js";
 import { loadNgram } from "../../text/load-ngram.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 import type { Decoding } from "../calls.js";
@@ -12,7 +12,7 @@ import { openRecording, type RecordingOptions } from "../recording.js";
 
 const PIPELINE_OPTIONS = {
   /** With false, audio that is not taken for speech goes to the model too, as singing must. The default is true. */
-  speechDetection: toggle("give the model all sound, also what seems to be music, such as a song", true),
+  speechDetection: toggle("give the model all audio, also what seems to be music, such as a song", true),
 };
 
 /** The options that affect the text. */
@@ -58,14 +58,14 @@ export class Transcriber implements Disposable {
     own: readonly string[] = [],
   ) {
     const parsed = parseTaskOptions(task, options, { ...AUDIO_OPTIONS, ...DECODING_OPTIONS }, ["model", ...own]);
-    if (options.translate && (options.align || options.alignModel !== undefined))
+    if (parsed.translate && (parsed.align || parsed.alignModel !== undefined))
       throw invalidArgument(`${task}: align`, "left out with translate, since a translation was not spoken", true);
     this.language = parsed.language;
     this.model = useModel(options.model ?? DEFAULT_MODELS.recognizer, options);
     try {
       const { alignModel } = options;
       const loadSettings = alignModel instanceof Model ? options : loadSettingsOf(options);
-      this.alignModel = alignModel === undefined ? undefined : useModel(alignModel, loadSettings);
+      this.alignModel = alignModel == null ? undefined : useModel(alignModel, loadSettings);
     } catch (error) {
       this.model[Symbol.dispose]();
       throw error;
@@ -84,7 +84,7 @@ export class Transcriber implements Disposable {
   ): Promise<Transcript> {
     const { options, model } = this;
     using recording = await openRecording(audio, { ...options, ...own });
-    const { lm, signal } = options;
+    const [lm, { signal }] = [options.lm ?? undefined, options];
     this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
     const decoding = { ...this.decoding, lm: this.lm?.data };
     return await recording.run((engine, jobInfo, input) => engine.transcribe(jobInfo, model.key, input, decoding));

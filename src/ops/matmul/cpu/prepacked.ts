@@ -84,13 +84,13 @@ export function multiplyPrepacked(
   extras: readonly View[],
   attrs: ProductAttrs,
 ): void {
-  const dense = x.layout.strides.at(-1) === 1 ? x : temporaryCopy(x);
+  const input = weights.format.prepareInput(x.layout.strides.at(-1) === 1 ? x : temporaryCopy(x));
   const results = [output, ...extras.map((extra) => broadcastTo(extra, output.layout.shape))];
   if (weights.groups > 1) {
-    launch(dense, weights, results, attrs);
+    launch(input, weights, results, attrs);
     return;
   }
-  const views = mergedLeading([weights.format.prepareInput(dense), ...results], 1).map((view) =>
+  const views = mergedLeading([input, ...results], 1).map((view) =>
     view.layout.shape.length > 1 ? view : repeated(view, 0),
   );
   const [rows, ...grouped] = views.map((view) => repeated(view, view.layout.shape.length - 2));
