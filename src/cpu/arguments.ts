@@ -109,17 +109,16 @@ export function grid(view: View, innerAxes = 1): Argument<Grid> {
 }
 
 /** Views of one shape, for a kernel that works on each row along `axis` by itself. `rows` is the other axes, merged. */
-export function alongRows<Name extends string>(
-  views: Readonly<Record<Name, View>>,
+export function alongRows(
+  views: readonly View[],
   axis: number,
-): Record<Name, Argument<Grid>> & { rows: Shape; width: number } {
+): { grids: Argument<Grid>[]; rows: Shape; width: number } {
   const arranged = mergedLeading(
-    Object.values<View>(views).map((view) => axisLast(view, axis)),
+    views.map((view) => axisLast(view, axis)),
     1,
   );
-  const { shape } = arranged[0].layout;
-  const grids = Object.fromEntries(Object.keys(views).map((name, index) => [name, grid(arranged[index])]));
-  return { ...(grids as Record<Name, Argument<Grid>>), rows: shape.slice(0, -1), width: shape[shape.length - 1] };
+  const rows = arranged[0].layout.shape.slice(0, -1);
+  return { grids: arranged.map((view) => grid(view)), rows, width: views[0].layout.shape[axis] };
 }
 
 class PointerArgument implements Argument<Pointer> {

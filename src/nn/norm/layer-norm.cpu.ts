@@ -73,28 +73,40 @@ function meanOf({ type }: Vector, width: Int, term: (lanes: Lanes) => Vector): V
 }
 
 export function layerNormInto(output: View, x: View, weight: View, bias: View, eps: number): void {
-  const byRow = alongRows({ output, input: x }, x.layout.shape.length - 1);
-  const count = product(byRow.rows);
+  const { grids, rows, width } = alongRows([output, x], x.layout.shape.length - 1);
+  const count = product(rows);
   layerNormKernel(
-    { ...byRow, weight: grid(weight), bias: grid(bias), eps: scalar(DTYPES[x.dtype].computesIn, eps) },
-    { tasks: count, work: 4 * count * byRow.width },
+    {
+      output: grids[0],
+      input: grids[1],
+      rows,
+      width,
+      weight: grid(weight),
+      bias: grid(bias),
+      eps: scalar(DTYPES[x.dtype].computesIn, eps),
+    },
+    { tasks: count, work: 4 * count * width },
   );
 }
 
 /** `outputs` are the input's gradient, and partial sums `[parts, width]` of the weight's and of the bias's. */
 export function layerNormGradientInto(outputs: readonly View[], g: View, x: View, weight: View, eps: number): void {
   const [gradInput, gradWeight, gradBias] = outputs;
-  const byRow = alongRows({ output: gradInput, upstream: g, input: x }, x.layout.shape.length - 1);
-  const rowCount = product(byRow.rows);
+  const { grids, rows, width } = alongRows([gradInput, g, x], x.layout.shape.length - 1);
+  const rowCount = product(rows);
   gradientKernel(
     {
-      ...byRow,
+      output: grids[0],
+      upstream: grids[1],
+      input: grids[2],
+      rows,
+      width,
       weight: grid(weight),
       weightPartials: grid(gradWeight),
       biasPartials: grid(gradBias),
       rowCount,
       eps: scalar(DTYPES[x.dtype].computesIn, eps),
     },
-    { tasks: gradWeight.layout.shape[0], work: 8 * rowCount * byRow.width },
+    { tasks: gradWeight.layout.shape[0], work: 8 * rowCount * width },
   );
 }

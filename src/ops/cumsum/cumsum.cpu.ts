@@ -63,8 +63,8 @@ export function cumsumInto(output: View, input: View, axis: number): void {
   const { shape } = output.layout;
   const [length, work] = [shape[axis], 2 * product(shape)];
   if (product(shape.slice(axis + 1)) < 4) {
-    const byRow = alongRows({ output, input }, axis);
-    sumRows({ ...byRow, type }, { tasks: product(byRow.rows), work });
+    const { grids, rows, width } = alongRows([output, input], axis);
+    sumRows({ output: grids[0], input: grids[1], rows, width, type }, { tasks: product(rows), work });
     return;
   }
   const [target, source] = acrossAxis([output, input], axis);

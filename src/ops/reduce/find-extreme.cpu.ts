@@ -44,15 +44,17 @@ const findExtremeKernel = kernel<{
 });
 
 export function findExtremeInto(output: View, input: View, axis: number, kind: "max" | "min", identity: number): void {
-  const byRow = alongRows({ input }, axis);
-  const tasks = product(byRow.rows);
+  const { grids, rows, width } = alongRows([input], axis);
+  const tasks = product(rows);
   findExtremeKernel(
     {
-      ...byRow,
+      input: grids[0],
+      rows,
+      width,
       output: grid(output),
       kind,
       identity: scalar(DTYPES[input.dtype].computesIn, identity),
     },
-    { tasks, work: 2 * tasks * byRow.width },
+    { tasks, work: 2 * tasks * width },
   );
 }

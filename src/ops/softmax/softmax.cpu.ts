@@ -87,16 +87,22 @@ const gradientKernel = kernel<{
 
 export function softmaxInto(output: View, input: View, axis: number, isLog: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
-  const byRow = alongRows({ output, input }, axis);
+  const { grids, rows, width } = alongRows([output, input], axis);
   const canUseOutput = output.dtype === type && output.layout.strides[axis] === 1;
-  const buffer = isLog || canUseOutput ? undefined : scratch(type, byRow.width);
-  const tasks = product(byRow.rows);
-  softmaxKernel({ ...byRow, type, isLog, buffer }, { tasks, work: 8 * tasks * byRow.width });
+  const buffer = isLog || canUseOutput ? undefined : scratch(type, width);
+  const tasks = product(rows);
+  softmaxKernel(
+    { output: grids[0], input: grids[1], rows, width, type, isLog, buffer },
+    { tasks, work: 8 * tasks * width },
+  );
 }
 
 export function softmaxGradientInto(output: View, g: View, y: View, axis: number, isLog: boolean): void {
   const type = DTYPES[output.dtype].computesIn;
-  const byRow = alongRows({ output, upstream: g, result: y }, axis);
-  const tasks = product(byRow.rows);
-  gradientKernel({ ...byRow, type, isLog }, { tasks, work: 6 * tasks * byRow.width });
+  const { grids, rows, width } = alongRows([output, g, y], axis);
+  const tasks = product(rows);
+  gradientKernel(
+    { output: grids[0], upstream: grids[1], result: grids[2], rows, width, type, isLog },
+    { tasks, work: 6 * tasks * width },
+  );
 }

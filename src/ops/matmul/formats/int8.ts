@@ -177,12 +177,12 @@ function writeBytes(
 /** From float32 with a dense last axis, to a temporary whose last axis holds the words of its blocks of `length`. */
 function quantizeInt8(input: View, length: number, isSymmetric: boolean): View {
   const { shape } = input.layout;
-  const given = alongRows({ input }, shape.length - 1);
-  const [count, blocks, words] = [product(given.rows), given.width / length, wordsOfBlock(length)];
+  const { grids, rows, width } = alongRows([input], shape.length - 1);
+  const [count, blocks, words] = [product(rows), width / length, wordsOfBlock(length)];
   const output = temporary("float32", [count, blocks, words]);
   quantizeKernel(
-    { ...given, output: grid(output), length, isSymmetric, rotated: scratch("float32", length) },
-    { tasks: count, work: 2 * count * given.width },
+    { input: grids[0], rows, width, output: grid(output), length, isSymmetric, rotated: scratch("float32", length) },
+    { tasks: count, work: 2 * count * width },
   );
   return withLayout(output, rowMajor(shape.with(-1, blocks * words)));
 }
