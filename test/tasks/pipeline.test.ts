@@ -36,6 +36,7 @@ async function run(
     targetSeconds,
     confusedPast = Infinity,
     germanScores = { de: 0, en: -7 },
+    blursLastUtterance = false,
     ...options
   } = {},
 ) {
@@ -45,8 +46,11 @@ async function run(
     passages.push(seconds);
     const clear = (part) => (meanOf(part) > 0.005 ? germanScores : { de: -7, en: 0 });
     const scoresOf = (part) => new Map(Object.entries(seconds > confusedPast ? { de: -0.6, en: -0.8 } : clear(part)));
+    const scores = utterances.map((span) => scoresOf(at(samples, span)));
+    const isBlurred = blursLastUtterance && seconds > SECONDS + 2;
+    if (isBlurred) scores[scores.length - 1] = new Map(Object.entries({ de: -0.8, en: -0.6 }));
     return {
-      languages: { whole: scoresOf(samples), utterances: utterances.map((span) => scoresOf(at(samples, span))) },
+      languages: { whole: isBlurred ? scores[0] : scoresOf(samples), utterances: scores },
       decode: async () => mistake(wordsIn(samples), seconds),
       [Symbol.dispose]() {},
     };
@@ -209,6 +213,17 @@ test("a word that is stretched back over a pause starts after it", async () => {
 test("languages that are unclear together are identified apart", async () => {
   const { segments } = await run([speech, silence(1), german], { confusedPast: 12 });
   expect(segments.map((segment) => segment.language)).toEqual(["en", "de"]);
+});
+
+test.each([
+  ["is decoded with its passage", speech, 3, ["en", "en"]],
+  ["divides its passage if it is foreign", german, 5, ["en", "en", "de"]],
+])("one unclear utterance is encoded alone, and %s", async (_, { samples }, encodings, languages) => {
+  const sentence = { samples: samples.subarray(4.3 * RATE) };
+  const { passages, segments } = await run([speech, silence(32), speech, silence(1), sentence], {
+    blursLastUtterance: true,
+  });
+  expect([passages.length, segments.map((segment) => segment.language)]).toEqual([encodings, languages]);
 });
 
 test("speech that fits the longest passage stays whole, and more is cut to the usual length", async () => {

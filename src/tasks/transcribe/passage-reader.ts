@@ -28,6 +28,7 @@ export interface RecognizedPart extends Part {
 export class PassageReader {
   /** The language of the latest words. */
   private language: string | undefined;
+  private hasChangedLanguage = false;
 
   constructor(
     private readonly recognizer: Recognizer,
@@ -36,7 +37,7 @@ export class PassageReader {
 
   async *read(passage: Passage, span = passage.span): AsyncGenerator<RecognizedPart> {
     const found = await this.withEncoded(passage, span, async (encoded) => {
-      const { language, spans } = this.identifyLanguages(encoded, passage, span);
+      const { language, spans } = await this.identifyLanguages(encoded, passage, span);
       return spans.length > 1 ? spans : this.decode(encoded, { passage, span, language }, false);
     });
     if (Array.isArray(found)) {
@@ -44,16 +45,19 @@ export class PassageReader {
       return;
     }
     const words = await this.retryGaps(found, 0);
-    if (words.length > 0) this.language = found.language;
+    if (words.length > 0) {
+      this.hasChangedLanguage ||= this.language !== undefined && this.language !== found.language;
+      this.language = found.language;
+    }
     yield { ...found, words };
   }
 
   /** A span's language, and its runs of utterances in one language. */
-  private identifyLanguages(
+  private async identifyLanguages(
     { languages }: EncodedPassage,
     passage: Passage,
     span: Span,
-  ): { language?: string; spans: Span[] } {
+  ): Promise<{ language?: string; spans: Span[] }> {
     if (!languages) return { language: this.recognizer.language, spans: [span] };
     const utterances = passage.utterancesIn(span);
     const observe = (each: Span, scores: LanguageScores): Observation => ({
@@ -72,8 +76,23 @@ export class PassageReader {
     );
     const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
     const spans = runs.map((run) => spanOf(run.map((index) => utterances[index])));
-    const isMixed = spans.length === 1 && [whole, ...parts].some((each) => isUnclear(each, language));
+    if (spans.length > 1) return { language, spans };
+    const unclear = utterances.filter((_, index) => isUnclear(parts[index], language));
+    const isMixed = isUnclear(whole, language) || !(await this.areIn(language, passage, unclear));
     return { language, spans: isMixed ? passage.dividedAtPause(span, MIN_PART_SECONDS) : spans };
+  }
+
+  /**
+   * Whether unclear utterances can be shown to be in `language`. In a recording that has kept to it, one such is mostly
+   * a false alarm, and encoding it alone costs less than dividing its passage.
+   */
+  private async areIn(language: string, passage: Passage, utterances: readonly Span[]): Promise<boolean> {
+    if (utterances.length === 0) return true;
+    if (utterances.length > 1 || language !== this.language || this.hasChangedLanguage) return false;
+    const [span] = utterances;
+    using alone = await this.recognizer.encode(passage.samplesOf(span), []);
+    const scores = alone.languages?.whole as LanguageScores;
+    return !isUnclear({ scores, seconds: passage.secondsOfSpeechIn(span) }, language);
   }
 
   private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
