@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { encodeWav } from "ossicle/audio";
 import { excerpt, joinParts, RATE, readMaterial, silence } from "../test/support/mixes.ts";
 import { dataPath, projectPath, workPath } from "./files.ts";
@@ -18,9 +18,11 @@ export async function measureLongAudio(): Promise<void> {
   ];
   for (const { name, parts, minutes } of recordings) {
     const audio = workPath(`${name}-${minutes}.mp3`);
-    const encoding = ["-af", "aloop=-1:2e9", "-t", String(minutes * 60), "-ar", "44100", "-ac", "2", audio];
-    if (!existsSync(audio))
-      execFileSync("ffmpeg", ["-v", "error", "-i", "-", ...encoding], { input: encodeWav(joinParts(parts)) });
+    if (!existsSync(audio)) {
+      writeFileSync(workPath("parts.wav"), encodeWav(joinParts(parts)));
+      const looped = ["-stream_loop", "-1", "-i", workPath("parts.wav"), "-t", String(minutes * 60)];
+      execFileSync("ffmpeg", ["-v", "error", ...looped, "-ar", "44100", "-ac", "2", audio]);
+    }
     console.log(`  ${name}`);
     // Plain Node, since a TypeScript loader would add to the memory that is measured.
     execFileSync(process.execPath, [projectPath("bench/long-audio-run.js"), audio], { stdio: "inherit" });

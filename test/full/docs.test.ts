@@ -52,6 +52,11 @@ function folderOfExamples(command) {
   put("common-voice/clips/a.mp3", SAMPLE);
   write("common-voice/test.tsv", `path\tsentence\na.mp3\t${text}\n`);
   write("chapter.txt", text);
+  // A software GPU takes many seconds for each one of speech.
+  if (/^align.*--device gpu/.test(command)) {
+    ffmpeg("-y", "-i", SAMPLE, "-t", "1.97", join(folder, "chapter.mp3"));
+    write("chapter.txt", "The smallest bones in the body");
+  }
   write("old.srt", `1\n00:00:09,000 --> 00:00:10,000\n${text}\n`);
   write("names.txt", "Tina\n");
   write("english.arpa.gz", gzipSync(read("samples/words.arpa")));
