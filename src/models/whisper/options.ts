@@ -11,16 +11,17 @@ const OWN_OPTIONS = {
   seed: wholeNumber(0, Number.MAX_SAFE_INTEGER, "the seed of that fallback's sampling (default: 0)"),
 };
 
+const SEARCH_OPTIONS = { beam: BEAM_OPTIONS.beam, hotwords: BEAM_OPTIONS.hotwords };
+
 export const WHISPER_OPTIONS: typeof OWN_OPTIONS &
   typeof LANGUAGE_OPTIONS &
   typeof ALIGN_OPTIONS &
-  Pick<typeof BEAM_OPTIONS, "beam" | "hotwords"> = {
+  typeof SEARCH_OPTIONS = {
   ...OWN_OPTIONS,
   ...LANGUAGE_OPTIONS,
   ...ALIGN_OPTIONS,
-  beam: BEAM_OPTIONS.beam,
-  hotwords: BEAM_OPTIONS.hotwords,
+  ...SEARCH_OPTIONS,
 };
 
-/** What Whisper takes. */
-export type WhisperOptions = Omit<OptionsOf<typeof WHISPER_OPTIONS>, "alignModel">;
+/** What only Whisper takes. */
+export type WhisperOptions = Omit<OptionsOf<typeof WHISPER_OPTIONS>, "alignModel" | keyof typeof SEARCH_OPTIONS>;
