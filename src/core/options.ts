@@ -59,7 +59,7 @@ export function resource<Value>(name: string, help: string): Option<Value> {
 
 export function wholeNumber(min: number, max: number, help: string): Option<number> {
   const isValid = (value: number): boolean => Number.isInteger(value) && value >= min && value <= max;
-  return number(`a whole number from ${min} to ${max}`, isValid, help);
+  return number(`a whole number from ${min} to ${max}`, isValid, help, /^\d+$/);
 }
 
 export function numberBetween(min: number, max: number, help: string): Option<number> {
@@ -70,7 +70,8 @@ export function positiveNumber(help: string): Option<number> {
   return number("a number above 0", (value) => value > 0 && value < Infinity, help);
 }
 
-function number(expected: string, isValid: (value: number) => boolean, help: string): Option<number> {
-  const read = (given: string): number => (given.trim() === "" ? Number.NaN : Number(given));
+/** `syntax` is what the flag's text must match. */
+function number(expected: string, isValid: (value: number) => boolean, help: string, syntax = /\S/): Option<number> {
+  const read = (given: string): number => (syntax.test(given) ? Number(given) : Number.NaN);
   return { schema: v.pipe(v.number(), v.check(isValid)), expected, help, argument: { name: "number", read } };
 }

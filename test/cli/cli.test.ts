@@ -212,3 +212,8 @@ test.each([["--precision", "int8"], ["--profile"]])("%s with the GPU is wrong us
   const { stderr, status } = await ossicle(["transcribe", SAMPLE, "--device", "gpu", ...flags]);
   expect([status, stderr]).toEqual([2, expect.stringContaining("is for the CPU")]);
 });
+
+test.each(["0x2", "1e1", "2.0"])("a whole number is digits alone, so %s is a usage error", async (value) => {
+  const { status, stderr } = await ossicle(["transcribe", "absent.wav", "--threads", value]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining("Expected a whole number")]);
+});

@@ -16,7 +16,7 @@ export type DetectSpeechOptions = Pick<RecordingOptions, "channel" | "signal" | 
  * for (const { start, end } of await detectSpeech("talk.mp3")) console.log(start, end);
  */
 export async function detectSpeech(audio: AudioSource, options: DetectSpeechOptions = {}): Promise<Span[]> {
-  checkOptions("detectSpeech", options, ["channel", "signal", "onProgress"]);
+  checkOptions("detectSpeech", options, [...Object.keys(AUDIO_OPTIONS), "signal", "onProgress"]);
   checkTaskContext(options);
   parseOptions("detectSpeech", AUDIO_OPTIONS, options);
   using recording = await openRecording(audio, options);

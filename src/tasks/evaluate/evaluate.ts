@@ -55,7 +55,7 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
     const {
       text: hypothesis,
       duration,
-      language = transcriber.language?.[0],
+      language = transcriber.decoding.language?.[0],
     } = await transcriber.transcribe(audio ?? path, { onProgress, channel: audio ? undefined : channel });
     const counts = await callEngine((engine: TaskEngine) =>
       engine.countErrors(

@@ -119,7 +119,7 @@ export class PassageReader {
     return words;
   }
 
-  /** One item of the engine's queue, so that concurrent tasks never hold two encoder outputs at once. */
+  /** One item of the engine's queue, so that only one task at a time holds encoder outputs. */
   private withEncoded<Result>(
     passage: Passage,
     span: Span,

@@ -48,8 +48,7 @@ export async function transcribe(audio: AudioSource, options: TranscribeOptions 
 export class Transcriber implements Disposable {
   private readonly model: ModelRef;
   private readonly alignModel: ModelRef | undefined;
-  readonly language: readonly string[] | undefined;
-  private readonly decoding: Decoding;
+  readonly decoding: Decoding;
   private lm: NgramModel | undefined;
 
   constructor(
@@ -60,7 +59,6 @@ export class Transcriber implements Disposable {
     const parsed = parseTaskOptions(task, options, { ...AUDIO_OPTIONS, ...DECODING_OPTIONS }, ["model", ...own]);
     if (parsed.translate && (parsed.align || parsed.alignModel !== undefined))
       throw invalidArgument(`${task}: align`, "left out with translate, since a translation was not spoken", true);
-    this.language = parsed.language;
     this.model = useModel(options.model ?? DEFAULT_MODELS.recognizer, options);
     try {
       const { alignModel } = options;
