@@ -32,6 +32,42 @@ def widened(function):
     return lambda *inputs: function(*[each.double() for each in inputs]).to(inputs[0].dtype)
 
 
+def relative_attention(query, key, value, positions, content_bias, position_bias):
+    queries, keys = query.size(-2), key.size(-2)
+    rows = queries - 1 - torch.arange(queries)[:, None] + torch.arange(keys)
+    by_distance = torch.einsum("bhqw,hqkw->bhqk", query + position_bias[:, None], positions[:, rows])
+    return F.scaled_dot_product_attention(query + content_bias[:, None], key, value, by_distance / query.size(-1) ** 0.5)
+
+
+def with_parameters(layer: torch.nn.Module, flat: torch.Tensor, *inputs, **options):
+    """Calls a layer whose parameters lie end to end in `flat`, in the order of its state dict."""
+    shapes = {name: each.shape for name, each in layer.named_parameters()}
+    parts = (flat / 2).split([shape.numel() for shape in shapes.values()])
+    parameters = {name: part.view(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+    return torch.func.functional_call(layer, parameters, inputs, options)
+
+
+def joined(output: torch.Tensor, state) -> torch.Tensor:
+    return torch.cat([each.flatten() for each in [output, *(state if isinstance(state, tuple) else [state])]])
+
+
+def lstm(flat, x, hidden, memory):
+    return joined(*with_parameters(torch.nn.LSTM(3, 5, 2, bidirectional=True), flat, x, (hidden, memory)))
+
+
+def multihead(flat, query, key, bias):
+    padding = torch.zeros(2, 7, dtype=bias.dtype).masked_fill(indices((2, 7), 3) == 2, -torch.inf)
+    layer = torch.nn.MultiheadAttention(6, 3)
+    return with_parameters(layer, flat, query, key, key * 2, key_padding_mask=padding, attn_mask=bias)[0]
+
+
+def batch_norm(x, weight, bias):
+    """A step of training, and then one with the running statistics that it left."""
+    mean, variance = torch.zeros(5, dtype=x.dtype), torch.ones(5, dtype=x.dtype)
+    trained = F.batch_norm(x * 2 + 1, mean, variance, weight, bias, training=True, momentum=0.75)
+    return trained + F.batch_norm(x, mean.clone(), variance.clone(), weight, bias)
+
+
 # test/support/operations.ts has the same table. Each entry is a function, and the shapes of its inputs.
 OPERATIONS = {
     "linear": (F.linear, [(2, 19, 23), (17, 23), (17,)]),
@@ -98,6 +134,29 @@ OPERATIONS = {
     "inverse": (lambda a: widened(torch.inverse)(a + 5 * torch.eye(7, dtype=a.dtype).flip(0)), [(3, 7, 7)]),
     "solve": (lambda a, b: widened(torch.linalg.solve)(a + 5 * torch.eye(5, dtype=a.dtype), b), [(5, 5), (2, 5, 3)]),
     "inPlace": (in_place, [(5, 7), (7,)]),
+    "depthwise1d": (
+        lambda x, w, b, r: F.silu(F.conv1d(x, w, b, padding=4, groups=37)) + r,
+        [(2, 37, 13), (37, 1, 9), (37,), (37, 13)],
+    ),
+    "depthwise1dOdd": (lambda x, w: F.conv1d(x, w, None, 3, 7, 2, 5), [(2, 5, 23), (5, 1, 4)]),
+    "depthwise2d": (lambda x, w, b: F.conv2d(x, w, b, 2, 1, groups=7), [(2, 7, 8, 5), (7, 1, 3, 3), (7,)]),
+    "depthwise2dSame": (lambda x, w: F.conv2d(x, w, None, 1, "same", (1, 3), 5), [(1, 5, 3, 7), (5, 1, 3, 2)]),
+    "glu": (lambda x: F.glu(x, 1), [(3, 14, 5)]),
+    "relativeAttention": (relative_attention, [(2, 3, 7, 5), (2, 3, 11, 5), (2, 3, 11, 3), (3, 17, 5), (3, 5), (3, 5)]),
+    "multiheadAttention": (multihead, [(168,), (5, 2, 6), (7, 2, 6), (6, 5, 7)]),
+    "multiheadSelfAttention": (
+        lambda flat, x: with_parameters(
+            torch.nn.MultiheadAttention(6, 2, bias=False, batch_first=True), flat, x, x, x, attn_mask=torch.ones(5, 5).triu(1) > 0
+        )[0],
+        [(144,), (3, 5, 6)],
+    ),
+    "batchNorm": (batch_norm, [(3, 5, 7), (5,), (5,)]),
+    "lstm": (lstm, [(1080,), (7, 2, 3), (4, 2, 5), (4, 2, 5)]),
+    "lstmUnbatched": (lambda flat, x: joined(*with_parameters(torch.nn.LSTM(3, 5, bias=False), flat, x)), [(160,), (7, 3)]),
+    "gru": (
+        lambda flat, x, hidden: joined(*with_parameters(torch.nn.GRU(3, 5, 2, batch_first=True), flat, x, hidden)),
+        [(330,), (3, 7, 3), (2, 3, 5)],
+    ),
 }
 
 

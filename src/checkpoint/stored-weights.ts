@@ -29,10 +29,11 @@ export interface LoadWeightsOptions {
 /**
  * Builds a model on a repository's weights. `build` gets empty tensors, which are then filled straight from
  * the file. So every name and shape is checked before any is read, and weights that the model does not use never are.
+ * Its second argument gives the same weights on the CPU, for a part that is faster there.
  */
 export async function loadWeights<Model>(
   repository: Repository,
-  build: (weights: Weights) => Model,
+  build: (weights: Weights, onCpu: Weights) => Model,
   { signal, device = "cpu", precision = "float32", onSize }: LoadWeightsOptions = {},
 ): Promise<Model> {
   if (device === "cpu") await checkFitsInHeap(repository, precision);
@@ -40,13 +41,13 @@ export async function loadWeights<Model>(
   onSize?.(await residentBytesOf(index, precision));
   const taken = new Map<Tensor, StoredTensor>();
 
-  function allocate(shape: Shape, factor: Factor | undefined): Tensor {
-    if (device === "cpu" && factor)
+  function allocate(shape: Shape, factor: Factor | undefined, place: Device): Tensor {
+    if (place === "cpu" && factor)
       return allocatePacked(shape, factor.groups, precision === "int8" && !factor.isDelicate ? "int8" : "float16");
-    return new Tensor((device === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
+    return new Tensor((place === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
   }
 
-  function take(name: string, shape: Shape, factor: Factor | undefined): Tensor {
+  function take(name: string, shape: Shape, factor: Factor | undefined, place: Device): Tensor {
     const stored = index.get(name);
     if (!stored) throw mismatchError(repository, `it has no ${name}`);
     if (!sameShape(stored.shape, shape)) {
@@ -54,19 +55,19 @@ export async function loadWeights<Model>(
     }
     if (!stored.dtype || !isFloat(stored.dtype))
       throw mismatchError(repository, `${name} is ${stored.typeName}, not a float`);
-    const parameter = allocate(shape, factor);
+    const parameter = allocate(shape, factor, place);
     taken.set(parameter, stored);
     return parameter;
   }
 
-  const under = (prefix: string): Weights => ({
-    part: (name) => under(`${prefix}${name}.`),
+  const under = (prefix: string, place: Device): Weights => ({
+    part: (name) => under(`${prefix}${name}.`, place),
     has: (name) => index.has(prefix + name),
-    take: (name, shape, _, factor) => take(prefix + name, shape, factor),
+    take: (name, shape, _, factor) => take(prefix + name, shape, factor, place),
   });
 
   try {
-    const model = build(under(""));
+    const model = build(under("", device), under("", "cpu"));
     await fillAll(taken, signal);
     return model;
   } catch (error) {

@@ -51,6 +51,16 @@ export function transposed(view: View): View {
   return axisLast(view, view.layout.shape.length - 2);
 }
 
+/** The elements at one index of an axis, without that axis. */
+export function subview(view: View, axis: number, index: number): View {
+  const { shape, strides, offset } = view.layout;
+  return withLayout(view, {
+    shape: shape.toSpliced(axis, 1),
+    strides: strides.toSpliced(axis, 1),
+    offset: offset + index * strides[axis],
+  });
+}
+
 /** With a new axis at `axis` that repeats the view `size` times. */
 export function repeated(view: View, axis: number, size = 1): View {
   const { shape, strides, offset } = view.layout;

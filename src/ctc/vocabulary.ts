@@ -8,12 +8,16 @@ export interface VocabularyOptions {
    * elsewhere.
    */
   blank?: number;
-  /** The token between words. The default is "|", or a space where that is a token. */
+  /**
+   * The token between words. The default is "|", or a space where that is a token, or SentencePiece's "▁" where tokens
+   * start with that. Each such subword starts a word.
+   */
   delimiter?: string;
   /** Tokens that are never written out. The default is those in brackets, such as `<unk>` and `[PAD]`. */
   special?: readonly string[];
 }
 
+export const WORD_START = "▁";
 const PADDING = /^[<[](pad|blank)[>\]]$/i;
 const BRACKETED = /^(<.+>|\[.+\])$/;
 
@@ -25,10 +29,12 @@ const BRACKETED = /^(<.+>|\[.+\])$/;
  * vocabulary.decode(vocabulary.encode("AB BA")); // "AB BA"
  */
 export class Vocabulary {
-  /** What each label adds to a text: a space for the delimiter, and nothing for the blank and special tokens. */
+  /** What each label adds to a text: a space for the delimiter, also within a subword, and nothing for the blank and special tokens. */
   private readonly spellings: readonly string[];
   private readonly labels = new Map<string, number>();
   private readonly longestSpelling: number = 0;
+  /** @internal */
+  readonly hasSubwords: boolean;
 
   private constructor(
     readonly tokens: readonly string[],
@@ -36,10 +42,13 @@ export class Vocabulary {
     readonly delimiter: string,
     readonly special: readonly string[],
   ) {
+    const unwritten = new Set(special);
+    this.hasSubwords = delimiter === WORD_START && tokens.some(isFirstSubword);
     this.spellings = tokens.map((token, label) => {
       if (label === blank) return "";
       if (token === delimiter) return " ";
-      return special.includes(token) ? "" : token;
+      if (unwritten.has(token)) return "";
+      return this.hasSubwords ? token.replace(/^▁/, " ") : token;
     });
     for (const [label, spelling] of this.spellings.entries()) {
       if (spelling && !this.labels.has(spelling)) this.labels.set(spelling, label);
@@ -63,7 +72,7 @@ export class Vocabulary {
     }
     checkOptions("Vocabulary.from", options, ["blank", "delimiter", "special"]);
     const named = BRACKETED.test(list[0]) ? 0 : list.findIndex((token) => PADDING.test(token));
-    const { blank = Math.max(named, 0), delimiter = list.includes(" ") && !list.includes("|") ? " " : "|" } = options;
+    const { blank = Math.max(named, 0), delimiter = delimiterOf(list) } = options;
     checkInteger("Vocabulary: the blank", blank, 0, list.length - 1);
     return new Vocabulary(list, blank, delimiter, options.special ?? list.filter((token) => BRACKETED.test(token)));
   }
@@ -79,7 +88,8 @@ export class Vocabulary {
   }
 
   /**
-   * The labels of a text, taking the longest token at each step. White space between words becomes one delimiter.
+   * The labels of a text, taking the longest token at each step, or for subwords by byte-pair encoding. White space
+   * between words becomes one delimiter.
    *
    * @example
    * Vocabulary.from(["<pad>", "|", "A", "B"]).encode("A B"); // [2, 1, 3]
@@ -97,6 +107,24 @@ export class Vocabulary {
    * @internal
    */
   tokenise(text: string): (number | string)[] {
+    if (!this.hasSubwords) return this.longestFirst(text);
+    return (text.match(/\S+/g) ?? []).flatMap((word) => {
+      const merged = this.byPairs([" ", ...word]).map((piece) => this.labels.get(piece));
+      return merged.every((label) => label !== undefined) ? merged : this.longestFirst(` ${word}`);
+    });
+  }
+
+  /** SentencePiece numbers its pieces in the order of their merges. */
+  private byPairs(pieces: string[]): string[] {
+    for (;;) {
+      const ranks = pieces.slice(1).map((piece, index) => this.labels.get(pieces[index] + piece) ?? Infinity);
+      const first = ranks.indexOf(Math.min(...ranks, Number.MAX_VALUE));
+      if (first < 0) return pieces;
+      pieces.splice(first, 2, pieces[first] + pieces[first + 1]);
+    }
+  }
+
+  private longestFirst(text: string): (number | string)[] {
     const tokens: (number | string)[] = [];
     for (let start = 0; start < text.length; ) {
       let end = Math.min(start + this.longestSpelling, text.length);
@@ -122,7 +150,7 @@ export class Vocabulary {
   }
 
   /**
-   * What one label adds to a text: its token, a space, or nothing.
+   * What one label adds to a text: its token, a space, or nothing. A subword that starts a word adds both.
    *
    * @example
    * Vocabulary.from(["<pad>", "|", "A", "B"]).spell(1); // " "
@@ -131,6 +159,13 @@ export class Vocabulary {
     checkInteger("A label of this vocabulary", label, 0, this.size - 1);
     return this.spellings[label];
   }
+}
+
+const isFirstSubword = (token: string): boolean => token.length > 1 && token.startsWith(WORD_START);
+
+function delimiterOf(tokens: readonly string[]): string {
+  if (tokens.some(isFirstSubword)) return WORD_START;
+  return tokens.includes(" ") && !tokens.includes("|") ? " " : "|";
 }
 
 /** Models put no delimiter between these, so each counts as a word. */

@@ -19,22 +19,22 @@ export interface PathWord<Run> {
   readonly runs: Run[];
 }
 
-/** Groups a path's tokens into words: at each delimiter, and before each ideograph. */
+/** Groups a path's tokens into words: at each delimiter or subword that starts one, and before each ideograph. */
 export function wordsOfRuns<Run extends LabelRun>(runs: Iterable<Run>, vocabulary: Vocabulary): PathWord<Run>[] {
   const words: PathWord<Run>[] = [];
   let isOpen = false;
   for (const run of runs) {
     const spelling = vocabulary.spell(run.label);
-    if (spelling === "") continue;
-    if (spelling !== " ") {
-      if (!isOpen || isIdeographic(spelling))
-        words.push({ word: "", space: isOpen ? "" : " ", start: run.start, end: 0, runs: [] });
-      const word = words[words.length - 1];
-      word.word += spelling;
-      word.end = run.end;
-      word.runs.push(run);
-    }
-    isOpen = spelling !== " ";
+    const letters = spelling.trimStart();
+    if (letters !== spelling) isOpen = false;
+    if (letters === "") continue;
+    if (!isOpen || isIdeographic(letters))
+      words.push({ word: "", space: isOpen ? "" : " ", start: run.start, end: 0, runs: [] });
+    const word = words[words.length - 1];
+    word.word += letters;
+    word.end = run.end;
+    word.runs.push(run);
+    isOpen = true;
   }
   return words;
 }

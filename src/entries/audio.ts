@@ -3,7 +3,7 @@ export { type ChunkOptions, chunk, type OverlapAddOptions, overlapAdd } from "..
 export { interpolate } from "../audio/interpolate.js";
 export { Resampler, resample } from "../audio/resample/resample.js";
 export { fromPcm16 } from "../audio/samples.js";
-export { type LogMelOptions, logMel } from "../audio/spectrum/mel.js";
+export { type LogMelOptions, logMel, type MelOptions, melSpectrogram } from "../audio/spectrum/mel.js";
 export { type FrameOptions, type StftOptions, stft } from "../audio/spectrum/stft.js";
 export { encodeWav } from "../media/containers/encode-wav.js";
 export { type ReadAudioOptions, readAudio, streamAudio } from "../media/read-audio.js";

@@ -12,6 +12,8 @@ export interface SpeechModel<Options = object> {
   readonly precision: Precision;
   readonly sampleRate: number;
   readonly frameSeconds: number;
+  /** The only languages that it knows, for a model that cannot tell which it hears, or that it hears another. */
+  readonly languages?: readonly string[];
   /** For one recording. It throws for an option's value that the model does not support. */
   recognizer(options: Options & { readonly signal?: AbortSignal }): Recognizer;
   readonly ctc?: CtcModel;
@@ -19,10 +21,12 @@ export interface SpeechModel<Options = object> {
 }
 
 /** Turns one passage of speech into words. All else is done by `tasks/transcribe/`. */
-export interface Recognizer {
+export interface Recognizer<Encoded extends EncodedPassage = EncodedPassage> {
   readonly maxSeconds: number;
   /** Longer speech is cut into passages of this length, if that suits it better than the longest. */
   readonly targetSeconds?: number;
+  /** How many passages it decodes faster together. The default is 1. */
+  readonly batchSize?: number;
   /** Whether its text has punctuation. Without it, pauses end the segments. */
   readonly punctuates: boolean;
   /** The words that it hallucinates for noise seldom score more. */
@@ -32,7 +36,19 @@ export interface Recognizer {
   /** The language of its text, if that is not the one spoken. */
   readonly translatesTo?: string;
   /** `utterances` are the parts between its pauses. All times count from the passage's start. */
-  encode(samples: Float32Array, utterances: readonly Span[]): Promise<EncodedPassage>;
+  encode(samples: Float32Array, utterances: readonly Span[]): Promise<Encoded>;
+  /**
+   * Each passage's words in order, whatever else is in the batch. They have rough times, such as from the first CTC spike
+   * to the last, which the pipeline refines.
+   */
+  decode(batch: readonly DecodeRequest<Encoded>[]): Promise<SpacedWord[][]>;
+}
+
+export interface DecodeRequest<Encoded extends EncodedPassage = EncodedPassage> {
+  readonly encoded: Encoded;
+  readonly language: string | undefined;
+  /** With this, a costly search may be skipped. */
+  readonly isLikelyNoSpeech: boolean;
 }
 
 export interface EncodedPassage extends Disposable {
@@ -40,11 +56,6 @@ export interface EncodedPassage extends Disposable {
   readonly noSpeech?: number;
   /** Language identification, each from its own audio alone. It is absent if there is no choice of language. */
   readonly languages?: { readonly whole: LanguageScores; readonly utterances: readonly LanguageScores[] };
-  /**
-   * Words in order, with rough times, such as from the first CTC spike to the last, which the pipeline refines. With
-   * `isLikelyNoSpeech`, a costly search may be skipped.
-   */
-  decode(language: string | undefined, isLikelyNoSpeech: boolean): Promise<SpacedWord[]>;
 }
 
 /** Each candidate's log probability, by its code. */

@@ -1,11 +1,13 @@
 import * as v from "valibot";
-import { findJson, type Repository } from "../checkpoint/repository.js";
+import { findJson, firstFound, type Repository } from "../checkpoint/repository.js";
 import { describe, OssicleError } from "../core/errors.js";
+import { MAX_RATE, MIN_RATE } from "../media/track.js";
 
 export const Size = v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(2 ** 22));
 export const LayerCount = v.pipe(Size, v.maxValue(1000));
+export const SampleRate = v.pipe(Size, v.minValue(MIN_RATE), v.maxValue(MAX_RATE));
 
-/** Keys that change a network, with the values that are implemented. */
+/** Keys that change a network, with the values that are implemented. A dot leads into a nested object. */
 export type Implemented = Readonly<Record<string, readonly unknown[]>>;
 
 /** Reads config.json, and throws an error that names any setting that is not implemented. */
@@ -16,11 +18,12 @@ export async function readConfigAs<Schema extends v.GenericSchema<Record<string,
 ): Promise<v.InferOutput<Schema>> {
   const refuseOthers = (config: Record<string, unknown>): Record<string, unknown> => {
     for (const [key, values] of Object.entries(implemented)) {
-      if (values.includes(config[key])) continue;
+      const found = key.split(".").reduce((within: unknown, name) => Object(within)[name], config);
+      if (values.includes(found)) continue;
       const choices = values.filter((value) => value !== undefined).map(describe);
       throw unsupported(
         repository,
-        `its ${key} is ${describe(config[key])}, and only ${choices.join(" or ")} is implemented`,
+        `its ${key} is ${describe(found)}, and only ${choices.join(" or ")} is implemented`,
       );
     }
     return config;
@@ -29,6 +32,18 @@ export async function readConfigAs<Schema extends v.GenericSchema<Record<string,
     repository,
     "config.json",
     v.pipe(v.record(v.string(), v.unknown()), v.transform(refuseOthers), schema),
+  );
+}
+
+/** Since version 5, transformers may save these settings inside the processor's file. */
+export function readFeatureExtractor<Schema extends v.GenericSchema>(
+  repository: Repository,
+  schema: Schema,
+): Promise<v.InferOutput<Schema> | undefined> {
+  const Processor = v.object({ feature_extractor: v.optional(schema) });
+  return firstFound(
+    () => findJson(repository, "preprocessor_config.json", schema),
+    async () => (await findJson(repository, "processor_config.json", Processor))?.feature_extractor,
   );
 }
 

@@ -10,28 +10,31 @@ import { tensor } from "../tensor/create.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { rounded, type SpacedWord } from "../text/transcript.js";
-import type { CtcModel, Recognizer } from "./capabilities.js";
+import type { CtcModel, EncodedPassage, Recognizer } from "./capabilities.js";
 import { readFinite } from "./read-finite.js";
 
 /** The longest utterances that such models are trained on, and the usual ones, on which they make fewer errors. */
 const [MAX_SECONDS, TARGET_SECONDS] = [35, 16];
 
-export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer {
+interface Logits extends EncodedPassage {
+  /** `[frames, classes]` in row-major order. */
+  readonly values: Float32Array;
+}
+
+export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer<Logits> {
   const { vocabulary, hop, receptiveField, sampleRate } = model;
-  const decode = ctcDecoder(vocabulary, hop / sampleRate, options);
-
-  async function wordsOf(samples: Float32Array): Promise<SpacedWord[]> {
-    if (samples.length < receptiveField) return [];
-    const values = await readFinite(model.logits(samples));
-    return scope(() => decode(tensor(values, { shape: [-1, vocabulary.size] })));
-  }
-
+  const wordsOf = ctcDecoder(vocabulary, hop / sampleRate, options);
   return {
     maxSeconds: MAX_SECONDS,
     targetSeconds: TARGET_SECONDS,
     punctuates: false,
     hallucinationScore: 0.85,
-    encode: async (samples) => ({ decode: () => wordsOf(samples), [Symbol.dispose]() {} }),
+    encode: async (samples) => ({
+      values: samples.length < receptiveField ? new Float32Array() : await readFinite(model.logits(samples)),
+      [Symbol.dispose]() {},
+    }),
+    decode: async (batch) =>
+      batch.map(({ encoded }) => scope(() => wordsOf(tensor(encoded.values, { shape: [-1, vocabulary.size] })))),
   };
 }
 

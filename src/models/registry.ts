@@ -1,6 +1,7 @@
 /** A row for each kind of model, and no other export. A model's code is loaded when a checkpoint needs it. */
 import { BEAM_OPTIONS } from "../ctc/beam/options.js";
 import type { Architecture } from "./architectures.js";
+import { PARAKEET_CTC_OPTIONS, PARAKEET_TDT_OPTIONS } from "./parakeet/options.js";
 import { WHISPER_OPTIONS } from "./whisper/options.js";
 
 export const wav2vec2: Architecture<"ctc", typeof BEAM_OPTIONS> = {
@@ -20,4 +21,22 @@ export const whisper: Architecture<"whisper", typeof WHISPER_OPTIONS> = {
   types: ["whisper"],
   options: WHISPER_OPTIONS,
   load: async (repository, loading) => (await import("./whisper/load.js")).loadWhisper(repository, loading),
+};
+
+export const parakeetTdt: Architecture<"transducer", typeof PARAKEET_TDT_OPTIONS> = {
+  kind: "transducer",
+  label: "Parakeet TDT",
+  example: "nvidia/parakeet-tdt-0.6b-v3",
+  types: ["parakeet_tdt"],
+  options: PARAKEET_TDT_OPTIONS,
+  load: async (repository, loading) => (await import("./parakeet/load.js")).loadParakeetTdt(repository, loading),
+};
+
+export const parakeetCtc: Architecture<"ctc", typeof PARAKEET_CTC_OPTIONS> = {
+  kind: "ctc",
+  label: "Parakeet CTC",
+  example: "nvidia/parakeet-ctc-0.6b",
+  types: ["parakeet_ctc"],
+  options: PARAKEET_CTC_OPTIONS,
+  load: async (repository, loading) => (await import("./parakeet/load.js")).loadParakeetCtc(repository, loading),
 };

@@ -1,14 +1,20 @@
 import { chunk } from "ossicle/audio";
 import {
   attention,
+  BatchNorm,
   conv1d,
   conv2d,
   crossEntropy,
   Embedding,
+  GRU,
   GroupNorm,
+  glu,
+  LSTM,
   layerNorm,
   linear,
+  MultiheadAttention,
   maxPool2d,
+  relativeAttention,
 } from "ossicle/nn";
 import { concat, eye, fuse, pad, stack, tensor, tril, triu, where } from "ossicle/tensor";
 import { device } from "./device.ts";
@@ -25,6 +31,25 @@ const indices = (shape, limit) =>
 
 /** The options of a layer that takes these parameters. */
 const given = (parameters) => ({ weights: { take: (name) => parameters[name] } });
+
+/** The options of a layer whose parameters lie end to end in `flat`, in the order in which it asks for them. */
+function parametersIn(flat) {
+  let end = 0;
+  const weights = {
+    part: () => weights,
+    take(_, shape) {
+      const length = shape.reduce((a, b) => a * b);
+      end += length;
+      return flat
+        .narrow(0, end - length, length)
+        .div(2)
+        .reshape(shape);
+    },
+  };
+  return { weights };
+}
+
+const joined = (results) => concat(results.flat().map((each) => each.flatten()));
 
 export const CPU_ONLY = ["inverse", "solve"];
 
@@ -102,6 +127,33 @@ export const OPERATIONS = {
     result.slice(3).copy_(b);
     return result.add_(row).mul(row);
   },
+  depthwise1d: (x, weight, bias, residual) =>
+    conv1d(x, weight, { bias, padding: 4, groups: 37, activation: "silu", residual }),
+  depthwise1dOdd: (x, weight) => conv1d(x, weight, { stride: 3, padding: 7, dilation: 2, groups: 5 }),
+  depthwise2d: (x, weight, bias) => conv2d(x, weight, { bias, stride: 2, padding: 1, groups: 7 }),
+  depthwise2dSame: (x, weight) => conv2d(x, weight, { padding: "same", dilation: [1, 3], groups: 5 }),
+  glu: (x) => glu(x, 1),
+  relativeAttention: (query, key, value, positions, contentBias, positionBias) =>
+    relativeAttention(query, key, value, positions, { contentBias, positionBias }),
+  multiheadAttention: (flat, query, key, attnMask) =>
+    new MultiheadAttention(6, 3, parametersIn(flat)).call(query, key, key.mul(2), {
+      attnMask,
+      keyPaddingMask: indices([2, 7], 3).eq(2),
+    }),
+  multiheadSelfAttention: (flat, x) =>
+    new MultiheadAttention(6, 2, { ...parametersIn(flat), bias: false, batchFirst: true }).call(x, x, x, {
+      isCausal: true,
+    }),
+  batchNorm(x, weight, bias) {
+    const [running_mean, running_var] = [0, 1].map((value) => bias.detach().map(() => value));
+    const norm = new BatchNorm(5, { ...given({ weight, bias, running_mean, running_var }), momentum: 0.75 });
+    return norm.call(x.mul(2).add(1)).add(norm.eval().call(x));
+  },
+  lstm: (flat, x, ...state) =>
+    joined(new LSTM(3, 5, { ...parametersIn(flat), numLayers: 2, bidirectional: true }).call(x, state)),
+  lstmUnbatched: (flat, x) => joined(new LSTM(3, 5, { ...parametersIn(flat), bias: false }).call(x)),
+  gru: (flat, x, state) =>
+    joined(new GRU(3, 5, { ...parametersIn(flat), numLayers: 2, batchFirst: true }).call(x, state)),
 };
 
 export const INTEGER_OPERATIONS = {

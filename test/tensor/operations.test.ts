@@ -19,7 +19,7 @@ function scrambled(x) {
 }
 
 function inputsOf(name, dtype, arrange) {
-  return [0, 1, 2, 3]
+  return [0, 1, 2, 3, 4, 5]
     .filter((index) => pytorch.has(`${name}.input${index}`))
     .map((index) => arrange(pytorch.tensor(`${name}.input${index}`, { dtype, device })));
 }

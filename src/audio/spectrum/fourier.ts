@@ -4,9 +4,9 @@
  */
 
 import { invalidArgument } from "../../core/errors.js";
-import { product } from "../../core/shape.js";
 import { tensor } from "../../tensor/create.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import { memoised, type Table, tabulate } from "./tables.js";
 
 /** The first stage's matrix grows with the square of this. */
 const MAX_ROWS = 4096;
@@ -20,15 +20,8 @@ export function fourier(frames: Tensor, bins: number): Tensor {
   if (rows > MAX_ROWS) throw invalidArgument("stft: nFft", `a product of two numbers up to ${MAX_ROWS}`, length);
   const wanted = Math.ceil(bins / rows);
 
-  const [cosines, sines] = [Math.cos, Math.sin].map((wave) =>
-    Float64Array.from({ length }, (_, k) => wave((2 * Math.PI * k) / length)),
-  );
-  // `exp(-2πi * k / length)` as a real 2 x 2 matrix. `from` and `to` are 0 for the real part, and 1 for the imaginary.
-  const twiddle = (k: number, from: number, to: number): number =>
-    from === to ? cosines[k % length] : (from - to) * sines[k % length];
-  const firstStage = tabulate([rows, 2, rows], frames, ([bin, to, row]) => twiddle(bin * row * columns, 0, to));
-  const secondStage = tabulate([rows, wanted, 2, 2, columns], frames, ([low, high, to, from, column]) =>
-    twiddle((low + rows * high) * column, from, to),
+  const [firstStage, secondStage] = stageTables(rows, columns, wanted).map(({ values, shape }) =>
+    tensor(values, { shape, dtype: frames.dtype, device: frames.device }),
   );
 
   // Frames lie innermost throughout, so both products are wide however short the transform is.
@@ -39,16 +32,18 @@ export function fourier(frames: Tensor, bins: number): Tensor {
   return whole.reshape([rows, wanted, 2, count]).transpose(0, 1).flatten(0, 1).narrow(0, 0, bins).permute([2, 0, 1]);
 }
 
-function tabulate(
-  shape: readonly number[],
-  { dtype, device }: Tensor,
-  valueAt: (position: readonly number[]) => number,
-): Tensor {
-  const position = shape.map(() => 0);
-  const values = new Float64Array(product(shape)).map(() => {
-    const value = valueAt(position);
-    for (let axis = shape.length - 1; axis >= 0 && ++position[axis] === shape[axis]; axis--) position[axis] = 0;
-    return value;
-  });
-  return tensor(values, { shape, dtype, device });
-}
+const stageTables = memoised((rows: number, columns: number, wanted: number): Table[] => {
+  const length = rows * columns;
+  const [cosines, sines] = [Math.cos, Math.sin].map((wave) =>
+    Float64Array.from({ length }, (_, k) => wave((2 * Math.PI * k) / length)),
+  );
+  // `exp(-2πi * k / length)` as a real 2 x 2 matrix. `from` and `to` are 0 for the real part, and 1 for the imaginary.
+  const twiddle = (k: number, from: number, to: number): number =>
+    from === to ? cosines[k % length] : (from - to) * sines[k % length];
+  return [
+    tabulate([rows, 2, rows], ([bin, to, row]) => twiddle(bin * row * columns, 0, to)),
+    tabulate([rows, wanted, 2, 2, columns], ([low, high, to, from, column]) =>
+      twiddle((low + rows * high) * column, from, to),
+    ),
+  ];
+});

@@ -1,6 +1,6 @@
 /** Shallow fusion: what a language model and hotwords add to a hypothesis's score, computed label by label. */
 import type { Vocabulary } from "../vocabulary.js";
-import { Hotwords, type Match } from "./hotwords.js";
+import { Hotwords, MAX_PENDING, type Match } from "./hotwords.js";
 import { foldCase, LexiconNode } from "./lexicon.js";
 import { type NgramModel, SENTENCE_END, UNKNOWN } from "./ngram.js";
 
@@ -35,6 +35,9 @@ const MIN_FOR_UNKNOWN = -7;
 /** The beam threshold, in log probability below the best. The heavier a bias, the more it can make up for. */
 const MARGIN = { min: 4, perLmWeight: 6, perHotwordWeight: 8 };
 
+/** A token of punctuation ends a word, but an apostrophe or a hyphen may lie within one. */
+const lettersOf = (spelling: string): string => foldCase(spelling).replace(/^ ?[.,:;?!¿¡]+$/, " ");
+
 const spellingsByVocabulary = new WeakMap<Vocabulary, readonly string[]>();
 
 export class Bias {
@@ -57,9 +60,9 @@ export class Bias {
   ) {
     const { lm, lmWeight, hotwords, hotwordWeight } = settings;
     this.spellings =
-      spellingsByVocabulary.get(vocabulary) ?? vocabulary.tokens.map((_, label) => foldCase(vocabulary.spell(label)));
+      spellingsByVocabulary.get(vocabulary) ?? vocabulary.tokens.map((_, label) => lettersOf(vocabulary.spell(label)));
     spellingsByVocabulary.set(vocabulary, this.spellings);
-    this.hasSpaces = this.spellings.includes(" ");
+    this.hasSpaces = this.spellings.some((letters) => letters.startsWith(" "));
     this.lexicon = lm && LexiconNode.of(lm);
     this.scale = lm ? lmWeight * Math.LN10 : 0;
     this.perUnknownWord = -Math.log10(lm?.words.size ?? 1);
@@ -67,15 +70,20 @@ export class Bias {
       MARGIN.min +
       (lm ? MARGIN.perLmWeight * lmWeight : 0) +
       (hotwords.length > 0 ? MARGIN.perHotwordWeight * hotwordWeight : 0);
-    this.usualGain = hotwords.length > 0 ? hotwordWeight : 0;
+    this.usualGain = hotwords.length > 0 ? hotwordWeight * (vocabulary.hasSubwords ? MAX_PENDING : 1) : 0;
     const { initial } = new Hotwords(hotwords.map(foldCase), this.hasSpaces ? " " : "");
     this.initial = this.betweenWords(0, lm?.initialHistory() ?? [], initial);
   }
 
   after(context: Context, label: number): Context {
     const letters = this.spellings[label];
+    return letters.startsWith(" ")
+      ? this.afterLetters(this.afterWord(context), letters.slice(1))
+      : this.afterLetters(context, letters);
+  }
+
+  private afterLetters(context: Context, letters: string): Context {
     if (letters === "") return context;
-    if (letters === " ") return this.afterWord(context);
     const { history, state } = context;
     const letterCount = context.letterCount + letters.length;
     const lexiconNode = context.lexiconNode?.followedBy(letters);

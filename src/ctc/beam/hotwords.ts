@@ -1,7 +1,7 @@
 /** Hotword matching by an Aho-Corasick automaton, whose states and transitions are built on demand. */
 
 /** A failed partial match loses its look-ahead bonus at once, so that must stay well within the beam threshold. */
-const MAX_PENDING = 6;
+export const MAX_PENDING = 6;
 
 /** A state of the automaton: the longest suffix of the text so far that is a prefix of a phrase. */
 export class Match {

@@ -40,7 +40,8 @@ export class StreamingBeamSearch {
       if (search.frameCount < SEGMENT.min) return;
       const { best, frameCount } = search;
       const { label = vocabulary.blank, frame = 0 } = best.path ?? {};
-      const isPause = frameCount - frame >= SEGMENT.pause && (!best.parent || vocabulary.spell(best.label) === " ");
+      const endsWord = vocabulary.hasSubwords || !best.parent || vocabulary.spell(best.label) === " ";
+      const isPause = frameCount - frame >= SEGMENT.pause && endsWord;
       if (isPause || (frameCount >= SEGMENT.max && label === vocabulary.blank)) committed.push(this.commit(best));
     });
     return committed;

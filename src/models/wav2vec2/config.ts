@@ -1,8 +1,7 @@
 import * as v from "valibot";
-import { findJson, firstFound, type Repository } from "../../checkpoint/repository.js";
-import { MAX_RATE, MIN_RATE } from "../../media/track.js";
+import type { Repository } from "../../checkpoint/repository.js";
 import type { Generator } from "../../tensor/random.js";
-import { type Implemented, LayerCount, readConfigAs, Size } from "../config.js";
+import { type Implemented, LayerCount, readConfigAs, readFeatureExtractor, SampleRate, Size } from "../config.js";
 
 const Share = v.pipe(v.number(), v.minValue(0), v.maxValue(1));
 
@@ -61,7 +60,7 @@ const IMPLEMENTED: Implemented = {
 
 const Preprocessing = v.object({
   do_normalize: v.optional(v.boolean(), true),
-  sampling_rate: v.optional(v.pipe(Size, v.minValue(MIN_RATE), v.maxValue(MAX_RATE)), 16_000),
+  sampling_rate: v.optional(SampleRate, 16_000),
 });
 
 export type Preprocessing = v.InferOutput<typeof Preprocessing>;
@@ -76,14 +75,8 @@ export function readConfig(repository: Repository): Promise<Config> {
   return readConfigAs(repository, ConfigSchema, IMPLEMENTED);
 }
 
-/** Since version 5, transformers may save these settings inside the processor's file. */
 export async function readPreprocessing(repository: Repository): Promise<Preprocessing> {
-  const Processor = v.object({ feature_extractor: v.optional(Preprocessing) });
-  const found = await firstFound(
-    () => findJson(repository, "preprocessor_config.json", Preprocessing),
-    async () => (await findJson(repository, "processor_config.json", Processor))?.feature_extractor,
-  );
-  return found ?? v.parse(Preprocessing, {});
+  return (await readFeatureExtractor(repository, Preprocessing)) ?? v.parse(Preprocessing, {});
 }
 
 /** How many frames the convolutions make of a clip. */

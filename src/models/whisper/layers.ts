@@ -1,4 +1,5 @@
 import { attention } from "../../nn/attention/attention.js";
+import { joinHeads, splitHeads } from "../../nn/attention/heads.js";
 import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
 import { Linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
@@ -43,15 +44,12 @@ abstract class Attention extends Module {
   }
 
   /** `[batch, length, width]` to `[batch, heads, length, width / heads]`. */
-  protected splitHeads(projection: Linear, x: Tensor): Tensor {
-    return projection
-      .call(x)
-      .reshape([x.size(0), x.size(1), this.heads, -1])
-      .transpose(1, 2);
+  protected project(projection: Linear, x: Tensor): Tensor {
+    return splitHeads(projection.call(x), this.heads);
   }
 
   protected projectOutput(residual: Tensor, attended: Tensor): Tensor {
-    return this.output.call(attended.transpose(1, 2).reshape(residual.shape), { residual });
+    return this.output.call(joinHeads(attended).reshape(residual.shape), { residual });
   }
 }
 
@@ -60,7 +58,7 @@ export class SelfAttention extends Attention {
   forward(x: Tensor, cache?: KeyValueCache): Tensor {
     const normed = this.norm.call(x);
     const [query, key, value] = [this.query, this.key, this.value].map((projection) =>
-      this.splitHeads(projection, normed),
+      this.project(projection, normed),
     );
     const seen = cache?.append(key, value) ?? { key, value };
     return this.projectOutput(x, attention(query, seen.key, seen.value, { causal: cache !== undefined }));
@@ -70,13 +68,13 @@ export class SelfAttention extends Attention {
 export class CrossAttention extends Attention {
   /** From `[1, frames, width]`. Every step reads them, so they are packed like weights. The caller opens the scope. */
   keysAndValues(encoded: Tensor): CrossKeyValues {
-    const [key, value] = [this.key, this.value].map((projection) => this.splitHeads(projection, encoded).squeeze(0));
+    const [key, value] = [this.key, this.value].map((projection) => this.project(projection, encoded).squeeze(0));
     return { key: prepackMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: prepackMatrices(value) };
   }
 
   /** All rows attend to one window, so they are folded into the query axis, and its keys and values are read once. */
   forward(x: Tensor, { key, value }: CrossKeyValues, mask?: Tensor, onScores?: (scores: Tensor) => void): Tensor {
-    const scores = this.splitHeads(this.query, this.norm.call(x).reshape([1, -1, x.size(2)])).matmul(key);
+    const scores = this.project(this.query, this.norm.call(x).reshape([1, -1, x.size(2)])).matmul(key);
     onScores?.(scores);
     return this.projectOutput(x, (mask ? scores.add(mask) : scores).softmax(-1).matmul(value));
   }

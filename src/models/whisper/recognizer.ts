@@ -2,7 +2,7 @@ import { Loudness } from "../../audio/loudness.js";
 import { checkInteger } from "../../core/checks.js";
 import type { Parsed } from "../../core/options.js";
 import type { SpacedWord, Span } from "../../text/transcript.js";
-import type { EncodedPassage, Recognizer } from "../capabilities.js";
+import type { DecodeRequest, EncodedPassage, Recognizer } from "../capabilities.js";
 import { decodeWindow } from "./decode.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { firstTokens } from "./first-token.js";
@@ -15,9 +15,14 @@ import { type Piece, piecesOf, wordsOf } from "./words.js";
 
 export type WhisperSettings = Parsed<typeof WHISPER_OPTIONS>;
 
+interface Window extends EncodedPassage {
+  readonly session: DecoderSession;
+  readonly samples: Float32Array;
+}
+
 const MAX_BEAM = 32;
 
-export class WhisperRecognizer implements Recognizer {
+export class WhisperRecognizer implements Recognizer<Window> {
   readonly maxSeconds: number;
   readonly punctuates = true;
   readonly hallucinationScore = 0.5;
@@ -46,7 +51,7 @@ export class WhisperRecognizer implements Recognizer {
     this.contextWithHotwords = hotwords.length > 0 ? contextTokensOf(model, `${prompt.trim()} ${list}`) : undefined;
   }
 
-  async encode(samples: Float32Array, utterances: readonly Span[]): Promise<EncodedPassage> {
+  async encode(samples: Float32Array, utterances: readonly Span[]): Promise<Window> {
     const session = new DecoderSession(this.model, samples);
     try {
       const [whole, ...parts] = await firstTokens(
@@ -60,8 +65,8 @@ export class WhisperRecognizer implements Recognizer {
         languages: this.language
           ? undefined
           : { whole: whole.languages, utterances: parts.map((part) => part.languages) },
-        decode: (language, isLikelyNoSpeech) =>
-          this.decode(session, samples, language ?? this.candidates[0], isLikelyNoSpeech),
+        session,
+        samples,
         [Symbol.dispose]: () => session[Symbol.dispose](),
       };
     } catch (error) {
@@ -70,12 +75,15 @@ export class WhisperRecognizer implements Recognizer {
     }
   }
 
-  private async decode(
-    session: DecoderSession,
-    samples: Float32Array,
-    language: string,
-    isLikelyNoSpeech: boolean,
-  ): Promise<SpacedWord[]> {
+  async decode(batch: readonly DecodeRequest<Window>[]): Promise<SpacedWord[][]> {
+    const results: SpacedWord[][] = [];
+    for (const request of batch) results.push(await this.wordsOf(request));
+    return results;
+  }
+
+  private async wordsOf(request: DecodeRequest<Window>): Promise<SpacedWord[]> {
+    const { encoded, language = this.candidates[0], isLikelyNoSpeech } = request;
+    const { session, samples } = encoded;
     const { model } = this;
     const { start, languages } = model.generation;
     const task = [start, languages.get(language), this.taskToken].filter((token) => token !== undefined);

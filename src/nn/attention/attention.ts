@@ -40,7 +40,7 @@ export function attention(query: Tensor, key: Tensor, value: Tensor, options: At
     if (queries === 1 && !mask && inputs.every(({ dtype }) => dtype === "float32")) {
       return query.matmul(key.transpose(-1, -2)).mul(scale).softmax(-1).matmul(value);
     }
-    const masks = mask ? [additive(mask, [...leading, queries, keys])] : [];
+    const masks = mask ? [additiveMask(mask, [...leading, queries, keys])] : [];
     if (causal && queries > 1) masks.push(causalMask(queries, keys, query.device));
     const batchAndHeads = [1, 1, ...leading].slice(-2);
     const operands = inputs.map((input) => input.expand([...batchAndHeads, ...input.shape.slice(-2)]));
@@ -61,7 +61,8 @@ function checkShapes(shapes: readonly Shape[]): Shape {
   return shapes.map((shape): Shape => shape.slice(0, -2)).reduce((a, b) => broadcastShapes("attention", a, b));
 }
 
-function additive(mask: Tensor, scores: Shape): Tensor {
+/** A mask as numbers to add to scores of that shape. */
+export function additiveMask(mask: Tensor, scores: Shape): Tensor {
   checkTensors("attention", [mask]);
   if (!sameShape(broadcastShapes("attention", scores, mask.shape), scores)) {
     throw shapeError(

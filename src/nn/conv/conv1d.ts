@@ -5,9 +5,12 @@ import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { applyProduct, checkFits, EPILOGUE_OPTIONS, type Epilogue } from "../epilogue.js";
 import { convolution } from "./conv.js";
-import { CONV_OPTIONS, type ConvOptions, checkConvolution, placeWindows } from "./geometry.js";
+import { depthwise, isDepthwise } from "./depthwise.js";
+import { CONV_OPTIONS, type ConvOptions, checkConvolution, padded, windowAxes } from "./geometry.js";
 import type { ConvAttrs } from "./groups.js";
 import { ConvLayer, type ConvLayerOptions } from "./layer.js";
+
+const ONE_ROW = { count: 1, stride: 1, dilation: 1, padding: 0 };
 
 /**
  * Convolves `[batch, channels, length]` with `[outputs, channels / groups, taps]`. The result has PyTorch's shape,
@@ -21,11 +24,15 @@ export function conv1d(x: Tensor, weight: Tensor, options: ConvOptions & Epilogu
   const { groups = 1, bias, activation, residual } = options;
   checkConvolution("conv1d", x, weight, groups, ["length"]);
   return scope(() => {
-    const { padded, strides, dilations } = placeWindows("conv1d", x, weight.shape.slice(2), options);
-    const attrs: ConvAttrs = { stride: strides[0], dilation: dilations[0], groups };
-    const operands = [padded, weight];
-    const transposed = residual && channelsLast(residual, convolution.infer(operands, attrs)[0].shape);
-    return applyProduct(convolution, operands, attrs, { bias, activation, residual: transposed }).transpose(1, 2);
+    const [axis] = windowAxes("conv1d", x, weight.shape.slice(2), options);
+    const addend = residual && channelsLast(residual, [x.size(0), axis.count, weight.size(0)]);
+    if (isDepthwise(weight, groups)) {
+      const epilogue = { bias, activation, residual: addend?.unsqueeze(1) };
+      return depthwise(x.unsqueeze(2), weight.unsqueeze(2), [ONE_ROW, axis], epilogue).squeeze(1).transpose(1, 2);
+    }
+    const attrs: ConvAttrs = { stride: axis.stride, dilation: axis.dilation, groups };
+    const epilogue = { bias, activation, residual: addend };
+    return applyProduct(convolution, [padded(x, [axis]), weight], attrs, epilogue).transpose(1, 2);
   });
 }
 

@@ -4,7 +4,16 @@ import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import { applyProduct, type Epilogue } from "../epilogue.js";
 import { convolution } from "./conv.js";
-import { CONV_OPTIONS, type ConvOptions, checkConvolution, type PerAxis, perAxis, placeWindows } from "./geometry.js";
+import { depthwise, isDepthwise } from "./depthwise.js";
+import {
+  CONV_OPTIONS,
+  type ConvOptions,
+  checkConvolution,
+  type PerAxis,
+  padded,
+  perAxis,
+  windowAxes,
+} from "./geometry.js";
 import type { ConvAttrs } from "./groups.js";
 import { ConvLayer, type ConvLayerOptions } from "./layer.js";
 
@@ -20,12 +29,19 @@ export function conv2d(x: Tensor, weight: Tensor, options: ConvOptions & Omit<Ep
   const { groups = 1, bias, activation } = options;
   checkConvolution("conv2d", x, weight, groups, ["height", "width"]);
   return scope(() => {
+    const axes = windowAxes("conv2d", x, weight.shape.slice(2), options);
+    if (isDepthwise(weight, groups)) return depthwise(x, weight, axes, { bias, activation }).permute([0, 3, 1, 2]);
     // Each row of the result is a 1-D convolution, whose channels are the rows that the kernel covers.
-    const { padded, strides, dilations } = placeWindows("conv2d", x, weight.shape.slice(2), options);
-    const bands = windowsOf(padded, { axis: 2, size: weight.size(2), hop: strides[0], dilation: dilations[0] });
+    const [down, across] = axes;
+    const bands = windowsOf(padded(x, axes), {
+      axis: 2,
+      size: weight.size(2),
+      hop: down.stride,
+      dilation: down.dilation,
+    });
     const [batch, channels, rows, width, height] = bands.shape;
     const lines = bands.permute([0, 2, 3, 1, 4]).reshape([batch * rows, width, channels * height]);
-    const attrs: ConvAttrs = { stride: strides[1], dilation: dilations[1], groups };
+    const attrs: ConvAttrs = { stride: across.stride, dilation: across.dilation, groups };
     const result = applyProduct(convolution, [lines.transpose(1, 2), weight.flatten(1, 2)], attrs, {
       bias,
       activation,

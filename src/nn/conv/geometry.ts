@@ -7,6 +7,7 @@ import { formatShape, type Shape, shapeError } from "../../core/shape.js";
 import { pad } from "../../tensor/combine.js";
 import { checkTensors } from "../../tensor/handle.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import type { WindowAxis } from "./window-axis.js";
 
 /** One number for every axis, or one for each. */
 export type PerAxis = number | readonly number[];
@@ -37,14 +38,13 @@ export function perAxis(subject: string, value: PerAxis, axes: number, min: numb
   return values;
 }
 
-/** Checks the options for windows of `sizes` over the last axes of `x`, and pads it with `value`. */
-export function placeWindows(
+/** Checks the options for windows of `sizes` over the last axes of `x`. The padding `after` is at each axis's end. */
+export function windowAxes(
   operation: string,
   x: Tensor,
   sizes: Shape,
   { stride = 1, padding = 0, dilation = 1 }: WindowOptions,
-  value = 0,
-): { padded: Tensor; strides: number[]; dilations: number[] } {
+): (WindowAxis & { after: number })[] {
   const strides = perAxis(`${operation}: stride`, stride, sizes.length, 1);
   const dilations = perAxis(`${operation}: dilation`, dilation, sizes.length, 1);
   const spans = sizes.map((size, axis) => spanOf(size, dilations[axis]));
@@ -60,8 +60,19 @@ export function placeWindows(
     const [kernel, input] = [spans, lengths].map((each) => each.join(" x "));
     throw shapeError(operation, `a kernel of ${kernel} is longer than the padded input of ${input}`);
   }
-  const amounts = totals.toReversed().flatMap((total) => [Math.floor(total / 2), Math.ceil(total / 2)]);
-  return { padded: totals.some((total) => total > 0) ? pad(x, amounts, { value }) : x, strides, dilations };
+  return totals.map((total, axis) => ({
+    count: Math.floor((lengths[axis] - spans[axis]) / strides[axis]) + 1,
+    stride: strides[axis],
+    dilation: dilations[axis],
+    padding: Math.floor(total / 2),
+    after: Math.ceil(total / 2),
+  }));
+}
+
+/** `x` with the padding of those axes, which holds `value`. */
+export function padded(x: Tensor, axes: ReturnType<typeof windowAxes>, value = 0): Tensor {
+  const amounts = axes.toReversed().flatMap(({ padding, after }) => [padding, after]);
+  return amounts.some((amount) => amount > 0) ? pad(x, amounts, { value }) : x;
 }
 
 /** `axes` names the input's axes after its channels. */

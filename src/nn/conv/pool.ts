@@ -6,7 +6,7 @@ import { windowsOf } from "../../ops/unfold.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { type PerAxis, perAxis, placeWindows, WINDOW_OPTIONS, type WindowOptions } from "./geometry.js";
+import { type PerAxis, padded, perAxis, WINDOW_OPTIONS, type WindowOptions, windowAxes } from "./geometry.js";
 
 /** Unlike `maximum`, this gives the whole gradient to the first of equal values, as PyTorch's pooling does. */
 const firstLargest = (a: Expr, b: Expr): Expr => b.gt(a).logicalOr(b.isNaN()).select(b, a);
@@ -25,10 +25,18 @@ export function maxPool2d(x: Tensor, kernel: PerAxis, options: WindowOptions = {
   const sizes = perAxis("maxPool2d: the kernel", kernel, 2, 1);
   const windows = { ...options, stride: options.stride ?? sizes };
   return scope(() => {
-    const { padded, strides, dilations } = placeWindows("maxPool2d", x, sizes, windows, -Infinity);
-    return [1, 0].reduce((pooled, side) => {
-      const along = { axis: x.ndim - 2 + side, size: sizes[side], hop: strides[side], dilation: dilations[side] };
-      return windowsOf(pooled, along).reduce(firstLargest, -Infinity, -1);
-    }, padded);
+    const axes = windowAxes("maxPool2d", x, sizes, windows);
+    return [1, 0].reduce(
+      (pooled, side) => {
+        const along = {
+          axis: x.ndim - 2 + side,
+          size: sizes[side],
+          hop: axes[side].stride,
+          dilation: axes[side].dilation,
+        };
+        return windowsOf(pooled, along).reduce(firstLargest, -Infinity, -1);
+      },
+      padded(x, axes, -Infinity),
+    );
   });
 }

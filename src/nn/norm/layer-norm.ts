@@ -18,7 +18,10 @@ export interface NormOptions {
   eps?: number;
 }
 
-const DEFAULT_EPS = 1e-5;
+export function epsOf(norm: string, { eps = 1e-5 }: NormOptions): number {
+  if (eps >= 0) return eps;
+  throw invalidArgument(`${norm}: eps`, "at least 0", eps);
+}
 
 /** Takes the upstream gradient, the input and the weight. The tape adds up the parameters' partial sums. */
 const gradientOp: Op<{ eps: number }> = {
@@ -62,8 +65,7 @@ const layerNormOp: Op<{ eps: number }> = {
 export function layerNorm(x: Tensor, weight?: Tensor, bias?: Tensor, options: NormOptions = {}): Tensor {
   checkTensors("layerNorm", [x]);
   checkOptions("layerNorm", options, ["eps"]);
-  const { eps = DEFAULT_EPS } = options;
-  if (!(eps >= 0)) throw invalidArgument("layerNorm: eps", "at least 0", eps);
+  const eps = epsOf("layerNorm", options);
   const constant = (value: number): Tensor => full(x.shape.slice(-1), value, { dtype: x.dtype, device: x.device });
   return scope(() => apply(layerNormOp, [x, weight ?? constant(1), bias ?? constant(0)], { eps })[0]);
 }

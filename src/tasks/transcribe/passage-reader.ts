@@ -98,7 +98,9 @@ export class PassageReader {
   private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
     const [{ recognizer }, { passage, span, language }] = [this, part];
     const isLikelyNoSpeech = passage.secondsOfSureSpeechIn(span) === 0;
-    const placed = (await encoded.decode(language, isLikelyNoSpeech)).map((word) => shifted(word, span.start));
+    const placed = (await recognizer.decode([{ encoded, language, isLikelyNoSpeech }]))[0].map((word) =>
+      shifted(word, span.start),
+    );
     const evidence = { noSpeech: encoded.noSpeech ?? 0, hallucinationScore: recognizer.hallucinationScore, isRetry };
     return { ...part, words: withoutHallucinations(groupWords(placed, recognizer, language), passage, evidence) };
   }

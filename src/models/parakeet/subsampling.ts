@@ -1,0 +1,43 @@
+import { Conv2d } from "../../nn/conv/conv2d.js";
+import { Linear } from "../../nn/linear.js";
+import { Module } from "../../nn/module.js";
+import { inSequence } from "../../nn/sequential.js";
+import type { Weights } from "../../nn/weights.js";
+import type { Tensor } from "../../tensor/tensor.js";
+import type { EncoderConfig } from "./config.js";
+
+/** What makes a Conformer fast: convolutions that each halve time and frequency, all but the first depthwise separable. */
+export class Subsampling extends Module {
+  readonly first: Conv2d;
+  readonly separable: { depthwise: Conv2d; pointwise: Conv2d }[];
+  readonly linear: Linear;
+
+  constructor(config: EncoderConfig, weights: Weights) {
+    super();
+    const {
+      subsampling_factor: factor,
+      subsampling_conv_channels: channels,
+      subsampling_conv_kernel_size: taps,
+    } = config;
+    const halving = { stride: 2, padding: (taps - 1) / 2 };
+    const layer = (index: number): Weights => weights.part("layers").part(index);
+    this.first = new Conv2d(1, channels, taps, { ...halving, weights: layer(0) });
+    // The checkpoint counts each activation as a layer.
+    this.separable = Array.from({ length: Math.log2(factor) - 1 }, (_, stage) => ({
+      depthwise: new Conv2d(channels, channels, taps, { ...halving, groups: channels, weights: layer(2 + 3 * stage) }),
+      pointwise: new Conv2d(channels, channels, 1, { weights: layer(3 + 3 * stage) }),
+    }));
+    const inputs = channels * Math.ceil(config.num_mel_bins / factor);
+    this.linear = new Linear(inputs, config.hidden_size, { weights: weights.part("linear") });
+  }
+
+  /** `[batch, frames, bins]` to `[batch, frames / factor, width]`, rounded up. */
+  forward(features: Tensor): Tensor {
+    const relu = { activation: "relu" } as const;
+    const stages = [
+      (x: Tensor) => this.first.call(x, relu),
+      ...this.separable.flatMap(({ depthwise, pointwise }) => [depthwise, (x: Tensor) => pointwise.call(x, relu)]),
+    ];
+    return this.linear.call(inSequence(stages, features.unsqueeze(1)).transpose(1, 2).flatten(2));
+  }
+}

@@ -1,0 +1,65 @@
+/** A `Recognizer` for a transducer. */
+import { mean } from "../core/arrays.js";
+import type { BeamOptions } from "../ctc/beam/options.js";
+import type { Vocabulary } from "../ctc/vocabulary.js";
+import { wordsOfRuns } from "../ctc/words.js";
+import type { Tensor } from "../tensor/tensor.js";
+import { rounded, type SpacedWord } from "../text/transcript.js";
+import { decodeBatch } from "../transducer/decode.js";
+import { greedySearch } from "../transducer/greedy.js";
+import type { Emission, Transducer } from "../transducer/transducer.js";
+import type { EncodedPassage, Recognizer } from "./capabilities.js";
+import { readFinite } from "./read-finite.js";
+
+export interface TransducerModel {
+  readonly vocabulary: Vocabulary;
+  readonly sampleRate: number;
+  /** The samples of one frame. */
+  readonly hop: number;
+  /** At least that many samples to `[1, frames, width]`, as the joint network takes them. */
+  frames(samples: Float32Array): Tensor;
+  readonly head: Transducer;
+}
+
+interface Frames extends EncodedPassage {
+  readonly frames: readonly Float32Array[];
+}
+
+export function transducerRecognizer(model: TransducerModel, _options: BeamOptions): Recognizer<Frames> {
+  const search = greedySearch(model.head);
+  return {
+    maxSeconds: 35,
+    targetSeconds: 30,
+    batchSize: 4,
+    punctuates: true,
+    hallucinationScore: 0.7,
+    encode: async (samples) => ({ frames: await framesOf(model, samples), [Symbol.dispose]() {} }),
+    async decode(batch) {
+      const passages = batch.map(({ encoded }) => encoded.frames);
+      return decodeBatch(model.head, search, passages).map((emissions) => wordsOf(emissions, model));
+    },
+  };
+}
+
+async function framesOf(model: TransducerModel, samples: Float32Array): Promise<Float32Array[]> {
+  if (samples.length < model.hop) return [];
+  const output = model.frames(samples);
+  const [, length, width] = output.shape;
+  const values = await readFinite(output);
+  return Array.from({ length }, (_, frame) => values.subarray(frame * width, (frame + 1) * width));
+}
+
+function wordsOf(emissions: readonly Emission[], { vocabulary, hop, sampleRate }: TransducerModel): SpacedWord[] {
+  return wordsOfRuns(emissions, vocabulary).map(({ word, space, runs }) => {
+    // Punctuation is emitted during a pause, so it is left out of the word's times and score.
+    const spoken = runs.filter(({ label }) => /[\p{L}\p{N}\p{S}%]/u.test(vocabulary.spell(label)));
+    const own = spoken.length > 0 ? spoken : runs;
+    return {
+      word,
+      space,
+      start: rounded((own[0].start * hop) / sampleRate),
+      end: rounded((own[own.length - 1].end * hop) / sampleRate),
+      score: rounded(mean(own.map(({ probability }) => probability))),
+    };
+  });
+}
