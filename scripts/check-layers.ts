@@ -14,7 +14,7 @@ const LAYERS = [
   ["engine"],
   ["models", "viewer"],
   ["checkpoint", "media", "text"],
-  ["nn", "ctc", "audio", "sequence"],
+  ["nn", "ctc", "transducer", "audio", "sequence"],
   ["tensor"],
   ["ops"],
   ["cpu", "gpu"],

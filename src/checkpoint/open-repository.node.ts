@@ -39,6 +39,7 @@ function folderRepository(folder: string): Repository {
     identify: () => onFile("read", folder, () => realPath(folder)),
     find,
     preview: find,
+    isCached: async (fileName) => (await find(fileName)) !== undefined,
     hasChanged: async () =>
       (await Promise.all(Array.from(stamps, async ([name, stamp]) => stamp !== (await stampOf(name))))).includes(true),
     missingFileError: (fileName) =>

@@ -22,6 +22,8 @@ export interface Repository {
   find(fileName: string): Promise<StoredFile | undefined>;
   /** As `find`, but it downloads only what is read. */
   preview(fileName: string): Promise<StoredFile | undefined>;
+  /** Whether `find` would give a file without a download. */
+  isCached(fileName: string): Promise<boolean>;
   /** Whether any file that was looked up has since been modified, added or removed. */
   hasChanged(): Promise<boolean>;
   /** The error for a required file that is missing. */

@@ -32,6 +32,11 @@ export async function checkFitsInHeap(repository: Repository, precision: Precisi
   );
 }
 
+/** It downloads only the headers. */
+export async function previewResidentBytes(repository: Repository, precision: Precision): Promise<number> {
+  return residentBytesOf(await (await findWeightFiles(repository, "preview")).index(), precision);
+}
+
 export async function residentBytesOf(index: WeightIndex, precision: Precision): Promise<number> {
   // Tied weights have several names.
   const tensors = [

@@ -30,7 +30,9 @@ export function withDecodingOptions(command: Command): Command {
 
 function scopeOf(name: string): string {
   const labels = ARCHITECTURES.filter(({ options }) => name in options).map(({ label }) => label);
-  return labels.length > 0 && labels.length < ARCHITECTURES.length ? `for ${labels.join(" or ")}: ` : "";
+  return labels.length > 0 && labels.length < ARCHITECTURES.length
+    ? `for ${new Intl.ListFormat("en", { type: "disjunction" }).format(labels)}: `
+    : "";
 }
 
 /** Reads the files that the flags name, and lists their paths in `sources`. */

@@ -2,7 +2,7 @@ import { extname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { type OptionsOf, toggle, wholeNumber } from "../core/options.js";
 import { MAX_THREADS, setThreads } from "../cpu/thread-count.js";
-import { DEFAULT_MODELS } from "../models/architectures.js";
+import { DEFAULT_CTC_MODEL, SPECIALIST } from "../models/defaults.js";
 import { AUDIO_OPTIONS, DATASET_OPTIONS, LOAD_OPTIONS } from "../tasks/options.js";
 import { FORMATS, type Format, SUBTITLE_OPTIONS } from "../text/formats.js";
 import { withFlags } from "./flags.js";
@@ -51,7 +51,9 @@ export function withOutputOptions(command: Command, formats: readonly Format[], 
 
 /** What every command that runs a model takes. */
 export function withTaskOptions(command: Command): Command {
-  const model = DEFAULT_MODELS[["transcribe", "evaluate"].includes(command.name()) ? "recognizer" : "ctc"];
+  const model = ["transcribe", "evaluate"].includes(command.name())
+    ? `${SPECIALIST.name}, or Whisper for other languages`
+    : DEFAULT_CTC_MODEL;
   command.option("--model <name>", `a Hugging Face model name, or a folder (default: ${model})`);
   return withFlags(command, RUN_OPTIONS).hook("preAction", async () => {
     const { threads, device, precision = "float32", profile } = command.opts<CommonOptions>();

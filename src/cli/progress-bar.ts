@@ -12,6 +12,8 @@ export class ProgressBar implements Disposable {
   subject = "";
   /** One for each stage, so that the evaluations within training do not reset its rate estimate. */
   private readonly phases = new Map<string, { label: string; startedAt: number; doneAtStart: number }>();
+  /** Each file of a batch would repeat them. */
+  private readonly notices = new Set<string>();
   private isDrawn = false;
 
   constructor(
@@ -21,7 +23,12 @@ export class ProgressBar implements Disposable {
 
   readonly update = (progress: Progress): void => {
     if (this.quiet) return;
-    const { stage, done, total, file, retrySeconds } = progress;
+    const { stage, done, total, file, retrySeconds, notice } = progress;
+    if (notice !== undefined) {
+      if (!this.notices.has(notice)) this.note(notice);
+      this.notices.add(notice);
+      return;
+    }
     if (retrySeconds !== undefined) {
       this.note(`The hub has not sent ${file}. Asking again in ${Math.ceil(retrySeconds)} s.`);
       return;

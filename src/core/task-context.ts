@@ -11,6 +11,8 @@ export interface Progress {
   file?: string;
   /** Present when a request for that file has failed: the seconds until it is made again. */
   retrySeconds?: number;
+  /** A line for the user: that a model which was not named is about to be downloaded, or cannot be used. */
+  notice?: string;
   /** The latest training step's loss. */
   loss?: number;
 }

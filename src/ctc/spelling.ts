@@ -42,15 +42,18 @@ export class Speller {
 
   /** Replaces each letter that the vocabulary lacks by a plainer form, where it has one: "é" may become "e". */
   withSubstitutes(text: string): string {
-    const isWritable = (form: string): boolean => this.unknownIn(this.spell(form).replaceAll(" ", "")).length === 0;
-    if (isWritable(text)) return text;
+    if (this.canWrite(text)) return text;
     const substitutes = Array.from(text.normalize("NFC"), (character) => {
       const decomposed = character.normalize("NFKD");
       const forms = [character, decomposed, decomposed.replaceAll(/\p{M}/gu, ""), character.toLowerCase()];
       if (/\p{Script=Latin}/u.test(character)) forms.push(toAscii(character));
-      return forms.find(isWritable) ?? character;
+      return forms.find((form) => this.canWrite(form)) ?? character;
     });
     return substitutes.join("");
+  }
+
+  canWrite(text: string): boolean {
+    return this.unknownIn(this.spell(text).replaceAll(" ", "")).length === 0;
   }
 
   /** The characters that the vocabulary cannot write. */

@@ -15,11 +15,14 @@ export interface JobInfo {
   readonly threads: number;
 }
 
-/** A model's name, and how to load it. */
-export interface NamedModel {
-  readonly name: string;
+export interface LoadSettings {
   readonly device: Device;
   readonly precision: Precision;
+}
+
+/** A model's name, and how to load it. */
+export interface NamedModel extends LoadSettings {
+  readonly name: string;
 }
 
 /** A name, which the engine loads through its cache, or the key of a model that `load` gave. */

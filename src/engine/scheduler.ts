@@ -1,6 +1,9 @@
 import { afterMessages } from "#host/engine/thread";
 import { throwIfCancelled } from "../core/task-context.js";
 
+/** For a long item of the queue, between its steps. */
+export const readMessages = afterMessages;
+
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Cooperative FIFO scheduling of concurrent tasks. Messages, such as a cancellation, are read before each item. */

@@ -4,6 +4,7 @@ import type { LoadWeightsOptions } from "../checkpoint/stored-weights.js";
 import { OssicleError } from "../core/errors.js";
 import type { OptionTable, Parsed } from "../core/options.js";
 import type { CtcModel, SpeechModel } from "./capabilities.js";
+import { DEFAULT_CTC_MODEL } from "./defaults.js";
 import * as registry from "./registry.js";
 import type { Pretrained } from "./trainable.js";
 
@@ -21,9 +22,6 @@ export interface Architecture<Kind extends string = string, Table extends Option
   /** Present if it can be fine-tuned. */
   openForTraining?(repository: Repository): Promise<Pretrained>;
 }
-
-/** Aligning and fine-tuning need a CTC model. */
-export const DEFAULT_MODELS = { recognizer: "openai/whisper-base", ctc: "facebook/wav2vec2-base-960h" } as const;
 
 type Intersection<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
   ? All
@@ -43,7 +41,7 @@ export const MODEL_OPTIONS: ModelOptionTable = Object.assign({}, ...ARCHITECTURE
 export function needsCtc(purpose: string): OssicleError {
   return new OssicleError(
     "UNSUPPORTED_MODEL",
-    `${purpose} needs a CTC model such as ${DEFAULT_MODELS.ctc}, and this is not one.`,
+    `${purpose} needs a CTC model such as ${DEFAULT_CTC_MODEL}, and this is not one.`,
   );
 }
 

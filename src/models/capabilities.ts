@@ -20,17 +20,23 @@ export interface SpeechModel<Options = object> {
   dispose(): void;
 }
 
-/** Turns one passage of speech into words. All else is done by `tasks/transcribe/`. */
-export interface Recognizer<Encoded extends EncodedPassage = EncodedPassage> {
+/** How a recogniser wants its speech. */
+export interface PassageSizes {
   readonly maxSeconds: number;
   /** Longer speech is cut into passages of this length, if that suits it better than the longest. */
   readonly targetSeconds?: number;
   /** How many passages it decodes faster together. The default is 1. */
   readonly batchSize?: number;
+}
+
+/** Turns passages of speech into words. All else is done by `tasks/transcribe/`. */
+export interface Recognizer<Encoded extends EncodedPassage = EncodedPassage> extends PassageSizes {
   /** Whether its text has punctuation. Without it, pauses end the segments. */
   readonly punctuates: boolean;
   /** The words that it hallucinates for noise seldom score more. */
   readonly hallucinationScore: number;
+  /** Whether it can tell the language, and be told it. */
+  readonly identifiesLanguages?: boolean;
   /** The spoken language, if that is known beforehand. */
   readonly language?: string;
   /** The language of its text, if that is not the one spoken. */

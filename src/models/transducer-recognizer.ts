@@ -1,14 +1,18 @@
 /** A `Recognizer` for a transducer. */
 import { mean } from "../core/arrays.js";
+import { checkInteger } from "../core/checks.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
+import { searchSettings } from "../ctc/beam/settings.js";
+import { Speller } from "../ctc/spelling.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import { wordsOfRuns } from "../ctc/words.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { rounded, type SpacedWord } from "../text/transcript.js";
+import { beamSearch } from "../transducer/beam.js";
 import { decodeBatch } from "../transducer/decode.js";
 import { greedySearch } from "../transducer/greedy.js";
-import type { Emission, Transducer } from "../transducer/transducer.js";
-import type { EncodedPassage, Recognizer } from "./capabilities.js";
+import type { Emission, Search, Transducer } from "../transducer/transducer.js";
+import type { EncodedPassage, PassageSizes, Recognizer } from "./capabilities.js";
 import { readFinite } from "./read-finite.js";
 
 export interface TransducerModel {
@@ -19,18 +23,19 @@ export interface TransducerModel {
   /** At least that many samples to `[1, frames, width]`, as the joint network takes them. */
   frames(samples: Float32Array): Tensor;
   readonly head: Transducer;
+  readonly passages: PassageSizes;
 }
 
 interface Frames extends EncodedPassage {
   readonly frames: readonly Float32Array[];
 }
 
-export function transducerRecognizer(model: TransducerModel, _options: BeamOptions): Recognizer<Frames> {
-  const search = greedySearch(model.head);
+const [HOTWORD_BEAM, MAX_BEAM] = [8, 32];
+
+export function transducerRecognizer(model: TransducerModel, options: BeamOptions): Recognizer<Frames> {
+  const search = searchFor(model, options);
   return {
-    maxSeconds: 35,
-    targetSeconds: 30,
-    batchSize: 4,
+    ...model.passages,
     punctuates: true,
     hallucinationScore: 0.7,
     encode: async (samples) => ({ frames: await framesOf(model, samples), [Symbol.dispose]() {} }),
@@ -39,6 +44,16 @@ export function transducerRecognizer(model: TransducerModel, _options: BeamOptio
       return decodeBatch(model.head, search, passages).map((emissions) => wordsOf(emissions, model));
     },
   };
+}
+
+function searchFor({ head, vocabulary }: TransducerModel, options: BeamOptions): Search {
+  const speller = new Speller(vocabulary);
+  // A hotword with a letter that the model lacks may be meant for another model of the same task.
+  const hotwords = options.hotwords?.filter((phrase) => speller.canWrite(speller.withSubstitutes(phrase))) ?? [];
+  const { beam = hotwords.length > 0 ? HOTWORD_BEAM : 1, hotwordWeight } = options;
+  checkInteger("For a transducer, the beam", beam, 1, MAX_BEAM);
+  const { bias } = searchSettings("transcribe", { hotwords, hotwordWeight }, vocabulary);
+  return beam > 1 || bias ? beamSearch(head, beam, bias) : greedySearch(head);
 }
 
 async function framesOf(model: TransducerModel, samples: Float32Array): Promise<Float32Array[]> {

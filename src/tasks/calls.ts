@@ -3,7 +3,7 @@
 import type { Parsed } from "../core/options.js";
 import type { NgramData } from "../ctc/beam/ngram.js";
 import type { Engine } from "../engine/client.js";
-import type { AudioInput, JobInfo, ModelKey } from "../engine/protocol.js";
+import type { AudioInput, JobInfo, LoadSettings, ModelKey } from "../engine/protocol.js";
 import type { ErrorCounts } from "../text/error-rate.js";
 import type { Span, Transcript } from "../text/transcript.js";
 import type { FinetuneJob, Finetuning } from "./finetune/types.js";
@@ -17,6 +17,9 @@ export interface Decoding extends Omit<Parsed<typeof DECODING_OPTIONS>, "lm" | "
   readonly alignModel?: ModelKey;
 }
 
+/** A model and its name, or else how to load those that the speech calls for. */
+export type RecognizerChoice = { readonly key: ModelKey; readonly name: string } | LoadSettings;
+
 export interface TaskCalls {
   /** Logits, or with a `layer` that layer's hidden states. */
   frames(
@@ -26,7 +29,7 @@ export interface TaskCalls {
     layer: number | undefined,
   ): Promise<{ values: Float32Array; width: number }>;
   detectSpeech(jobInfo: JobInfo, audio: AudioInput): Promise<Span[]>;
-  transcribe(jobInfo: JobInfo, model: ModelKey, audio: AudioInput, decoding: Decoding): Promise<Transcript>;
+  transcribe(jobInfo: JobInfo, model: RecognizerChoice, audio: AudioInput, decoding: Decoding): Promise<Transcript>;
   align(
     jobInfo: JobInfo,
     model: ModelKey,

@@ -7,8 +7,9 @@ import type { Device } from "../core/storage.js";
 import { checkTaskContext, type TaskContext } from "../core/task-context.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import { callEngine, runInEngine } from "../engine/client.js";
-import type { ModelInfo, ModelKey, NamedModel } from "../engine/protocol.js";
-import { DEFAULT_MODELS, type ModelKind, needsCtc } from "../models/architectures.js";
+import type { LoadSettings, ModelInfo, ModelKey, NamedModel } from "../engine/protocol.js";
+import { type ModelKind, needsCtc } from "../models/architectures.js";
+import { DEFAULT_CTC_MODEL } from "../models/defaults.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { type LoadOptions, parseTaskOptions } from "./options.js";
 import { openRecording } from "./recording.js";
@@ -135,21 +136,22 @@ export class Model implements Disposable {
       this.refCount--;
       if (this.isDisposed) this.dispose();
     };
-    return { key: this.key as number, [Symbol.dispose]: release };
+    return { key: this.key as number, name: this.name, [Symbol.dispose]: release };
   }
 }
 
 /** A counted reference, which keeps a loaded model in the engine until it is disposed of. */
 export interface ModelRef extends Disposable {
   readonly key: ModelKey;
+  readonly name: string;
 }
 
-type LoadSettings = Pick<LoadOptions, "device" | "precision">;
-
 /** A loaded model must already have the device and precision that are asked for. */
-export function useModel(source: ModelSource, settings: LoadSettings): ModelRef {
-  if (!(source instanceof Model))
-    return { key: { name: nameOf(source), ...loadSettingsOf(settings) }, [Symbol.dispose]() {} };
+export function useModel(source: ModelSource, settings: Partial<LoadSettings>): ModelRef {
+  if (!(source instanceof Model)) {
+    const name = nameOf(source);
+    return { key: { name, ...loadSettingsOf(settings) }, name, [Symbol.dispose]() {} };
+  }
   const mismatch = (["device", "precision"] as const).find(
     (option) => (settings[option] ?? source[option]) !== source[option],
   );
@@ -165,7 +167,7 @@ export function loadSettingsOf({
   device,
   precision,
   model,
-}: LoadSettings & { model?: ModelSource }): Required<LoadSettings> {
+}: Partial<LoadSettings> & { model?: ModelSource }): LoadSettings {
   const loaded = model instanceof Model ? model : undefined;
   return { device: device ?? loaded?.device ?? "cpu", precision: precision ?? loaded?.precision ?? "float32" };
 }
@@ -179,7 +181,7 @@ export function loadSettingsOf({
  * const transcript = await transcribe("talk.mp3", { model });
  * model.dispose();
  */
-export async function loadModel(source: string | URL = DEFAULT_MODELS.ctc, options: LoadOptions = {}): Promise<Model> {
+export async function loadModel(source: string | URL = DEFAULT_CTC_MODEL, options: LoadOptions = {}): Promise<Model> {
   parseTaskOptions("loadModel", options, {});
   const { signal, onProgress } = options;
   const named = { name: nameOf(source), ...loadSettingsOf(options) };

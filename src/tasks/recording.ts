@@ -13,8 +13,8 @@ import type { AUDIO_OPTIONS, LoadOptions } from "./options.js";
 /** What `transcribe` and `align` both take. */
 export interface RecordingOptions extends LoadOptions, OptionsOf<typeof AUDIO_OPTIONS> {
   /**
-   * A name is loaded once and then kept. The default is openai/whisper-base, or for `align`
-   * facebook/wav2vec2-base-960h.
+   * A name is loaded once and then kept. In Node, the default is nvidia/parakeet-tdt-0.6b-v3 for its 25 languages, and
+   * Whisper for others. In a browser it is openai/whisper-base, and for `align` facebook/wav2vec2-base-960h.
    */
   model?: ModelSource;
 }

@@ -15,9 +15,9 @@ const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
       framesOfTrack(asCtc(await context.model(key), "Scoring frames"), track, layer, context.signal),
     ),
   detectSpeech: (jobInfo, audio) => engine.withAudio(jobInfo, audio, detectInTrack),
-  transcribe: (jobInfo, key, audio, decoding) =>
+  transcribe: (jobInfo, choice, audio, decoding) =>
     engine.withAudio(jobInfo, audio, (track, context) =>
-      transcribeTrack(engine.models, key, track, decoding, { ...context, onSegment: context.callback("onSegment") }),
+      transcribeTrack(engine.models, choice, track, decoding, { ...context, onSegment: context.callback("onSegment") }),
     ),
   async align(jobInfo, key, audio, text, language) {
     const { alignTrack } = await import("./align/align-track.js");

@@ -51,7 +51,14 @@ export interface CueSource {
 
 /** An interval of the audio whose result is unreliable. */
 export interface Warning {
-  code: "TEXT_MISMATCH" | "UNSPOKEN_TEXT" | "UNMATCHED_AUDIO" | "UNTRANSCRIBED_SPEECH" | "NOT_ALIGNED" | "LOW_SCORE";
+  code:
+    | "TEXT_MISMATCH"
+    | "UNSPOKEN_TEXT"
+    | "UNMATCHED_AUDIO"
+    | "UNTRANSCRIBED_SPEECH"
+    | "NOT_ALIGNED"
+    | "LOW_SCORE"
+    | "UNKNOWN_LANGUAGE";
   message: string;
   start: number;
   end: number;
@@ -65,6 +72,8 @@ export interface Transcript {
   duration: number;
   segments: Segment[];
   warnings: Warning[];
+  /** The name or folder of the model that wrote most of the text. An alignment has none. */
+  model?: string;
 }
 
 /** To milliseconds or thousandths, which is finer than any model, and keeps JSON readable. */

@@ -39,9 +39,9 @@ export interface Query {
 /** Log probabilities at such a point. */
 export interface Scores {
   /** The likeliest tokens, best first, among which the blank may be. */
-  readonly labels: ArrayLike<number>;
-  readonly byRank: ArrayLike<number>;
-  readonly byDuration: ArrayLike<number>;
+  readonly labels: readonly number[];
+  readonly byRank: readonly number[];
+  readonly byDuration: readonly number[];
 }
 
 /** A search of one passage yields the points that it needs scored, so that those of many passages make one batch. */

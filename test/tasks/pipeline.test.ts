@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { readAudio } from "ossicle/audio";
 import { expect, test } from "vitest";
 import { likeliestLanguages } from "../../dist/tasks/transcribe/languages.js";
+import { PassageReader } from "../../dist/tasks/transcribe/passage-reader.js";
 import { Pipeline } from "../../dist/tasks/transcribe/pipeline.js";
 import { expectClose } from "../support/check.ts";
 import { SAMPLE } from "../support/files.ts";
@@ -51,14 +52,16 @@ async function run(
     if (isBlurred) scores[scores.length - 1] = new Map(Object.entries({ de: -0.8, en: -0.6 }));
     return {
       languages: { whole: isBlurred ? scores[0] : scoresOf(samples), utterances: scores },
-      decode: async () => mistake(wordsIn(samples), seconds),
+      words: () => mistake(wordsIn(samples), seconds),
       [Symbol.dispose]() {},
     };
   }
-  const pipeline = new Pipeline(
-    { maxSeconds, targetSeconds, punctuates: true, hallucinationScore: 0.55, encode },
-    { sampleRate: RATE, ...options },
-  );
+  const decode = async (batch) => batch.map(({ encoded }) => encoded.words());
+  const recognizer = { maxSeconds, targetSeconds, punctuates: true, hallucinationScore: 0.55, encode, decode };
+  const pipeline = new Pipeline(new PassageReader("mock", recognizer, options.signal), {
+    sampleRate: RATE,
+    ...options,
+  });
   const { samples } = joinParts(parts);
   for (let start = 0; start < samples.length; start += pieceLength)
     await pipeline.push(samples.subarray(start, start + pieceLength));

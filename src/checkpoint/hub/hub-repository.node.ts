@@ -51,6 +51,10 @@ export class HubRepository implements Repository {
     }));
   }
 
+  async isCached(fileName: string): Promise<boolean> {
+    return (await this.cached(fileName)) !== undefined;
+  }
+
   /** Commits are immutable. */
   async hasChanged(): Promise<boolean> {
     return false;
@@ -64,12 +68,16 @@ export class HubRepository implements Repository {
     return new OssicleError("MODEL_NOT_FOUND", `${problem}.`);
   }
 
+  private async cached(fileName: string): Promise<StoredFile | undefined> {
+    this.commit ??= await this.cache.commitOf(this.revision);
+    return this.commit ? this.cache.find(this.commit, fileName) : undefined;
+  }
+
   private async cachedOr(
     fileName: string,
     fromHub: (remote: RemoteFile) => Promise<StoredFile | undefined>,
   ): Promise<StoredFile | undefined> {
-    this.commit ??= await this.cache.commitOf(this.revision);
-    const cached = this.commit ? await this.cache.find(this.commit, fileName) : undefined;
+    const cached = await this.cached(fileName);
     if (!cached && this.commit && this.cache.isKnownAbsent(this.commit, fileName)) return undefined;
     if (!cached && !this.remoteFiles.has(fileName)) this.remoteFiles.set(fileName, await this.lookUp(fileName));
     const remote = this.remoteFiles.get(fileName);

@@ -63,6 +63,10 @@ export class WebRepository implements Repository {
     };
   }
 
+  async isCached(fileName: string): Promise<boolean> {
+    return (await readCached(this.locate(fileName).key))?.content !== undefined;
+  }
+
   async hasChanged(): Promise<boolean> {
     // The task that loaded the model may have been cancelled since.
     const checks = Array.from(this.versions, ([fileName, version]) => this.isCurrent(fileName, version, {}));

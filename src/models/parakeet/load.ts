@@ -15,7 +15,8 @@ import { type EncoderConfig, readCtcConfig, readFeatureConfig, readTdtConfig } f
 import { FastConformer } from "./encoder.js";
 import { featuresOf } from "./features.js";
 import { TdtHead } from "./tdt.js";
-import { languagesOf, readVocabulary } from "./tokenizer.js";
+import { readVocabulary } from "./tokenizer.js";
+import { languagesOf, TDT_PASSAGES } from "./traits.js";
 
 /** What the two kinds share. `network` is also for code that looks inside the model, block by block. */
 interface Parakeet<Head> extends Omit<SpeechModel, "recognizer"> {
@@ -40,7 +41,7 @@ export async function loadParakeetTdt(
   }));
   const { network, sampleRate, hop } = model;
   const frames = (samples: Float32Array): Tensor => scope(() => network.projection.call(model.encode(samples)));
-  const transducer = { vocabulary, sampleRate, hop, frames, head: network.head };
+  const transducer = { vocabulary, sampleRate, hop, frames, head: network.head, passages: TDT_PASSAGES };
   return { ...model, recognizer: (options) => transducerRecognizer(transducer, options) };
 }
 
@@ -89,7 +90,7 @@ async function loadParakeet<Head extends Record<string, Module>>(
     precision,
     sampleRate,
     frameSeconds: hop / sampleRate,
-    languages: languagesOf(vocabulary),
+    languages: languagesOf(vocabulary.tokens),
     network,
     hop,
     encode: (samples, depth) => network.encoder.call(featuresOf(samples, features, device), depth),

@@ -1,6 +1,6 @@
 import type { OptionsOf } from "../../core/options.js";
 import type { AudioSource } from "../../media/sources/open-source.js";
-import { DEFAULT_MODELS } from "../../models/architectures.js";
+import { DEFAULT_CTC_MODEL } from "../../models/defaults.js";
 import { checkText } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
 import { useModel } from "../model.js";
@@ -22,7 +22,7 @@ export type AlignOptions = RecordingOptions & OptionsOf<typeof TEXT_OPTIONS>;
 export async function align(audio: AudioSource, text: string, options: AlignOptions = {}): Promise<Transcript> {
   const { language } = parseTaskOptions("align", options, { ...AUDIO_OPTIONS, ...TEXT_OPTIONS }, ["model"]);
   checkText(text);
-  using model = useModel(options.model ?? DEFAULT_MODELS.ctc, options);
+  using model = useModel(options.model ?? DEFAULT_CTC_MODEL, options);
   using recording = await openRecording(audio, options);
   return await recording.run((engine, jobInfo, input) => engine.align(jobInfo, model.key, input, text, language));
 }

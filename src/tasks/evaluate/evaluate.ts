@@ -8,7 +8,7 @@ import { type ErrorRates, normalisedWords, ratesOf } from "../../text/error-rate
 import { withoutAnnotations } from "../../text/script.js";
 import type { TaskEngine } from "../calls.js";
 import { DATASET_OPTIONS } from "../options.js";
-import { type TranscribeOptions, Transcriber } from "../transcribe/transcribe.js";
+import { printNotice, type TranscribeOptions, Transcriber } from "../transcribe/transcribe.js";
 
 /** The options of `evaluate`. */
 export interface EvaluateOptions extends Omit<TranscribeOptions, "onSegment">, OptionsOf<typeof DATASET_OPTIONS> {}
@@ -47,7 +47,9 @@ export async function evaluate(dataset: string | URL, options: EvaluateOptions =
   let done = 0;
   const report = (): unknown => options.onProgress?.({ stage: "evaluate", done, total: examples.length });
   const onProgress = (progress: Progress): unknown =>
-    progress.stage === "download" ? options.onProgress?.(progress) : done === 0 && progress.done === 0 && report();
+    progress.stage === "download"
+      ? (options.onProgress ?? printNotice)(progress)
+      : done === 0 && progress.done === 0 && report();
 
   using parts = new PartReader({ channel, signal });
   for (const [index, example] of groupedBy([...examples.entries()], ([, { path }]) => path)) {

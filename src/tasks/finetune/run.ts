@@ -4,7 +4,7 @@ import { openRepository } from "#host/checkpoint/open-repository";
 import { PartReader } from "#host/tasks/dataset/dataset";
 import { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { openGpu } from "../../engine/model-cache.js";
-import { DEFAULT_MODELS } from "../../models/architectures.js";
+import { DEFAULT_CTC_MODEL } from "../../models/defaults.js";
 import { openForTraining } from "../../models/load.js";
 import { Generator } from "../../tensor/random.js";
 import type { Run } from "./checkpoint.js";
@@ -17,7 +17,7 @@ import { type LoadedClip, Trainer } from "./trainer.js";
 import type { FinetuneJob, Finetuning, TrainingContext, TrainingSettings } from "./types.js";
 
 const DEFAULTS = {
-  model: DEFAULT_MODELS.ctc,
+  model: DEFAULT_CTC_MODEL,
   learningRate: 5e-5,
   batchSeconds: 16,
   trainConvolutions: false,

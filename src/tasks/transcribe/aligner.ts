@@ -2,8 +2,9 @@ import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
 import { runToEnd } from "../../engine/scheduler.js";
 import type { JobContext } from "../../engine/worker.js";
-import { asCtc, DEFAULT_MODELS } from "../../models/architectures.js";
+import { asCtc } from "../../models/architectures.js";
 import type { CtcModel, SpeechModel } from "../../models/capabilities.js";
+import { DEFAULT_CTC_MODEL } from "../../models/defaults.js";
 import { scope } from "../../tensor/scope.js";
 import { textOf } from "../../text/phrases.js";
 import type { SpacedWord } from "../../text/transcript.js";
@@ -14,7 +15,7 @@ import type { Aligner } from "./pipeline.js";
 
 /** For the option `align`. The default model knows only English, so speech in other languages keeps its times. */
 export async function loadAligner(
-  { device, precision, sampleRate }: SpeechModel,
+  { device, precision, sampleRate }: Pick<SpeechModel, "device" | "precision" | "sampleRate">,
   { alignModel, language: candidates }: Decoding,
   context: Pick<JobContext, "model">,
 ): Promise<Aligner> {
@@ -22,7 +23,7 @@ export async function loadAligner(
   const unknown = (language: unknown): string =>
     `The speech is in the language "${language}", but the default model for aligning knows only English. Name a CTC model for it with --align-model (alignModel in the library).`;
   if (candidates && !candidates.some(knows)) throw new OssicleError("UNSUPPORTED_MODEL", unknown(candidates));
-  const key = alignModel ?? { name: DEFAULT_MODELS.ctc, device, precision };
+  const key = alignModel ?? { name: DEFAULT_CTC_MODEL, device, precision };
   const model = asCtc(await context.model(key), "Aligning");
   if (model.sampleRate !== sampleRate) {
     const problem = `The model for aligning must take ${sampleRate} Hz, as the one that transcribes does.`;

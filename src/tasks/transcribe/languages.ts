@@ -1,4 +1,4 @@
-import { maxBy } from "../../core/arrays.js";
+import { maxBy, sum } from "../../core/arrays.js";
 import type { LanguageScores } from "../../models/capabilities.js";
 
 /** The language identification scores of some speech. */
@@ -40,6 +40,19 @@ export function likeliestLanguages(observations: readonly Observation[], before:
 /** Whether `language` has a low probability although the speech is long enough to tell. */
 export function isUnclear({ scores, seconds }: Observation, language: string): boolean {
   return seconds >= FULL_WEIGHT_SECONDS && (scores.get(language) as number) < Math.log(MIN_CLEAR_PROBABILITY);
+}
+
+/** The scores of some languages, given that it is one of them. */
+export function among(scores: LanguageScores, codes: readonly string[]): LanguageScores {
+  const kept = [...scores].filter(([code]) => codes.includes(code));
+  const total = Math.log(sum(kept.map(([, score]) => Math.exp(score))));
+  return new Map(kept.map(([code, score]) => [code, score - total]));
+}
+
+/** The likeliest language by two models together. One that the second lacks counts as its likeliest. */
+export function likeliestByBoth(first: LanguageScores, second: LanguageScores): string {
+  const best = Math.max(...second.values());
+  return maxBy(first, ([code, score]) => score + (second.get(code) ?? best))[0];
 }
 
 const discounted = (score: number): number => Math.min(score + DISCOUNT.margin, 0) + DISCOUNT.weight * score;

@@ -1,6 +1,6 @@
 import { isSilent } from "../../audio/loudness.js";
 import { joinArrays, maxBy } from "../../core/arrays.js";
-import { type Recognizer, SPEECH_FRAME_SECONDS, type SpeechDetector } from "../../models/capabilities.js";
+import { type PassageSizes, SPEECH_FRAME_SECONDS, type SpeechDetector } from "../../models/capabilities.js";
 import { createSpeechDetector } from "../../models/load.js";
 import { framesIn, MAYBE_SPEECH, SPEECH } from "../detect-speech/speech-runs.js";
 import { type Frame, Passage } from "./passage.js";
@@ -30,7 +30,7 @@ export class PassageCutter {
   /** With `keepsAll`, everything but silence counts as speech. */
   constructor(
     private readonly sampleRate: number,
-    private readonly lengths: Pick<Recognizer, "maxSeconds" | "targetSeconds">,
+    private readonly lengths: PassageSizes,
     private readonly keepsAll = false,
   ) {
     this.detector = createSpeechDetector(sampleRate);

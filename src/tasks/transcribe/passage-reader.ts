@@ -1,108 +1,104 @@
-import { runsOf } from "../../core/arrays.js";
 import { throwIfCancelled } from "../../core/task-context.js";
-import { enqueue } from "../../engine/scheduler.js";
-import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
+import { enqueue, readMessages } from "../../engine/scheduler.js";
+import type { EncodedPassage, LanguageScores, PassageSizes, Recognizer } from "../../models/capabilities.js";
 import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
 import { withoutHallucinations } from "./check.js";
-import { isUnclear, likeliestLanguages, type Observation } from "./languages.js";
+import { LanguageSplitter } from "./language-splitter.js";
+import { likeliestByBoth } from "./languages.js";
 import type { Passage } from "./passage.js";
 import { partsToRetry, withRetried } from "./retry.js";
 import { groupWords } from "./segments.js";
 
-/** The encoder mixes the scores of adjacent languages. Where they are unclear, parts this long are encoded apart. */
-const MIN_PART_SECONDS = 3;
-const SHORT_PAUSE_SECONDS = 0.6;
-
 /** A part of a passage that is in one language. */
-interface Part {
+export interface Part {
   readonly passage: Passage;
   readonly span: Span;
   readonly language: string | undefined;
+  /** Another model's scores for it. A recogniser that has scores of its own takes the likeliest language by both. */
+  readonly scores?: LanguageScores;
 }
 
 export interface RecognizedPart extends Part {
   readonly words: readonly SpacedWord[];
+  /** The model that wrote them, and how it writes. */
+  readonly model: string;
+  readonly style: Pick<Recognizer, "punctuates" | "translatesTo">;
+  /** The spans that may be in a language which that model does not know. */
+  readonly foreign?: readonly { readonly span: Span; readonly language?: string }[];
 }
 
-/** Runs a recogniser on a recording's passages, one language at a time, and checks the words against the VAD. */
-export class PassageReader {
-  /** The language of the latest words. */
-  private language: string | undefined;
-  private hasChangedLanguage = false;
+/** Turns a recording's passages into words, in order. */
+export interface Reader {
+  readonly sizes: PassageSizes;
+  /** The spoken language, if that is known beforehand. */
+  readonly language?: string;
+  /** The model that it starts with. */
+  readonly model: string;
+  read(passages: readonly Passage[]): AsyncIterable<RecognizedPart>;
+}
+
+/** Runs one recogniser, a language at a time, and checks its words against the VAD. */
+export class PassageReader implements Reader {
+  readonly sizes: PassageSizes;
+  readonly language: string | undefined;
+  private readonly splitter: LanguageSplitter;
 
   constructor(
+    readonly model: string,
     private readonly recognizer: Recognizer,
     private readonly signal?: AbortSignal,
-  ) {}
+  ) {
+    [this.sizes, this.language] = [recognizer, recognizer.language];
+    this.splitter = new LanguageSplitter(recognizer);
+  }
 
-  async *read(passage: Passage, span = passage.span): AsyncGenerator<RecognizedPart> {
-    const found = await this.withEncoded(passage, span, async (encoded) => {
-      const { language, spans } = await this.identifyLanguages(encoded, passage, span);
-      return spans.length > 1 ? spans : this.decode(encoded, { passage, span, language }, false);
+  async *read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
+    for (const passage of passages) yield* this.readSpan(passage, passage.span);
+  }
+
+  private async *readSpan(passage: Passage, span: Span): AsyncGenerator<RecognizedPart> {
+    const found = await withEncoded(this.recognizer, [{ passage, span }], this.signal, async (encoded) => {
+      const { language, spans } = await this.splitter.split(encoded[0], passage, span);
+      return spans.length > 1 ? spans : (await this.decode(encoded, [{ passage, span, language }], false))[0];
     });
     if (Array.isArray(found)) {
-      for (const each of found) yield* this.read(passage, each);
+      for (const each of found) yield* this.readSpan(passage, each);
       return;
     }
     const words = await this.retryGaps(found, 0);
-    if (words.length > 0) {
-      this.hasChangedLanguage ||= this.language !== undefined && this.language !== found.language;
-      this.language = found.language;
-    }
+    if (words.length > 0) this.splitter.follow(found.language);
     yield { ...found, words };
   }
 
-  /** A span's language, and its runs of utterances in one language. */
-  private async identifyLanguages(
-    { languages }: EncodedPassage,
-    passage: Passage,
-    span: Span,
-  ): Promise<{ language?: string; spans: Span[] }> {
-    if (!languages) return { language: this.recognizer.language, spans: [span] };
-    const utterances = passage.utterancesIn(span);
-    const observe = (each: Span, scores: LanguageScores): Observation => ({
-      scores,
-      seconds: passage.secondsOfSpeechIn(each),
-      isContinuous: passage.pauses.some(
-        ({ start, end, middle }) => middle === each.start && end - start < SHORT_PAUSE_SECONDS,
-      ),
+  /** For parts whose languages are known. They are decoded as one batch. */
+  async readParts(parts: readonly Part[], retries = 0): Promise<RecognizedPart[]> {
+    const decode = (encoded: EncodedPassage[]): Promise<RecognizedPart[]> => this.decode(encoded, parts, retries > 0);
+    const results: RecognizedPart[] = [];
+    for (const part of await withEncoded(this.recognizer, parts, this.signal, decode))
+      results.push({ ...part, words: await this.retryGaps(part, retries) });
+    return results;
+  }
+
+  private async decode(encoded: EncodedPassage[], given: readonly Part[], isRetry: boolean): Promise<RecognizedPart[]> {
+    const { recognizer, model } = this;
+    const { hallucinationScore, punctuates, translatesTo } = recognizer;
+    const parts = given.map((part, index) => {
+      const own = encoded[index].languages?.whole;
+      return own && part.scores ? { ...part, language: likeliestByBoth(own, part.scores) } : part;
     });
-    const [whole, parts] = [
-      observe(span, languages.whole),
-      utterances.map((each, index) => observe(each, languages.utterances[index])),
-    ];
-    const [[language], spoken] = [[whole], parts].map((observations) =>
-      likeliestLanguages(observations, this.language),
+    const decoded = await recognizer.decode(
+      parts.map(({ passage, span, language }, index) => ({
+        encoded: encoded[index],
+        language,
+        isLikelyNoSpeech: passage.secondsOfSureSpeechIn(span) === 0,
+      })),
     );
-    const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
-    const spans = runs.map((run) => spanOf(run.map((index) => utterances[index])));
-    if (spans.length > 1) return { language, spans };
-    const unclear = utterances.filter((_, index) => isUnclear(parts[index], language));
-    const isMixed = isUnclear(whole, language) || !(await this.areIn(language, passage, unclear));
-    return { language, spans: isMixed ? passage.dividedAtPause(span, MIN_PART_SECONDS) : spans };
-  }
-
-  /**
-   * Whether unclear utterances can be shown to be in `language`. In a recording that has kept to it, one such is mostly
-   * a false alarm, and encoding it alone costs less than dividing its passage.
-   */
-  private async areIn(language: string, passage: Passage, utterances: readonly Span[]): Promise<boolean> {
-    if (utterances.length === 0) return true;
-    if (utterances.length > 1 || language !== this.language || this.hasChangedLanguage) return false;
-    const [span] = utterances;
-    using alone = await this.recognizer.encode(passage.samplesOf(span), []);
-    const scores = alone.languages?.whole as LanguageScores;
-    return !isUnclear({ scores, seconds: passage.secondsOfSpeechIn(span) }, language);
-  }
-
-  private async decode(encoded: EncodedPassage, part: Part, isRetry: boolean): Promise<RecognizedPart> {
-    const [{ recognizer }, { passage, span, language }] = [this, part];
-    const isLikelyNoSpeech = passage.secondsOfSureSpeechIn(span) === 0;
-    const placed = (await recognizer.decode([{ encoded, language, isLikelyNoSpeech }]))[0].map((word) =>
-      shifted(word, span.start),
-    );
-    const evidence = { noSpeech: encoded.noSpeech ?? 0, hallucinationScore: recognizer.hallucinationScore, isRetry };
-    return { ...part, words: withoutHallucinations(groupWords(placed, recognizer, language), passage, evidence) };
+    return parts.map((part, index) => {
+      const placed = decoded[index].map((word) => shifted(word, part.span.start));
+      const evidence = { noSpeech: encoded[index].noSpeech ?? 0, hallucinationScore, isRetry };
+      const words = withoutHallucinations(groupWords(placed, recognizer, part.language), part.passage, evidence);
+      return { ...part, words, model, style: { punctuates, translatesTo } };
+    });
   }
 
   /** The words, after speech that got none has been recognised again by itself. */
@@ -111,27 +107,33 @@ export class PassageReader {
     let { words } = recognized;
     for (const spans of partsToRetry(words, passage, recognized.span, retries)) {
       const retried: SpacedWord[] = [];
-      for (const span of spans) {
-        const decode = (encoded: EncodedPassage): Promise<RecognizedPart> =>
-          this.decode(encoded, { passage, span, language }, true);
-        retried.push(...(await this.retryGaps(await this.withEncoded(passage, span, decode), retries + 1)));
-      }
+      for (const span of spans)
+        retried.push(...(await this.readParts([{ passage, span, language }], retries + 1))[0].words);
       words = withRetried(words, retried, passage, spanOf(spans));
     }
     return words;
   }
+}
 
-  /** One item of the engine's queue, so that only one task at a time holds encoder outputs. */
-  private withEncoded<Result>(
-    passage: Passage,
-    span: Span,
-    work: (encoded: EncodedPassage) => Promise<Result>,
-  ): Promise<Result> {
-    return enqueue(async () => {
-      throwIfCancelled(this.signal);
-      const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
-      using encoded = await this.recognizer.encode(passage.samplesOf(span), utterances);
+/** One item of the engine's queue, so that only one task at a time holds encoder outputs. */
+export function withEncoded<Result>(
+  recognizer: Recognizer,
+  parts: readonly Omit<Part, "language">[],
+  signal: AbortSignal | undefined,
+  work: (encoded: EncodedPassage[]) => Promise<Result>,
+): Promise<Result> {
+  return enqueue(async () => {
+    const encoded: EncodedPassage[] = [];
+    try {
+      for (const { passage, span } of parts) {
+        if (encoded.length > 0) await readMessages();
+        throwIfCancelled(signal);
+        const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
+        encoded.push(await recognizer.encode(passage.samplesOf(span), utterances));
+      }
       return await work(encoded);
-    });
-  }
+    } finally {
+      for (const each of encoded) each[Symbol.dispose]();
+    }
+  });
 }

@@ -6,7 +6,6 @@ import { Loudness } from "../../audio/loudness.js";
 import { maxBy, sum } from "../../core/arrays.js";
 import { enqueue } from "../../engine/scheduler.js";
 import { Boundaries } from "../../models/boundaries.js";
-import type { Recognizer } from "../../models/capabilities.js";
 import { textOf } from "../../text/phrases.js";
 import {
   type Segment,
@@ -21,7 +20,7 @@ import {
 import { gapsIn, lowScoreRuns } from "./check.js";
 import type { Passage } from "./passage.js";
 import { PassageCutter } from "./passage-cutter.js";
-import { PassageReader, type RecognizedPart } from "./passage-reader.js";
+import type { Reader, RecognizedPart } from "./passage-reader.js";
 import { groupWords, refineBoundaries, segmentOfWords, trimToSpeech } from "./segments.js";
 
 /** Gives sentences the times of a second model, or the reason why it cannot. */
@@ -36,8 +35,9 @@ export interface PipelineOptions {
   /** Of the samples that are pushed, and that the recogniser takes. */
   readonly sampleRate: number;
   readonly speechDetection?: boolean;
+  /** Whether samples may be slow to come, so that no passage should wait for others to fill a batch. */
+  readonly isLive?: boolean;
   readonly aligner?: Aligner;
-  readonly signal?: AbortSignal;
   readonly onSegment?: (segment: Segment) => void;
   /** Gets the time up to which the recording is done. */
   readonly onAdvance?: (seconds: number) => void;
@@ -46,45 +46,57 @@ export interface PipelineOptions {
 /** Each call must have ended before the next. The result does not depend on how the samples are cut into pushes. */
 export class Pipeline {
   private readonly cutter: PassageCutter;
-  private readonly reader: PassageReader;
+  private readonly waiting: Passage[] = [];
+  private passagesRead = 0;
+  /** The length of the text that each model has written. */
+  private readonly written = new Map<string, number>();
   private readonly segments: Segment[] = [];
   private readonly warnings: Warning[] = [];
   private sampleCount = 0;
 
   constructor(
-    private readonly recognizer: Recognizer,
+    private readonly reader: Reader,
     private readonly options: PipelineOptions,
   ) {
-    this.cutter = new PassageCutter(options.sampleRate, recognizer, options.speechDetection === false);
-    this.reader = new PassageReader(recognizer, options.signal);
+    this.cutter = new PassageCutter(options.sampleRate, reader.sizes, options.speechDetection === false);
   }
 
   async push(samples: Float32Array): Promise<void> {
     this.sampleCount += samples.length;
-    await this.transcribe(await enqueue(() => this.cutter.push(samples)));
+    this.waiting.push(...(await enqueue(() => this.cutter.push(samples))));
+    while (this.waiting.length >= this.batchSize) await this.readBatch();
+    if (this.waiting.length === 0) this.options.onAdvance?.(this.cutter.settledSeconds);
   }
 
   async finish(): Promise<Transcript> {
-    await this.transcribe(await enqueue(() => this.cutter.finish()));
+    this.waiting.push(...(await enqueue(() => this.cutter.finish())));
+    while (this.waiting.length > 0) await this.readBatch();
     const { segments, warnings } = this;
-    const language = this.recognizer.language ?? mainLanguageOf(segments);
-    return transcriptOf(segments, this.sampleCount / this.options.sampleRate, language, warnings);
+    const language = this.reader.language ?? mainLanguageOf(segments);
+    const [model] = maxBy([[this.reader.model, 0] as const, ...this.written], ([, length]) => length);
+    return { ...transcriptOf(segments, this.sampleCount / this.options.sampleRate, language, warnings), model };
   }
 
-  private async transcribe(passages: readonly Passage[]): Promise<void> {
-    for (const passage of passages) {
-      for await (const part of this.reader.read(passage)) await this.emitSegments(part);
-    }
-    this.options.onAdvance?.(this.cutter.settledSeconds);
+  /** Batches start small, so that the first words come early. */
+  private get batchSize(): number {
+    return this.options.isLive ? 1 : Math.min(this.reader.sizes.batchSize ?? 1, this.passagesRead + 1);
+  }
+
+  private async readBatch(): Promise<void> {
+    const batch = this.waiting.splice(0, this.batchSize);
+    this.passagesRead += batch.length;
+    for await (const part of this.reader.read(batch)) await this.emitSegments(part);
   }
 
   private async emitSegments(part: RecognizedPart): Promise<void> {
-    const { passage, span, language, words } = part;
+    const { passage, span, language, words, model, foreign = [] } = part;
+    this.written.set(model, (this.written.get(model) ?? 0) + textOf(words).length);
     const warnings: Warning[] = [];
     const warn = (code: Warning["code"], message: string, where: Span): void =>
       void warnings.push({ code, message, ...passage.toRecordingTime(where, true) });
     for (const gap of gapsIn(words, passage, span))
       warn("UNTRANSCRIBED_SPEECH", `About ${Math.round(gap.seconds)} s of speech got no words.`, gap);
+    for (const each of foreign) warn("UNKNOWN_LANGUAGE", foreignMessage(model, each.language), each.span);
     for (const run of lowScoreRuns(words)) {
       warn("LOW_SCORE", `These words are probably wrong: ${JSON.stringify(textOf(run))}.`, spanOf(run));
     }
@@ -100,14 +112,14 @@ export class Pipeline {
 
   /** The words of each segment, with their final times from the start of the part. */
   private async timedGroups(
-    { passage, span, language, words }: RecognizedPart,
+    { passage, span, language, words, style }: RecognizedPart,
     onUnaligned: (problem: string) => void,
   ): Promise<SpacedWord[][]> {
     if (words.length === 0) return [];
     const { sampleRate, aligner } = this.options;
     const [samples, loudness] = [passage.samplesOf(span), new Loudness(sampleRate)];
     loudness.push(samples);
-    const groups = groupWords(words, this.recognizer, language).map((group) =>
+    const groups = groupWords(words, style, language).map((group) =>
       trimToSpeech(group, passage).map((word) => shifted(word, -span.start)),
     );
     const aligned = aligner && (await enqueue(() => aligner(groups, samples, language, loudness)));
@@ -115,6 +127,12 @@ export class Pipeline {
     if (aligned) onUnaligned(aligned);
     return refineBoundaries(groups, new Boundaries(loudness), samples.length / sampleRate);
   }
+}
+
+function foreignMessage(model: string, language: string | undefined): string {
+  return language
+    ? `This seems to be in the language "${language}", which ${model} does not know, so any words here are wrong.`
+    : `This speech is unclear, or in a language that ${model} does not know, so its words may be wrong.`;
 }
 
 function mainLanguageOf(segments: readonly Segment[]): string | undefined {

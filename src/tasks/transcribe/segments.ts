@@ -19,7 +19,7 @@ const LONG_PAUSE_SECONDS = 0.4;
 /** Sentences, or for a recogniser that writes no punctuation, the words between pauses. */
 export function groupWords(
   words: readonly SpacedWord[],
-  { punctuates, translatesTo }: Recognizer,
+  { punctuates, translatesTo }: Pick<Recognizer, "punctuates" | "translatesTo">,
   language: string | undefined,
 ): SpacedWord[][] {
   return punctuates ? bySentences(words, translatesTo ?? language) : byPauses(words);

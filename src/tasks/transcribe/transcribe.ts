@@ -1,8 +1,10 @@
+import { FIXED_MODEL } from "#host/tasks/transcribe/host";
 import { invalidArgument } from "../../core/errors.js";
 import { type OptionsOf, toggle } from "../../core/options.js";
+import type { Progress } from "../../core/task-context.js";
 import { NgramModel } from "../../ctc/beam/ngram.js";
 import type { AudioSource, FileSource } from "../../media/sources/open-source.js";
-import { DEFAULT_MODELS, MODEL_OPTIONS } from "../../models/architectures.js";
+import { MODEL_OPTIONS } from "../../models/architectures.js";
 import { loadNgram } from "../../text/load-ngram.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
 import type { Decoding } from "../calls.js";
@@ -44,9 +46,18 @@ export async function transcribe(audio: AudioSource, options: TranscribeOptions 
   return await transcriber.transcribe(audio);
 }
 
+const printed = new Set<string>();
+
+/** A download of gigabytes must not pass for a hang, so a caller who follows no progress is told on standard error. */
+export function printNotice({ notice }: Progress): void {
+  if (notice === undefined || printed.has(notice)) return;
+  printed.add(notice);
+  console.warn(`ossicle: ${notice}`);
+}
+
 /** Checks a task's options, and holds its models from one recording to the next. */
 export class Transcriber implements Disposable {
-  private readonly model: ModelRef;
+  private readonly model: ModelRef | undefined;
   private readonly alignModel: ModelRef | undefined;
   readonly decoding: Decoding;
   private lm: NgramModel | undefined;
@@ -59,13 +70,14 @@ export class Transcriber implements Disposable {
     const parsed = parseTaskOptions(task, options, { ...AUDIO_OPTIONS, ...DECODING_OPTIONS }, ["model", ...own]);
     if (parsed.translate && (parsed.align || parsed.alignModel !== undefined))
       throw invalidArgument(`${task}: align`, "left out with translate, since a translation was not spoken", true);
-    this.model = useModel(options.model ?? DEFAULT_MODELS.recognizer, options);
+    const source = options.model ?? FIXED_MODEL;
+    this.model = source === undefined ? undefined : useModel(source, options);
     try {
       const { alignModel } = options;
       const loadSettings = alignModel instanceof Model ? options : loadSettingsOf(options);
       this.alignModel = alignModel == null ? undefined : useModel(alignModel, loadSettings);
     } catch (error) {
-      this.model[Symbol.dispose]();
+      this.model?.[Symbol.dispose]();
       throw error;
     }
     this.decoding = {
@@ -81,15 +93,16 @@ export class Transcriber implements Disposable {
     own: Pick<RecordingOptions, "onProgress" | "channel"> = {},
   ): Promise<Transcript> {
     const { options, model } = this;
-    using recording = await openRecording(audio, { ...options, ...own });
+    using recording = await openRecording(audio, { ...options, onProgress: options.onProgress ?? printNotice, ...own });
     const [lm, { signal }] = [options.lm ?? undefined, options];
     this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
     const decoding = { ...this.decoding, lm: this.lm?.data };
-    return await recording.run((engine, jobInfo, input) => engine.transcribe(jobInfo, model.key, input, decoding));
+    const choice = model ? { key: model.key, name: model.name } : loadSettingsOf(options);
+    return await recording.run((engine, jobInfo, input) => engine.transcribe(jobInfo, choice, input, decoding));
   }
 
   [Symbol.dispose](): void {
-    this.model[Symbol.dispose]();
+    this.model?.[Symbol.dispose]();
     this.alignModel?.[Symbol.dispose]();
   }
 }

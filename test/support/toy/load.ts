@@ -1,6 +1,9 @@
 import type { Parsed } from "../../core/options.js";
-import type { SpeechModel } from "../capabilities.js";
+import type { Span } from "../../text/transcript.js";
+import type { DecodeRequest, EncodedPassage, SpeechModel } from "../capabilities.js";
 import type { TOY_OPTIONS } from "./options.js";
+
+type Utterances = EncodedPassage & { utterances: readonly Span[] };
 
 /** A recogniser that writes one word for each utterance. */
 export function loadToy(): SpeechModel<Parsed<typeof TOY_OPTIONS>> {
@@ -14,10 +17,9 @@ export function loadToy(): SpeechModel<Parsed<typeof TOY_OPTIONS>> {
       maxSeconds: 30,
       punctuates: false,
       hallucinationScore: 0.5,
-      encode: async (_samples, utterances) => ({
-        decode: async () => utterances.map((span) => ({ ...span, word, space: " ", score: 1 })),
-        [Symbol.dispose]() {},
-      }),
+      encode: async (_samples, utterances) => ({ utterances, [Symbol.dispose]() {} }),
+      decode: async (batch: readonly DecodeRequest<Utterances>[]) =>
+        batch.map(({ encoded }) => encoded.utterances.map((span) => ({ ...span, word, space: " ", score: 1 }))),
     }),
     dispose() {},
   };
