@@ -33,6 +33,8 @@ export interface PassageSizes {
 export interface Recognizer<Encoded extends EncodedPassage = EncodedPassage> extends PassageSizes {
   /** Whether its text has punctuation. Without it, pauses end the segments. */
   readonly punctuates: boolean;
+  /** Whether its times are off by several hundredths of a second, so that the spectrum tells junctions better. */
+  readonly hasCoarseTimes?: boolean;
   /** The words that it hallucinates for noise seldom score more. */
   readonly hallucinationScore: number;
   /** Whether it can tell the language, and be told it. */

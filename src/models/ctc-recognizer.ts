@@ -15,6 +15,7 @@ import { readFinite } from "./read-finite.js";
 
 /** The longest utterances that such models are trained on, and the usual ones, on which they make fewer errors. */
 const [MAX_SECONDS, TARGET_SECONDS] = [35, 16];
+const MAX_FINE_FRAME_SECONDS = 0.04;
 
 interface Logits extends EncodedPassage {
   /** `[frames, classes]` in row-major order. */
@@ -28,6 +29,7 @@ export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer
     maxSeconds: MAX_SECONDS,
     targetSeconds: TARGET_SECONDS,
     punctuates: false,
+    hasCoarseTimes: hop / sampleRate > MAX_FINE_FRAME_SECONDS,
     hallucinationScore: 0.85,
     encode: async (samples) => ({
       values: samples.length < receptiveField ? new Float32Array() : await readFinite(model.logits(samples)),

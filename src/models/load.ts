@@ -22,6 +22,8 @@ export async function openForTraining(repository: Repository): Promise<Pretraine
   return (await architectureOf(repository, trainable)).openForTraining(repository);
 }
 
+export { snapJunctions } from "./junctions/snap.js";
+
 /** Its weights are in the package. */
 export const createSpeechDetector = (sampleRate: number): SpeechDetector => new VadDetector(sampleRate);
 

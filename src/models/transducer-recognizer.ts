@@ -8,7 +8,7 @@ import type { Vocabulary } from "../ctc/vocabulary.js";
 import { wordsOfRuns } from "../ctc/words.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { rounded, type SpacedWord } from "../text/transcript.js";
-import { beamSearch } from "../transducer/beam.js";
+import { TransducerBeamSearch } from "../transducer/beam.js";
 import { decodeBatch } from "../transducer/decode.js";
 import { greedySearch } from "../transducer/greedy.js";
 import type { Emission, Search, Transducer } from "../transducer/transducer.js";
@@ -31,12 +31,15 @@ interface Frames extends EncodedPassage {
 }
 
 const [HOTWORD_BEAM, MAX_BEAM] = [8, 32];
+/** Durations cover a whole word, and the pipeline extends words from their cores. In seconds. */
+const INSET = { start: 0.06, end: 0.07 };
 
 export function transducerRecognizer(model: TransducerModel, options: BeamOptions): Recognizer<Frames> {
   const search = searchFor(model, options);
   return {
     ...model.passages,
     punctuates: true,
+    hasCoarseTimes: true,
     hallucinationScore: 0.7,
     encode: async (samples) => ({ frames: await framesOf(model, samples), [Symbol.dispose]() {} }),
     async decode(batch) {
@@ -53,7 +56,7 @@ function searchFor({ head, vocabulary }: TransducerModel, options: BeamOptions):
   const { beam = hotwords.length > 0 ? HOTWORD_BEAM : 1, hotwordWeight } = options;
   checkInteger("For a transducer, the beam", beam, 1, MAX_BEAM);
   const { bias } = searchSettings("transcribe", { hotwords, hotwordWeight }, vocabulary);
-  return beam > 1 || bias ? beamSearch(head, beam, bias) : greedySearch(head);
+  return beam > 1 || bias ? new TransducerBeamSearch(head, beam, bias) : greedySearch(head);
 }
 
 async function framesOf(model: TransducerModel, samples: Float32Array): Promise<Float32Array[]> {
@@ -69,12 +72,14 @@ function wordsOf(emissions: readonly Emission[], { vocabulary, hop, sampleRate }
     // Punctuation is emitted during a pause, so it is left out of the word's times and score.
     const spoken = runs.filter(({ label }) => /[\p{L}\p{N}\p{S}%]/u.test(vocabulary.spell(label)));
     const own = spoken.length > 0 ? spoken : runs;
+    const [start, end] = [own[0].start, own[own.length - 1].end].map((frame) => (frame * hop) / sampleRate);
+    const score = rounded(mean(own.map(({ probability }) => probability)));
     return {
       word,
       space,
-      start: rounded((own[0].start * hop) / sampleRate),
-      end: rounded((own[own.length - 1].end * hop) / sampleRate),
-      score: rounded(mean(own.map(({ probability }) => probability))),
+      start: rounded(start + INSET.start),
+      end: rounded(Math.max(end - INSET.end, start + INSET.start)),
+      score,
     };
   });
 }

@@ -21,85 +21,101 @@ interface Path extends Emission {
 interface Hypothesis {
   readonly prefix: Node;
   readonly path: Path | undefined;
-  /** The log probability, plus the bias. */
+  /** The log probability, plus the bias and the bonuses. */
   readonly score: number;
 }
 
-/** The beam threshold, in log probability below the best. */
+/** A hypothesis with one more token, whose duration is yet to be chosen. */
+interface Extension {
+  readonly parent: Hypothesis;
+  readonly label: number;
+  readonly logProbability: number;
+  readonly context: Context | undefined;
+  readonly score: number;
+  readonly byDuration: readonly number[];
+}
+
+/** The beam threshold, in log probability below the best. A bias widens it by what one token can gain. */
 const MARGIN = 5;
+/** Without it, the likeliest text of unclear speech is often none, since blanks have only one spelling. */
+const TOKEN_BONUS = 0.3;
 /** A hotword's tokens may rank far below the likeliest. */
 const CANDIDATES_WITH_BIAS = 48;
 
-export function beamSearch(transducer: Transducer, beam: number, bias: Bias | undefined): Search {
-  const { blank, durations, maxTokensPerFrame } = transducer;
+export class TransducerBeamSearch implements Search {
+  readonly candidates: number;
+  private readonly margin: number;
 
-  function* extensions(
-    hypothesis: Hypothesis,
-    scores: Scores,
-    frame: number,
-    floor: number,
-  ): Generator<[number, Hypothesis]> {
-    const { prefix, path } = hypothesis;
-    const stalled = path?.end === frame ? path.stalled : 0;
-    for (const [rank, label] of scores.labels.entries()) {
-      const context = label === blank ? prefix.context : prefix.context && bias?.after(prefix.context, label);
-      const withToken = hypothesis.score + scores.byRank[rank] + (context?.bias ?? 0) - (prefix.context?.bias ?? 0);
-      for (const [index, duration] of durations.entries()) {
-        const score = withToken + scores.byDuration[index];
-        if (score < floor) continue;
-        const end = frame + Math.max(duration, Number(label === blank || stalled + 1 >= maxTokensPerFrame));
-        if (label === blank) {
-          yield [end, { prefix, path, score }];
-          continue;
-        }
-        const child = prefix.children.get(label) ?? { label, parent: prefix, context, children: new Map() };
-        prefix.children.set(label, child);
-        const probability = Math.exp(scores.byRank[rank]);
-        const emission = {
-          label,
-          start: frame,
-          end,
-          probability,
-          before: path,
-          stalled: end > frame ? 0 : stalled + 1,
-        };
-        yield [end, { prefix: child, path: emission, score }];
-      }
-    }
+  constructor(
+    private readonly transducer: Transducer,
+    private readonly beam: number,
+    private readonly bias?: Bias,
+  ) {
+    this.candidates = bias ? Math.max(beam, CANDIDATES_WITH_BIAS) : beam;
+    this.margin = MARGIN + (bias?.usualGain ?? 0) / 2;
   }
 
-  return {
-    candidates: bias ? Math.max(beam, CANDIDATES_WITH_BIAS) : beam,
-    *run(frameCount) {
-      const waiting = Array.from({ length: frameCount + 1 }, () => new Map<Node, Hypothesis>());
-      const root = { label: blank, context: bias?.initial, children: new Map() };
-      waiting[0].set(root, { prefix: root, path: undefined, score: 0 });
-      const reach = Math.max(...durations, 1);
-      for (let frame = 0; frame < frameCount; ) {
+  *run(frameCount: number): ReturnType<Search["run"]> {
+    const { bias, transducer } = this;
+    const waiting = Array.from({ length: frameCount + 1 }, () => new Map<Node, Hypothesis>());
+    const root = { label: transducer.blank, context: bias?.initial, children: new Map() };
+    waiting[0].set(root, { prefix: root, path: undefined, score: 0 });
+    const reach = Math.max(...transducer.durations, 1);
+    for (let frame = 0; frame < frameCount; frame++) {
+      while (waiting[frame].size > 0) {
+        // Those further on have paid for more frames, so a hypothesis that is far below them is lost.
         const rivals = waiting.slice(frame, frame + reach + 1).flatMap((each) => [...each.values()]);
-        const floor = Math.max(...rivals.map(({ score }) => score)) - MARGIN;
-        const active = [...waiting[frame].values()]
-          .filter(({ score }) => score >= floor)
-          .sort((a, b) => b.score - a.score)
-          .slice(0, beam);
+        const active = this.pruned([...waiting[frame].values()], rivals);
         waiting[frame].clear();
-        if (active.length === 0) {
-          frame++;
-          continue;
-        }
+        if (active.length === 0) break;
         const scores = yield active.map(({ prefix }) => ({ frame, prefix }));
-        const best = Math.max(
-          ...scores.map((each, row) => active[row].score + each.byRank[0] + Math.max(...each.byDuration)),
-        );
-        for (const [row, hypothesis] of active.entries()) {
-          for (const [end, next] of extensions(hypothesis, scores[row], frame, best - MARGIN))
-            merge(waiting[Math.min(end, frameCount)], next);
+        const extensions = active.flatMap((hypothesis, row) => this.extensions(hypothesis, scores[row]));
+        for (const extension of this.pruned(extensions, extensions)) {
+          for (const [end, next] of this.byDuration(extension, frame)) merge(waiting[Math.min(end, frameCount)], next);
         }
       }
-      const ending = ({ context }: Node): number => (bias && context ? bias.total(context) - context.bias : 0);
-      return emissionsOf(maxBy(waiting[frameCount].values(), ({ score, prefix }) => score + ending(prefix)).path);
-    },
-  };
+    }
+    const ending = ({ context }: Node): number => (bias && context ? bias.total(context) - context.bias : 0);
+    return emissionsOf(maxBy(waiting[frameCount].values(), ({ score, prefix }) => score + ending(prefix)).path);
+  }
+
+  private pruned<Scored extends { score: number }>(all: Scored[], rivals: readonly Scored[]): Scored[] {
+    const floor = maxBy(rivals, ({ score }) => score).score - this.margin;
+    return all
+      .filter(({ score }) => score >= floor)
+      .sort((a, b) => b.score - a.score)
+      .slice(0, this.beam);
+  }
+
+  private extensions(parent: Hypothesis, { labels, byRank, byDuration }: Scores): Extension[] {
+    const { context: before } = parent.prefix;
+    return labels.map((label, rank) => {
+      const context = label === this.transducer.blank ? before : before && this.bias?.after(before, label);
+      const gain = label === this.transducer.blank ? 0 : TOKEN_BONUS + (context?.bias ?? 0) - (before?.bias ?? 0);
+      const score = parent.score + byRank[rank] + gain;
+      return { parent, label, logProbability: byRank[rank], context, score, byDuration };
+    });
+  }
+
+  /** An extension with each likely duration, and the frame that this leads to. */
+  private *byDuration(extension: Extension, frame: number): Generator<[number, Hypothesis]> {
+    const { blank, durations, maxTokensPerFrame } = this.transducer;
+    const { parent, label, logProbability, context, byDuration } = extension;
+    const [{ prefix, path }, floor] = [parent, Math.max(...byDuration) - MARGIN];
+    const stalled = path?.end === frame ? path.stalled + 1 : 1;
+    const child =
+      label === blank
+        ? prefix
+        : (prefix.children.get(label) ?? { label, parent: prefix, context, children: new Map() });
+    if (label !== blank) prefix.children.set(label, child);
+    for (const [index, duration] of durations.entries()) {
+      if (byDuration[index] < floor) continue;
+      const end = frame + Math.max(duration, Number(label === blank || stalled >= maxTokensPerFrame));
+      const emission = { label, start: frame, end, probability: Math.exp(logProbability) };
+      const longer = label === blank ? path : { ...emission, before: path, stalled: end > frame ? 0 : stalled };
+      yield [end, { prefix: child, path: longer, score: extension.score + byDuration[index] }];
+    }
+  }
 }
 
 /** Sums the probabilities of two paths with the same tokens, and keeps the likelier one's times. */

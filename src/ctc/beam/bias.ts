@@ -26,6 +26,8 @@ export interface Context {
   readonly letterCount: number;
   readonly lexiconNode: LexiconNode | undefined;
   readonly match: Match;
+  /** What that was at the start of this word. */
+  readonly matchBefore: Match;
 }
 
 /** log10. An out-of-vocabulary word pays for each letter, or it would be cheaper to run many words into one. */
@@ -84,7 +86,7 @@ export class Bias {
 
   private afterLetters(context: Context, letters: string): Context {
     if (letters === "") return context;
-    const { history, state } = context;
+    const { history, state, matchBefore } = context;
     const letterCount = context.letterCount + letters.length;
     const lexiconNode = context.lexiconNode?.followedBy(letters);
     const match = context.match.followedBy(letters);
@@ -92,7 +94,16 @@ export class Bias {
     const lookAhead =
       this.settings.hotwordWeight * match.pending +
       (lexiconNode ? 0 : this.scale * this.unknownPenalty(letterCount, match));
-    const next = { completedScore, bias: completedScore + lookAhead, history, state, letterCount, lexiconNode, match };
+    const next = {
+      completedScore,
+      bias: completedScore + lookAhead,
+      history,
+      state,
+      letterCount,
+      lexiconNode,
+      match,
+      matchBefore,
+    };
     return this.hasSpaces ? next : this.afterWord(next);
   }
 
@@ -111,7 +122,9 @@ export class Bias {
     const { lm, wordBonus, hotwordWeight } = this.settings;
     if (letterCount === 0) return context;
     const match = this.hasSpaces ? context.match.followedBy(" ") : context.match;
-    const completedScore = context.completedScore + (this.hasSpaces ? hotwordWeight * match.completed : 0);
+    // A hotword earns nothing straight after itself, or one that fits a pause would fill it.
+    const earns = this.hasSpaces && match !== context.matchBefore;
+    const completedScore = context.completedScore + (earns ? hotwordWeight * match.completed : 0);
     if (!lm) return this.betweenWords(completedScore, history, match);
     const word = lexiconNode?.word ?? lm.idOf(UNKNOWN);
     const listed = lm.logProbability(history, word);
@@ -125,7 +138,16 @@ export class Bias {
   private betweenWords(completedScore: number, history: readonly number[], match: Match): Context {
     const { lm, hotwordWeight } = this.settings;
     const [bias, state] = [completedScore + hotwordWeight * match.pending, lm?.stateOf(history) ?? 0];
-    return { completedScore, bias, history, state, letterCount: 0, lexiconNode: this.lexicon, match };
+    return {
+      completedScore,
+      bias,
+      history,
+      state,
+      letterCount: 0,
+      lexiconNode: this.lexicon,
+      match,
+      matchBefore: match,
+    };
   }
 
   /** The log10 penalty of an out-of-vocabulary word. A hotword has none. */

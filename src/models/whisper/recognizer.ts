@@ -25,6 +25,7 @@ const MAX_BEAM = 32;
 export class WhisperRecognizer implements Recognizer<Window> {
   readonly maxSeconds: number;
   readonly punctuates = true;
+  readonly hasCoarseTimes = true;
   readonly identifiesLanguages = true;
   readonly hallucinationScore = 0.5;
   readonly language: string | undefined;

@@ -14,6 +14,8 @@ const [WORD_WEIGHT, MAX_WORDS] = [3, 4];
 const MIN_SECONDS = 0.4;
 /** Within speech that is trusted, only a run of this length is looked into. */
 const MIN_RUN_SECONDS = 1.5;
+/** A word counts for this much speech, even where the VAD is not sure of it. */
+const WORD_SECONDS = 0.3;
 
 const scoreOf = (words: readonly SpacedWord[]): number => mean(words.map(({ score }) => score));
 
@@ -24,15 +26,18 @@ export function doubtfulSpans(part: RecognizedPart): Span[] {
   const { passage, span } = part;
   const isTrusted = (each: Span): boolean => scoreOf(wordsIn(part, each)) >= SCORE.trusted;
   const runs = runsOf(passage.utterancesIn(span), (utterance, before) => isTrusted(utterance) === isTrusted(before));
+  const secondsIn = (run: Span): number =>
+    Math.max(passage.secondsOfSureSpeechIn(run), WORD_SECONDS * wordsIn(part, run).length);
   return runs
     .filter(([first]) => !isTrusted(first))
     .map(spanOf)
-    .filter((run) => passage.secondsOfSureSpeechIn(run) >= (runs.length > 1 ? MIN_RUN_SECONDS : MIN_SECONDS));
+    .filter((run) => secondsIn(run) >= (runs.length > 1 ? MIN_RUN_SECONDS : MIN_SECONDS));
 }
 
 /** `probability` is that of the recogniser's languages together, by the language identifier. */
 export function seemsForeign(part: RecognizedPart, span: Span, probability = 0.5): boolean {
   const words = wordsIn(part, span);
+  if (scoreOf(words) >= SCORE.trusted) return false;
   const fromWords =
     words.length > 0 ? WORD_WEIGHT * Math.min(words.length, MAX_WORDS) * (scoreOf(words) - SCORE.even) : 0;
   return Math.log(probability / (1 - probability)) + fromWords < 0;

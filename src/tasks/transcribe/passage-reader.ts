@@ -22,7 +22,7 @@ export interface RecognizedPart extends Part {
   readonly words: readonly SpacedWord[];
   /** The model that wrote them, and how it writes. */
   readonly model: string;
-  readonly style: Pick<Recognizer, "punctuates" | "translatesTo">;
+  readonly style: Pick<Recognizer, "punctuates" | "translatesTo" | "hasCoarseTimes">;
   /** The spans that may be in a language which that model does not know. */
   readonly foreign?: readonly { readonly span: Span; readonly language?: string }[];
 }
@@ -81,7 +81,7 @@ export class PassageReader implements Reader {
 
   private async decode(encoded: EncodedPassage[], given: readonly Part[], isRetry: boolean): Promise<RecognizedPart[]> {
     const { recognizer, model } = this;
-    const { hallucinationScore, punctuates, translatesTo } = recognizer;
+    const { hallucinationScore, punctuates, translatesTo, hasCoarseTimes } = recognizer;
     const parts = given.map((part, index) => {
       const own = encoded[index].languages?.whole;
       return own && part.scores ? { ...part, language: likeliestByBoth(own, part.scores) } : part;
@@ -97,7 +97,7 @@ export class PassageReader implements Reader {
       const placed = decoded[index].map((word) => shifted(word, part.span.start));
       const evidence = { noSpeech: encoded[index].noSpeech ?? 0, hallucinationScore, isRetry };
       const words = withoutHallucinations(groupWords(placed, recognizer, part.language), part.passage, evidence);
-      return { ...part, words, model, style: { punctuates, translatesTo } };
+      return { ...part, words, model, style: { punctuates, translatesTo, hasCoarseTimes } };
     });
   }
 

@@ -6,6 +6,7 @@ import { Loudness } from "../../audio/loudness.js";
 import { maxBy, sum } from "../../core/arrays.js";
 import { enqueue } from "../../engine/scheduler.js";
 import { Boundaries } from "../../models/boundaries.js";
+import { snapJunctions } from "../../models/load.js";
 import { textOf } from "../../text/phrases.js";
 import {
   type Segment,
@@ -125,7 +126,10 @@ export class Pipeline {
     const aligned = aligner && (await enqueue(() => aligner(groups, samples, language, loudness)));
     if (Array.isArray(aligned)) return aligned;
     if (aligned) onUnaligned(aligned);
-    return refineBoundaries(groups, new Boundaries(loudness), samples.length / sampleRate);
+    const refined = refineBoundaries(groups, new Boundaries(loudness), samples.length / sampleRate);
+    if (!style.hasCoarseTimes || language !== "en") return refined;
+    const snapped = snapJunctions(refined.flat(), samples, sampleRate);
+    return refined.map(({ length }) => snapped.splice(0, length));
   }
 }
 

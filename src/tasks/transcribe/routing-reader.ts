@@ -1,5 +1,5 @@
 import { maxBy, runsOf, sum } from "../../core/arrays.js";
-import type { LanguageScores, PassageSizes, Recognizer } from "../../models/capabilities.js";
+import type { EncodedPassage, LanguageScores, PassageSizes, Recognizer } from "../../models/capabilities.js";
 import { type Span, spanOf } from "../../text/transcript.js";
 import { doubtfulSpans, narrowed, seemsForeign } from "./foreign-speech.js";
 import { LanguageSplitter } from "./language-splitter.js";
@@ -8,6 +8,8 @@ import { type Part, type PassageReader, type Reader, type RecognizedPart, withEn
 
 /** Below these probabilities of the specialist's languages, speech is likely to be in another, and is sure to be. */
 const FOREIGN = { likely: 0.3, sure: 0.02 };
+/** The identifier gives noise a language too, which must not cause a download. */
+const MAX_NO_SPEECH = 0.5;
 
 /** The models of one recording. Each is loaded when it is first asked for. */
 export interface Routes extends Omit<Reader, "read"> {
@@ -24,9 +26,10 @@ export interface Routes extends Omit<Reader, "read"> {
 
 /** What the identifier makes of some speech. */
 interface Identified extends Part {
-  /** That of the specialist's languages together, and the likeliest of the others. */
+  /** That of the specialist's languages together. */
   readonly probability?: number;
-  readonly otherLanguage?: string;
+  /** Present if the speech is likely to be in another. */
+  readonly foreignLanguage?: string;
 }
 
 /**
@@ -50,7 +53,7 @@ export class RoutingReader implements Reader {
   async *read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
     const parts: Identified[] = [];
     for (const passage of passages) parts.push(...this.merged(await this.split(passage, passage.span)));
-    for (const run of runsOf(parts, (part, before) => !this.isForeign(part) && !this.isForeign(before))) {
+    for (const run of runsOf(parts, (part, before) => !part.foreignLanguage && !before.foreignLanguage)) {
       const generalist = (await this.skipsSpecialist(run[0])) ? await this.routes.generalist?.() : undefined;
       if (generalist) {
         yield* await generalist.readParts(run);
@@ -64,31 +67,29 @@ export class RoutingReader implements Reader {
   /** A span in parts of one language each. */
   private async split(passage: Passage, span: Span): Promise<Identified[]> {
     const { splitter, routes } = this;
-    if (!splitter) return [{ passage, span, language: this.language }];
-    const { spans, scores } = await withEncoded(
+    const part = { passage, span, language: this.language };
+    if (!splitter) return [part];
+    const { spans, identified } = await withEncoded(
       routes.identifier as Recognizer,
-      [{ passage, span }],
+      [part],
       this.signal,
       async ([encoded]) => ({
-        ...(await splitter.split(encoded, passage, span)),
-        scores: encoded.languages?.whole as LanguageScores,
+        spans: (await splitter.split(encoded, passage, span)).spans,
+        identified: this.identified(part, encoded),
       }),
     );
-    if (spans.length > 1) {
-      const parts: Identified[] = [];
-      for (const each of spans) parts.push(...(await this.split(passage, each)));
-      return parts;
+    if (spans.length === 1) {
+      if (passage.secondsOfSureSpeechIn(span) > 0) splitter.follow(identified.foreignLanguage ?? identified.language);
+      return [identified];
     }
-    const language = splitter.likeliestAmong(routes.languages, scores, passage.secondsOfSpeechIn(span));
-    const part = { passage, span, language, ...this.summarised(scores) };
-    if (passage.secondsOfSureSpeechIn(span) > 0) splitter.follow(this.isForeign(part) ? part.otherLanguage : language);
-    return [part];
+    const parts: Identified[] = [];
+    for (const each of spans) parts.push(...(await this.split(passage, each)));
+    return parts;
   }
 
   /** Neighbours that turn out to share a language are read together, for their context. */
   private merged(parts: readonly Identified[]): Identified[] {
-    const kindOf = (part: Identified): string | undefined =>
-      this.isForeign(part) ? part.otherLanguage : part.language;
+    const kindOf = (part: Identified): string | undefined => part.foreignLanguage ?? part.language;
     return runsOf(parts, (part, before) => kindOf(part) === kindOf(before)).map((run) => ({
       ...maxBy(run, ({ span }) => span.end - span.start),
       span: spanOf(run.map(({ span }) => span)),
@@ -97,7 +98,7 @@ export class RoutingReader implements Reader {
 
   /** The identifier often takes a strong accent for the speaker's own language, and the specialist can refute that. */
   private async skipsSpecialist(part: Identified): Promise<boolean> {
-    if (!this.isForeign(part)) return false;
+    if (!part.foreignLanguage) return false;
     return (part.probability as number) < FOREIGN.sure || !(await this.routes.isSpecialistAtHand());
   }
 
@@ -105,13 +106,14 @@ export class RoutingReader implements Reader {
   private async *checked(part: RecognizedPart, identified: Identified): AsyncGenerator<RecognizedPart> {
     const foreign: { span: Span; language?: string }[] = [];
     let { start } = part.span;
-    for (const span of doubtfulSpans(part)) {
+    const isAllForeign = identified.foreignLanguage && seemsForeign(part, part.span, identified.probability);
+    for (const span of isAllForeign ? [part.span] : doubtfulSpans(part)) {
       const isWhole = span.start === part.span.start && span.end === part.span.end;
       const own = isWhole ? identified : await this.identifyAlone({ ...part, span });
       if (!seemsForeign(part, span, own.probability)) continue;
-      const generalist = this.isForeign(own) ? await this.routes.generalist?.() : undefined;
+      const generalist = own.foreignLanguage ? await this.routes.generalist?.() : undefined;
       if (!generalist) {
-        foreign.push({ span, language: this.isForeign(own) ? own.otherLanguage : undefined });
+        foreign.push({ span, language: own.foreignLanguage });
         continue;
       }
       if (span.start > start) yield narrowed({ ...part, foreign }, { start, end: span.start });
@@ -123,22 +125,18 @@ export class RoutingReader implements Reader {
 
   private async identifyAlone({ passage, span, language }: Part): Promise<Identified> {
     const [part, { identifier }] = [{ passage, span, language }, this.routes];
-    if (!identifier) return part;
-    return await withEncoded(identifier, [part], this.signal, async ([{ languages }]) => ({
-      ...part,
-      ...this.summarised(languages?.whole as LanguageScores),
-    }));
+    return identifier
+      ? withEncoded(identifier, [part], this.signal, async ([encoded]) => this.identified(part, encoded))
+      : part;
   }
 
-  private summarised(scores: LanguageScores): Pick<Identified, "scores" | "probability" | "otherLanguage"> {
-    const others = [...scores].filter(([code]) => !this.routes.languages.includes(code));
-    if (others.length === 0) return {};
+  private identified({ passage, span }: Part, { languages, noSpeech = 0 }: EncodedPassage): Identified {
+    const [scores, known] = [languages?.whole as LanguageScores, this.routes.languages];
+    const language = this.splitter?.likeliestAmong(known, scores, passage.secondsOfSpeechIn(span));
+    const others = [...scores].filter(([code]) => !known.includes(code));
     const probability = Math.max(1 - sum(others.map(([, score]) => Math.exp(score))), 0);
-    return { scores, probability, otherLanguage: maxBy(others, ([, score]) => score)[0] };
-  }
-
-  /** The identifier gives noise a language too, which must not cause a download. */
-  private isForeign({ probability = 1, passage, span }: Identified): boolean {
-    return probability < FOREIGN.likely && passage.secondsOfSureSpeechIn(span) > 0;
+    const isForeign = probability < FOREIGN.likely && noSpeech < MAX_NO_SPEECH;
+    const foreignLanguage = isForeign ? maxBy(others, ([, score]) => score)[0] : undefined;
+    return { passage, span, language, scores, probability, foreignLanguage };
   }
 }
