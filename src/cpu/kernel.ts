@@ -66,7 +66,11 @@ class Launch implements ArgumentWriter {
     else if (!isList(value)) value.write(this);
     else {
       this.specialise(value.length);
-      for (const item of value) this.write(item);
+      // A number adds no key, so the key of an absent item must say which it is.
+      for (let index = 0; index < value.length; index++) {
+        if (value[index] === undefined) this.specialise(-1 - index);
+        else this.write(value[index]);
+      }
     }
   }
 

@@ -150,6 +150,15 @@ export class Vocabulary {
   }
 
   /**
+   * How many letters some labels spell. Only subwords have several.
+   *
+   * @internal
+   */
+  letterCountOf(labels: readonly number[]): number {
+    return this.hasSubwords ? this.decode(labels).replaceAll(" ", "").length : labels.length;
+  }
+
+  /**
    * What one label adds to a text: its token, a space, or nothing. A subword that starts a word adds both.
    *
    * @example

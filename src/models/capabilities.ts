@@ -33,7 +33,7 @@ export interface PassageSizes {
 export interface Recognizer<Encoded extends EncodedPassage = EncodedPassage> extends PassageSizes {
   /** Whether its text has punctuation. Without it, pauses end the segments. */
   readonly punctuates: boolean;
-  /** Whether its times are off by several hundredths of a second, so that the spectrum tells junctions better. */
+  /** Whether its times are off by several hundredths of a second, so that the sound itself must place the boundaries. */
   readonly hasCoarseTimes?: boolean;
   /** The words that it hallucinates for noise seldom score more. */
   readonly hallucinationScore: number;

@@ -30,21 +30,26 @@ interface Frames extends EncodedPassage {
   readonly frames: readonly Float32Array[];
 }
 
-const [HOTWORD_BEAM, MAX_BEAM] = [8, 32];
-/** Durations cover a whole word, and the pipeline extends words from their cores. In seconds. */
-const INSET = { start: 0.06, end: 0.07 };
+const [FALLBACK_BEAM, HOTWORD_BEAM, MAX_BEAM] = [4, 8, 32];
+/** A token is emitted about this long after its sound starts. */
+const LAG_SECONDS = 0.02;
 
 export function transducerRecognizer(model: TransducerModel, options: BeamOptions): Recognizer<Frames> {
   const search = searchFor(model, options);
+  const fallback = new TransducerBeamSearch(model.head, FALLBACK_BEAM);
   return {
     ...model.passages,
     punctuates: true,
     hasCoarseTimes: true,
-    hallucinationScore: 0.7,
+    hallucinationScore: 0.55,
     encode: async (samples) => ({ frames: await framesOf(model, samples), [Symbol.dispose]() {} }),
     async decode(batch) {
       const passages = batch.map(({ encoded }) => encoded.frames);
-      return decodeBatch(model.head, search, passages).map((emissions) => wordsOf(emissions, model));
+      return decodeBatch(model.head, search, passages).map((emissions, index) => {
+        // Greedy decoding can stay on the blank, since that is likelier than any one spelling of an unclear word.
+        const isStuck = emissions.length === 0 && !batch[index].isLikelyNoSpeech;
+        return wordsOf(isStuck ? decodeBatch(model.head, fallback, [passages[index]])[0] : emissions, model);
+      });
     },
   };
 }
@@ -72,14 +77,9 @@ function wordsOf(emissions: readonly Emission[], { vocabulary, hop, sampleRate }
     // Punctuation is emitted during a pause, so it is left out of the word's times and score.
     const spoken = runs.filter(({ label }) => /[\p{L}\p{N}\p{S}%]/u.test(vocabulary.spell(label)));
     const own = spoken.length > 0 ? spoken : runs;
-    const [start, end] = [own[0].start, own[own.length - 1].end].map((frame) => (frame * hop) / sampleRate);
-    const score = rounded(mean(own.map(({ probability }) => probability)));
-    return {
-      word,
-      space,
-      start: rounded(start + INSET.start),
-      end: rounded(Math.max(end - INSET.end, start + INSET.start)),
-      score,
-    };
+    const [start, end] = [own[0].start, own[own.length - 1].end].map((frame) =>
+      rounded(Math.max((frame * hop) / sampleRate - LAG_SECONDS, 0)),
+    );
+    return { word, space, start, end, score: rounded(mean(own.map(({ probability }) => probability))) };
   });
 }

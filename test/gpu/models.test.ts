@@ -25,12 +25,12 @@ function expectSameWords(transcripts) {
   expect(actual).toEqual(expected.map((word) => ({ ...word, score: expect.closeTo(word.score, 2) })));
 }
 
-test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "wav2vec2-half"])(
+test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "wav2vec2-half", "parakeet-ctc"])(
   "%s gives transformers' logits, and leaves nothing behind",
   async (name) => {
     const before = (await engineMemory()).liveBytes;
     const model = await loadModel(fixture(name), { device });
-    using logits = await model.logits(samples.subarray(0, 48_000));
+    using logits = await model.logits(samples.subarray(0, name === "parakeet-ctc" ? 47_001 : 48_000));
     expectClose(logits, readTensors(`${name}/blocks.safetensors`).values("logits"), 5e-5);
     model.dispose();
     expect([model.device, (await engineMemory()).liveBytes]).toEqual(["gpu", before]);
@@ -39,6 +39,7 @@ test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "wav2vec2-half"]
 
 test.each([
   ["wav2vec2", { model: TINY_MODEL }],
+  ["Parakeet", { model: fixture("parakeet-tdt"), language: "de", speechDetection: false }],
   ["Whisper", { model: fixture("whisper"), fallback: false }],
   [
     "Whisper with a beam and an aligner",

@@ -2,12 +2,17 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   attention,
+  BatchNorm,
   conv1d,
   conv2d,
   Dropout,
+  GRU,
+  glu,
   KeyValueCache,
   Linear,
+  LSTM,
   loadSafetensors,
+  MultiheadAttention,
   maxPool2d,
   Sequential,
   saveSafetensors,
@@ -169,3 +174,47 @@ test(
     );
   }),
 );
+
+test("recurrent and attention layers have PyTorch's names and shapes, so its state dicts load", () => {
+  const shapesOf = (layer) => {
+    using owned = layer;
+    return Object.fromEntries(Object.entries(owned.stateDict()).map(([name, { shape }]) => [name, shape.join("x")]));
+  };
+  expect(shapesOf(new GRU(3, 5, { numLayers: 2, bidirectional: true, bias: false }))).toEqual({
+    weight_ih_l0: "15x3",
+    weight_hh_l0: "15x5",
+    weight_ih_l0_reverse: "15x3",
+    weight_hh_l0_reverse: "15x5",
+    weight_ih_l1: "15x10",
+    weight_hh_l1: "15x5",
+    weight_ih_l1_reverse: "15x10",
+    weight_hh_l1_reverse: "15x5",
+  });
+  expect(Object.keys(shapesOf(new LSTM(3, 5)))).toEqual(["weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0"]);
+  expect(shapesOf(new MultiheadAttention(6, 2))).toEqual({
+    in_proj_weight: "18x6",
+    in_proj_bias: "18",
+    "out_proj.weight": "6x6",
+    "out_proj.bias": "6",
+  });
+  expect(Object.keys(shapesOf(new BatchNorm(2)))).toEqual([
+    "weight",
+    "bias",
+    "running_mean",
+    "running_var",
+    "num_batches_tracked",
+  ]);
+});
+
+test.each([
+  [() => new LSTM(3, 5), () => [zeros([2, 1, 4])], /LSTM: expected \[steps, batch, 3\].*got \[2, 1, 4\]/],
+  [() => new LSTM(3, 5), () => [zeros([0, 1, 3])], /at least one step/],
+  [() => new GRU(3, 5), () => [zeros([2, 4, 3]), zeros([1, 2, 5])], /GRU: expected a state of \[1, 4, 5\]/],
+  [() => new BatchNorm(3), () => [zeros([1, 3])], /two values of each channel.*eval/],
+  [() => new BatchNorm(3), () => [zeros([2, 4])], /expected \[batch, 3, ...\]/],
+  [() => new MultiheadAttention(6, 2), () => [zeros([2, 1, 5])], /expected \[length, batch, 6\]/],
+  [() => new Sequential(glu), () => [zeros([2, 3])], /glu: axis -1 of \[2, 3\] has an odd length/],
+])("a wrong shape is refused by name (%#)", (create, inputs, message) => {
+  using layer = create();
+  expect(() => scope(() => layer.call(...inputs()))).toThrow(failure("SHAPE_MISMATCH", message));
+});

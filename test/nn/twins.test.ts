@@ -99,13 +99,17 @@ test("attention, with and without masks, over several blocks of queries and keys
   fc.assert(property, { numRuns: 20, examples: [[1, 1451, 0, 2, true, true]] });
 });
 
-test("convolution in one and two dimensions", () => {
+// biome-ignore format: one line for each kind
+test.each([
+  ["convolution", upTo(5), upTo(7), upTo(3)],
+  ["depthwise convolution", fc.constant(1), fc.constant(1), fc.integer({ min: 4, max: 19 })],
+])("%s in one and two dimensions", (_, channelCounts, outputCounts, groups) => {
   const pairs = (numbers) => fc.tuple(numbers, numbers);
   const geometries = fc.record({
     stride: pairs(upTo(3)),
     dilation: pairs(upTo(3)),
     padding: pairs(fc.nat(2)),
-    groups: upTo(3),
+    groups,
   });
   const check = (channels, outputs, kernel, extra, geometry) => {
     const { stride, dilation, padding, groups } = geometry;
@@ -128,8 +132,8 @@ test("convolution in one and two dimensions", () => {
   };
   fc.assert(
     fc.property(
-      upTo(5),
-      upTo(7),
+      channelCounts,
+      outputCounts,
       fc.tuple(upTo(3), fc.constantFrom(1, 2, 3, 5, 16, 19)),
       pairs(upTo(13)),
       geometries,

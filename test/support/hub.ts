@@ -17,8 +17,9 @@ export async function listen(handle) {
   return { url: `http://127.0.0.1:${server.address().port}`, close, server };
 }
 
-/** Serves the tiny model as "test/tiny" the way the hub does: the weights come from a second host, by redirect. */
+/** Serves folders by name the way the hub does: the weights come from a second host, by redirect. */
 export async function startHub({
+  models = { "test/tiny": TINY_MODEL },
   revision = "main",
   token,
   knowsRanges = true,
@@ -26,8 +27,8 @@ export async function startHub({
   sendWeights = (response, bytes) => response.end(bytes),
 } = {}) {
   const requests = [];
-  const weights = readFileSync(join(TINY_MODEL, "model.safetensors"));
   const storage = await listen((request, response) => {
+    const weights = readFileSync(join(models[request.url.slice(1)], "model.safetensors"));
     const { authorization, range } = request.headers;
     requests.push({ host: "storage", authorization, range });
     const start = knowsRanges ? Number(/^bytes=(\d+)-$/.exec(range)?.[1] ?? 0) : 0;
@@ -41,17 +42,22 @@ export async function startHub({
     const { authorization } = request.headers;
     requests.push({ host: "hub", authorization });
     if (interfere?.(response, requests.length, request)) return;
-    const [, name] = new RegExp(`^/test/tiny/resolve/(?:${revision}|${COMMIT})/(.+)$`).exec(request.url) ?? [];
-    if (!name || (token && authorization !== `Bearer ${token}`)) return response.writeHead(401).end();
+    const [, model, name] = new RegExp(`^/(.+)/resolve/(?:${revision}|${COMMIT})/(.+)$`).exec(request.url) ?? [];
+    if (!models[model] || (token && authorization !== `Bearer ${token}`)) return response.writeHead(401).end();
     response.setHeader("x-repo-commit", COMMIT);
-    if (!existsSync(join(TINY_MODEL, name))) return response.writeHead(404, { "x-error-code": "EntryNotFound" }).end();
-    const bytes = readFileSync(join(TINY_MODEL, name));
+    if (!existsSync(join(models[model], name)))
+      return response.writeHead(404, { "x-error-code": "EntryNotFound" }).end();
+    const bytes = readFileSync(join(models[model], name));
     if (name !== "model.safetensors") {
       return response
         .writeHead(200, { etag: `"${sha256(bytes).slice(0, 40)}"`, "content-length": bytes.length })
         .end(bytes);
     }
-    const headers = { location: storage.url, "x-linked-etag": `"${sha256(bytes)}"`, "x-linked-size": bytes.length };
+    const headers = {
+      location: `${storage.url}/${model}`,
+      "x-linked-etag": `"${sha256(bytes)}"`,
+      "x-linked-size": bytes.length,
+    };
     return response.writeHead(302, headers).end();
   });
   return { ...hub, requests };

@@ -37,8 +37,10 @@ const MIN_FOR_UNKNOWN = -7;
 /** The beam threshold, in log probability below the best. The heavier a bias, the more it can make up for. */
 const MARGIN = { min: 4, perLmWeight: 6, perHotwordWeight: 8 };
 
-/** A token of punctuation ends a word, but an apostrophe or a hyphen may lie within one. */
-const lettersOf = (spelling: string): string => foldCase(spelling).replace(/^ ?[.,:;?!¿¡]+$/, " ");
+/** It ends a word, as an apostrophe or a hyphen does not. */
+const PUNCTUATION = / ?[.,:;?!¿¡]+/g;
+
+const lettersOf = (spelling: string): string => foldCase(spelling).replaceAll(PUNCTUATION, " ");
 
 const spellingsByVocabulary = new WeakMap<Vocabulary, readonly string[]>();
 
@@ -73,7 +75,10 @@ export class Bias {
       (lm ? MARGIN.perLmWeight * lmWeight : 0) +
       (hotwords.length > 0 ? MARGIN.perHotwordWeight * hotwordWeight : 0);
     this.usualGain = hotwords.length > 0 ? hotwordWeight * (vocabulary.hasSubwords ? MAX_PENDING : 1) : 0;
-    const { initial } = new Hotwords(hotwords.map(foldCase), this.hasSpaces ? " " : "");
+    const { initial } = new Hotwords(
+      hotwords.map((phrase) => foldCase(phrase).replaceAll(PUNCTUATION, " ")),
+      this.hasSpaces ? " " : "",
+    );
     this.initial = this.betweenWords(0, lm?.initialHistory() ?? [], initial);
   }
 

@@ -1,46 +1,104 @@
 /**
- * Moves the junctions of English words to where the spectrum changes as their spellings suggest. A conditional logit
- * model scores each step near a recogniser's own estimate, and the junction is the median of the posterior.
+ * Moves the junctions of English words to where the spectrum changes as their spellings suggest. It is a semi-Markov
+ * model: a conditional logit scores each step near the recogniser's own estimate, a word's duration is log-normal
+ * around its letters' share, and each junction goes to the median of its posterior.
  */
+import { runsOf, sum } from "../../core/arrays.js";
 import { rounded, type SpacedWord } from "../../text/transcript.js";
 import { classesOf, junctionFeatures, SAMPLE_RATE, STEP_SECONDS } from "./features.js";
 import { WEIGHTS } from "./weights.js";
 
 /** The deviation of a recogniser's estimates, and the furthest that one moves, in steps. */
-const [DEVIATION, REACH] = [6, 18];
+const [DEVIATION, REACH] = [12, 30];
 const MIN_WORD_STEPS = 3;
+/** The deviation of a duration's logarithm, and the pace of a word within a phrase and at its end. */
+const DURATION = { deviation: 0.4, within: 0.9, last: 1.3 };
+const LETTERS_PER_DIGIT = 5;
 
-/** `words` have times within `samples`. Those that a pause separates stay as they are. */
-export function snapJunctions(words: readonly SpacedWord[], samples: Float32Array, sampleRate: number): SpacedWord[] {
-  const snapped = words.map((word) => ({ ...word }));
-  if (sampleRate !== SAMPLE_RATE) return snapped;
-  const featuresAt = junctionFeatures(samples);
-  for (const [index, after] of snapped.slice(1).entries()) {
-    const before = snapped[index];
-    const classes = before.end === after.start && !after.estimated && classesOf(before.word, after.word);
-    if (!classes) continue;
-    const [start, estimate, end] = [before.start, after.start, after.end].map((time) =>
-      Math.round(time / STEP_SECONDS),
-    );
-    const first = Math.max(estimate - REACH, start + MIN_WORD_STEPS);
-    const count = Math.min(estimate + REACH, end - MIN_WORD_STEPS) - first + 1;
-    if (count < 1) continue;
-    const [last, next] = classes.map((each) => WEIGHTS[each]);
-    const scores = Array.from({ length: count }, (_, offset) =>
-      featuresAt(first + offset).reduce(
-        (total, value, feature) => total + value * (last[feature] + next[feature]),
-        -(((first + offset - estimate) / DEVIATION) ** 2) / 2,
-      ),
-    );
-    before.end = after.start = rounded((first + medianOf(scores)) * STEP_SECONDS);
-  }
-  return snapped;
+/** A weight for each step from `first` on. */
+interface Candidates {
+  readonly first: number;
+  readonly weights: readonly number[];
 }
 
-/** Of the distribution over indices that has these logits. */
-function medianOf(logits: readonly number[]): number {
-  const max = Math.max(...logits);
-  let total = 0;
-  const cumulative = logits.map((logit) => (total += Math.exp(logit - max)));
-  return cumulative.findIndex((each) => each >= total / 2);
+const stepOf = (seconds: number): number => Math.round(seconds / STEP_SECONDS);
+const lettersOf = ({ word }: SpacedWord): number =>
+  Math.max(word.replaceAll(/\d/g, "x".repeat(LETTERS_PER_DIGIT)).replaceAll(/\P{L}/gu, "").length, 1);
+
+/** `words` have times within `samples`. The edges of pauses stay as they are. */
+export function snapJunctions(words: readonly SpacedWord[], samples: Float32Array, sampleRate: number): SpacedWord[] {
+  if (sampleRate !== SAMPLE_RATE || words.some(({ estimated }) => estimated)) return [...words];
+  const featuresAt = junctionFeatures(samples);
+  const pace = sum(words.map(({ start, end }) => stepOf(end - start))) / sum(words.map(lettersOf));
+  return runsOf(words, (word, before) => before.end === word.start).flatMap((phrase) => {
+    const [start, end] = [phrase[0].start, phrase[phrase.length - 1].end];
+    const chain = [
+      { first: stepOf(start), weights: [1] },
+      ...phrase.slice(1).map((after, index) => candidatesOf(phrase[index], after, featuresAt)),
+      { first: stepOf(end), weights: [1] },
+    ];
+    const usualSteps = phrase.map(
+      (word, index) => pace * lettersOf(word) * DURATION[index < phrase.length - 1 ? "within" : "last"],
+    );
+    const times = [
+      start,
+      ...medians(chain, usualSteps)
+        .slice(1, -1)
+        .map((step) => rounded(step * STEP_SECONDS)),
+      end,
+    ];
+    // Words that are too many for their time leave no path.
+    if (!times.slice(1).every((time, index) => time > times[index])) return phrase;
+    return phrase.map((word, index) => ({ ...word, start: times[index], end: times[index + 1] }));
+  });
+}
+
+function candidatesOf(before: SpacedWord, after: SpacedWord, featuresAt: (step: number) => number[]): Candidates {
+  const first = stepOf(after.start) - REACH;
+  const rows = classesOf(before.word, after.word)?.map((each) => WEIGHTS[each]);
+  const scores = Array.from({ length: 2 * REACH + 1 }, (_, offset) => {
+    const prior = -(((offset - REACH) / DEVIATION) ** 2) / 2;
+    if (!rows) return prior;
+    return featuresAt(first + offset).reduce((total, value, at) => total + value * (rows[0][at] + rows[1][at]), prior);
+  });
+  const max = Math.max(...scores);
+  return { first, weights: scores.map((score) => Math.exp(score - max)) };
+}
+
+/** Of each boundary's posterior, by forward-backward. Word `i` lies between boundaries `i` and `i + 1`. */
+function medians(chain: readonly Candidates[], usualSteps: readonly number[]): number[] {
+  const forward = [chain[0]];
+  for (const [word, usual] of usualSteps.entries()) forward.push(propagated(forward[word], chain[word + 1], usual, 1));
+  const backward = [chain[chain.length - 1]];
+  for (let word = usualSteps.length - 1; word >= 0; word--)
+    backward.unshift(propagated(backward[0], chain[word], usualSteps[word], -1));
+  return chain.map(({ first, weights }, boundary) => {
+    let total = 0;
+    // Both passes include a boundary's own weights.
+    const cumulative = weights.map((weight, at) => {
+      total += weight && (forward[boundary].weights[at] * backward[boundary].weights[at]) / weight;
+      return total;
+    });
+    return first + cumulative.findIndex((each) => each >= total / 2);
+  });
+}
+
+/** The weights of `to`, times those of reaching each of its steps over one word, forwards or backwards. */
+function propagated(from: Candidates, to: Candidates, usualSteps: number, direction: 1 | -1): Candidates {
+  const byDuration: number[] = [];
+  const weightOf = (steps: number): number => {
+    if (steps < MIN_WORD_STEPS) return 0;
+    byDuration[steps] ??= Math.exp(-((Math.log(steps / usualSteps) / DURATION.deviation) ** 2) / 2);
+    return byDuration[steps];
+  };
+  const weights = to.weights.map(
+    (own, at) =>
+      own *
+      from.weights.reduce(
+        (total, weight, origin) => total + weight * weightOf(direction * (to.first + at - from.first - origin)),
+        0,
+      ),
+  );
+  const total = sum(weights);
+  return { first: to.first, weights: weights.map((weight) => weight / total) };
 }

@@ -46,7 +46,7 @@ export function* alignScript(script: Script, emissions: Emissions, context: Alig
     gaps,
     duration,
     loudness,
-    greedyLetterCount: emissions.greedy.labels.length,
+    greedyLetterCount: emissions.vocabulary.letterCountOf(emissions.greedy.labels),
   });
   if (warnings[0]?.code === "TEXT_MISMATCH") checkAudioLength(targets, emissions.frameCount, duration);
   const segments = segmentsOf(script, words, targets);
@@ -58,8 +58,8 @@ function targetsOf({ passages }: Script, vocabulary: Vocabulary, language: strin
   return passages.flatMap(({ words }) =>
     words.map(({ text, spokenText, isAnnotation }, index) => {
       const parts = reader.read(isAnnotation ? text : spokenText);
-      const letters = parts.flatMap(([likeliest]) => likeliest.labels).filter((label) => label >= 0);
-      return { parts, letters, isAnnotation, startsPassage: index === 0 };
+      const labels = parts.flatMap(([likeliest]) => likeliest.labels).filter((label) => label >= 0);
+      return { parts, labels, letterCount: vocabulary.letterCountOf(labels), isAnnotation, startsPassage: index === 0 };
     }),
   );
 }
@@ -96,10 +96,12 @@ function segmentsOf({ passages }: Script, words: Word[], targets: readonly Targe
 }
 
 function checkAudioLength(targets: readonly Target[], frameCount: number, duration: number): void {
-  const letterCount = targets.reduce((total, { letters }) => total + letters.length, 0);
-  if (letterCount <= frameCount) return;
+  const totalOf = (count: (target: Target) => number): number =>
+    targets.reduce((total, each) => total + count(each), 0);
+  if (totalOf(({ labels }) => labels.length) <= frameCount) return;
+  const letterCount = totalOf((target) => target.letterCount);
   throw new OssicleError(
     "BAD_TEXT",
-    `The audio is too short for the text: it has ${frameCount} frames (${rounded(duration)} s), but ${letterCount} letters need at least as many. Check that the text belongs to this audio.`,
+    `The audio is too short for the text: it has ${frameCount} frames (${rounded(duration)} s), but ${letterCount} letters need more. Check that the text belongs to this audio.`,
   );
 }

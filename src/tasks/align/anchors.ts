@@ -16,7 +16,7 @@ export function anchorsBetween(
   emissions: Emissions,
   contextLength: number,
 ): Cut[] {
-  const spellings = targets.slice(from.word, to.word).map(({ letters }) => asText(letters));
+  const spellings = targets.slice(from.word, to.word).map(({ labels }) => asText(labels));
   const written = spellings.join("");
   const words = new Map<string, number>();
   let offset = 0;

@@ -5,7 +5,7 @@
 import type { Emissions } from "./emissions.js";
 
 export const COSTS = {
-  /** For each deleted letter (in the text but not spoken), and each inserted one (decoded but not in the text). */
+  /** For each deleted label (in the text but not spoken), and each inserted one (decoded but not in the text). */
   unspoken: 0.25,
   unmatched: 0.35,
   /** To open or close a deletion or an insertion, as in affine gap costs. Sentence boundaries are likelier places. */

@@ -9,14 +9,15 @@ import { Graph, NON_EMITTING } from "./graph.js";
 /** A word as the search sees it. */
 export interface Target {
   readonly parts: Readings;
-  /** The labels of its likeliest reading. */
-  readonly letters: readonly number[];
+  /** The labels of its likeliest reading, and the letters that they spell. */
+  readonly labels: readonly number[];
+  readonly letterCount: number;
   readonly startsPassage: boolean;
   readonly isAnnotation: boolean;
 }
 
 /** A bracketed note, a dash or an emoji may be skipped without a warning. */
-export const mustBeSaid = ({ letters, isAnnotation }: Target): boolean => letters.length > 0 && !isAnnotation;
+export const mustBeSaid = ({ labels, isAnnotation }: Target): boolean => labels.length > 0 && !isAnnotation;
 
 /** The frames that a word is aligned to. */
 export interface Placement {
@@ -60,9 +61,9 @@ export class Lattice {
     let gap = this.addGap(0, gapCostBefore(first));
     let skipping: number | undefined;
     for (let word = first; word < end; word++) {
-      const { parts, letters, isAnnotation } = targets[word];
+      const { parts, labels, isAnnotation } = targets[word];
       const spokenText = this.addWord(gap, word, parts);
-      const [skipped, edgeCost] = [graph.add(NON_EMITTING), isAnnotation ? 0 : COSTS.unspoken * letters.length];
+      const [skipped, edgeCost] = [graph.add(NON_EMITTING), isAnnotation ? 0 : COSTS.unspoken * labels.length];
       graph.connect(gap, skipped, gapCostBefore(word) + edgeCost);
       if (skipping !== undefined) graph.connect(skipping, skipped, edgeCost);
       const next = this.addGap(spokenText, gapCostBefore(word + 1));

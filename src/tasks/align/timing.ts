@@ -40,9 +40,9 @@ export function timeWords(
     const [first, end] = [aligned[index - 1]?.frames.end ?? 0, next?.frames.start ?? emissions.frameCount].map(
       (frame) => emissions.greedyLettersBefore(frame),
     );
-    const { frames } = emissions.greedy;
+    const { frames, labels } = emissions.greedy;
     return {
-      letterCount: end - first,
+      letterCount: emissions.vocabulary.letterCountOf(labels.slice(first, end)),
       speech: end > first ? inSeconds({ start: frames[first], end: frames[end - 1] + 1 }) : undefined,
     };
   });
@@ -72,7 +72,7 @@ export function timeWords(
 
 function fillGap(times: Span[], targets: readonly Target[], gap: Gap): void {
   const { firstWord, endWord } = gap;
-  const lengths = targets.slice(firstWord, endWord).map(({ letters }) => Math.max(letters.length, 1));
+  const lengths = targets.slice(firstWord, endWord).map(({ letterCount }) => Math.max(letterCount, 1));
   const letterCount = lengths.reduce((total, length) => total + length);
   const { start, end } = widened(times, gap, Math.min(lengths.length / 1000, MAX_BORROWED_SECONDS));
   const taken = Math.min(end - start, letterCount * SECONDS_PER_LETTER);

@@ -39,7 +39,7 @@ export function warningsOf(findings: Findings): Warning[] {
 
 function agrees({ words, targets, greedyLetterCount }: Findings): boolean {
   const total = (weight: (word: number) => number): number =>
-    targets.reduce((sum, { letters }, word) => sum + weight(word) * letters.length, 0);
+    targets.reduce((sum, { letterCount }, word) => sum + weight(word) * letterCount, 0);
   const [found, written] = [total((word) => words[word].score), total((word) => (targets[word].isAnnotation ? 0 : 1))];
   const [less, more] = [Math.min(written, greedyLetterCount), Math.max(written, greedyLetterCount)];
   // The more the lengths differ, the more of the shorter one matches by chance.
@@ -78,7 +78,7 @@ function lowScores({ words, targets, placements }: Findings): Warning[] {
   for (let word = 0; word <= words.length; word++) {
     if (placements[word] && words[word].score < LOW_SCORE && targets[word].parts.every(([{ isGuess }]) => !isGuess)) {
       // A number that fits none of its readings gets a warning however short it is.
-      letterCount += words[word].estimated ? Infinity : targets[word].letters.length;
+      letterCount += words[word].estimated ? Infinity : targets[word].letterCount;
       continue;
     }
     if (letterCount >= MIN_LETTERS.lowScore)

@@ -8,10 +8,15 @@ import type { Passage } from "./passage.js";
 const MIN_PART_SECONDS = 3;
 const SHORT_PAUSE_SECONDS = 0.6;
 
+/** The language is absent where a span was divided only to look closer. */
+export interface LanguageRun extends Span {
+  readonly language?: string;
+}
+
 /** Follows the language through a recording, by the scores of a recogniser that identifies languages. */
 export class LanguageSplitter {
   /** The language of the latest words. */
-  private language: string | undefined;
+  language: string | undefined;
   private hasChangedLanguage = false;
 
   /** With `rivals`, only doubt between those languages makes it look closer. */
@@ -25,7 +30,7 @@ export class LanguageSplitter {
     { languages }: EncodedPassage,
     passage: Passage,
     span: Span,
-  ): Promise<{ language?: string; spans: Span[] }> {
+  ): Promise<{ language?: string; spans: LanguageRun[] }> {
     if (!languages) return { language: this.recognizer.language, spans: [span] };
     const utterances = passage.utterancesIn(span);
     const observe = (each: Span, scores: LanguageScores): Observation => ({
@@ -43,7 +48,7 @@ export class LanguageSplitter {
       likeliestLanguages(observations, this.language),
     );
     const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
-    const spans = runs.map((run) => spanOf(run.map((index) => utterances[index])));
+    const spans = runs.map((run) => ({ ...spanOf(run.map((index) => utterances[index])), language: spoken[run[0]] }));
     if (spans.length > 1) return { language, spans };
     const unclear = utterances.filter((_, index) => this.isUnclear(parts[index], language));
     const isMixed = this.isUnclear(whole, language) || !(await this.areIn(language, passage, unclear));

@@ -62,7 +62,7 @@ export class PassageReader implements Reader {
       return spans.length > 1 ? spans : (await this.decode(encoded, [{ passage, span, language }], false))[0];
     });
     if (Array.isArray(found)) {
-      for (const each of found) yield* this.readSpan(passage, each);
+      for (const { start, end } of found) yield* this.readSpan(passage, { start, end });
       return;
     }
     const words = await this.retryGaps(found, 0);

@@ -7,6 +7,7 @@ import { maxBy, sum } from "../../core/arrays.js";
 import { enqueue } from "../../engine/scheduler.js";
 import { Boundaries } from "../../models/boundaries.js";
 import { snapJunctions } from "../../models/load.js";
+import { boundedByPauses } from "../../models/pauses.js";
 import { textOf } from "../../text/phrases.js";
 import {
   type Segment,
@@ -126,10 +127,11 @@ export class Pipeline {
     const aligned = aligner && (await enqueue(() => aligner(groups, samples, language, loudness)));
     if (Array.isArray(aligned)) return aligned;
     if (aligned) onUnaligned(aligned);
-    const refined = refineBoundaries(groups, new Boundaries(loudness), samples.length / sampleRate);
-    if (!style.hasCoarseTimes || language !== "en") return refined;
-    const snapped = snapJunctions(refined.flat(), samples, sampleRate);
-    return refined.map(({ length }) => snapped.splice(0, length));
+    const duration = samples.length / sampleRate;
+    if (!style.hasCoarseTimes) return refineBoundaries(groups, new Boundaries(loudness), duration);
+    const bounded = boundedByPauses(groups.flat(), loudness, duration);
+    const snapped = language === "en" ? snapJunctions(bounded, samples, sampleRate) : bounded;
+    return groups.map(({ length }) => snapped.splice(0, length));
   }
 }
 

@@ -10,6 +10,8 @@ import { type Part, type PassageReader, type Reader, type RecognizedPart, withEn
 const FOREIGN = { likely: 0.3, sure: 0.02 };
 /** The identifier gives noise a language too, which must not cause a download. */
 const MAX_NO_SPEECH = 0.5;
+/** Doubtful words are identified by themselves only if this probability would make them foreign. */
+const WORTH_A_LOOK = 0.45;
 
 /** The models of one recording. Each is loaded when it is first asked for. */
 export interface Routes extends Omit<Reader, "read"> {
@@ -83,7 +85,12 @@ export class RoutingReader implements Reader {
       return [identified];
     }
     const parts: Identified[] = [];
-    for (const each of spans) parts.push(...(await this.split(passage, each)));
+    for (const { start, end, language } of spans) {
+      // Only a change of language is worth a second look.
+      const goesOn = language !== undefined && language === splitter.language && routes.languages.includes(language);
+      const own = { start, end };
+      parts.push(...(goesOn ? [{ passage, span: own, language }] : await this.split(passage, own)));
+    }
     return parts;
   }
 
@@ -109,7 +116,8 @@ export class RoutingReader implements Reader {
     const isAllForeign = identified.foreignLanguage && seemsForeign(part, part.span, identified.probability);
     for (const span of isAllForeign ? [part.span] : doubtfulSpans(part)) {
       const isWhole = span.start === part.span.start && span.end === part.span.end;
-      const own = isWhole ? identified : await this.identifyAlone({ ...part, span });
+      if (!identified.foreignLanguage && !seemsForeign(part, span, WORTH_A_LOOK)) continue;
+      const own = isWhole && identified.scores ? identified : await this.identifyAlone({ ...part, span });
       if (!seemsForeign(part, span, own.probability)) continue;
       const generalist = own.foreignLanguage ? await this.routes.generalist?.() : undefined;
       if (!generalist) {
