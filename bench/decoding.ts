@@ -2,9 +2,11 @@ import { execFileSync } from "node:child_process";
 import { createWriteStream, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { gunzipSync } from "node:zlib";
-import { decodeLogits, loadNgram } from "ossicle";
+import { decodeLogits, evaluate, loadNgram } from "ossicle";
 import { percent } from "../dist/cli/units.js";
-import { countErrors, ratesOf } from "../dist/text/error-rate.js";
+import { readDataset } from "../dist/tasks/dataset/dataset.node.js";
+import { countErrors, normalisedWords, ratesOf } from "../dist/text/error-rate.js";
+import { verbalize } from "../dist/text/reading/verbalize.js";
 import { clipsWithLogits, loadDefaultModel } from "./corpus.ts";
 import { dataPath, projectPath, readFloats, workPath } from "./files.ts";
 import { race } from "./race.ts";
@@ -39,14 +41,29 @@ export async function raceBeamSearch(languageModel: string): Promise<void> {
   });
 }
 
-/** One list for all clips: the rare words that greedy decoding misses, and as many that nobody says. */
-export async function recoverHotwords(): Promise<void> {
+type DecodeAll = (hotwords?: string[]) => Promise<string[]>;
+
+export async function recoverHotwordsWithCtc(): Promise<void> {
   using model = await loadDefaultModel();
   const clips = await clipsWithLogits(model, "librispeech");
   const { vocabulary, frameSeconds } = model;
-  const decodeAll = (hotwords?: string[]): string[][] =>
-    clips.map(({ logits }) => decodeLogits(readFloats(logits), { vocabulary, frameSeconds, hotwords }).text.split(" "));
-  const [references, greedy] = [clips.map(({ text }) => text.split(" ")), decodeAll()];
+  await recoverHotwords(clips, async (hotwords) =>
+    clips.map(({ logits }) => decodeLogits(readFloats(logits), { vocabulary, frameSeconds, hotwords }).text),
+  );
+}
+
+export async function recoverHotwordsByDefault(): Promise<void> {
+  const dataset = dataPath("librispeech");
+  await recoverHotwords((await readDataset(dataset)).examples, async (hotwords) =>
+    (await evaluate(dataset, { hotwords, language: "en" })).files.map(({ hypothesis }) => hypothesis),
+  );
+}
+
+/** One list for all clips: the rare words that greedy decoding misses, and as many that nobody says. */
+async function recoverHotwords(clips: readonly { text: string }[], decode: DecodeAll): Promise<void> {
+  const wordsOf = (text: string): string[] => normalisedWords(verbalize(text));
+  const decodeAll = async (hotwords?: string[]): Promise<string[][]> => (await decode(hotwords)).map(wordsOf);
+  const [references, greedy] = [clips.map(({ text }) => wordsOf(text)), await decodeAll()];
 
   const byLikelihood = await wordsByLikelihood();
   const [common, spoken] = [new Set(byLikelihood.slice(0, COMMON_WORDS)), new Set(references.flat())];
@@ -58,7 +75,7 @@ export async function recoverHotwords(): Promise<void> {
     .slice(COMMON_WORDS)
     .filter((word, index) => index % 100 === 0 && !spoken.has(word))
     .slice(0, wanted.size);
-  const biased = decodeAll([...wanted, ...decoys]);
+  const biased = await decodeAll([...wanted, ...decoys]);
 
   const recovered = missed.flatMap((words, clip) => words.filter((word) => biased[clip].includes(word)));
   console.log(
@@ -93,7 +110,7 @@ async function wordsByLikelihood(): Promise<string[]> {
   return Array.from(lm.words.keys(), (word: string) => ({ word, score: lm.score([word], { start: false })[0] }))
     .filter(({ word }) => /^[a-z']+$/.test(word))
     .sort((a, b) => b.score - a.score)
-    .map(({ word }) => word.toUpperCase());
+    .map(({ word }) => word);
 }
 
 /** 200,000 words, 4.8 million bigrams and 5 million trigrams. */

@@ -17,6 +17,14 @@ import { raceStart } from "./start.ts";
 type Benchmarks = Record<string, () => Promise<void>>;
 
 const RACES: Benchmarks = {
+  ...Object.fromEntries(
+    ["float32", "int8"].flatMap((precision) =>
+      [3, 10, 30].map((seconds) => [
+        `parakeet ${precision} ${seconds} s`,
+        async () => (await import("./parakeet.ts")).raceParakeet(seconds, precision),
+      ]),
+    ),
+  ),
   "wav2vec2 2 s": () => raceWav2vec2(2, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
   "wav2vec2 30 s": () => raceWav2vec2(30, [OSSICLE, ONNX_NODE, PYTORCH], 11),
@@ -41,6 +49,11 @@ const RACES: Benchmarks = {
 const STUDIES: Benchmarks = {
   accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
   "accuracy int8": async () => (await import("./accuracy.ts")).compareInt8(),
+  "default float32": async () => (await import("./parakeet.ts")).compareDefault("float32"),
+  "default int8": async () => (await import("./parakeet.ts")).compareDefault("int8"),
+  "default language choice": async () => (await import("./parakeet.ts")).raceLanguageChoice(),
+  "default other languages": async () => (await import("./parakeet.ts")).compareGeneralists(),
+  "parakeet-ctc": async () => (await import("./parakeet.ts")).compareParakeetCtc(),
   "long-audio": async () => (await import("./long-audio.ts")).measureLongAudio(),
   "align boundaries": async () => (await import("./alignment.ts")).compareBoundaries(),
   "align hours": async () => (await import("./alignment.ts")).measureLongAlignments(),
@@ -48,9 +61,10 @@ const STUDIES: Benchmarks = {
   "beam mfa": async () => (await import("./decoding.ts")).raceBeamSearch("lm/mfa/test_lm.arpa.gz"),
   "whisper tiny": async () => (await import("./whisper.ts")).compareWhisper("tiny"),
   "whisper base": async () => (await import("./whisper.ts")).compareWhisper("base"),
-  "whisper times": async () => (await import("./whisper.ts")).compareWhisperTimes(),
+  "word times": async () => (await import("./whisper.ts")).compareWordTimes(),
   robustness: async () => (await import("./robustness.ts")).compareRobustness(),
-  hotwords: async () => (await import("./decoding.ts")).recoverHotwords(),
+  "hotwords ctc": async () => (await import("./decoding.ts")).recoverHotwordsWithCtc(),
+  "hotwords default": async () => (await import("./decoding.ts")).recoverHotwordsByDefault(),
   ngram: async () => (await import("./decoding.ts")).loadLargeNgram(),
   "finetune accents": async () => (await import("./finetuning.ts")).adaptToAccents(),
   "finetune alphabet": async () => (await import("./finetuning.ts")).learnNewAlphabet(),

@@ -53,15 +53,33 @@ const CASES: Record<string, Case> = {
   "add 16 elements": { name: "add", shapes: [[16], [16]] },
 };
 
+/** Only PyTorch has these. A layer's weights are random, so its answers are not compared. With 1, it trains. */
+// biome-ignore format: one line for each case
+const SPEECH_CASES: Record<string, Case> = {
+  "layer depthwise 1,024 x 375, 9 taps": { name: "depthwise1d", shapes: [[1, 1024, 375], [1024, 1, 9]], tolerance: 1e-4 },
+  "layer depthwise 8 x 256 x 500, 31 taps": { name: "depthwise1d", shapes: [[8, 256, 500], [256, 1, 31]], tolerance: 1e-4 },
+  "layer depthwise 256 x 500 x 64, 3 x 3": { name: "depthwise2d", shapes: [[1, 256, 500, 64], [256, 1, 3, 3]], tolerance: 1e-4 },
+  "layer relativeAttention 8 x 375 x 128": { name: "relativeAttention", shapes: [[1, 8, 375, 128], [8, 749, 128]], tolerance: 1e-3 },
+  "layer glu 375 x 2,048": { name: "glu", shapes: [[375, 2048]], tolerance: 1e-5 },
+  "layer logMel 30 s": { name: "logMel", shapes: [[480_000]], tolerance: 1e-2 },
+  "layer LSTM 200 x 1 x 256": { name: "LSTM", shapes: [[200, 1, 256]], tolerance: Infinity },
+  "layer LSTM 100 x 16 x 512": { name: "LSTM", shapes: [[100, 16, 512]], tolerance: Infinity },
+  "layer LSTM 100 x 16 x 512, training": { name: "LSTM", shapes: [[100, 16, 512]], parameters: [1], tolerance: Infinity },
+  "layer GRU 100 x 16 x 512": { name: "GRU", shapes: [[100, 16, 512]], tolerance: Infinity },
+  "layer MultiheadAttention 500 x 4 x 512": { name: "MultiheadAttention", shapes: [[500, 4, 512]], tolerance: Infinity },
+  "layer BatchNorm 16 x 256 x 500": { name: "BatchNorm", shapes: [[16, 256, 500]], tolerance: 1e-4 },
+  "layer BatchNorm 16 x 256 x 500, training": { name: "BatchNorm", shapes: [[16, 256, 500]], parameters: [1], tolerance: 1e-4 },
+};
+
 export const OPERATION_RACES = Object.fromEntries(
-  Object.entries(CASES).map(([title, each]) => [
+  Object.entries({ ...CASES, ...SPEECH_CASES }).map(([title, each]) => [
     title,
-    () => raceOperation(each, [...ON_CPU, ...(each.dtype ? [] : [TENSORFLOW, JAX])]),
+    () => raceOperation(each, [...ON_CPU, ...(each.dtype || title in SPEECH_CASES ? [] : [TENSORFLOW, JAX])]),
   ]),
 );
 
 export const GPU_OPERATION_RACES = Object.fromEntries(
-  Object.entries(CASES)
+  Object.entries({ ...CASES, ...SPEECH_CASES })
     .filter(([, { dtype }]) => dtype !== "float64")
     .map(([title, each]) => [title, () => raceOperation(each, ON_GPU)]),
 );

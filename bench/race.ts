@@ -14,6 +14,8 @@ export interface Race {
   /** For work with no single right answer: describes the quality of one. */
   readonly describeQuality?: (answer: Float32Array) => string;
   readonly rounds: number;
+  /** False for work so long that its first run, which gives the answer, is enough. */
+  readonly warmsUp?: boolean;
 }
 
 export const THREADS = 2;
@@ -45,6 +47,7 @@ export async function race({
   tolerance = Infinity,
   describeQuality,
   rounds,
+  warmsUp,
 }: Race): Promise<void> {
   using contenders = new ContenderGroup();
   const answer = workPath("answer.f32");
@@ -70,12 +73,12 @@ export async function race({
     await contender.ask({ do: "prepare", task, settings: baseline.settings, threads: THREADS, answer });
     entries.push({ contender, label: baseline.label, calls: 1, times: [] });
   }
-  await timeInterleaved(entries, rounds);
+  await timeInterleaved(entries, rounds, warmsUp);
   for (const entry of entries) console.log(`  ${entry.label.padEnd(46)} ${report(entry, entries[0])}`);
 }
 
-export async function timeInterleaved(entries: readonly Entry[], rounds: number): Promise<void> {
-  for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
+export async function timeInterleaved(entries: readonly Entry[], rounds: number, warmsUp = true): Promise<void> {
+  for (let round = warmsUp ? -WARM_UP_ROUNDS : 0; round < rounds; round++) {
     for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
       const isWarm = round < 0 && round > 1 - WARM_UP_ROUNDS && entry.calls === 1;
       if (isWarm || entry.times.reduce((total, time) => total + time, 0) > TIME_BUDGET_MS) continue;

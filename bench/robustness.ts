@@ -25,9 +25,9 @@ const SEED = Number(process.env.SEED ?? 3);
 const MIXES = Number(process.env.MIXES ?? 100);
 
 /** Runs of lost and invented words in real and generated mixes, and words in sounds without speech. */
-export async function compareRobustness(name = process.env.MODEL ?? "openai/whisper-base"): Promise<void> {
-  using model = await loadModel(name);
-  const mixes = mixesOf(await readMaterial(dataPath("")), SEED, MIXES, { languages: model.kind === "whisper" });
+export async function compareRobustness(name = process.env.MODEL): Promise<void> {
+  using model = name ? await loadModel(name) : undefined;
+  const mixes = mixesOf(await readMaterial(dataPath("")), SEED, MIXES, { languages: model?.kind !== "ctc" });
   const sets: Record<string, Recording[]> = {
     "hard/": await readClips(dataPath(""), "hard"),
     [`mixes of seed ${SEED}`]: Array.from(mixes, (mix, index) => ({ ...mix, name: `${index} (${mix.kind})` })),
@@ -36,12 +36,12 @@ export async function compareRobustness(name = process.env.MODEL ?? "openai/whis
   const peers = name === "openai/whisper-base" ? { "faster-whisper": withFasterWhisper } : {};
   const contenders = { Ossicle: (recordings: Recording[]) => withOssicle(model, recordings), ...peers };
   for (const [set, recordings] of Object.entries(sets)) {
-    console.log(`  ${name} on ${set}, ${recordings.length} recordings`);
+    console.log(`  ${name ?? "The default"} on ${set}, ${recordings.length} recordings`);
     for (const [who, run] of Object.entries(contenders)) report(who, recordings, await run(recordings));
   }
 }
 
-async function withOssicle(model: Model, recordings: readonly Recording[]): Promise<Result[]> {
+async function withOssicle(model: Model | undefined, recordings: readonly Recording[]): Promise<Result[]> {
   const results: Result[] = [];
   for (const { samples } of recordings) {
     const { segments, warnings } = await transcribe({ samples, sampleRate: RATE }, { model });

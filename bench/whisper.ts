@@ -80,14 +80,14 @@ export async function compareWhisper(size: string): Promise<void> {
   }
 }
 
-/** Word times from attention and from `align`, on the held-out speaker. */
-export async function compareWhisperTimes(): Promise<void> {
+/** A recogniser's own word times and those from `align`, on the held-out speaker. */
+export async function compareWordTimes(model = process.env.MODEL): Promise<void> {
   const clips = await clipsOf(dataPath(""), SPEAKERS.heldOut);
   for (const [label, recordings] of Object.entries({ "by clip": clips, joined: [joined(clips)] })) {
     for (const align of [false, true]) {
       const errors: number[] = [];
       for (const { samples, sampleRate, words } of recordings) {
-        const { segments } = await transcribe({ samples, sampleRate }, { align });
+        const { segments } = await transcribe({ samples, sampleRate }, { model, align });
         errors.push(
           ...boundaryErrors(
             ...recognised(
@@ -98,7 +98,7 @@ export async function compareWhisperTimes(): Promise<void> {
         );
       }
       console.log(
-        `  ${label}, ${align ? "with align" : "from attention"}: ${mean(errors).toFixed(1)} ms on ${errors.length / 2} words`,
+        `  ${label}, ${align ? "with align" : "its own"}: ${mean(errors).toFixed(1)} ms on ${errors.length / 2} words`,
       );
     }
   }

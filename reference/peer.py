@@ -33,7 +33,9 @@ def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) 
     tensors = [floats(each["path"]).view(each["shape"]) for each in inputs]
     x, y, z = [each.to(getattr(torch, dtype), copy=True) for each in tensors] + [None] * (3 - len(tensors))
     torch.set_grad_enabled(False)
-    if prepare := {"monotonicAlign": monotonic_search, "resample": resampler}.get(name):
+    if name in LAYERS:
+        return layer_step(LAYERS[name](x.size(-1)).to(DEVICE), x, parameters == [1])
+    if prepare := {"monotonicAlign": monotonic_search, "resample": resampler, "logMel": log_mel}.get(name):
         return prepare(x)
     return {
         "permute": lambda: x.permute(parameters).contiguous(),
@@ -44,9 +46,51 @@ def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) 
         "layerNorm": lambda: torch.nn.functional.layer_norm(x, y.shape, y, z),
         "sum": lambda: x.sum(),
         "add": lambda: x + y,
+        "depthwise1d": lambda: torch.conv1d(x, y, padding="same", groups=y.size(0)),
+        "depthwise2d": lambda: torch.conv2d(x, y, stride=2, padding=1, groups=y.size(0)),
+        "relativeAttention": lambda: relative_attention(x, y),
+        "glu": lambda: torch.nn.functional.glu(x),
         "quantize": lambda: quantize(x, y),
         "sample": lambda: sample(x, y, 0.9),
     }[name]
+
+
+LAYERS = {
+    "LSTM": lambda width: torch.nn.LSTM(width, width),
+    "GRU": lambda width: torch.nn.GRU(width, width),
+    "MultiheadAttention": lambda width: torch.nn.MultiheadAttention(width, 8),
+    "BatchNorm": lambda _: torch.nn.BatchNorm1d(256),
+}
+
+
+def layer_step(layer: torch.nn.Module, x: torch.Tensor, trains: bool) -> Work:
+    """A layer's forward pass, or that and its backward pass."""
+    torch.set_grad_enabled(trains)
+    layer.train(trains)
+
+    def work() -> torch.Tensor:
+        layer.zero_grad()
+        result = layer(x, x, x, need_weights=False) if isinstance(layer, torch.nn.MultiheadAttention) else layer(x)
+        output = result[0] if isinstance(result, tuple) else result
+        if trains:
+            output.backward(x)
+        return output.detach()
+
+    return work
+
+
+def relative_attention(x: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
+    scores, length = (x * x.size(-1) ** -0.5) @ positions.mT, x.size(-2)
+    shifted = scores.as_strided((*scores.shape[:-1], length), (*scores.stride()[:-2], 2 * length - 2, 1), length - 1)
+    return torch.nn.functional.scaled_dot_product_attention(x, x, x, shifted)
+
+
+def log_mel(x: torch.Tensor) -> Work:
+    from transformers.audio_utils import mel_filter_bank
+
+    filters = torch.tensor(mel_filter_bank(201, 80, 0, 8000, 16_000, "slaney", "slaney").T).to(x)
+    window = torch.hann_window(400).to(x)
+    return lambda: (filters @ x.stft(400, 160, window=window, return_complex=True).abs().square()).clamp(1e-10).log()
 
 
 def quantize(x: torch.Tensor, codebook: torch.Tensor) -> torch.Tensor:

@@ -1,9 +1,20 @@
 import { loadModel, setThreads, transcribe } from "ossicle";
-import { resample } from "ossicle/audio";
+import { logMel, resample } from "ossicle/audio";
 import { beamDecode, ctcLoss, forcedAlign, loadNgram, Vocabulary } from "ossicle/ctc";
-import { layerNorm } from "ossicle/nn";
+import {
+  BatchNorm,
+  conv1d,
+  conv2d,
+  GRU,
+  glu,
+  LSTM,
+  layerNorm,
+  type Module,
+  MultiheadAttention,
+  relativeAttention,
+} from "ossicle/nn";
 import { monotonicAlign, quantize, sample } from "ossicle/sequence";
-import { fuse, Generator, initGpu, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
+import { fuse, Generator, initGpu, noGrad, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import type { Precision } from "../../dist/core/dtype.js";
 import { describeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
@@ -18,6 +29,25 @@ const codesOf = (text: string): Float32Array => Float32Array.from(text, (charact
 
 const device = process.env.BENCH_DEVICE === "gpu" ? "gpu" : "cpu";
 const version = `Ossicle, ${device === "gpu" ? await initGpu() : describeMicrokernel()}`;
+
+const LAYERS: Record<string, (width: number) => Module> = {
+  LSTM: (width) => new LSTM(width, width),
+  GRU: (width) => new GRU(width, width),
+  MultiheadAttention: (width) => new MultiheadAttention(width, 8),
+  BatchNorm: () => new BatchNorm(256),
+};
+
+/** A layer's forward pass, or that and its backward pass. */
+function stepOf(layer: Module, x: Tensor, trains: boolean): Tensor {
+  const forward = (): Tensor => [layer.train(trains).call(x)].flat()[0];
+  if (!trains) return scope(() => noGrad(forward));
+  for (const parameter of layer.parameters()) parameter.grad = undefined;
+  return scope(() => {
+    const output = forward();
+    output.backward(x);
+    return output.detach();
+  });
+}
 
 const TASKS: Tasks = {
   async wav2vec2({ input, precision }, threads) {
@@ -41,6 +71,14 @@ const TASKS: Tasks = {
     ];
     const run = async (): Promise<Float32Array> =>
       codesOf((await transcribe(audio, { model, language: "en", fallback: false })).text);
+    return { run, answer: run };
+  },
+
+  parakeet({ input, precision, language }, threads) {
+    setThreads(threads);
+    const audio = { samples: readFloats(input as string), sampleRate: 16_000 };
+    const options = { device, precision: precision as Precision, language: language as string } as const;
+    const run = async (): Promise<Float32Array> => codesOf((await transcribe(audio, options)).text);
     return { run, answer: run };
   },
 
@@ -105,7 +143,15 @@ const TASKS: Tasks = {
     const { name, inputs, dtype, parameters } = settings as unknown as OperationSettings;
     const [x, y, z] = inputs.map(({ path, shape }) => tensor(readFloats(path), { shape, dtype, device }));
     const chain = fuse((a, b) => a.mul(b).add(0.5).sub(b).abs().sqrt());
+    const createLayer = LAYERS[name];
+    const layer = createLayer && (device === "gpu" ? createLayer(x.size(-1)).toGpu() : createLayer(x.size(-1)));
     const compute: () => Tensor = {
+      depthwise1d: () => conv1d(x, y, { padding: "same", groups: y.size(0) }),
+      depthwise2d: () => conv2d(x, y, { stride: 2, padding: 1, groups: y.size(0) }),
+      relativeAttention: () => relativeAttention(x, x, x, y),
+      glu: () => glu(x),
+      logMel: () => logMel(x),
+      [layer ? name : ""]: () => stepOf(layer, x, parameters[0] === 1),
       copy: () => x.clone(),
       permute: () => scope(() => x.permute(parameters).contiguous()),
       topk: () => scope(() => x.topk(parameters[0], { axis: parameters[1] }).values),

@@ -23,7 +23,9 @@ export async function readClips(data, folder, isWanted = (_name) => true) {
   return clips;
 }
 
-const isEuropean = (name) => /^(fleurs|it|nl|pl|ru)-/.test(name);
+/** Of a clip of the test data, by its name. */
+export const languageOf = (name) => /^(?:fleurs-)?([a-z]{2})-/.exec(name)?.[1] ?? "en";
+export const isEuropean = (name) => /^(fleurs|it|nl|pl|ru)-/.test(name);
 
 /** Parts without a `text` are sound that is not speech. */
 export function joinParts(parts) {
