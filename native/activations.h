@@ -35,11 +35,18 @@ ON_FLOATS exp_of_negative(Floats x) {
   return POLYNOMIAL(clamped - (biased - magic) * ln2, 1, FAST_EXP) * (Floats)((Bits)biased << 23);
 }
 
+// The exponential is at most 1, so nothing overflows.
+ON_FLOATS silu(Floats x) {
+  const Floats exponential = exp_of_negative(MIN(-x, x));
+  const Bits is_negative = x < 0;
+  return x * (Floats)(((Bits)exponential & is_negative) | ((Bits)SPLAT(1) & ~is_negative)) / (exponential + 1);
+}
+
 // Activates `count` vectors that are `stride` apart. Inlined, its constants would take registers from the tile.
 static __attribute__((noinline, target(FLOAT_TARGET))) void activate(Activation activation, float *first, int count,
                                                                      ptrdiff_t stride) {
   for (int index = 0; index < count; index++) {
     Floats *vector = (Floats *)(first + index * stride);
-    *vector = activation == GELU ? gelu(*vector) : exp_of_negative(*vector);
+    *vector = activation == GELU ? gelu(*vector) : activation == SILU ? silu(*vector) : exp_of_negative(*vector);
   }
 }

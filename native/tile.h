@@ -72,7 +72,8 @@ SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t 
 
   ptrdiff_t k = HEADER;
   for (; k + 16 <= depth; k += 16) {
-    EACH(r, height) __builtin_prefetch(rows + (height + r) * row_stride + k, 0, 2);
+    // Not the next tile's rows: at a stride of 4 KB they would evict these, which share their set of the cache.
+    EACH(r, height) __builtin_prefetch(rows + r * row_stride + k + 32);
     _Pragma("GCC unroll 1") for (ptrdiff_t j = k; j < k + 16; j += 4, prefetch += LINE_BYTES) {
       __builtin_prefetch(prefetch, 0, 2);
       STEPS_UNROLLED for (ptrdiff_t i = j; i < j + 4; i++) {

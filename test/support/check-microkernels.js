@@ -25,7 +25,7 @@ function gelu(x) {
   return Math.abs(x) < 8 ? x * (0.5 + (sum * Math.exp(-(x * x) / 2)) / Math.sqrt(2 * Math.PI)) : Math.max(x, 0);
 }
 
-const ACTIVATIONS = [(x) => x, gelu, (x) => (x > 0 ? undefined : Math.exp(x))];
+const ACTIVATIONS = [(x) => x, gelu, (x) => (x > 0 ? undefined : Math.exp(x)), (x) => x / (1 + Math.exp(-x))];
 
 /** Sets a float16 of any sign, often a subnormal one, and gives its value. */
 function fillHalf(place) {
@@ -58,7 +58,7 @@ function check({ instructionSet, type, multiply }, rowCount, columnCount, depth,
   const [rows, panels, sums, bias, width] = [ROWS, PANELS, SUMS, BIAS, 64].map((at) => at / elements.BYTES_PER_ELEMENT);
   const [accumulate, hasBias, asMatrix] = [1, 2, 4].map((bit) => Number((variant & bit) > 0));
   const [activation, rowStride, panelCount] = [
-    type === "float64" ? 0 : variant % 3,
+    type === "float64" ? 0 : (variant % 7) % ACTIVATIONS.length,
     depth + 3,
     Math.ceil(columnCount / width),
   ];

@@ -40,7 +40,7 @@ export function testPackedProducts() {
       expectClose(linear(x, packed(weight, "float32"), { bias, activation, residual }), expected, 1e-5);
     };
     const sizes = [fc.constantFrom(1, 4, 83), fc.constantFrom(1, 19, 1031), fc.constantFrom(1, 16, 67, 144)];
-    const activations = fc.constantFrom(undefined, "gelu", "relu");
+    const activations = fc.constantFrom(undefined, "gelu", "silu", "relu");
     fc.assert(fc.property(...sizes, activations, fc.tuple(fc.boolean(), fc.boolean()), scoped(check)));
   });
 

@@ -26,7 +26,10 @@ export const LINE_BYTES = 64;
 /** How many wasm vectors a line fills. */
 export const LINE_VECTORS = LINE_BYTES / VECTOR_BYTES;
 export const INT8_HEADER = 2;
-export const ACTIVATION = { none: 0, gelu: 1, expOfNegative: 2 } as const;
+export const ACTIVATION = { none: 0, gelu: 1, expOfNegative: 2, silu: 3 } as const;
+/** Those that a layer may ask for. */
+export const LAYER_ACTIVATIONS = ["gelu", "silu"] as const;
+export type LayerActivation = (typeof LAYER_ACTIVATIONS)[number];
 
 /** The calling convention: 32-bit addresses and counts in this order, as in native/addon.c. */
 export const OPERANDS = [

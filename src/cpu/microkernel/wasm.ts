@@ -19,6 +19,7 @@ import {
   ACTIVATION,
   elementOf,
   INT8_HEADER,
+  LAYER_ACTIVATIONS,
   LINE_VECTORS,
   type MicrokernelFunction,
   type MicrokernelType,
@@ -29,7 +30,6 @@ import {
 
 /** V8 has 14 vector registers on x86, and spills the sums of any larger tile. */
 const TILE_ROWS = 2;
-const GELU = Formula.of("gelu", 1);
 
 /** From the starts of a tile's rows and of its panel, to `[row][vector]` of sums. */
 type Multiply = (rows: readonly Pointer[], panel: Pointer, depth: Int) => Vector[][];
@@ -66,9 +66,11 @@ export function wasmMicrokernel(type: MicrokernelType, memory: WebAssembly.Memor
           const biases = vectorsOf(new Pointer(element, bias).at(panel, width));
           when(bias, () => update((sum, vector) => sum.add(biases[vector].load())));
           if (element !== "float32") return;
-          when(activation.eq(ACTIVATION.gelu), () =>
-            update((sum) => GELU.evaluate(simdDialect(element), () => sum, [])),
-          );
+          for (const name of LAYER_ACTIVATIONS) {
+            when(activation.eq(ACTIVATION[name]), () =>
+              update((sum) => Formula.of(name, 1).evaluate(simdDialect(element), () => sum, [])),
+            );
+          }
           when(activation.eq(ACTIVATION.expOfNegative), () => update(expOfNegative));
         });
       });

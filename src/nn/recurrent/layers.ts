@@ -93,7 +93,7 @@ export abstract class Recurrent extends Module {
         last.push(all.slice(-1));
         return inOrder(all.slice(null, 0));
       });
-      sequence = concat(outputs, 2);
+      sequence = outputs.length > 1 ? concat(outputs, 2) : outputs[0];
     }
     return [stepsFirst(sequence), ...cell.next.map((_, state) => stack(last.map((each) => each.slice(state))))];
   }

@@ -9,22 +9,19 @@ import { blockOfTask } from "../../../cpu/blocks.js";
 import { kernel } from "../../../cpu/kernel.js";
 import { microkernel, panelWidth } from "../../../cpu/microkernel/contract.js";
 import { temporary } from "../../../cpu/storage.js";
-import { threadCount } from "../../../cpu/thread-count.js";
 import { eachBlock, type Int, type Pointer } from "../../../cpu/wasm/index.js";
 import { mapBlock } from "../../map/map.cpu.js";
 import { fill, mapInto, temporaryCopy } from "../../map/write.js";
 import type { Product } from "../product.js";
-import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./blocking.js";
+import { evenBlock, rowsPerTask, WORK_PER_PRODUCT } from "./blocking.js";
 import { gemv, MAX_GEMV_COLUMNS } from "./gemv.js";
 import { pack, packWindows, unpack } from "./panels.js";
 
 // A task's panels and sums should stay in L2, and a few rows of one block in L1.
 const PANELS_PER_TASK = 4;
 const DEPTH_BLOCK_BYTES = 2048;
-const MAX_ROWS_PER_TASK = 768;
 /** Columns are packed once for each task, which fewer rows would not amortise. */
-const MIN_ROWS_PER_TASK = 96;
-const TASKS_PER_THREAD = 4;
+const ROWS_PER_TASK = { min: 96, max: 768 };
 
 const gemmKernel = kernel<{
   type: FloatType;
@@ -98,10 +95,8 @@ function launch(type: FloatType, { rows, columns, output, epilogue, extras }: Pr
 
   const columnsPerTask = evenBlock(plane[1], PANELS_PER_TASK * panelWidth(type), panelWidth(type));
   const columnBlocks = ceilDiv(plane[1], columnsPerTask);
-  const wantedRowBlocks = ceilDiv(TASKS_PER_THREAD * threadCount(), product(batch) * columnBlocks);
-  const maxRows = Math.min(Math.max(plane[0] / wantedRowBlocks, MIN_ROWS_PER_TASK), MAX_ROWS_PER_TASK);
-  const rowsPerTask = evenBlock(plane[0], maxRows, ROW_STEP);
-  const tasks = [...batch, ceilDiv(plane[0], rowsPerTask), columnBlocks];
+  const height = rowsPerTask(plane[0], product(batch) * columnBlocks, ROWS_PER_TASK);
+  const tasks = [...batch, ceilDiv(plane[0], height), columnBlocks];
 
   gemmKernel(
     {
@@ -113,12 +108,12 @@ function launch(type: FloatType, { rows, columns, output, epilogue, extras }: Pr
       epilogue: epilogue && vectorised(epilogue, type),
       tasks,
       plane,
-      block: [rowsPerTask, columnsPerTask],
+      block: [height, columnsPerTask],
       channels,
       channelsPerBlock,
       taps,
       panels: scratch(type, columnsPerTask * channelsPerBlock * (taps ?? 1)),
-      sums: scratch(type, columnsPerTask * rowsPerTask),
+      sums: scratch(type, columnsPerTask * height),
     },
     {
       tasks: product(tasks),

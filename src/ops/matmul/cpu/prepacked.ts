@@ -6,17 +6,23 @@ import { broadcastTo, mergedLeading, repeated, type View, withLayout } from "../
 import { Grid, grid, scratch, type VectorFunction, vectorised } from "../../../cpu/arguments.js";
 import { blockOfTask } from "../../../cpu/blocks.js";
 import { kernel } from "../../../cpu/kernel.js";
-import { ACTIVATION, type MicrokernelType, microkernel } from "../../../cpu/microkernel/contract.js";
+import {
+  ACTIVATION,
+  LAYER_ACTIVATIONS,
+  type LayerActivation,
+  type MicrokernelType,
+  microkernel,
+} from "../../../cpu/microkernel/contract.js";
 import { eachBlock, type Int, type Pointer } from "../../../cpu/wasm/index.js";
 import { mapBlock } from "../../map/map.cpu.js";
 import { rowMajorView, temporaryCopy } from "../../map/write.js";
 import { COLUMNS_PER_CALL, type PackedWeights } from "../packed-weights.js";
 import type { ProductAttrs } from "../product.js";
-import { evenBlock, ROW_STEP, WORK_PER_PRODUCT } from "./blocking.js";
+import { rowsPerTask, WORK_PER_PRODUCT } from "./blocking.js";
 import { convolveWinograd, suitsWinograd } from "./winograd.js";
 
-/** A task's rows should stay in L2 while the weights stream past them. */
-const MAX_ROWS_PER_TASK = 144;
+/** Each block of rows streams all the weights, so blocks are as tall as leaves every thread a few tasks. */
+const ROWS_PER_TASK = { min: 96, max: 384 };
 /** With so few rows a call to the microkernel is short, so it takes more columns. */
 const FEW_ROWS = { count: 8, columnsPerTask: 2 * COLUMNS_PER_CALL };
 
@@ -28,7 +34,7 @@ const prepackedKernel = kernel<{
   output: Grid;
   /** The epilogue, as far as the microkernel does it. */
   bias: Grid | undefined;
-  gelu: boolean;
+  activation: LayerActivation | undefined;
   /** The rest of it. */
   extras: Grid[];
   epilogue: VectorFunction | undefined;
@@ -41,7 +47,7 @@ const prepackedKernel = kernel<{
   /** Scratch for the sums, where whole panels do not fit in the output. */
   paddedSums: Pointer | undefined;
 }>((parameters, task) => {
-  const { type, rows, panels, output, bias, gelu, extras, epilogue } = parameters;
+  const { type, rows, panels, output, bias, activation, extras, epilogue } = parameters;
   const { tasks, plane, block, columns, depth, blockDepth, paddedSums } = parameters;
   const { outer, corner, extent, blockOf } = blockOfTask(task, tasks, plane, block);
   const sums = paddedSums ? new Grid(paddedSums, [block[1], 1]) : blockOf(output);
@@ -66,7 +72,7 @@ const prepackedKernel = kernel<{
       sumRowStride: sums.strides[0],
       accumulate: start.gt(0),
       bias: bias && isLast.select(blockOf(bias).start.address, 0),
-      activation: gelu ? isLast.select(ACTIVATION.gelu, ACTIVATION.none) : ACTIVATION.none,
+      activation: activation ? isLast.select(ACTIVATION[activation], ACTIVATION.none) : ACTIVATION.none,
       prefetch: panelsAt(isLast.select(0, next), isLast.select(block[1], 0).add(corner[1])).address,
     });
   });
@@ -110,9 +116,9 @@ export function convolvePrepacked(
   const { stride, areFrozen } = attrs;
   const signal = weights.format.prepareInput(rowMajorView(x));
   const [output, ...extras] = results;
-  const { bias, gelu, epilogue } = splitEpilogue(extras, attrs);
+  const { bias, activation, epilogue } = splitEpilogue(extras, attrs);
   if (areFrozen && !epilogue && suitsWinograd(output, signal, weights, stride)) {
-    convolveWinograd(output, signal, weights, { bias, gelu });
+    convolveWinograd(output, signal, weights, { bias, activation });
     return;
   }
   const { shape, strides, offset } = signal.layout;
@@ -130,12 +136,10 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
   const { microkernel: type, depth, blockDepth } = weights.format;
   const { shape } = output.layout;
   const [batch, plane] = [shape.slice(0, -2), shape.slice(-2)];
-  const block = [
-    evenBlock(plane[0], MAX_ROWS_PER_TASK, ROW_STEP),
-    plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_CALL,
-  ];
+  const width = plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_CALL;
+  const block = [rowsPerTask(plane[0], product(batch) * ceilDiv(plane[1], width), ROWS_PER_TASK), width];
   const tasks = [...batch, ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
-  const { bias, gelu, rest, epilogue } = splitEpilogue(extras, attrs);
+  const { bias, activation, rest, epilogue } = splitEpilogue(extras, attrs);
   const fits = plane[1] === columns && output.layout.strides.at(-1) === 1;
   prepackedKernel(
     {
@@ -144,7 +148,7 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
       panels: grid(broadcastTo(panels, [...batch, depth * columns]), 0),
       output: grid(output),
       bias: bias && grid(bias),
-      gelu,
+      activation,
       extras: rest.map((extra) => grid(extra)),
       epilogue: epilogue || !fits ? vectorised(epilogue ?? IDENTITY, "float32") : undefined,
       tasks,
@@ -159,13 +163,14 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
   );
 }
 
-/** Gives the microkernel the bias and GELU if it can take them, and leaves the rest to a formula. */
+/** Gives the microkernel the bias and the activation if it can take them, and leaves the rest to a formula. */
 function splitEpilogue(
   extras: readonly View[],
   { epilogue, parts }: ProductAttrs,
-): { bias?: View; gelu: boolean; rest: readonly View[]; epilogue?: Formula } {
+): { bias?: View; activation?: LayerActivation; rest: readonly View[]; epilogue?: Formula } {
   const [bias, rest] = parts?.hasBias ? [extras[0], extras.slice(1)] : [undefined, extras];
   const isPerColumn = !bias || (bias.layout.strides.at(-1) === 1 && bias.layout.strides.at(-2) === 0);
-  if (!parts || !isPerColumn || (parts.activation ?? "gelu") !== "gelu") return { gelu: false, rest: extras, epilogue };
-  return { bias, gelu: parts.activation === "gelu", rest, epilogue: rest.length > 0 ? ADD : undefined };
+  const activation = LAYER_ACTIVATIONS.find((name) => name === parts?.activation);
+  if (!parts || !isPerColumn || activation !== parts.activation) return { rest: extras, epilogue };
+  return { bias, activation, rest, epilogue: rest.length > 0 ? ADD : undefined };
 }

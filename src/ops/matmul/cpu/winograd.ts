@@ -17,7 +17,12 @@ import { ceilDiv, roundUp } from "../../../core/shape.js";
 import { type View, withLayout } from "../../../core/view.js";
 import { Grid, grid, pointer, scratch } from "../../../cpu/arguments.js";
 import { kernel } from "../../../cpu/kernel.js";
-import { ACTIVATION, type MicrokernelType, microkernel } from "../../../cpu/microkernel/contract.js";
+import {
+  ACTIVATION,
+  type LayerActivation,
+  type MicrokernelType,
+  microkernel,
+} from "../../../cpu/microkernel/contract.js";
 import { temporary } from "../../../cpu/storage.js";
 import { threadCount } from "../../../cpu/thread-count.js";
 import { eachBlock, eachVector, type Int, mapRow, Pointer, repeat, unravel } from "../../../cpu/wasm/index.js";
@@ -39,7 +44,7 @@ const winogradKernel = kernel<{
   signal: Grid;
   output: Grid;
   bias: Pointer | undefined;
-  gelu: boolean;
+  activation: LayerActivation | undefined;
   /** The panels of each tap, and of the outer ones' half sum and half difference. */
   a: Pointer;
   b: Pointer;
@@ -55,7 +60,7 @@ const winogradKernel = kernel<{
   transformed: Pointer;
   differences: Pointer;
 }>((parameters, task) => {
-  const { signal, output, bias, gelu, a, b, c, halfSum, halfDifference } = parameters;
+  const { signal, output, bias, activation, a, b, c, halfSum, halfDifference } = parameters;
   const { tasks, frameCount, framesPerTask, channels, outputs } = parameters;
   const [item, block] = unravel(task, tasks);
   const first = block.mul(framesPerTask);
@@ -99,7 +104,7 @@ const winogradKernel = kernel<{
         sumRowStride: sums.strides[0],
         accumulate: Number(step !== "set"),
         bias: step === "last" ? bias?.at(column).address : undefined,
-        activation: step === "last" && gelu ? ACTIVATION.gelu : ACTIVATION.none,
+        activation: ACTIVATION[step === "last" && activation ? activation : "none"],
         prefetch: end.eq(outputs).select(next.address, panels.at(end, channels).address),
       });
     });
@@ -142,7 +147,7 @@ export function convolveWinograd(
   output: View,
   signal: View,
   weights: PackedWeights,
-  { bias, gelu }: { bias?: View; gelu: boolean },
+  { bias, activation }: { bias?: View; activation?: LayerActivation },
 ): void {
   const [batch, , frames, outputs] = output.layout.shape;
   const channels = weights.format.blockDepth;
@@ -163,7 +168,7 @@ export function convolveWinograd(
       signal: grid(signal),
       output: grid(output),
       bias: bias && pointer(bias),
-      gelu,
+      activation,
       a,
       b,
       c,
