@@ -33,5 +33,16 @@ with TemporaryDirectory(dir=folder) as scratch:  # Past 2 GB, the export writes 
         opset_version=20,
         dynamo=False,
     )
-    onnx.save(onnx.load(f"{scratch}/encoder.onnx"), folder / "float32.onnx", save_as_external_data=True, location="float32.data")
-quantize_dynamic(folder / "float32.onnx", folder / "int8.onnx", op_types_to_quantize=["MatMul"], weight_type=QuantType.QInt8, per_channel=True)
+    onnx.save(
+        onnx.load(f"{scratch}/encoder.onnx"),
+        folder / "float32.onnx",
+        save_as_external_data=True,
+        location="float32.data",
+    )
+quantize_dynamic(
+    folder / "float32.onnx",
+    folder / "int8.onnx",
+    op_types_to_quantize=["MatMul"],
+    weight_type=QuantType.QInt8,
+    per_channel=True,
+)

@@ -36,7 +36,9 @@ def relative_attention(query, key, value, positions, content_bias, position_bias
     queries, keys = query.size(-2), key.size(-2)
     rows = queries - 1 - torch.arange(queries)[:, None] + torch.arange(keys)
     by_distance = torch.einsum("bhqw,hqkw->bhqk", query + position_bias[:, None], positions[:, rows])
-    return F.scaled_dot_product_attention(query + content_bias[:, None], key, value, by_distance / query.size(-1) ** 0.5)
+    return F.scaled_dot_product_attention(
+        query + content_bias[:, None], key, value, by_distance / query.size(-1) ** 0.5
+    )
 
 
 def with_parameters(layer: torch.nn.Module, flat: torch.Tensor, *inputs, **options):
@@ -146,13 +148,21 @@ OPERATIONS = {
     "multiheadAttention": (multihead, [(168,), (5, 2, 6), (7, 2, 6), (6, 5, 7)]),
     "multiheadSelfAttention": (
         lambda flat, x: with_parameters(
-            torch.nn.MultiheadAttention(6, 2, bias=False, batch_first=True), flat, x, x, x, attn_mask=torch.ones(5, 5).triu(1) > 0
+            torch.nn.MultiheadAttention(6, 2, bias=False, batch_first=True),
+            flat,
+            x,
+            x,
+            x,
+            attn_mask=torch.ones(5, 5).triu(1) > 0,
         )[0],
         [(144,), (3, 5, 6)],
     ),
     "batchNorm": (batch_norm, [(3, 5, 7), (5,), (5,)]),
     "lstm": (lstm, [(1080,), (7, 2, 3), (4, 2, 5), (4, 2, 5)]),
-    "lstmUnbatched": (lambda flat, x: joined(*with_parameters(torch.nn.LSTM(3, 5, bias=False), flat, x)), [(160,), (7, 3)]),
+    "lstmUnbatched": (
+        lambda flat, x: joined(*with_parameters(torch.nn.LSTM(3, 5, bias=False), flat, x)),
+        [(160,), (7, 3)],
+    ),
     "gru": (
         lambda flat, x, hidden: joined(*with_parameters(torch.nn.GRU(3, 5, 2, batch_first=True), flat, x, hidden)),
         [(330,), (3, 7, 3), (2, 3, 5)],

@@ -27,7 +27,9 @@ WITHOUT = {"attention_bias": False, "convolution_bias": False, "scale_input": Fa
 
 
 def tokenizer() -> tokenizers.Tokenizer:
-    model = tokenizers.models.BPE({token: label for label, token in enumerate(TOKENS[:BLANK])}, MERGES, unk_token="<unk>")
+    model = tokenizers.models.BPE(
+        {token: label for label, token in enumerate(TOKENS[:BLANK])}, MERGES, unk_token="<unk>"
+    )
     result = tokenizers.Tokenizer(model)
     result.pre_tokenizer, result.decoder = tokenizers.pre_tokenizers.Metaspace(), tokenizers.decoders.Metaspace()
     result.add_special_tokens(["<unk>", "<pad>"])
@@ -63,12 +65,17 @@ def run_ctc(model: torch.nn.Module, inputs: dict, blocks: dict) -> list[int]:
 def run_tdt(model: torch.nn.Module, inputs: dict, blocks: dict) -> list[int]:
     tokens = torch.tensor([[BLANK, 3, 11, 5]])
     model.joint.head.bias -= model(**inputs, decoder_input_ids=tokens).logits.mean((0, 1, 2))
-    model.joint.head.bias[BLANK:] += torch.tensor([0.7, -0.3, 0.5, 0.2, -0.3, -0.3])  # Some blanks, and short durations.
+    # Some blanks, and short durations.
+    model.joint.head.bias[BLANK:] += torch.tensor([0.7, -0.3, 0.5, 0.2, -0.3, -0.3])
     blocks["logits"] = model(**inputs, decoder_input_ids=tokens).logits
     model.generation_config.decoder_start_token_id = BLANK
     model.generation_config.suppress_tokens = list(range(len(TOKENS), len(TOKENS) + 5))
     result = model.generate(**inputs, max_new_tokens=200)
-    blocks |= {"prefix": tokens.int(), "tokens": result.sequences[:, 1:].int(), "durations": result.durations[:, 1:].int()}
+    blocks |= {
+        "prefix": tokens.int(),
+        "tokens": result.sequences[:, 1:].int(),
+        "durations": result.durations[:, 1:].int(),
+    }
     return result.sequences[0].tolist()
 
 
@@ -87,7 +94,10 @@ def write(kind: str, model: torch.nn.Module, run) -> None:
     blocks["features"] = inputs.input_features[:, : inputs.attention_mask.sum()]
     save_file({name: value.contiguous().clone() for name, value in blocks.items()}, folder / "blocks.safetensors")
     words = "the then tent son sent ant these hasten".split()
-    texts = {"text": " ".join(tokenizer().decode(tokens).split()), "words": {w: tokenizer().encode(w).ids for w in words}}
+    texts = {
+        "text": " ".join(tokenizer().decode(tokens).split()),
+        "words": {w: tokenizer().encode(w).ids for w in words},
+    }
     (folder / "text.json").write_text(json.dumps(texts))
 
 
@@ -95,5 +105,7 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     shared = {"vocab_size": len(TOKENS), "pad_token_id": BLANK}
     write("ctc", transformers.ParakeetForCTC(transformers.ParakeetCTCConfig(encoder_config=ENCODER, **shared)), run_ctc)
-    config = transformers.ParakeetTDTConfig(encoder_config=ENCODER | WITHOUT, decoder_hidden_size=13, blank_token_id=BLANK, **shared)
+    config = transformers.ParakeetTDTConfig(
+        encoder_config=ENCODER | WITHOUT, decoder_hidden_size=13, blank_token_id=BLANK, **shared
+    )
     write("tdt", transformers.ParakeetForTDT(config), run_tdt)

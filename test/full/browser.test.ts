@@ -28,6 +28,7 @@ writeFileSync(join(root, "main.js"), MAIN);
 const FILES = {
   tiny: TINY_MODEL,
   whisper: fixture("whisper"),
+  parakeet: fixture("parakeet-tdt"),
   audio: fixture("audio"),
   samples: projectPath("samples"),
 };
@@ -87,6 +88,7 @@ describe.each([
       return {
         ctc: (await lib.transcribe(audio, { model: "./tiny", lm: "samples/words.arpa" })).text,
         whisper: (await lib.transcribe(audio, { model: "/whisper/", language: "en", fallback: false })).text,
+        parakeet: (await lib.transcribe(audio, { model: "/parakeet/", language: "en" })).text,
         aligned: (await lib.align(audio, text, { model: "./tiny", language: "de" })).segments[0].words,
         pageBytes: lib.memory().peakBytes,
       };
@@ -94,9 +96,16 @@ describe.each([
     expect(results).toEqual({
       ctc: (await transcribe(SAMPLE, { model: TINY_MODEL, lm: projectPath("samples/words.arpa") })).text,
       whisper: (await transcribe(SAMPLE, { model: FILES.whisper, language: "en", fallback: false })).text,
+      parakeet: (await transcribe(SAMPLE, { model: FILES.parakeet, language: "en" })).text,
       aligned: (await align(SAMPLE, text, { model: TINY_MODEL, language: "de" })).segments[0].words,
       pageBytes: 0,
     });
+  });
+
+  test("a transcript names its model without the URL's query", async () => {
+    const options = { model: "./tiny?token=secret" };
+    const { model } = await (await open(url)).evaluate((each) => lib.transcribe("samples/welcome.flac", each), options);
+    expect(model).toBe(new URL("tiny", url).href);
   });
 
   test("threads that are asked for are used only with isolation, and otherwise info says why", async () => {

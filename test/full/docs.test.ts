@@ -36,7 +36,9 @@ function folderOfExamples(command) {
   const folder = temporaryFolder();
   const put = (name, source) => cpSync(source, join(folder, name), { recursive: true });
   const write = (name, content) => writeFileSync(join(folder, name), content);
-  for (const size of ["base", "small"]) put(`openai/whisper-${size}`, fixture("whisper"));
+  for (const size of ["tiny", "base", "small", "large-v3-turbo"]) put(`openai/whisper-${size}`, fixture("whisper"));
+  put("nvidia/parakeet-tdt-0.6b-v3", fixture("parakeet-tdt"));
+  put("nvidia/parakeet-ctc-0.6b", fixture("parakeet-ctc"));
   put("my-model", TINY_MODEL);
   if (command.startsWith("finetune")) put("facebook/wav2vec2-base-960h", TINY_MODEL);
   else put("tuned", TINY_MODEL);

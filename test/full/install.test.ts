@@ -7,9 +7,11 @@ import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
 import { projectPath, SAMPLE, SAMPLE_TEXT, temporaryFolder } from "../support/files.ts";
 
+// The default takes seconds to load, and this runs 16 times.
+const MODEL = "openai/whisper-base";
 const PROGRAM = `import { transcribe } from "ossicle";
 import { tensor } from "ossicle/tensor";
-console.log((await transcribe("welcome.flac")).text, tensor([1, 2]).sum().item());`;
+console.log((await transcribe("welcome.flac", { model: "${MODEL}" })).text, tensor([1, 2]).sum().item());`;
 const NODES = { "this Node": dirname(process.execPath), "the newest LTS": projectPath(".peers/node-lts/bin") };
 
 /** Without what `npm run` adds, which points into this project. */
@@ -42,7 +44,9 @@ function expectToWork(folder, kernels) {
   for (const node of Object.values(NODES)) {
     expect(statSync(join(node, "node")).isFile()).toBe(true);
     expect(run(folder, ["npx", "--no", "ossicle", "info"], { node })).toContain(`Kernels: ${kernels}`);
-    expect(run(folder, ["npx", "--no", "ossicle", "transcribe", "welcome.flac"], { node })).toBe(SAMPLE_TEXT);
+    expect(run(folder, ["npx", "--no", "ossicle", "transcribe", "welcome.flac", "--model", MODEL], { node })).toBe(
+      SAMPLE_TEXT,
+    );
     expect(run(folder, ["node", "program.mjs"], { node })).toBe(`${SAMPLE_TEXT} 3`);
   }
 }

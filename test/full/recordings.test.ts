@@ -144,9 +144,10 @@ test("with --align, a German file in a folder keeps its times and gets a warning
   const cwd = temporaryFolder();
   cpSync(SAMPLE, join(cwd, "in/english.flac"));
   cpSync(dataPath(`languages/${german.name}`), join(cwd, "in/german.ogg"));
-  const { status, stderr } = await ossicle(["transcribe", "in", "--align", "--format", "json", "--output", "out"], {
-    cwd,
-  });
+  const { status, stderr } = await ossicle(
+    ["transcribe", "in", "--model", "openai/whisper-base", "--align", "--format", "json", "--output", "out"],
+    { cwd },
+  );
   expect([status, stderr]).toEqual([0, expect.stringMatching(/^in.german.ogg: 1 warning.\n.*--align-model.*\n$/)]);
   const { segments, warnings } = JSON.parse(readFileSync(join(cwd, "out/german.json"), "utf8"));
   expect([segments, warnings[0].code]).toEqual([(await transcribed(german)).segments, "NOT_ALIGNED"]);

@@ -12,9 +12,9 @@ import { wordsOf } from "../support/speech.ts";
 const model = await loadModel("openai/whisper-base");
 afterAll(() => model.dispose());
 
-test.each([{}, { OSSICLE_NATIVE: "0" }])("by default the sample comes out with punctuation (%j)", async (env) => {
+test.each([{}, { OSSICLE_NATIVE: "0" }])("the sample comes out with punctuation (%j)", async (env) => {
   const { text, language, segments } = JSON.parse(
-    (await ossicle(["transcribe", SAMPLE, "--format", "json"], { env })).stdout,
+    (await ossicle(["transcribe", SAMPLE, "--model", "openai/whisper-base", "--format", "json"], { env })).stdout,
   );
   expect([text, language, segments.length]).toEqual([SAMPLE_TEXT, "en", 2]);
 });

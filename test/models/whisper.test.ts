@@ -91,8 +91,9 @@ describe("the prompt", () => {
     withModel(async (model) => {
       const stepFrom = vi.spyOn(DecoderSession.prototype, "stepFrom");
       onTestFinished(() => stepFrom.mockRestore());
-      using encoded = await model.recognizer({ ...options, fallback: false }).encode(clip, []);
-      await encoded.decode(language, false);
+      const recognizer = model.recognizer({ ...options, fallback: false });
+      using encoded = await recognizer.encode(clip, []);
+      await recognizer.decode([{ encoded, language }]);
       expect(stepFrom.mock.calls.map(([prompt]) => prompt)).toEqual(prompts);
     }),
   );
@@ -226,7 +227,13 @@ describe("transcribe", () => {
 
   test("silence gives no words, and no language", async () => {
     const audio = { samples: new Float32Array(160_000), sampleRate: 16_000 };
-    expect(await transcribe(audio, { model: WHISPER })).toEqual({ text: "", duration: 10, segments: [], warnings: [] });
+    expect(await transcribe(audio, { model: WHISPER })).toEqual({
+      model: WHISPER,
+      text: "",
+      duration: 10,
+      segments: [],
+      warnings: [],
+    });
   });
 
   test.each([

@@ -237,7 +237,8 @@ describe("long recordings", () => {
     });
     const targets = words.map((word) => ({
       parts: pronouncer.read(word),
-      letters: LETTERS.encode(word),
+      labels: LETTERS.encode(word),
+      letterCount: word.length,
       startsPassage: false,
     }));
     const search = new Search(targets, emissions);

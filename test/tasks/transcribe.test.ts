@@ -77,6 +77,7 @@ test.each([
   expect(await transcribe({ samples: quiet, sampleRate }, { model })).toEqual({
     text: "",
     duration,
+    model: TINY_MODEL,
     segments: [],
     warnings: [],
   });

@@ -55,6 +55,9 @@ export function printNotice({ notice }: Progress): void {
   console.warn(`ossicle: ${notice}`);
 }
 
+/** A transcript names its model, and the query of a model's URL may hold a token. */
+const withoutQuery = (name: string): string => name.replace(/^(https?:\/\/[^?#]*).*/s, "$1");
+
 /** Checks a task's options, and holds its models from one recording to the next. */
 export class Transcriber implements Disposable {
   private readonly model: ModelRef | undefined;
@@ -97,7 +100,7 @@ export class Transcriber implements Disposable {
     const [lm, { signal }] = [options.lm ?? undefined, options];
     this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
     const decoding = { ...this.decoding, lm: this.lm?.data };
-    const choice = model ? { key: model.key, name: model.name } : loadSettingsOf(options);
+    const choice = model ? { key: model.key, name: withoutQuery(model.name) } : loadSettingsOf(options);
     return await recording.run((engine, jobInfo, input) => engine.transcribe(jobInfo, choice, input, decoding));
   }
 
