@@ -2,9 +2,11 @@
 import * as v from "valibot";
 import type { Repository } from "../checkpoint/repository.js";
 import type { LoadWeightsOptions } from "../checkpoint/stored-weights.js";
+import { OssicleError } from "../core/errors.js";
 import { ARCHITECTURES, type Architecture, type ModelKind } from "./architectures.js";
 import type { SpeechDetector, SpeechModel } from "./capabilities.js";
 import { readConfigAs } from "./config.js";
+import { DEFAULT_CTC_MODEL } from "./defaults.js";
 import type { Pretrained } from "./trainable.js";
 import { VadDetector } from "./vad/detector.js";
 
@@ -13,13 +15,15 @@ export interface LoadedModel extends SpeechModel {
 }
 
 export async function loadSpeechModel(repository: Repository, loading: LoadWeightsOptions): Promise<LoadedModel> {
-  const architecture = await architectureOf(repository, ARCHITECTURES);
+  const architecture = await architectureOf(repository);
   return { ...(await architecture.load(repository, loading)), architecture };
 }
 
 export async function openForTraining(repository: Repository): Promise<Pretrained> {
-  const trainable = ARCHITECTURES.filter((row): row is Required<typeof row> => row.openForTraining !== undefined);
-  return (await architectureOf(repository, trainable)).openForTraining(repository);
+  const architecture = await architectureOf(repository);
+  if (architecture.openForTraining) return architecture.openForTraining(repository);
+  const problem = `Fine-tuning is not implemented for ${architecture.label}`;
+  throw new OssicleError("UNSUPPORTED_MODEL", `${problem}. Choose a model such as ${DEFAULT_CTC_MODEL}.`);
 }
 
 export { snapJunctions } from "./junctions/snap.js";
@@ -27,9 +31,9 @@ export { snapJunctions } from "./junctions/snap.js";
 /** Its weights are in the package. */
 export const createSpeechDetector = (sampleRate: number): SpeechDetector => new VadDetector(sampleRate);
 
-async function architectureOf<Row extends Architecture>(repository: Repository, rows: readonly Row[]): Promise<Row> {
+async function architectureOf(repository: Repository): Promise<Architecture<ModelKind>> {
   const { model_type } = await readConfigAs(repository, v.object({ model_type: v.string() }), {
-    model_type: rows.flatMap(({ types }) => types),
+    model_type: ARCHITECTURES.flatMap(({ types }) => types),
   });
-  return rows.find(({ types }) => types.includes(model_type)) as Row;
+  return ARCHITECTURES.find(({ types }) => types.includes(model_type)) as Architecture<ModelKind>;
 }

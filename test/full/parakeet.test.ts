@@ -41,8 +41,14 @@ test("languages in turn, between music and pauses, are whole and are named", asy
   expect(transcript.model).toBe(PARAKEET);
 });
 
-test("named, Parakeet warns of a language that it does not know", async () => {
-  const { warnings } = await transcribed(korean, { model: PARAKEET });
+test("a few German words after English ones are not turned into English", async () => {
+  const [first, second] = [english, german].map(({ samples }) => ({ samples: samples.slice(0, 7 * RATE) }));
+  const { segments } = await transcribed(joinParts([first, silence(0.7), second]));
+  expect(segments.at(-1)).toMatchObject({ language: "de", text: expect.stringContaining("Aussichten") });
+});
+
+test.each([undefined, "de,en"])("named, Parakeet warns of a language that it does not know (%s)", async (language) => {
+  const { warnings } = await transcribed(korean, { model: PARAKEET, language });
   expect(warnings.map(({ code }) => code)).toContain("UNKNOWN_LANGUAGE");
 });
 

@@ -3,6 +3,7 @@ import { readAudio } from "ossicle/audio";
 import { scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
+import { openForTraining } from "../../dist/models/load.js";
 import { readFeatureConfig, readTdtConfig } from "../../dist/models/parakeet/config.js";
 import { featuresOf } from "../../dist/models/parakeet/features.js";
 import { loadParakeetCtc, loadParakeetTdt } from "../../dist/models/parakeet/load.js";
@@ -117,4 +118,10 @@ test.each([
   [{ "tokenizer.json": undefined }, "MODEL_NOT_FOUND", /no tokenizer.json/],
 ])("a checkpoint that cannot run is refused by its cause (%#)", async (changes, code, message) => {
   await expect(loadModel(alteredModel(changes, fixture("parakeet-tdt")))).rejects.toThrow(failure(code, message));
+});
+
+test("fine-tuning says that it is not implemented, and names a model for which it is", async () => {
+  await expect(openForTraining(await openRepository(fixture("parakeet-ctc"), {}))).rejects.toThrow(
+    /^Fine-tuning is not implemented for Parakeet CTC.*wav2vec2/,
+  );
 });

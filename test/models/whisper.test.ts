@@ -7,7 +7,7 @@ import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { decodeWindow } from "../../dist/models/whisper/decode.js";
 import { featuresOf } from "../../dist/models/whisper/features.js";
 import { firstTokens } from "../../dist/models/whisper/first-token.js";
-import { withHotwords } from "../../dist/models/whisper/hotwords.js";
+import { promptWithHotwords, withHotwords } from "../../dist/models/whisper/hotwords.js";
 import { loadWhisper } from "../../dist/models/whisper/load.js";
 import { DecoderSession } from "../../dist/models/whisper/session.js";
 import { piecesOf, wordsOf as timedWords } from "../../dist/models/whisper/words.js";
@@ -198,6 +198,12 @@ describe("words", () => {
     expect(normalisedWords(verbalize(written))).toEqual(normalisedWords(verbalize(spoken)));
     expect(normalisedWords(verbalize(spoken)).length).toBeGreaterThan(2);
   });
+});
+
+test("of hotwords that do not all fit the prompt, those are kept that the plain text comes closest to", () => {
+  const [plain, hotwords] = [[{ text: " We met Adam Dugid in Lyons." }], ["Ebenezer", "Lyon", "Xochitl", "Duguid"]];
+  const within = (max) => promptWithHotwords("Hi.", hotwords, plain, ({ length }) => length <= max);
+  expect([99, 20, 5].map(within)).toEqual(["Hi. Ebenezer, Lyon, Xochitl, Duguid.", "Hi. Lyon, Duguid.", "Hi."]);
 });
 
 describe("transcribe", () => {

@@ -70,6 +70,12 @@ test("offline, or where the hub is down, the best cached model serves", async ()
   expect((await run(["--language", "en"])).model).toBe(BASE);
 });
 
+test.each(["xx", "deu"])("the mistyped language %s is refused before any download", async (language) => {
+  const { run, downloaded } = await machine();
+  expect((await run(["--language", language])).stderr).toMatch(new RegExp(`^error: .*such as "de".*"${language}"`));
+  expect(downloaded()).toEqual([]);
+});
+
 test("a mirror that has only the small model still serves", async () => {
   expect((await (await machine([BASE])).run(["--language", "en"])).model).toBe(BASE);
 });

@@ -17,7 +17,7 @@ export const BEAM_OPTIONS = {
   beam: wholeNumber(
     1,
     MAX_BEAM,
-    "search this many texts at once (default: for Whisper, 5 where greedy is unsure; for CTC, 100 with --lm or --hotwords)",
+    "search this many texts at once (default: for Whisper, 5 where greedy is unsure; for Parakeet TDT, 8 with --hotwords; for CTC, 100 with --lm or --hotwords)",
   ),
   /** A language model, from `loadNgram`. */
   lm: resource<NgramModel>("file", "a language model in the ARPA format, gzipped or not"),

@@ -17,6 +17,35 @@ const [WORD_BEFORE, WORD_AFTER] = [/[\p{Cased}\p{N}]['’]?$/u, /^['’]?[\p{Cas
 
 const textOf = (pieces: readonly Piece[]): string => pieces.map(({ text }) => text).join("");
 
+const lettersOf = (text: string): string => normalisedWords(text).join("");
+
+/** The prompt, and then the hotwords. If not all fit, those go first that the `plain` text comes closest to. */
+export function promptWithHotwords(
+  prompt: string,
+  hotwords: readonly string[],
+  plain: readonly Piece[],
+  fits: (text: string) => boolean,
+): string {
+  // The full stop closes the list, which the model would otherwise go on with.
+  const withList = (list: readonly string[]): string =>
+    list.length > 0 ? `${prompt.trim()} ${list.map((phrase) => phrase.trim()).join(", ")}.` : prompt;
+  if (fits(withList(hotwords))) return withList(hotwords);
+  const letters = lettersOf(textOf(plain));
+  const differenceOf = (own: string): number =>
+    Math.min(own.length, ...Array.from(letters, (_, at) => distance(own, letters.slice(at, at + own.length)))) /
+    own.length;
+  const ranked = hotwords
+    .map((phrase) => ({ phrase, difference: differenceOf(lettersOf(phrase) || phrase) }))
+    .sort((a, b) => a.difference - b.difference)
+    .map(({ phrase }) => phrase);
+  return withList(
+    ranked.slice(
+      0,
+      ranked.findIndex((_, last) => !fits(withList(ranked.slice(0, last + 1)))),
+    ),
+  );
+}
+
 export function withHotwords(plain: Piece[], prompted: Piece[], hotwords: readonly string[]): Piece[] {
   const hot = piecesOfHotwords(prompted, hotwords);
   // Punctuation would match by chance, and separate a hotword from the words that it replaces.
@@ -50,16 +79,15 @@ function piecesOfHotwords(pieces: readonly Piece[], hotwords: readonly string[])
 
 /** With `hotword` in place of the words that are most like it, if any are. */
 function replaceClosest(pieces: Piece[], hotword: readonly Piece[]): Piece[] {
-  const lettersOf = (part: readonly Piece[]): string => normalisedWords(textOf(part)).join("");
   const boundaries = [...pieces.keys(), pieces.length].filter(
     (index) => !(WORD_BEFORE.test(pieces[index - 1]?.text ?? "") && WORD_AFTER.test(pieces[index]?.text ?? "")),
   );
-  const hasLetters = (index: number): boolean => lettersOf([pieces[index]]) !== "";
+  const hasLetters = (index: number): boolean => lettersOf(pieces[index].text) !== "";
   const ranges = boundaries.flatMap((from) =>
     boundaries
       .filter((to) => to > from && to - from <= MAX_PIECES && hasLetters(from) && hasLetters(to - 1))
       .map((to) => {
-        const [a, b] = [pieces.slice(from, to), hotword].map(lettersOf);
+        const [a, b] = [pieces.slice(from, to), hotword].map(textOf).map(lettersOf);
         return { from, to, difference: distance(a, b) / Math.max(a.length, b.length) };
       }),
   );

@@ -26,15 +26,18 @@ export function taskTokenOf({ generation, config }: WhisperModel, translate: boo
   throw unsupported("This model was not trained to translate. Choose one that was, such as openai/whisper-small.");
 }
 
+const tokensOf = ({ tokenizer }: WhisperModel, text: string): number[] => tokenizer.encode(` ${text.trim()}`);
+const maxContextOf = ({ config }: WhisperModel): number => (config.max_target_positions >> 1) - 1;
+
+export const fitsContext = (model: WhisperModel, text: string): boolean =>
+  tokensOf(model, text).length <= maxContextOf(model);
+
 /** The previous-text prompt for `text`. */
-export function contextTokensOf({ generation, tokenizer, config }: WhisperModel, text: string): number[] {
+export function contextTokensOf(model: WhisperModel, text: string): number[] {
   if (text.trim() === "") return [];
-  const tokens = tokenizer.encode(` ${text.trim()}`);
-  const max = (config.max_target_positions >> 1) - 1;
-  if (tokens.length <= max) return [generation.startOfPrevious, ...tokens];
-  throw unsupported(
-    `The prompt and hotwords come to ${tokens.length} tokens, but this model takes ${max}. Shorten them.`,
-  );
+  const [tokens, max] = [tokensOf(model, text), maxContextOf(model)];
+  if (tokens.length <= max) return [model.generation.startOfPrevious, ...tokens];
+  throw unsupported(`The prompt has ${tokens.length} tokens, but this model takes ${max}. Shorten it.`);
 }
 
 const unsupported = (message: string): OssicleError => new OssicleError("UNSUPPORTED_MODEL", message);

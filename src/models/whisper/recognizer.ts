@@ -8,7 +8,7 @@ import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { firstTokens } from "./first-token.js";
 import type { WhisperModel } from "./load.js";
 import type { WHISPER_OPTIONS } from "./options.js";
-import { candidatesOf, contextTokensOf, taskTokenOf } from "./prompt.js";
+import { candidatesOf, contextTokensOf, fitsContext, taskTokenOf } from "./prompt.js";
 import { DecoderSession } from "./session.js";
 import { tokenBoundaries } from "./token-times.js";
 import { type Piece, piecesOf, wordsOf } from "./words.js";
@@ -33,14 +33,13 @@ export class WhisperRecognizer implements Recognizer<Window> {
   private readonly candidates: readonly string[];
   private readonly taskToken: number | undefined;
   private readonly context: readonly number[];
-  private readonly contextWithHotwords: readonly number[] | undefined;
 
   constructor(
     private readonly model: WhisperModel,
     private readonly options: WhisperSettings & { readonly signal?: AbortSignal },
   ) {
     const { generation } = model;
-    const { language, translate = generation.translates, prompt = "", hotwords = [], beam = 1 } = options;
+    const { language, translate = generation.translates, prompt = "", beam = 1 } = options;
     checkInteger("For Whisper, the beam", beam, 1, MAX_BEAM);
     this.maxSeconds = model.config.max_source_positions * FRAME_SECONDS;
     this.translatesTo = translate ? "en" : undefined;
@@ -48,9 +47,6 @@ export class WhisperRecognizer implements Recognizer<Window> {
     this.language = this.candidates.length === 1 ? this.candidates[0] : undefined;
     this.taskToken = taskTokenOf(model, translate);
     this.context = contextTokensOf(model, prompt);
-    // The full stop closes the list, which the model would otherwise go on with.
-    const list = `${hotwords.map((phrase) => phrase.trim()).join(", ")}.`;
-    this.contextWithHotwords = hotwords.length > 0 ? contextTokensOf(model, `${prompt.trim()} ${list}`) : undefined;
   }
 
   async encode(samples: Float32Array, utterances: readonly Span[]): Promise<Window> {
@@ -108,8 +104,8 @@ export class WhisperRecognizer implements Recognizer<Window> {
     seconds: number,
     isLikelyNoSpeech: boolean,
   ): Promise<Piece[]> {
-    const { model, contextWithHotwords } = this;
-    const { hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
+    const { model } = this;
+    const { prompt = "", hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
     const isEnglish = task.length === 1 || task.includes(model.generation.languages.get("en") as number);
     async function piecesAfter(context: readonly number[]): Promise<Piece[]> {
       const options = {
@@ -126,8 +122,9 @@ export class WhisperRecognizer implements Recognizer<Window> {
       return isLikelyNoSpeech && result.isLooping ? [] : piecesOf(result, model.tokenizer);
     }
     const plain = await piecesAfter(this.context);
-    if (!contextWithHotwords) return plain;
-    const { withHotwords } = await import("./hotwords.js");
-    return withHotwords(plain, await piecesAfter(contextWithHotwords), hotwords);
+    if (hotwords.length === 0) return plain;
+    const { promptWithHotwords, withHotwords } = await import("./hotwords.js");
+    const text = promptWithHotwords(prompt, hotwords, plain, (each) => fitsContext(model, each));
+    return withHotwords(plain, await piecesAfter(contextTokensOf(model, text)), hotwords);
   }
 }

@@ -21,7 +21,7 @@ export async function loadAligner(
 ): Promise<Aligner> {
   const knows = (language = "en"): boolean => alignModel !== undefined || /^en\b/i.test(language);
   const unknown = (language: unknown): string =>
-    `The speech is in the language "${language}", but the default model for aligning knows only English. Name a CTC model for it with --align-model (alignModel in the library).`;
+    `The speech is in the language "${language}", but the default model for aligning knows only English. Name a CTC model for it with --align-model (alignModel in the library), or if it is English after all, pass --language en.`;
   if (candidates && !candidates.some(knows)) throw new OssicleError("UNSUPPORTED_MODEL", unknown(candidates));
   const key = alignModel ?? { name: DEFAULT_CTC_MODEL, device, precision };
   const model = asCtc(await context.model(key), "Aligning");

@@ -17,7 +17,6 @@ const UNREACHABLE_MS = 60_000;
 
 let lastUnreachable: { error: Unreachable; until: number } | undefined;
 
-/** Holds the models that it has loaded until it is disposed of. */
 export class DefaultModels {
   constructor(
     private readonly models: ModelCache,

@@ -1,5 +1,5 @@
 /** From a task's options to the models that read its recording. */
-import { OssicleError } from "../../core/errors.js";
+import { invalidArgument, OssicleError } from "../../core/errors.js";
 import { flagOf } from "../../core/options.js";
 import type { Lease, ModelCache } from "../../engine/model-cache.js";
 import type { LoadSettings } from "../../engine/protocol.js";
@@ -79,6 +79,8 @@ export class ReaderFactory implements Disposable {
     const defaults = new DefaultModels(this.models, settings, context);
     const opened = { ...settings, sampleRate: LANGUAGE_IDENTIFIERS.sampleRate };
     const candidates = decoding.language?.map(codeOf);
+    const mistyped = candidates?.find((code) => !isLanguageCode(code));
+    if (mistyped) throw invalidArgument("The language", 'a code such as "de" or "yue"', mistyped);
     const languages = SPECIALIST.languages.filter((code) => candidates?.includes(code) ?? true);
     const lacksOption = inapplicable(SPECIALIST.architecture, decoding).some(
       (name) => name in GENERALIST.architecture.options,
@@ -113,7 +115,8 @@ export class ReaderFactory implements Disposable {
   ): Promise<Pick<Routes, "languages" | "language" | "identifier">> {
     const { language: tags } = this.decoding;
     const isGiven = new Set(tags?.map(codeOf)).size === 1;
-    const { name } = isGiven || !canIdentify ? {} : await defaults.firstUsable(LANGUAGE_IDENTIFIERS.names);
+    const { name, obstacle } = isGiven || !canIdentify ? {} : await defaults.firstUsable(LANGUAGE_IDENTIFIERS.names);
+    if (!name && obstacle) defaults.notify(`No model at hand can tell the language. ${obstacle.message}`);
     if (!name) return { languages, language: languages.length === 1 ? languages[0] : undefined };
     this.identifierLease = await defaults.lease(name, "to tell the language. It is not needed with --language.");
     return { languages, identifier: this.identifierLease.model.recognizer({ language: tags } as object) };
@@ -156,13 +159,19 @@ export class ReaderFactory implements Disposable {
 
 const codeOf = (tag: string): string => tag.toLowerCase().split("-")[0];
 
+/** Checked before a download. Where a language has a code of two letters, models know it by no other. */
+const isLanguageCode = (code: string): boolean =>
+  new Intl.DisplayNames("en", { type: "language", fallback: "none" }).of(code) !== undefined &&
+  new Intl.Locale(code).language.length >= code.length;
+
 /** The options that are given, and that only other kinds of model take. */
 function inapplicable({ options }: Architecture, decoding: Decoding): string[] {
   const given = decoding.namesReferenceLanguage ? { ...decoding, language: undefined } : decoding;
   return Object.entries(given).flatMap(([name, value]) => {
     const other = ARCHITECTURES.find((each) => name in each.options);
-    // A boolean option at its default value counts as not given.
-    return !other || name in options || value === undefined || value === other.options[name].isOn ? [] : name;
+    if (!other || name in options) return [];
+    // An empty text, or a boolean option at its default value, counts as not given.
+    return [undefined, "", other.options[name].isOn].includes(value) ? [] : name;
   });
 }
 

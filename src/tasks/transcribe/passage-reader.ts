@@ -53,16 +53,18 @@ export class PassageReader implements Reader {
   }
 
   async *read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
-    for (const passage of passages) yield* this.readSpan(passage, passage.span);
+    for (const passage of passages) yield* this.readSpan({ passage, span: passage.span });
   }
 
-  private async *readSpan(passage: Passage, span: Span): AsyncGenerator<RecognizedPart> {
+  /** For speech in any languages. If another model has scored it as one, only a clear change divides it. */
+  async *readSpan({ passage, span, scores }: Omit<Part, "language">): AsyncGenerator<RecognizedPart> {
     const found = await withEncoded(this.recognizer, [{ passage, span }], this.signal, async (encoded) => {
       const { language, spans } = await this.splitter.split(encoded[0], passage, span);
-      return spans.length > 1 ? spans : (await this.decode(encoded, [{ passage, span, language }], false))[0];
+      const isDivided = spans.length > 1 && (!scores || spans[0].language !== undefined);
+      return isDivided ? spans : (await this.decode(encoded, [{ passage, span, language, scores }], false))[0];
     });
     if (Array.isArray(found)) {
-      for (const { start, end } of found) yield* this.readSpan(passage, { start, end });
+      for (const { start, end } of found) yield* this.readSpan({ passage, span: { start, end } });
       return;
     }
     const words = await this.retryGaps(found, 0);

@@ -75,7 +75,7 @@ export class Pipeline {
     while (this.waiting.length > 0) await this.readBatch();
     const { segments, warnings } = this;
     const language = this.reader.language ?? mainLanguageOf(segments);
-    const [model] = maxBy([[this.reader.model, 0] as const, ...this.written], ([, length]) => length);
+    const [model] = maxBy([[this.reader.model, 0] as const, ...this.written], ([, seconds]) => seconds);
     return { ...transcriptOf(segments, this.sampleCount / this.options.sampleRate, language, warnings), model };
   }
 
@@ -92,7 +92,7 @@ export class Pipeline {
 
   private async emitSegments(part: RecognizedPart): Promise<void> {
     const { passage, span, language, words, model, foreign = [] } = part;
-    this.written.set(model, (this.written.get(model) ?? 0) + textOf(words).length);
+    this.written.set(model, (this.written.get(model) ?? 0) + secondsOf(words));
     const warnings: Warning[] = [];
     const warn = (code: Warning["code"], message: string, where: Span): void =>
       void warnings.push({ code, message, ...passage.toRecordingTime(where, true) });
@@ -141,10 +141,10 @@ function foreignMessage(model: string, language: string | undefined): string {
     : `This speech is unclear, or in a language that ${model} does not know, so its words may be wrong.`;
 }
 
+const secondsOf = (words: readonly Span[]): number => sum(words.map(({ start, end }) => end - start));
+
 function mainLanguageOf(segments: readonly Segment[]): string | undefined {
   const secondsIn = (language: string | undefined): number =>
-    sum(
-      segments.flatMap((each) => (each.language === language ? each.words : [])).map(({ start, end }) => end - start),
-    );
+    secondsOf(segments.flatMap((each) => (each.language === language ? each.words : [])));
   return segments.length > 0 ? maxBy(new Set(segments.map(({ language }) => language)), secondsIn) : undefined;
 }

@@ -10,8 +10,8 @@ import { type Part, type PassageReader, type Reader, type RecognizedPart, withEn
 const FOREIGN = { likely: 0.3, sure: 0.02 };
 /** The identifier gives noise a language too, which must not cause a download. */
 const MAX_NO_SPEECH = 0.5;
-/** Doubtful words are identified by themselves only if this probability would make them foreign. */
-const WORTH_A_LOOK = 0.45;
+/** A few words are easily misidentified, so amid speech in a known language their probability counts as at least this. */
+const MIN_PROBABILITY_WITHIN_KNOWN = 0.45;
 
 /** The models of one recording. Each is loaded when it is first asked for. */
 export interface Routes extends Omit<Reader, "read"> {
@@ -58,7 +58,7 @@ export class RoutingReader implements Reader {
     for (const run of runsOf(parts, (part, before) => !part.foreignLanguage && !before.foreignLanguage)) {
       const generalist = (await this.skipsSpecialist(run[0])) ? await this.routes.generalist?.() : undefined;
       if (generalist) {
-        yield* await generalist.readParts(run);
+        yield* generalist.readSpan(run[0]);
         continue;
       }
       const recognized = await (await this.routes.specialist()).readParts(run);
@@ -109,24 +109,24 @@ export class RoutingReader implements Reader {
     return (part.probability as number) < FOREIGN.sure || !(await this.routes.isSpecialistAtHand());
   }
 
-  /** The specialist's result, with what seems foreign read again by the generalist, or else marked. */
+  /** The specialist's result. What it got wrong for being in another language is read again, or else marked. */
   private async *checked(part: RecognizedPart, identified: Identified): AsyncGenerator<RecognizedPart> {
     const foreign: { span: Span; language?: string }[] = [];
     let { start } = part.span;
     const isAllForeign = identified.foreignLanguage && seemsForeign(part, part.span, identified.probability);
     for (const span of isAllForeign ? [part.span] : doubtfulSpans(part)) {
       const isWhole = span.start === part.span.start && span.end === part.span.end;
-      if (!identified.foreignLanguage && !seemsForeign(part, span, WORTH_A_LOOK)) continue;
       const own = isWhole && identified.scores ? identified : await this.identifyAlone({ ...part, span });
-      if (!seemsForeign(part, span, own.probability)) continue;
-      const generalist = own.foreignLanguage ? await this.routes.generalist?.() : undefined;
-      if (!generalist) {
-        foreign.push({ span, language: own.foreignLanguage });
-        continue;
-      }
-      if (span.start > start) yield narrowed({ ...part, foreign }, { start, end: span.start });
-      yield* await generalist.readParts([own]);
-      start = span.end;
+      const floor = identified.foreignLanguage ? 0 : MIN_PROBABILITY_WITHIN_KNOWN;
+      const isForeign = seemsForeign(part, span, Math.max(own.probability ?? 0.5, floor));
+      const generalist = isForeign && own.foreignLanguage ? await this.routes.generalist?.() : undefined;
+      // Within speech in one of its languages, the specialist turns a few words in another into the first.
+      const isAnotherKnown = !isForeign && !isWhole && !own.foreignLanguage && own.language !== part.language;
+      if (generalist || isAnotherKnown) {
+        if (span.start > start) yield narrowed({ ...part, foreign }, { start, end: span.start });
+        yield* generalist ? generalist.readSpan(own) : await (await this.routes.specialist()).readParts([own]);
+        start = span.end;
+      } else if (isForeign) foreign.push({ span, language: own.foreignLanguage });
     }
     if (start < part.span.end) yield narrowed({ ...part, foreign }, { start, end: part.span.end });
   }
@@ -142,6 +142,8 @@ export class RoutingReader implements Reader {
     const [scores, known] = [languages?.whole as LanguageScores, this.routes.languages];
     const language = this.splitter?.likeliestAmong(known, scores, passage.secondsOfSpeechIn(span));
     const others = [...scores].filter(([code]) => !known.includes(code));
+    // An identifier that is held to the specialist's languages cannot speak for them.
+    if (others.length === 0) return { passage, span, language, scores };
     const probability = Math.max(1 - sum(others.map(([, score]) => Math.exp(score))), 0);
     const isForeign = probability < FOREIGN.likely && noSpeech < MAX_NO_SPEECH;
     const foreignLanguage = isForeign ? maxBy(others, ([, score]) => score)[0] : undefined;
