@@ -36,7 +36,10 @@ const REPEAT_SECONDS = 2;
 /** A word or two that score this far below the model's `hallucinationScore` are a guess. */
 const GUESS_MARGIN = 0.25;
 /** For a scream or a laugh, a model guesses, repeats a syllable or writes these. They need this VAD probability. */
-const [NON_VERBAL, MIN_NON_VERBAL_PROBABILITY] = [/^([aou]+g?h+|h[ao]+h?|(h[aeo]){2,}h?|[aou]{3,})$/, 0.9999];
+const [NON_VERBAL, MIN_NON_VERBAL_PROBABILITY] = [
+  /^([aou]+g?h+|h[ao]+h?|(h[aeo]){2,}h?|[aou]{3,}|wh?[ao]{2,}h?)$/,
+  0.9999,
+];
 const LOW_SCORE = 0.3;
 /** The seconds that a letter takes in fast and in slow speech. */
 const PACE = { min: 0.05, max: 0.15 };
