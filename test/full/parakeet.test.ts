@@ -43,7 +43,7 @@ test("languages in turn, between music and pauses, are whole and are named", asy
 
 test("a few German words after English ones are not turned into English", async () => {
   const [first, second] = [english, german].map(({ samples }) => ({ samples: samples.slice(0, 7 * RATE) }));
-  const { segments } = await transcribed(joinParts([first, silence(0.7), second]));
+  const { segments } = await transcribed(joinParts([first, silence(0.7), second, silence(0.7)]));
   expect(segments.at(-1)).toMatchObject({ language: "de", text: expect.stringContaining("Aussichten") });
 });
 

@@ -48,7 +48,10 @@ export class RoutingReader implements Reader {
     private readonly routes: Routes,
     private readonly signal?: AbortSignal,
   ) {
-    [this.model, this.sizes, this.language] = [routes.model, routes.sizes, routes.language];
+    [this.model, this.language] = [routes.model, routes.language];
+    const maxSeconds = Math.min(routes.sizes.maxSeconds, routes.identifier?.maxSeconds ?? Infinity);
+    const { targetSeconds = maxSeconds, batchSize } = routes.sizes;
+    this.sizes = { maxSeconds, targetSeconds: Math.min(targetSeconds, maxSeconds), batchSize };
     this.splitter = routes.identifier && new LanguageSplitter(routes.identifier, routes.languages);
   }
 
