@@ -75,10 +75,7 @@ export class Bias {
       (lm ? MARGIN.perLmWeight * lmWeight : 0) +
       (hotwords.length > 0 ? MARGIN.perHotwordWeight * hotwordWeight : 0);
     this.usualGain = hotwords.length > 0 ? hotwordWeight * (vocabulary.hasSubwords ? MAX_PENDING : 1) : 0;
-    const { initial } = new Hotwords(
-      hotwords.map((phrase) => foldCase(phrase).replaceAll(PUNCTUATION, " ")),
-      this.hasSpaces ? " " : "",
-    );
+    const { initial } = new Hotwords(hotwords.map(lettersOf), this.hasSpaces ? " " : "");
     this.initial = this.betweenWords(0, lm?.initialHistory() ?? [], initial);
   }
 

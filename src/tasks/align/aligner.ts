@@ -1,4 +1,5 @@
 import type { Loudness } from "../../audio/loudness.js";
+import { sum } from "../../core/arrays.js";
 import { OssicleError } from "../../core/errors.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { Boundaries } from "../../models/boundaries.js";
@@ -96,10 +97,8 @@ function segmentsOf({ passages }: Script, words: Word[], targets: readonly Targe
 }
 
 function checkAudioLength(targets: readonly Target[], frameCount: number, duration: number): void {
-  const totalOf = (count: (target: Target) => number): number =>
-    targets.reduce((total, each) => total + count(each), 0);
-  if (totalOf(({ labels }) => labels.length) <= frameCount) return;
-  const letterCount = totalOf((target) => target.letterCount);
+  if (sum(targets.map(({ labels }) => labels.length)) <= frameCount) return;
+  const letterCount = sum(targets.map((target) => target.letterCount));
   throw new OssicleError(
     "BAD_TEXT",
     `The audio is too short for the text: it has ${frameCount} frames (${rounded(duration)} s), but ${letterCount} letters need more. Check that the text belongs to this audio.`,

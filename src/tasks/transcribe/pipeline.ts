@@ -50,7 +50,7 @@ export class Pipeline {
   private readonly cutter: PassageCutter;
   private readonly waiting: Passage[] = [];
   private passagesRead = 0;
-  /** The length of the text that each model has written. */
+  /** The seconds of words that each model has written. */
   private readonly written = new Map<string, number>();
   private readonly segments: Segment[] = [];
   private readonly warnings: Warning[] = [];
