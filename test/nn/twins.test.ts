@@ -1,7 +1,7 @@
 /** Each fused operation has a twin here that is composed of plain ones, and must give its values and gradients. */
 import fc from "fast-check";
-import { attention, conv1d, conv2d, layerNorm } from "ossicle/nn";
-import { ones, pad, randn, stack, tril } from "ossicle/tensor";
+import { attention, conv1d, conv2d, layerNorm, relativeAttention } from "ossicle/nn";
+import { arange, ones, pad, randn, stack, tril } from "ossicle/tensor";
 import { test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
 
@@ -97,6 +97,29 @@ test("attention, with and without masks, over several blocks of queries and keys
   };
   const property = fc.property(upTo(3), upTo(150), fc.nat(200), upTo(19), fc.boolean(), fc.boolean(), scoped(check));
   fc.assert(property, { numRuns: 20, examples: [[1, 1451, 0, 2, true, true]] });
+});
+
+test("relative attention without gradients, over several bands of queries and blocks of keys", () => {
+  const check = (queries, moreKeys, width, causal, dtype) => {
+    const keys = queries + moreKeys;
+    const [query, key, value, positions] = [queries, keys, keys, queries + keys - 1].map((length, seed) =>
+      randn([seed < 3 ? 2 : 1, 3, length, width], { seed, dtype }),
+    );
+    const [contentBias, positionBias] = [4, 5].map((seed) => randn([3, width], { seed, dtype }));
+    const rows = arange(keys)
+      .sub(arange(1 - queries, 1).unsqueeze(1))
+      .cast("int32");
+    const byDistance = query.add(positionBias.unsqueeze(1)).matmul(positions.transpose(2, 3));
+    const bias = byDistance.gather(3, rows.expand([2, 3, queries, keys])).div(Math.sqrt(width));
+    expectClose(
+      relativeAttention(query, key, value, positions, { contentBias, positionBias, causal }),
+      plainAttention(query.add(contentBias.unsqueeze(1)), key, value, bias, causal),
+      dtype === "float32" ? 2e-5 : 1e-10,
+    );
+  };
+  const dtypes = fc.constantFrom("float32", "float64");
+  const property = fc.property(upTo(150), fc.nat(200), upTo(19), fc.boolean(), dtypes, scoped(check));
+  fc.assert(property, { numRuns: 20, examples: [[301, 0, 5, false, "float32"]] });
 });
 
 // biome-ignore format: one line for each kind

@@ -44,6 +44,20 @@ export const attentionOp: Op<{ scale: number }> = {
   gradient: { saves: (needed) => [...needed.keys(), needed.length, needed.length + 1], backward },
 };
 
+/**
+ * The same with relative positions, for inference on the CPU. Its first two inputs are the queries that meet the
+ * positions, and the positions.
+ */
+export const relativeAttentionOp: Op<{ scale: number }> = {
+  name: "relativeAttention",
+  infer: (inputs, attrs) => attentionOp.infer(inputs.slice(2), attrs),
+  cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs.slice(2), scale, inputs.slice(0, 2)),
+  arithmetic: ([, , query, { shape }], [output]) => ({
+    detail: `of width ${shape[3]}`,
+    flops: 2 * shape[2] * (2 * product(query.shape) + product(output.shape)),
+  }),
+};
+
 function backward({ upstream, saved, needed, attrs: { scale }, apply }: GradientContext<{ scale: number }>): Tensor[] {
   const [g, ...operands] = [...upstream, ...saved].map((x) => x.cast(workingFloat(saved[0].dtype)));
   const [output, normalisers] = operands.splice(-2);

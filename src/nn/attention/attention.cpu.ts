@@ -6,7 +6,7 @@
 import { type FloatType, workingFloat } from "../../core/dtype.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
 import { broadcastTo, permuted, transposed, type View } from "../../core/view.js";
-import { type Grid, grid, scalar, scratch } from "../../cpu/arguments.js";
+import { Grid, grid, scalar, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { ACTIVATION, epilogueAlone, LINE_VECTORS, microkernel, panelWidth } from "../../cpu/microkernel/contract.js";
 import { temporary } from "../../cpu/storage.js";
@@ -30,6 +30,8 @@ import { eachPanel, pack, unpack } from "../../ops/matmul/cpu/panels.js";
 const MAX_QUERIES_PER_TASK = 128;
 /** Whole tiles of six rows. */
 const KEYS_PER_BLOCK = 252;
+/** The queries that share one band of relative positions. More would widen it, and fewer would not fill a tile. */
+const QUERIES_PER_BAND = 32;
 
 /** Maxima start here, since -Infinity less a score of -Infinity would be NaN. */
 const LOWEST_FINITE = { float32: -3.4028234663852886e38, float64: -Number.MAX_VALUE };
@@ -46,7 +48,7 @@ interface OnlineSoftmax {
   readonly totals: Pointer;
 }
 
-const attentionKernel = kernel<{
+interface Parameters {
   /** `[batch, heads, length, width]`, but `[batch, heads, width, length]` for the values and the output. */
   query: Grid;
   key: Grid;
@@ -56,6 +58,8 @@ const attentionKernel = kernel<{
   normalisers: Grid;
   /** `[batch, heads, keys, queries]`, added to the scaled scores. */
   mask: Grid | undefined;
+  /** With relative positions, the queries that meet them and then the positions, both laid out as `query` is. */
+  relative: Grid[];
   scale: Vector;
   /** Batch, heads, blocks of queries. */
   tasks: Int[];
@@ -70,16 +74,25 @@ const attentionKernel = kernel<{
   sums: Pointer;
   maxima: Pointer;
   totals: Pointer;
-}>((parameters, task) => {
-  const { query, key, value, output, normalisers, mask, scale, tasks } = parameters;
+  /** Likewise for relative positions: their scaled queries, and the scores of one band. */
+  positionQueries: Pointer | undefined;
+  band: Pointer | undefined;
+}
+
+const attentionKernel = kernel<Parameters>((parameters, task) => {
+  const { query, key, value, output, normalisers, mask, relative, scale, tasks } = parameters;
   const { queryCount, queriesPerTask, keyCount, keyWidth, valueWidth } = parameters;
-  const { queries, scores, sums, maxima, totals } = parameters;
+  const { queries, scores, sums, maxima, totals, positionQueries } = parameters;
   const [item, head, block] = unravel(task, tasks);
   const firstQuery = block.mul(queriesPerTask);
   const columnCount = queryCount.sub(firstQuery).min(queriesPerTask);
 
-  pack(queries, query.sub(item, head).from(firstQuery), [columnCount, keyWidth]);
-  eachPanel(queries, keyWidth, columnCount, (panel) => updateLines(panel, keyWidth, (values) => values.mul(scale)));
+  function packScaled(panels: Pointer, source: Grid): void {
+    pack(panels, source.sub(item, head).from(firstQuery), [columnCount, keyWidth]);
+    eachPanel(panels, keyWidth, columnCount, (panel) => updateLines(panel, keyWidth, (values) => values.mul(scale)));
+  }
+  packScaled(queries, query);
+  if (positionQueries) packScaled(positionQueries, relative[0]);
   eachPanel(sums, valueWidth, columnCount, (panel, column) => {
     updateLines(panel, valueWidth, () => scale.like(0));
     updateLines(totals.at(column), 1, () => scale.like(0));
@@ -89,6 +102,10 @@ const attentionKernel = kernel<{
   eachBlock(keyCount, KEYS_PER_BLOCK, (firstKey, keys) => {
     const keyRows = { rows: key.at(item, head, firstKey), rowStride: key.strides[2], rowCount: keys };
     microkernel({ ...keyRows, panels: queries, columnCount, depth: keyWidth, sums: scores, accumulate: 0 });
+    if (positionQueries) {
+      const firstRow = queryCount.sub(firstQuery).sub(columnCount).add(firstKey);
+      addPositionScores(parameters, relative[1].sub(item, head).from(firstRow), [keys, columnCount]);
+    }
     eachPanel(scores, keys, columnCount, (panel, column, used) => {
       const running = {
         scores: panel,
@@ -115,6 +132,29 @@ const attentionKernel = kernel<{
     lanes.store(normalisers.at(item, head, 1, firstQuery), total.eq(0).select(total, log(total)));
   });
 });
+
+/**
+ * Multiplies only the band of positions that these queries and keys are apart by, and adds it with the relative shift.
+ * `positions` starts at the row for the last query and the first key.
+ */
+function addPositionScores(parameters: Parameters, positions: Grid, [keys, queryCount]: readonly Int[]): void {
+  const { scores, keyWidth: depth } = parameters;
+  const { positionQueries, band } = parameters as { positionQueries: Pointer; band: Pointer };
+  const width = panelWidth(scores.dtype as FloatType);
+  eachBlock(queryCount, QUERIES_PER_BAND, (first, columnCount) => {
+    const rowCount = keys.add(columnCount).sub(1);
+    const rows = {
+      rows: positions.at(queryCount.sub(first).sub(columnCount)),
+      rowStride: positions.strides[0],
+      rowCount,
+    };
+    microkernel({ ...rows, panels: positionQueries.at(first, depth), columnCount, depth, sums: band, accumulate: 0 });
+    eachPanel(band, rowCount, columnCount, (panel, column, used) => {
+      const shifted = new Grid(lineAt(panel, columnCount.sub(column).sub(1)), [width, 1 - width]);
+      addMask(scores.at(first.add(column), keys), shifted, [keys, used]);
+    });
+  });
+}
 
 function addMask(scores: Pointer, mask: Grid, [keys, queries]: readonly Int[]): void {
   repeat(keys, (key) => {
@@ -170,8 +210,13 @@ function updateLines(panel: Pointer, lines: Int | number, update: (values: Vecto
   });
 }
 
-/** `output` is `[batch, queries, heads, width]`, and the inputs are `[batch, heads, length, width]`. */
-export function attendInto([output, normalisers]: readonly View[], inputs: readonly View[], scale: number): void {
+/** `output` is `[batch, queries, heads, width]`. The inputs, and `relative` too, are `[batch, heads, length, width]`. */
+export function attendInto(
+  [output, normalisers]: readonly View[],
+  inputs: readonly View[],
+  scale: number,
+  relative: readonly View[] = [],
+): void {
   const [query, key, value, mask] = inputs;
   const type = workingFloat(output.dtype);
   const dense = (view: View): View =>
@@ -191,6 +236,7 @@ export function attendInto([output, normalisers]: readonly View[], inputs: reado
       output: grid(permuted(result, [0, 2, 3, 1]), 2),
       normalisers: grid(normalisers),
       mask: mask && grid(transposed(broadcastTo(mask, [batch, heads, queryCount, keyCount]))),
+      relative: relative.map((view) => grid(dense(view))),
       scale: scalar(type, scale),
       tasks,
       queryCount,
@@ -203,6 +249,8 @@ export function attendInto([output, normalisers]: readonly View[], inputs: reado
       sums: scratch(type, valueWidth * queriesPerTask),
       maxima: scratch(type, queriesPerTask),
       totals: scratch(type, queriesPerTask),
+      positionQueries: relative[0] && scratch(type, keyWidth * queriesPerTask),
+      band: relative[0] && scratch(type, (KEYS_PER_BLOCK + QUERIES_PER_BAND) * QUERIES_PER_BAND),
     },
     { tasks: product(tasks), work: batch * heads * queryCount * keyCount * 8 },
   );

@@ -7,7 +7,7 @@ import { arange } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { apply, type Tensor } from "../../tensor/tensor.js";
-import { attentionOp } from "./attention-op.js";
+import { attentionOp, relativeAttentionOp } from "./attention-op.js";
 
 /** How `attention` scores its keys. */
 export interface AttentionOptions {
@@ -29,23 +29,30 @@ export interface AttentionOptions {
  */
 export function attention(query: Tensor, key: Tensor, value: Tensor, options: AttentionOptions = {}): Tensor {
   checkOptions("attention", options, ["scale", "mask", "causal"]);
-  const inputs = [query, key, value];
+  return attend([query, key, value], options);
+}
+
+/** `relative` is empty, or the first two inputs of `relativeAttentionOp`. */
+export function attend(inputs: readonly Tensor[], options: AttentionOptions, relative: readonly Tensor[] = []): Tensor {
   checkTensors("attention", inputs);
-  const leading = checkShapes(inputs.map((input) => input.shape));
+  const [query, key, value] = inputs;
+  const leading = checkShapes([...inputs, ...relative].map((input) => input.shape));
   const { scale = 1 / Math.sqrt(key.size(-1)), mask, causal } = options;
   const [queries, keys] = [query.size(-2), key.size(-2)];
 
   return scope(() => {
     // One query, as in a step of decoding, would fill only one lane of the fused kernel.
-    if (queries === 1 && !mask && inputs.every(({ dtype }) => dtype === "float32")) {
+    if (queries === 1 && !mask && relative.length === 0 && inputs.every(({ dtype }) => dtype === "float32")) {
       return query.matmul(key.transpose(-1, -2)).mul(scale).softmax(-1).matmul(value);
     }
     const masks = mask ? [additiveMask(mask, [...leading, queries, keys])] : [];
     if (causal && queries > 1) masks.push(causalMask(queries, keys, query.device));
     const batchAndHeads = [1, 1, ...leading].slice(-2);
-    const operands = inputs.map((input) => input.expand([...batchAndHeads, ...input.shape.slice(-2)]));
+    const operands = [...relative, ...inputs].map((input) =>
+      input.expand([...batchAndHeads, ...input.shape.slice(-2)]),
+    );
     if (masks.length > 0) operands.push(masks.reduce((a, b) => a.add(b)));
-    const [result] = apply(attentionOp, operands, { scale });
+    const [result] = apply(relative.length > 0 ? relativeAttentionOp : attentionOp, operands, { scale });
     return result.transpose(1, 2).reshape([...leading, queries, value.size(-1)]);
   });
 }

@@ -2,8 +2,9 @@ import { checkOptions } from "../../core/checks.js";
 import { formatShape, shapeError } from "../../core/shape.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
+import { isRecorded } from "../../tensor/tape.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { type AttentionOptions, additiveMask, attention } from "./attention.js";
+import { type AttentionOptions, additiveMask, attend } from "./attention.js";
 
 /** The options of `relativeAttention`. */
 export interface RelativeAttentionOptions extends AttentionOptions {
@@ -43,9 +44,11 @@ export function relativeAttention(
 
   return scope(() => {
     const withBias = (bias: Tensor | undefined): Tensor => (bias ? query.add(bias.unsqueeze(-2)) : query);
-    const scores = byKey(withBias(positionBias).mul(scale).matmul(positions.transpose(-1, -2)), keys);
-    const masked = mask ? scores.add(additiveMask(mask, scores.shape)) : scores;
-    return attention(withBias(contentBias), key, value, { scale, causal, mask: masked });
+    const [inputs, positionQuery] = [[withBias(contentBias), key, value], withBias(positionBias)];
+    if (query.device === "cpu" && !isRecorded([...inputs, positionQuery, positions, mask ?? query]))
+      return attend(inputs, { scale, causal, mask }, [positionQuery, positions]);
+    const scores = byKey(positionQuery.mul(scale).matmul(positions.transpose(-1, -2)), keys);
+    return attend(inputs, { scale, causal, mask: mask ? scores.add(additiveMask(mask, scores.shape)) : scores });
   });
 }
 
