@@ -1,6 +1,7 @@
 import type { ComputeType } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Argument, ArgumentReader, ArgumentWriter, VariantKey } from "./arguments.js";
+import { recordLaunch } from "./graph.js";
 import { heap } from "./heap.js";
 import { ARGUMENT_BYTES, argumentsAddress, runJob, type Workload } from "./pool.js";
 import { threadCount } from "./thread-count.js";
@@ -50,7 +51,8 @@ class Variants {
 class Launch implements ArgumentWriter {
   private static slots: DataView | undefined;
   private readonly slots: DataView;
-  private offset = 0;
+  /** The bytes written so far. */
+  offset = 0;
 
   constructor(
     public variant: Variants,
@@ -116,6 +118,7 @@ export function kernel<Parameters>(body: (parameters: Parameters, task: Int) => 
       launch.write(args[name]);
     }
     launch.variant.code ??= install(build(args, body));
+    recordLaunch(launch.variant.code, workload, launch.offset);
     runJob(launch.variant.code, workload);
   };
 }

@@ -4,6 +4,7 @@ import { product, type Shape } from "../core/shape.js";
 import { byteLengthOf, type Spec, Storage } from "../core/storage.js";
 import { untilOperationEnds } from "../core/temporaries.js";
 import type { View } from "../core/view.js";
+import { checkHostAccess, recordAllocation } from "./graph.js";
 import { type Address, heap } from "./heap.js";
 
 /** The dtypes that JavaScript has typed arrays for. */
@@ -36,6 +37,7 @@ class CpuStorage extends Storage {
 export function allocateOnCpu(spec: Spec): View {
   const byteLength = byteLengthOf(spec);
   const storage = new CpuStorage(heap().allocate(byteLength), byteLength);
+  recordAllocation(storage);
   return { storage, dtype: spec.dtype, layout: rowMajor(spec.shape) };
 }
 
@@ -45,11 +47,13 @@ export function addressOf({ storage, dtype, layout }: View): Address {
 
 /** The heap's own bytes behind a row-major view. */
 export function bytesOf(view: View): Uint8Array {
+  checkHostAccess();
   return new Uint8Array(heap().buffer, addressOf(view), product(view.layout.shape) * DTYPES[view.dtype].bytes);
 }
 
 /** The heap's own elements behind a row-major view of an `ArrayDType`. */
 export function elementsOf(view: View): TypedArray {
+  checkHostAccess();
   const buffer = heap().buffer as ArrayBuffer;
   return new TYPED_ARRAYS[view.dtype as ArrayDType](buffer, addressOf(view), product(view.layout.shape));
 }

@@ -11,7 +11,8 @@ import { rounded, type SpacedWord } from "../text/transcript.js";
 import { TransducerBeamSearch } from "../transducer/beam.js";
 import { decodeBatch } from "../transducer/decode.js";
 import { greedySearch } from "../transducer/greedy.js";
-import type { Emission, Search, Transducer } from "../transducer/transducer.js";
+import { NetworkScorer, type TransducerHead } from "../transducer/network-scorer.js";
+import type { Emission, Search } from "../transducer/transducer.js";
 import type { EncodedPassage, PassageSizes, Recognizer } from "./capabilities.js";
 import { readFinite } from "./read-finite.js";
 
@@ -22,7 +23,7 @@ export interface TransducerModel {
   readonly hop: number;
   /** At least that many samples to `[1, frames, width]`, as the joint network takes them. */
   frames(samples: Float32Array): Tensor;
-  readonly head: Transducer;
+  readonly head: TransducerHead;
   readonly passages: PassageSizes;
 }
 
@@ -45,13 +46,18 @@ export function transducerRecognizer(model: TransducerModel, options: BeamOption
     encode: async (samples) => ({ frames: await framesOf(model, samples), [Symbol.dispose]() {} }),
     async decode(batch) {
       const passages = batch.map(({ encoded }) => encoded.frames);
-      return decodeBatch(model.head, search, passages).map((emissions, index) => {
+      return decodeWith(model.head, search, passages).map((emissions, index) => {
         // Greedy decoding can stay on the blank, since that is likelier than any one spelling of an unclear word.
         const isStuck = emissions.length === 0 && !batch[index].isLikelyNoSpeech;
-        return wordsOf(isStuck ? decodeBatch(model.head, fallback, [passages[index]])[0] : emissions, model);
+        return wordsOf(isStuck ? decodeWith(model.head, fallback, [passages[index]])[0] : emissions, model);
       });
     },
   };
+}
+
+function decodeWith(head: TransducerHead, search: Search, passages: readonly Frames["frames"][]): Emission[][] {
+  using scorer = new NetworkScorer(head, search.candidates);
+  return decodeBatch(scorer, search, passages);
 }
 
 function searchFor({ head, vocabulary }: TransducerModel, options: BeamOptions): Search {

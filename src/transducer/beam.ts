@@ -4,7 +4,7 @@
  */
 import { maxBy } from "../core/arrays.js";
 import type { Bias, Context } from "../ctc/beam/bias.js";
-import type { Emission, Prefix, Scores, Search, Transducer } from "./transducer.js";
+import type { Emission, Prefix, Scores, Search, Topology } from "./transducer.js";
 
 interface Node extends Prefix {
   readonly context: Context | undefined;
@@ -47,7 +47,7 @@ export class TransducerBeamSearch implements Search {
   private readonly margin: number;
 
   constructor(
-    private readonly transducer: Transducer,
+    private readonly transducer: Topology,
     private readonly beam: number,
     private readonly bias?: Bias,
   ) {

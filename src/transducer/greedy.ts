@@ -1,8 +1,8 @@
 import { maxBy } from "../core/arrays.js";
-import type { Emission, Prefix, Search, Transducer } from "./transducer.js";
+import type { Emission, Prefix, Search, Topology } from "./transducer.js";
 
 /** Takes the likeliest token and the likeliest duration at each step. */
-export function greedySearch({ blank, durations, maxTokensPerFrame }: Transducer): Search {
+export function greedySearch({ blank, durations, maxTokensPerFrame }: Topology): Search {
   return {
     candidates: 1,
     *run(frameCount) {

@@ -1,18 +1,16 @@
-import type { Tensor } from "../tensor/tensor.js";
-
-/**
- * What decoding needs of a transducer besides its encoder. Both networks take a batch and run on the CPU, since each
- * step waits for the last. A prediction is the prediction network's output together with its state.
- */
-export interface Transducer {
+/** The rules of a transducer's lattice. */
+export interface Topology {
   readonly blank: number;
   /** The frames that a token may advance by, as in "Efficient Sequence Transduction by Jointly Predicting Tokens and Durations". */
   readonly durations: readonly number[];
   readonly maxTokensPerFrame: number;
+}
+
+/** Scores a batch of points of the lattice. A prediction is the prediction network's output together with its state. */
+export interface Scorer {
   /** The prediction after each token. A text starts with the blank, which has none before it. */
   predict(tokens: readonly number[], before: readonly (Float32Array | undefined)[]): Float32Array[];
-  /** `[rows, tokens + durations]` of logits. */
-  joint(frames: readonly Float32Array[], predictions: readonly Float32Array[]): Tensor;
+  score(frames: readonly Float32Array[], predictions: readonly Float32Array[]): Scores[];
 }
 
 /** A token that a search has emitted, over the frames that it advanced by. */

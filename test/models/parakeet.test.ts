@@ -1,6 +1,6 @@
 import { alignLogits, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { scope } from "ossicle/tensor";
+import { scope, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { openForTraining } from "../../dist/models/load.js";
@@ -10,6 +10,7 @@ import { loadParakeetCtc, loadParakeetTdt } from "../../dist/models/parakeet/loa
 import { textOf } from "../../dist/text/phrases.js";
 import { decodeBatch } from "../../dist/transducer/decode.js";
 import { greedySearch } from "../../dist/transducer/greedy.js";
+import { NetworkScorer } from "../../dist/transducer/network-scorer.js";
 import { expectClose, failure } from "../support/check.ts";
 import { alteredModel, fixture, readJson, readTensors, SAMPLE, withKeys } from "../support/files.ts";
 
@@ -56,12 +57,13 @@ test("the transducer gives transformers' logits, tokens and durations", async ()
   using model = await load("parakeet-tdt");
   const [{ head }, expected] = [model.network, readTensors("parakeet-tdt/blocks.safetensors")];
   const { frames } = await model.recognizer({}).encode(clip, []);
-  let prediction;
-  for (const [index, token] of expected.values("prefix").entries()) {
-    [prediction] = head.predict([token], [prediction]);
-    const predictions = frames.map(() => prediction);
-    scope(() => expectClose(head.joint(frames, predictions), expected.tensor("logits").slice(0, null, index), 1e-4));
-  }
+  scope(() => {
+    let prediction = zeros([1, head.predictionSize]);
+    for (const [index, token] of expected.values("prefix").entries()) {
+      prediction = head.predict(tensor(Int32Array.of(token)), prediction);
+      expectClose(head.joint(tensor(frames), prediction), expected.tensor("logits").slice(0, null, index), 1e-4);
+    }
+  });
 
   let end = 0;
   const steps = Array.from(expected.values("tokens"), (label, step) => {
@@ -69,7 +71,8 @@ test("the transducer gives transformers' logits, tokens and durations", async ()
     end += expected.values("durations")[step];
     return { label, start, end };
   });
-  const [emissions] = decodeBatch(head, greedySearch(head), [frames]);
+  using scorer = new NetworkScorer(head, 1);
+  const [emissions] = decodeBatch(scorer, greedySearch(head), [frames]);
   expect(emissions).toMatchObject(steps.filter(({ label }) => label !== head.blank));
 });
 

@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { Vocabulary } from "ossicle";
-import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { searchSettings } from "../../dist/ctc/beam/settings.js";
 import { TransducerBeamSearch } from "../../dist/transducer/beam.js";
@@ -16,8 +15,13 @@ function transducerOf(probabilitiesAt, durations = [0, 1, 2]) {
     durations,
     maxTokensPerFrame: 3,
     predict: (tokens, before) => tokens.map((token, row) => (before[row] ? [...before[row], token] : [])),
-    joint: (frames, prefixes) =>
-      tensor(frames.map(([frame], row) => probabilitiesAt(frame, prefixes[row]).map(Math.log))),
+    score: (frames, prefixes) =>
+      frames.map(([frame], row) => {
+        const byToken = probabilitiesAt(frame, prefixes[row]).map(Math.log);
+        const byDuration = byToken.splice(-durations.length);
+        const labels = [...byToken.keys()].sort((a, b) => byToken[b] - byToken[a]);
+        return { labels, byRank: labels.map((label) => byToken[label]), byDuration };
+      }),
   };
 }
 

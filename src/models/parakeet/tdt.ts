@@ -1,23 +1,21 @@
 /** The prediction and joint networks of the Token-and-Duration Transducer. */
-import { joinArrays } from "../../core/arrays.js";
 import { Embedding } from "../../nn/embedding.js";
 import { Linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LSTM } from "../../nn/recurrent/layers.js";
 import type { Weights } from "../../nn/weights.js";
 import { concat, fuse } from "../../tensor/combine.js";
-import { tensor } from "../../tensor/create.js";
-import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import type { Transducer } from "../../transducer/transducer.js";
+import type { TransducerHead } from "../../transducer/network-scorer.js";
 import type { TdtConfig } from "./config.js";
 
 const rectifiedSum = fuse((frame, prediction) => frame.add(prediction).relu());
 
-export class TdtHead extends Module implements Transducer {
+export class TdtHead extends Module implements TransducerHead {
   readonly blank: number;
   readonly durations: readonly number[];
   readonly maxTokensPerFrame: number;
+  readonly predictionSize: number;
   readonly embedding: Embedding;
   readonly lstm: LSTM;
   readonly projection: Linear;
@@ -38,27 +36,25 @@ export class TdtHead extends Module implements Transducer {
     this.lstm = new LSTM(width, width, { numLayers, weights: decoder.part("lstm") });
     this.projection = new Linear(width, width, { weights: decoder.part("decoder_projector") });
     this.output = new Linear(width, classes + durations.length, { weights: weights.part("joint.head") });
-    [this.width, this.layers] = [width, numLayers];
+    [this.width, this.layers, this.predictionSize] = [width, numLayers, (1 + 2 * numLayers) * width];
   }
 
   /** A prediction holds the projected output, and then each layer's hidden state and each layer's cell state. */
-  predict(tokens: readonly number[], before: readonly (Float32Array | undefined)[]): Float32Array[] {
+  predict(tokens: Tensor, before: Tensor): Tensor {
     const { width, layers } = this;
-    const size = (1 + 2 * layers) * width;
-    const values = scope(() => {
-      const rows = matrixOf(before.map((prediction) => prediction ?? new Float32Array(size)));
-      const [, hidden, memory] = rows.reshape([tokens.length, -1, width]).transpose(0, 1).split([1, layers, layers]);
-      const embedded = this.embedding.call(tensor(Int32Array.from(tokens)).unsqueeze(0));
-      const [output, states] = this.lstm.call(embedded, [hidden, memory]);
-      return concat([this.projection.call(output), ...states])
-        .transpose(0, 1)
-        .data() as Float32Array;
-    });
-    return tokens.map((_, row) => values.subarray(row * size, (row + 1) * size));
+    const [, hidden, memory] = before
+      .reshape([tokens.size(0), -1, width])
+      .transpose(0, 1)
+      .split([1, layers, layers]);
+    const [output, states] = this.lstm.call(this.embedding.call(tokens.unsqueeze(0)), [hidden, memory]);
+    return concat(
+      [this.projection.call(output), ...states].map((part) => part.transpose(0, 1)),
+      1,
+    ).flatten(1);
   }
 
-  joint(frames: readonly Float32Array[], predictions: readonly Float32Array[]): Tensor {
-    return scope(() => this.forward(matrixOf(frames), matrixOf(predictions).narrow(1, 0, this.width)));
+  joint(frames: Tensor, predictions: Tensor): Tensor {
+    return this.forward(frames, predictions.narrow(1, 0, this.width));
   }
 
   /** Projected frames and predictions, which broadcast, to the logits of the tokens and then of the durations. */
@@ -66,6 +62,3 @@ export class TdtHead extends Module implements Transducer {
     return this.output.call(rectifiedSum(frames, predictions));
   }
 }
-
-const matrixOf = (rows: readonly Float32Array[]): Tensor =>
-  tensor(joinArrays(Float32Array, rows), { shape: [rows.length, -1] });

@@ -5,6 +5,7 @@ import { ceilDiv, product, type Shape } from "../../core/shape.js";
 import { acrossAxis, merged, type View, withLayout } from "../../core/view.js";
 import { Grid, grid } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
+import { onHost } from "../../cpu/graph.js";
 import { kernel } from "../../cpu/kernel.js";
 import { elementsOf, temporary } from "../../cpu/storage.js";
 import { eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
@@ -44,9 +45,11 @@ export function gatherInto(output: View, source: View, indices: View, axis: numb
   const { shape } = indices.layout;
   const weights = PackedWeights.behind(source);
   if (weights && axis === 0 && indices.layout.strides[1] === 0) {
-    const rows = elementsOf(rowMajorView(croppedTo(indices, [shape[0], 1])));
-    for (const [position, row] of rows.entries())
-      weights.readRow(row, withLayout(output, { ...rowMajor([shape[1]]), offset: position * shape[1] }));
+    const rows = rowMajorView(croppedTo(indices, [shape[0], 1]));
+    onHost(() => {
+      for (const [position, row] of elementsOf(rows).entries())
+        weights.readRow(row, withLayout(output, { ...rowMajor([shape[1]]), offset: position * shape[1] }));
+    });
     return;
   }
   const { views, tasks, plane, block } = inBlocks(merged([output, atIndexZero(source, shape, axis), indices], 2));
@@ -113,10 +116,13 @@ export function scatterAddInto(output: View, base: View, indices: View, values: 
 
 /** Kernels trust indices, and one that is out of range would reach another tensor's memory. */
 export function checkIndices(operation: string, indices: View, length: number): void {
-  const values = elementsOf(rowMajorView(unbroadcast(indices)));
-  for (let position = 0; position < values.length; position++) {
-    if (values[position] >>> 0 >= length) throw indexOutside(operation, values[position], length);
-  }
+  const distinct = rowMajorView(unbroadcast(indices));
+  onHost(() => {
+    const values = elementsOf(distinct);
+    for (let position = 0; position < values.length; position++) {
+      if (values[position] >>> 0 >= length) throw indexOutside(operation, values[position], length);
+    }
+  });
 }
 
 /** `view` with its `axis` fixed at index 0, broadcast to `shape`. */

@@ -1,0 +1,75 @@
+/**
+ * Graph capture, as with CUDA graphs. A step of decoding is dozens of small operations, whose JavaScript takes as long
+ * as their kernels until V8 has optimised it. A graph records their launches once, and repeats them on the same memory.
+ */
+import { OssicleError } from "../core/errors.js";
+import type { Storage } from "../core/storage.js";
+import { releaseTemporaries } from "../core/temporaries.js";
+import { heap } from "./heap.js";
+import { argumentsAddress, runJob, type Workload } from "./pool.js";
+import type { Code } from "./work-queue.js";
+
+interface Recording {
+  readonly steps: (() => void)[];
+  /** All that was allocated meanwhile, which must stay where it is. */
+  readonly storages: Storage[];
+}
+
+let recording: Recording | undefined;
+
+/** What was allocated before the capture, such as weights, must outlive it. */
+export class KernelGraph implements Disposable {
+  private readonly own: Recording = { steps: [], storages: [] };
+
+  get heldBytes(): number {
+    return this.own.storages.reduce((total, { byteLength }) => total + byteLength, 0);
+  }
+
+  capture<Result>(work: () => Result): Result {
+    return recordingInto(this.own, work);
+  }
+
+  replay(): void {
+    for (const step of this.own.steps) step();
+  }
+
+  [Symbol.dispose](): void {
+    for (const storage of this.own.storages.splice(0)) storage.release();
+  }
+}
+
+/** For work that reads the heap from JavaScript. A graph repeats it, so it may refer to views, but not to tensors. */
+export function onHost(work: () => void): void {
+  recordingInto(undefined, work);
+  recording?.steps.push(work, releaseTemporaries);
+}
+
+/** The launch's arguments are the first `byteLength` at `argumentsAddress()`. */
+export function recordLaunch(code: Code, workload: Workload, byteLength: number): void {
+  if (!recording) return;
+  const slots = new Uint8Array(heap().buffer, argumentsAddress(), byteLength);
+  const saved = slots.slice();
+  recording.steps.push(() => {
+    slots.set(saved);
+    runJob(code, workload);
+  });
+}
+
+export function recordAllocation(storage: Storage): void {
+  if (recording?.storages.push(storage)) storage.retain();
+}
+
+/** A replay would skip whatever depends on values that JavaScript reads or writes. */
+export function checkHostAccess(): void {
+  if (recording) throw new OssicleError("INTERNAL", "A graph cannot capture host access. Please report this as a bug.");
+}
+
+function recordingInto<Result>(target: Recording | undefined, work: () => Result): Result {
+  const outer = recording;
+  recording = target;
+  try {
+    return work();
+  } finally {
+    recording = outer;
+  }
+}

@@ -1,0 +1,34 @@
+import { Embedding } from "ossicle/nn";
+import { memory, scope } from "ossicle/tensor";
+import { expect, test } from "vitest";
+import { GraphedFunction } from "../../dist/tensor/graphed.js";
+import { failure } from "../support/check.ts";
+
+test("a graph is captured once for each size, and its replays see new values", () => {
+  let captures = 0;
+  using graphed = new GraphedFunction((x, y) => {
+    captures++;
+    return [x.mul(y).cumsum(0), x.topk(1).indices];
+  });
+  const run = (x, y) => graphed.call(Float32Array.from(x), Float32Array.from(y)).map((values) => [...values]);
+  expect(run([1, 2], [3, 4])).toEqual([[3, 11], [1]]);
+  expect(run([5, 1, 1], [1, 2, 3])).toEqual([[5, 7, 10], [0]]);
+  expect(run([7, 2], [1, -1])).toEqual([[7, 5], [0]]);
+  expect(captures).toBe(2);
+});
+
+test("a replay checks its indices again", () => {
+  const embedding = new Embedding(3, 2);
+  using graphed = new GraphedFunction((tokens) => [embedding.call(tokens)]);
+  graphed.call(Int32Array.of(0));
+  expect(graphed.call(Int32Array.of(2))[0]).toEqual(scope(() => embedding.weight.slice(2).data()));
+  expect(() => graphed.call(Int32Array.of(3))).toThrow(/3/);
+  embedding.dispose();
+});
+
+test("a function that reads its values is refused, and holds nothing", () => {
+  const before = memory().liveBytes;
+  using graphed = new GraphedFunction((x) => [x.mul(x.sum().item())]);
+  expect(() => graphed.call(Float32Array.of(1))).toThrow(failure("INTERNAL", /host access/));
+  expect(memory().liveBytes).toBe(before);
+});
