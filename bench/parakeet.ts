@@ -98,19 +98,20 @@ export async function compareParakeetCtc(): Promise<void> {
   console.log(`  The same text in ${ours.filter((text, index) => text === theirs[index]).length} of ${clips.length}`);
 }
 
-/** The languages that Parakeet lacks, by character, with the language given, so that only the model differs. */
+/** The languages that Parakeet lacks, by character: each Whisper with the language given, and then with no options. */
 export async function compareGeneralists(): Promise<void> {
   const clips = await clipsIn("languages", (name) => !isEuropean(name));
   const letters = (text: string): string => text.replaceAll(/[\s\p{P}]/gu, "");
-  for (const model of ["base", "small", "large-v3-turbo"].map((size) => `openai/whisper-${size}`)) {
+  for (const model of [...["base", "small", "large-v3-turbo"].map((size) => `openai/whisper-${size}`), undefined]) {
     const counts = [];
     for (const clip of clips) {
-      const [text] = await textsOf([clip], { model, language: languageOf(clip.name) });
+      const [text] = await textsOf([clip], model ? { model, language: languageOf(clip.name) } : {});
       counts.push(countErrors(letters(clip.text), letters(text)));
+      if (!model) console.log(`    ${clip.name}: ${text.slice(0, 40)}`);
     }
     const byClip = counts.map(
       (each, index) => `${languageOf(clips[index].name)} ${Math.round(100 * ratesOf([each]).cer)}`,
     );
-    console.log(`  ${model}: CER ${percent(ratesOf(counts).cer)} (${byClip.join(", ")})`);
+    console.log(`  ${model ?? "The default"}: CER ${percent(ratesOf(counts).cer)} (${byClip.join(", ")})`);
   }
 }

@@ -26,5 +26,5 @@ export const GENERALIST = {
 /** The least download that is of use, and the default in browsers. */
 export const SMALL_MODEL = { name: "openai/whisper-base", size: "290 MB" };
 
-/** They tell the language for a model that cannot. Larger ones are seldom better at it, so here the fastest is first. */
-export const LANGUAGE_IDENTIFIERS = { names: whispers("tiny", "base", "small"), sampleRate: 16_000, maxSeconds: 30 };
+/** They tell the language for a model that cannot. They run on all speech, so here the fastest is first. */
+export const LANGUAGE_IDENTIFIERS = { names: whispers("tiny", "base", "small"), sampleRate: 16_000 };

@@ -1,4 +1,4 @@
-import { runsOf } from "../../core/arrays.js";
+import { maxBy, runsOf } from "../../core/arrays.js";
 import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
 import { type Span, spanOf } from "../../text/transcript.js";
 import { among, isUnclear, likeliestLanguages, type Observation } from "./languages.js";
@@ -12,6 +12,12 @@ const SHORT_PAUSE_SECONDS = 0.6;
 export interface LanguageRun extends Span {
   readonly language?: string;
 }
+
+const joined = (parts: readonly LanguageRun[]): LanguageRun[] =>
+  runsOf(parts, (part, before) => part.language === before.language).map((run) => ({
+    ...spanOf(run),
+    language: run[0].language,
+  }));
 
 /** Follows the language through a recording, by the scores of a recogniser that identifies languages. */
 export class LanguageSplitter {
@@ -47,8 +53,7 @@ export class LanguageSplitter {
     const [[language], spoken] = [[whole], parts].map((observations) =>
       likeliestLanguages(observations, this.language),
     );
-    const runs = runsOf([...utterances.keys()], (index, before) => spoken[index] === spoken[before]);
-    const spans = runs.map((run) => ({ ...spanOf(run.map((index) => utterances[index])), language: spoken[run[0]] }));
+    const spans = await this.confirmedRuns(passage, utterances, spoken);
     if (spans.length > 1) return { language, spans };
     const unclear = utterances.filter((_, index) => this.isUnclear(parts[index], language));
     const isMixed = this.isUnclear(whole, language) || !(await this.areIn(language, passage, unclear));
@@ -67,6 +72,26 @@ export class LanguageSplitter {
   }
 
   /**
+   * The runs of utterances in one language. Scores within a passage can be far off, so a short run amid another language
+   * counts only if it gets the same language by itself.
+   */
+  private async confirmedRuns(
+    passage: Passage,
+    utterances: readonly Span[],
+    spoken: readonly string[],
+  ): Promise<LanguageRun[]> {
+    const runs = joined(utterances.map((span, index) => ({ ...span, language: spoken[index] })));
+    for (const [index, run] of runs.entries()) {
+      const around = runs[index - 1]?.language;
+      if (!around || around !== runs[index + 1]?.language || passage.secondsOfSpeechIn(run) >= MIN_PART_SECONDS)
+        continue;
+      const [alone] = maxBy(await this.scoresAlone(passage, run), ([, score]) => score);
+      if (alone !== run.language) runs[index] = { ...run, language: around };
+    }
+    return joined(runs);
+  }
+
+  /**
    * Whether unclear utterances can be shown to be in `language`. In a recording that has kept to it, one such is mostly
    * a false alarm, and encoding it alone costs less than dividing its passage.
    */
@@ -74,9 +99,13 @@ export class LanguageSplitter {
     if (utterances.length === 0) return true;
     if (utterances.length > 1 || language !== this.language || this.hasChangedLanguage) return false;
     const [span] = utterances;
-    using alone = await this.recognizer.encode(passage.samplesOf(span), []);
-    const scores = alone.languages?.whole as LanguageScores;
+    const scores = await this.scoresAlone(passage, span);
     return !this.isUnclear({ scores, seconds: passage.secondsOfSpeechIn(span) }, language);
+  }
+
+  private async scoresAlone(passage: Passage, span: Span): Promise<LanguageScores> {
+    using alone = await this.recognizer.encode(passage.samplesOf(span), []);
+    return alone.languages?.whole as LanguageScores;
   }
 
   private isUnclear({ scores, seconds }: Observation, language: string): boolean {

@@ -67,7 +67,7 @@ export class ReaderFactory implements Disposable {
         canIdentify,
       )),
       model: name,
-      sizes: { ...recognizer, maxSeconds: Math.min(recognizer.maxSeconds, LANGUAGE_IDENTIFIERS.maxSeconds) },
+      sizes: recognizer,
       specialist: async () => reader,
       isSpecialistAtHand: async () => true,
     };

@@ -56,12 +56,13 @@ export class PassageReader implements Reader {
     for (const passage of passages) yield* this.readSpan({ passage, span: passage.span });
   }
 
-  /** For speech in any languages. If another model has scored it as one, only a clear change divides it. */
+  /** For speech in any languages. If another model has scored it as one, it is not divided again. */
   async *readSpan({ passage, span, scores }: Omit<Part, "language">): AsyncGenerator<RecognizedPart> {
     const found = await withEncoded(this.recognizer, [{ passage, span }], this.signal, async (encoded) => {
-      const { language, spans } = await this.splitter.split(encoded[0], passage, span);
-      const isDivided = spans.length > 1 && (!scores || spans[0].language !== undefined);
-      return isDivided ? spans : (await this.decode(encoded, [{ passage, span, language, scores }], false))[0];
+      const { language, spans } = scores
+        ? { language: this.language, spans: [span] }
+        : await this.splitter.split(encoded[0], passage, span);
+      return spans.length > 1 ? spans : (await this.decode(encoded, [{ passage, span, language, scores }], false))[0];
     });
     if (Array.isArray(found)) {
       for (const { start, end } of found) yield* this.readSpan({ passage, span: { start, end } });
