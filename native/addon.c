@@ -37,9 +37,9 @@ static napi_value call_microkernel(napi_env env, napi_callback_info call, Microk
 #define FLOAT_KERNELS(DO, set, is_supported) \
   DO(set, float32, is_supported) DO(set, float16, is_supported) DO(set, float64, is_supported)
 #ifdef __x86_64__
-#define EACH_KERNEL(DO)                                                \
-  FLOAT_KERNELS(DO, avx512, has_avx512()) DO(avx512, int8, has_vnni()) \
-  FLOAT_KERNELS(DO, avx2, has_avx2()) DO(avx2, int8, has_avx2())
+#define EACH_KERNEL(DO)                                                                               \
+  FLOAT_KERNELS(DO, avx512, has_avx512()) DO(avx512, int16, has_vnni()) DO(avx512, int8, has_vnni()) \
+  FLOAT_KERNELS(DO, avx2, has_avx2()) DO(avx2, int16, has_avx2()) DO(avx2, int8, has_avx2())
 #else
 #define EACH_KERNEL(DO) FLOAT_KERNELS(DO, neon, true) DO(neon, int8, has_neon_dot())
 #endif

@@ -26,13 +26,25 @@
 #define ELEMENT double
 #include "tile.h"
 
-// AVX2 multiplies unsigned bytes by signed ones, and adds each pair in 16 bits, which saturate. With the word's signs
-// moved onto the weights, a pair is at most 2 * 128 * 127, which fits.
-static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__m256i acc, __m256i word, __m256i line) {
-  __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(word), _mm256_sign_epi8(line, word));
-  acc = _mm256_add_epi32(acc, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+#define ON_INTEGERS static inline __attribute__((always_inline, target("avx2"))) __m256i
+
+ON_INTEGERS add_pairs(__m256i acc, __m256i word, __m256i line) {
+  acc = _mm256_add_epi32(acc, _mm256_madd_epi16(word, line));
   __asm__("" : "+x"(acc));  // Or GCC regroups the additions, and runs out of registers.
   return acc;
+}
+
+#define NAME avx2_int16
+#define TARGET "avx2,fma"
+#define TILE_ROWS 6
+#define ELEMENT float
+#define ADD_DOTS(acc, word, line) add_pairs((__m256i)acc, _mm256_set1_epi32(word), (__m256i)line)
+#include "tile.h"
+
+// AVX2 multiplies unsigned bytes by signed ones, and adds each pair in 16 bits, which saturate. With the word's signs
+// moved onto the weights, a pair is at most 2 * 128 * 127, which fits.
+ON_INTEGERS add_fours(__m256i acc, __m256i word, __m256i line) {
+  return add_pairs(acc, _mm256_maddubs_epi16(_mm256_abs_epi8(word), _mm256_sign_epi8(line, word)), _mm256_set1_epi16(1));
 }
 
 #define NAME avx2_int8
@@ -40,5 +52,5 @@ static inline __attribute__((always_inline, target("avx2"))) __m256i add_dots(__
 #define TILE_ROWS 4
 #define ELEMENT float
 #define DOT_BIAS 0
-#define ADD_DOTS(acc, word, line) add_dots((__m256i)acc, _mm256_set1_epi32(word), (__m256i)line)
+#define ADD_DOTS(acc, word, line) add_fours((__m256i)acc, _mm256_set1_epi32(word), (__m256i)line)
 #include "tile.h"

@@ -26,6 +26,13 @@
 #define ELEMENT double
 #include "tile.h"
 
+#define NAME avx512_int16
+#define TARGET "avx512f,avx512vnni"
+#define TILE_ROWS 6
+#define ELEMENT float
+#define ADD_DOTS(acc, word, line) _mm512_dpwssd_epi32((__m512i)acc, (__m512i)line, _mm512_set1_epi32(word))
+#include "tile.h"
+
 // VNNI takes one side as unsigned, and flipping a byte's top bit adds 128 to it.
 #define NAME avx512_int8
 #define TARGET "avx512f,avx512vnni"

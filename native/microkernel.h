@@ -5,13 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LINE_BYTES = 64, INT8_HEADER = 2 };
+enum { LINE_BYTES = 64, INT16_HEADER = 1, INT8_HEADER = 2 };
 // From so many rows on, float16 panels are worth widening beforehand: on the stack, up to a block of packed weights.
 enum { MANY_ROWS = 48, MAX_WIDENED = 64 * 512 };
 
 typedef enum { NO_ACTIVATION, GELU, EXP_OF_NEGATIVE, SILU } Activation;
 
-// Strides and depth count elements. For int8, an element is a word of four numbers.
+// Strides and depth count elements. For integers, an element is a 32-bit word of them.
 typedef struct {
   const void *rows;  // [row_count][depth], row_stride apart
   ptrdiff_t row_stride;
@@ -35,6 +35,6 @@ bool has_avx2(void), has_avx512(void), has_vnni(void), has_neon_dot(void);
 // Whether it converts float16 to float32 without taking an FMA port.
 bool widens_for_free(void);
 
-Microkernel avx2_float32, avx2_float16, avx2_float64, avx2_int8;
-Microkernel avx512_float32, avx512_float16, avx512_float64, avx512_int8;
+Microkernel avx2_float32, avx2_float16, avx2_float64, avx2_int16, avx2_int8;
+Microkernel avx512_float32, avx512_float16, avx512_float64, avx512_int16, avx512_int8;
 Microkernel neon_float32, neon_float16, neon_float64, neon_int8;

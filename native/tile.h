@@ -5,8 +5,8 @@
 //   ELEMENT                      float or double
 //   WIDEN(halves)                only for float16 panels: loads a vector of them as floats
 //   FLOAT_KERNEL                 and the microkernel that takes them once they are floats
-//   ADD_DOTS(acc, word, line)    only for int8: adds to each lane the dot product of its four bytes with the word's
-//   DOT_BIAS                     what ADD_DOTS adds to each of the word's bytes first
+//   ADD_DOTS(acc, word, line)    only for integers: adds to each lane the dot product of its numbers with the word's
+//   DOT_BIAS                     only for int8: what ADD_DOTS adds to each of the word's bytes first
 // Those from NAME on are undefined again at the end.
 #include "activations.h"
 #include "microkernel.h"
@@ -35,7 +35,11 @@ typedef ELEMENT Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(
 #ifdef ADD_DOTS
 typedef int32_t Accumulator __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t __attribute__((may_alias)) Word;
+#ifdef DOT_BIAS
 #define HEADER INT8_HEADER
+#else
+#define HEADER INT16_HEADER
+#endif
 #define ADD_PRODUCT(acc, factor, line) acc = (Accumulator)ADD_DOTS(acc, *(const Word *)&factor, line)
 #else
 typedef Vector Accumulator;
@@ -87,15 +91,18 @@ SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t 
   const ELEMENT *bias = gemm->bias;
   EACH(r, height) EACH(v, vectors) {
     Vector *address = (Vector *)(sums + r * sum_row_stride + OFFSET(v, sum_panel_stride));
+    // Every tile then fuses the same multiply-adds, so a row's result does not depend on the other rows.
+    Vector result = accumulate ? *address : (Vector){0};
 #ifdef ADD_DOTS
-    const float scale = rows[r * row_stride], offset = rows[r * row_stride + 1];
+    const float scale = rows[r * row_stride];
     const Vector *header = (const Vector *)(panels + OFFSET(v, panel_stride));
-    Vector result = __builtin_convertvector(acc[r][v], Vector) * scale * header[0] +
-                    (offset - DOT_BIAS * scale) * header[WIDTH / LANES];
-#else
-    Vector result = acc[r][v];
+    result += __builtin_convertvector(acc[r][v], Vector) * scale * header[0];
+#ifdef DOT_BIAS
+    result += (rows[r * row_stride + 1] - DOT_BIAS * scale) * header[WIDTH / LANES];
 #endif
-    if (accumulate) result += *address;
+#else
+    result += acc[r][v];
+#endif
     if (bias) result += *(const Vector *)(bias + column + v * LANES);
     *address = result;
   }

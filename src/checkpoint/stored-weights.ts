@@ -43,7 +43,7 @@ export async function loadWeights<Model>(
 
   function allocate(shape: Shape, factor: Factor | undefined, place: Device): Tensor {
     if (place === "cpu" && factor)
-      return allocatePacked(shape, factor.groups, precision === "int8" && !factor.isDelicate ? "int8" : "float16");
+      return allocatePacked(shape, factor.groups, precision === "float32" || factor.isDelicate ? "float16" : precision);
     return new Tensor((place === "cpu" ? allocateOnCpu : allocateOnGpu)({ shape, dtype: "float32" }));
   }
 

@@ -44,7 +44,8 @@ export async function residentBytesOf(index: WeightIndex, precision: Precision):
   ];
   if (tensors.length === 0) return 0;
   const largest = maxBy(tensors, ({ shape }) => product(shape));
-  const perWeight = precision === "int8" ? 1 : hasNativeMicrokernel("float16") && (await fitsFloat16(largest)) ? 2 : 4;
+  const isHalved = precision === "auto" || (hasNativeMicrokernel("float16") && (await fitsFloat16(largest)));
+  const perWeight = precision === "int8" ? 1 : isHalved ? 2 : 4;
   return perWeight * sum(tensors.map(({ shape }) => product(shape)));
 }
 

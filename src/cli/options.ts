@@ -56,8 +56,8 @@ export function withTaskOptions(command: Command): Command {
     : DEFAULT_CTC_MODEL;
   command.option("--model <name>", `a Hugging Face model name, or a folder (default: ${model})`);
   return withFlags(command, RUN_OPTIONS).hook("preAction", async () => {
-    const { threads, device, precision = "float32", profile } = command.opts<CommonOptions>();
-    if (device === "gpu" && precision !== "float32") command.error(`error: --precision ${precision} is for the CPU`);
+    const { threads, device, precision, profile } = command.opts<CommonOptions>();
+    if (device === "gpu" && precision === "int8") command.error(`error: --precision ${precision} is for the CPU`);
     if (device === "gpu" && profile)
       command.error("error: --profile is for the CPU, since the GPU's work is only queued");
     if (threads) setThreads(threads);

@@ -72,7 +72,7 @@ export function workingFloat(dtype: DType): FloatType {
   return dtype === "float64" ? "float64" : "float32";
 }
 
-/** How a model holds its weights, and multiplies by them. */
-export type Precision = "float32" | "int8";
+/** How a model holds its weights, and multiplies by them. "auto" is the fastest way that is as exact as float16. */
+export type Precision = "auto" | "float32" | "int8";
 
-export const PRECISIONS: readonly Precision[] = ["float32", "int8"];
+export const PRECISIONS: readonly Precision[] = ["auto", "float32", "int8"];

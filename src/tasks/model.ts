@@ -169,7 +169,7 @@ export function loadSettingsOf({
   model,
 }: Partial<LoadSettings> & { model?: ModelSource }): LoadSettings {
   const loaded = model instanceof Model ? model : undefined;
-  return { device: device ?? loaded?.device ?? "cpu", precision: precision ?? loaded?.precision ?? "float32" };
+  return { device: device ?? loaded?.device ?? "cpu", precision: precision ?? loaded?.precision ?? "auto" };
 }
 
 /**

@@ -18,8 +18,8 @@ import { isEncoding } from "../text/decode-text.js";
 export const LOAD_OPTIONS = {
   /** Where the model runs. The default is the CPU, or the device that a loaded model is on. */
   device: choice(DEVICES, "where the model runs (default: cpu)"),
-  /** "int8" is for the CPU. The default is "float32", or the precision of a loaded model. */
-  precision: choice(PRECISIONS, "of the weights; int8 is faster and smaller (default: float32)"),
+  /** "int8" is for the CPU. The default is "auto", or the precision of a loaded model. */
+  precision: choice(PRECISIONS, "of the weights; auto is as exact as float16, and int8 is smaller (default: auto)"),
 };
 
 export const AUDIO_OPTIONS = {
@@ -49,8 +49,8 @@ export function parseTaskOptions<Table extends OptionTable>(
 ): Parsed<Table> {
   checkOptions(task, options, [...others, ...Object.keys({ ...table, ...LOAD_OPTIONS }), "signal", "onProgress"]);
   checkTaskContext(options);
-  const { device, precision = "float32" } = parseOptions(task, LOAD_OPTIONS, options);
-  if (device === "gpu" && precision !== "float32")
-    throw invalidArgument(`${task}: on the GPU, the precision`, '"float32"', precision);
+  const { device, precision } = parseOptions(task, LOAD_OPTIONS, options);
+  if (device === "gpu" && precision === "int8")
+    throw invalidArgument(`${task}: on the GPU, the precision`, '"auto" or "float32"', precision);
   return parseOptions(task, table, options);
 }

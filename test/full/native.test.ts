@@ -12,11 +12,15 @@ const run = ([program, ...options]) => execFileSync(program, options, { encoding
 const microkernelsOf = (node, platform) =>
   run([...node, projectPath("test/support/check-microkernels.js"), projectPath(`native/build/${platform}.node`)]);
 
-const AVX2 = "avx2_float32 avx2_float16 avx2_float64 avx2_int8";
+const AVX2 = "avx2_float32 avx2_float16 avx2_float64 avx2_int16 avx2_int8";
 
 test("this processor gets every microkernel that its flags allow, and they are right", () => {
   const flags = /^flags\s*:(.*)/m.exec(readFileSync("/proc/cpuinfo", "utf8"))[1].split(" ");
-  const expected = { avx512f: "avx512_float32 avx512_float16 avx512_float64", avx512_vnni: "avx512_int8", avx2: AVX2 };
+  const expected = {
+    avx512f: "avx512_float32 avx512_float16 avx512_float64",
+    avx512_vnni: "avx512_int16 avx512_int8",
+    avx2: AVX2,
+  };
   const allowed = Object.entries(expected).filter(([flag]) => flags.includes(flag));
   expect(microkernelsOf([process.execPath], "linux-x64")).toBe(allowed.map(([, names]) => names).join(" "));
 });

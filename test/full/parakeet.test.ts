@@ -18,10 +18,13 @@ const [[german], [spanish], [english], [korean]] = await Promise.all(
 );
 const transcribed = ({ samples }, options) => transcribe({ samples, sampleRate: RATE }, options);
 
-test.each(["float32", "int8"])("with no model named, the command transcribes the sample in %s", async (precision) => {
-  const { stdout, stderr } = await ossicle(["transcribe", SAMPLE, "--format", "json", "--precision", precision]);
-  expect(JSON.parse(stdout), stderr).toMatchObject({ text: SAMPLE_TEXT, language: "en", model: PARAKEET });
-});
+test.each(["auto", "float32", "int8"])(
+  "with no model named, the command transcribes the sample in %s",
+  async (precision) => {
+    const { stdout, stderr } = await ossicle(["transcribe", SAMPLE, "--format", "json", "--precision", precision]);
+    expect(JSON.parse(stdout), stderr).toMatchObject({ text: SAMPLE_TEXT, language: "en", model: PARAKEET });
+  },
+);
 
 test("in a chapter, few words are wrong and their boundaries are within 40 ms", async () => {
   const recording = joined(await clipsOf(dataPath(""), SPEAKERS.heldOut));

@@ -324,9 +324,9 @@ test("what a killed download left is removed by the next", async () => {
 });
 
 test("a model that the heap cannot hold is refused from its header, with a precision that fits", async () => {
-  const size = 4 * 2e9;
+  const size = 4 * 3e9;
   const header = Buffer.from(
-    JSON.stringify({ weight: { dtype: "F32", shape: [40_000, 50_000], data_offsets: [0, size] } }),
+    JSON.stringify({ weight: { dtype: "F32", shape: [60_000, 50_000], data_offsets: [0, size] } }),
   );
   const start = Buffer.concat([
     new Uint8Array(BigUint64Array.of(BigInt(header.length)).buffer),
@@ -339,7 +339,7 @@ test("a model that the heap cannot hold is refused from its header, with a preci
       url.endsWith(".safetensors") &&
       response.writeHead(200, headers)[method === "HEAD" ? "end" : "write"](start) !== null,
   });
-  await expect(loadOnce()).rejects.toEqual(failure("OUT_OF_MEMORY", /8000 MB in float32.*--precision int8.*2000 MB/));
+  await expect(loadOnce()).rejects.toEqual(failure("OUT_OF_MEMORY", /6000 MB in auto.*--precision int8.*3000 MB/));
   expect(leftovers()).toEqual([]);
 });
 

@@ -34,10 +34,24 @@ function fillHalf(place) {
   return (isNegative ? -1 : 1) * (exponent ? 1024 + fraction : 2 * fraction) * 2 ** (exponent - 25);
 }
 
+/** The extremes have the largest norm that the contract allows. */
+function fillInt16(elements, [header, ...steps], isExtreme) {
+  const largest = Math.min(Math.floor(46_340 / Math.sqrt(2 * steps.length)), 32_767);
+  elements[header] = (1.5 + random()) / 30_000;
+  return steps.flatMap((place) =>
+    [0, 1].map((half) => {
+      const value = isExtreme ? -largest : Math.round(largest * random());
+      halves[2 * place + half] = value;
+      return elements[header] * value;
+    }),
+  );
+}
+
 /** Fills one row or column, whose step `k` is at `placeOf(k)`, and gives the values that it stands for. */
 function fillLine(type, elements, depth, placeOf, isColumn, isExtreme) {
   const steps = Array.from({ length: depth }, (_, k) => placeOf(k));
   if (type === "float16" && isColumn) return steps.map((place) => fillHalf(place + PANELS / 4));
+  if (type === "int16") return fillInt16(elements, steps, isExtreme);
   if (type !== "int8") return steps.map((place) => elements.fill(random(), place, place + 1)[place]);
   const [first, second] = steps.splice(0, 2);
   elements[first] = (1.5 + random()) / 300;
@@ -111,7 +125,7 @@ function check({ instructionSet, type, multiply }, rowCount, columnCount, depth,
 
 const microkernels = createRequire(import.meta.url)(process.argv[2]).bind(new Uint8Array(heap));
 for (const microkernel of microkernels) {
-  const depths = [3, 18, 37, 16, microkernel.type === "int8" ? 2 : 0];
+  const depths = [3, 18, 37, 16, { int16: 1, int8: 2 }[microkernel.type] ?? 0];
   let variant = 0;
   for (const rowCount of [1, 2, 3, 5, 6, 17, 53]) {
     for (const columnCount of [1, 5, 9, 17, 33, 49, 83])

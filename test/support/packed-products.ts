@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { conv1d, Embedding, linear } from "ossicle/nn";
-import { arange, randn, tensor } from "ossicle/tensor";
+import { arange, concat, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { hasNativeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
 import { allocatePacked, packInto, prepackMatrices } from "../../dist/nn/packing.js";
@@ -52,6 +52,7 @@ export function testPackedProducts() {
       const [table, tokens] = [randn([131, 768], { seed: 3 }), tensor([130, 0, 17], { dtype: "int32" })];
       for (const [precision, tolerance] of [
         ["float32", 0],
+        ["auto", 2e-3],
         ["int8", 0.03],
       ]) {
         const embedding = new Embedding(131, 768, { weights: { take: () => packed(table, precision) } });
@@ -116,6 +117,60 @@ export function testPackedProducts() {
       const x = randn([5, inputs], { seed: 1 });
       const weight = randn([outputs, inputs], { seed: 2 }).cast("float16").cast("float32");
       expectClose(linear(x, packed(weight, format)), linear(exactly(x), exactly(weight)), 1e-4);
+    }),
+  );
+
+  test("in auto, a linear layer and a convolution are as exact as with both factors rounded to float16", () => {
+    const check = (frames, channels, outputs) => {
+      const [x, weight] = [
+        randn([2, channels, 2 * frames + 1], { seed: 1 }),
+        randn([outputs, channels, 3], { seed: 2 }),
+      ];
+      const products = [
+        (input, prepare) => conv1d(input, prepare(weight), { stride: 2 }),
+        (input, prepare) => linear(input.transpose(1, 2), prepare(weight.slice(null, null, 0))),
+      ];
+      const halved = (each) => exactly(each.cast("float16"));
+      for (const product of products) {
+        const expected = product(exactly(x), exactly);
+        const error = rootMeanSquare(
+          product(x, (each) => packed(each, "auto")),
+          expected,
+        );
+        expect(error).toBeGreaterThan(1e-5);
+        expect(error).toBeLessThan(rootMeanSquare(product(halved(x), halved), expected));
+      }
+    };
+    const sizes = [fc.constantFrom(1, 7, 151), fc.constantFrom(48, 200, 1000, 1024), fc.constantFrom(48, 131)];
+    fc.assert(fc.property(...sizes, scoped(check)), { numRuns: 20 });
+  });
+
+  test("in auto, no sum overflows, even where a row and a column are the same extreme", () => {
+    // A few equal values are the worst case for the norm, and values just past a half step for the rounding.
+    const check = (width, count, exponent, noise, seed) => {
+      const peaks = arange(width).lt(count).select(1, 0);
+      const rows = randn([48, width], { seed }).mul(noise).add(peaks);
+      const x = concat([rows, rows.neg()]).mul(10 ** exponent);
+      const [actual, expected] = [linear(x, packed(rows, "auto")), linear(exactly(x), exactly(rows))];
+      expectClose(actual, expected, 1e-18 * width + 1e-3 * expected.abs().max().item());
+    };
+    const widths = fc.constantFrom(48, 500, 512, 1024);
+    const counts = fc.oneof(fc.integer({ min: 1, max: 4 }), fc.integer({ min: 5, max: 1024 }));
+    const noises = fc.constantFrom(0, 1e-5, 0.01, 1);
+    fc.assert(fc.property(widths, counts, fc.integer({ min: -30, max: 16 }), noises, fc.nat(), scoped(check)));
+  });
+
+  test(
+    "in auto, silence stays 0, what is not finite is not hidden, and no row depends on the others",
+    scoped(() => {
+      const [x, weights] = [randn([53, 768], { seed: 1 }), packed(randn([128, 768], { seed: 2 }), "auto")];
+      x.slice(0).fill_(0);
+      x.slice(1, 700).fill_(NaN);
+      x.slice(2, 3).fill_(Infinity);
+      const result = linear(x, weights);
+      expect(new Set(result.slice(0).abs().data())).toEqual(new Set([0]));
+      expect(result.slice([1, 3]).data().some(Number.isFinite)).toBe(false);
+      for (const row of [3, 52]) expect(linear(x.slice(row), weights).data()).toEqual(result.slice(row).data());
     }),
   );
 

@@ -26,7 +26,7 @@ test("a model in another precision is another model", async () => {
   using plain = await loadModel(TINY_MODEL);
   const withOne = await liveBytes();
   using quantized = await loadModel(TINY_MODEL, { precision: "int8" });
-  expect([plain.precision, quantized.precision, (await liveBytes()) > withOne]).toEqual(["float32", "int8", true]);
+  expect([plain.precision, quantized.precision, (await liveBytes()) > withOne]).toEqual(["auto", "int8", true]);
 });
 
 test("the language model of one task does not stay for the next", async () => {

@@ -9,23 +9,27 @@
  * In float16 the panels have half the size, and the sums are those of float32. It has only the native form, since wasm
  * is slow to widen them.
  *
- * In int8 the layout is the same, with 32-bit words in place of float32. The first `INT8_HEADER` words in depth are
- * floats, and each later one holds four numbers `q`. A row stands for `scale * q + offset`, by its two floats. A
- * column stands for `scale * q`, where no `q` is -128, and its second float is the sum of those values. The sums are
- * float32.
+ * For integers the layout is the same, with 32-bit words in place of float32, and the sums are float32. The first words
+ * in depth are a header of floats, and each later one holds two numbers `q` in int16, or four in int8.
+ *
+ * - In int16, a row or a column stands for `scale * q`, by its one float. Their sum of products must fit int32.
+ * - In int8, a row stands for `scale * q + offset`, by its two floats. A column stands for `scale * q`, where no `q` is
+ *   -128, and its second float is the sum of those values.
  */
 import { DTYPES, type FloatType } from "../../core/dtype.js";
 import { callHost } from "../wasm/assembler.js";
 import { Int, type IntLike, type Pointer, VECTOR_BYTES } from "../wasm/index.js";
 
-export type MicrokernelType = FloatType | "float16" | "int8";
+export type IntegerType = "int16" | "int8";
+export type MicrokernelType = FloatType | "float16" | IntegerType;
 
-export const MICROKERNEL_TYPES: readonly MicrokernelType[] = ["float32", "float64", "float16", "int8"];
+export const MICROKERNEL_TYPES: readonly MicrokernelType[] = ["float32", "float64", "float16", "int16", "int8"];
 /** A line is one step of k in a panel. */
 export const LINE_BYTES = 64;
 /** How many wasm vectors a line fills. */
 export const LINE_VECTORS = LINE_BYTES / VECTOR_BYTES;
-export const INT8_HEADER = 2;
+export const HEADER_WORDS = { int16: 1, int8: 2 } as const;
+const VALUES_PER_WORD = { int16: 2, int8: 4 } as const;
 export const ACTIVATION = { none: 0, gelu: 1, expOfNegative: 2, silu: 3 } as const;
 /** Those that a layer may ask for. */
 export const LAYER_ACTIVATIONS = ["gelu", "silu"] as const;
@@ -74,6 +78,10 @@ interface MicrokernelCall {
 }
 
 export const elementOf = (type: MicrokernelType): FloatType => (type === "float64" ? type : "float32");
+
+/** The depth of a block of `length` integers. */
+export const wordsOfBlock = (type: IntegerType, length: number): number =>
+  HEADER_WORDS[type] + length / VALUES_PER_WORD[type];
 
 /** How many columns one panel holds. */
 export function panelWidth(type: MicrokernelType): number {

@@ -27,7 +27,7 @@ export function describeMicrokernel(): string {
   if ("whyNot" in addon) return `WebAssembly SIMD (${addon.whyNot})`;
   const [float, int8] = (["float32", "int8"] as const).map((type) => LABELS[instructionSetFor(type) ?? ""]);
   if (!float) return "WebAssembly SIMD (the addon has no microkernel for this processor)";
-  return int8 === float ? `native ${float}` : `native ${float}, and for int8 ${int8 ?? "WebAssembly SIMD"}`;
+  return int8 === float ? `native ${float}` : `native ${float}, and for integers ${int8 ?? "WebAssembly SIMD"}`;
 }
 
 /** C has no guard pages to catch a bad address, so every range is checked before it gets there. */

@@ -18,7 +18,7 @@ import {
 import {
   ACTIVATION,
   elementOf,
-  INT8_HEADER,
+  HEADER_WORDS,
   LAYER_ACTIVATIONS,
   LINE_VECTORS,
   type MicrokernelFunction,
@@ -99,13 +99,32 @@ const multiplyFloats: Multiply = (rows, panel, depth) => {
   return accumulators;
 };
 
+const multiplyInt16: Multiply = (rows, panel, depth) => {
+  const accumulators = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat("int32", 0))));
+  range(HEADER_WORDS.int16, depth, 1, (k) => {
+    const factors = rows.map((row) => row.at(k).splat());
+    vectorsOf(panel.at(k, panelWidth("int16"))).forEach((pointer, vector) => {
+      const pairs = pointer.loadBits();
+      for (const [row, rowSums] of accumulators.entries())
+        rowSums[vector].set(rowSums[vector].add(pairs.apply("i32x4.dot_i16x8_s", factors[row].source)));
+    });
+  });
+  return accumulators.map((rowSums, row) =>
+    vectorsOf(panel).map((header, vector) => scaled(rowSums[vector], rows[row], header)),
+  );
+};
+
+/** Sums of integers times the first float of their row's header, and of their columns'. */
+const scaled = (sums: Vector, row: Pointer, columns: Pointer): Vector =>
+  convert(sums, "float32").mul(row.splat()).mul(columns.load());
+
 /** wasm multiplies only pairs of 16-bit numbers, so each word is taken as its even bytes and its odd ones. */
 const multiplyInt8: Multiply = (rows, panel, depth) => {
   const width = panelWidth("int8");
   const accumulators = rows.map(() => unrolled(LINE_VECTORS, () => variable(Vector.splat("int32", 0))));
   const oddBytes = (words: Vector): Vector => words.bitsAs("int32").apply("i16x8.shr_s", intConstant(8));
   const pairsOf = (words: Vector): Vector[] => [oddBytes(words.shiftLeft(8)), oddBytes(words)];
-  range(INT8_HEADER, depth, 1, (k) => {
+  range(HEADER_WORDS.int8, depth, 1, (k) => {
     const factors = rows.map((row) => pairsOf(row.at(k).splat()));
     vectorsOf(panel.at(k, width)).forEach((pointer, vector) => {
       for (const [half, pairs] of pairsOf(pointer.load()).entries()) {
@@ -117,10 +136,9 @@ const multiplyInt8: Multiply = (rows, panel, depth) => {
     });
   });
   return accumulators.map((rowSums, row) =>
-    vectorsOf(panel).map((header, vector) => {
-      const scaled = convert(rowSums[vector], "float32").mul(rows[row].splat()).mul(header.load());
-      return scaled.add(rows[row].at(1).splat().mul(header.at(width).load()));
-    }),
+    vectorsOf(panel).map((header, vector) =>
+      scaled(rowSums[vector], rows[row], header).add(rows[row].at(1).splat().mul(header.at(width).load())),
+    ),
   );
 };
 
@@ -128,5 +146,6 @@ const INNER_PRODUCTS: Readonly<Record<MicrokernelType, Multiply | undefined>> = 
   float32: multiplyFloats,
   float64: multiplyFloats,
   float16: undefined,
+  int16: multiplyInt16,
   int8: multiplyInt8,
 };

@@ -2,6 +2,7 @@
  * Frozen weights, prepacked for the microkernel. A product with them packs nothing, and one with a single row streams
  * them at the speed of memory. They replace the checkpoint's rows, so the weights are still held once.
  */
+import { hasNativeMicrokernel } from "#host/cpu/microkernel/native";
 import { OssicleError } from "../../core/errors.js";
 import { isRowMajor, narrow, rowMajor } from "../../core/layout.js";
 import { product, roundUp, type Shape, sameShape } from "../../core/shape.js";
@@ -10,13 +11,20 @@ import { untilOperationEnds } from "../../core/temporaries.js";
 import { axisLast, type View, withLayout } from "../../core/view.js";
 import { allocateOnCpu } from "../../cpu/storage.js";
 import { copyInto, rowMajorView } from "../map/write.js";
-import { float16 } from "./formats/float16.js";
+import { float16, roundedFloat16 } from "./formats/float16.js";
 import { float32, PANEL_OUTPUTS } from "./formats/float32.js";
 import type { WeightFormat, WeightShape } from "./formats/format.js";
 import { int8 } from "./formats/int8.js";
+import { int16 } from "./formats/int16.js";
 
-/** Each falls back to the next where it does not suit a layer. */
+/** NEON has no instruction that makes int16 faster than floats. */
+const suitsInt16 = (): boolean => hasNativeMicrokernel("int16") || !hasNativeMicrokernel("float32");
+
+/** Each falls back to a later one where it does not suit a layer. */
 const WEIGHT_FORMATS = {
+  /** The fastest here that is as exact as float16. */
+  auto: (shape: WeightShape): WeightFormat =>
+    (suitsInt16() ? int16(shape) : roundedFloat16(shape)) ?? WEIGHT_FORMATS.float16(shape),
   int8: (shape: WeightShape): WeightFormat => int8(shape) ?? WEIGHT_FORMATS.float16(shape),
   float16: (shape: WeightShape): WeightFormat => float16(shape) ?? float32(shape),
   float32,

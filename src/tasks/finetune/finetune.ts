@@ -33,7 +33,7 @@ export async function finetune(dataset: string | URL, options: FinetuneOptions):
   const parsed = parseTaskOptions("finetune", options, FINETUNE_OPTIONS, ["output", "model", "onStart", "onEpoch"]);
   const { eval: heldOut, encoding, resume = false, overwrite = false, ...settings } = parsed;
   const { output, model, signal, onProgress, onStart, onEpoch } = options;
-  checkChoice("finetune: the precision", options.precision ?? "float32", ["float32"]);
+  checkChoice("finetune: the precision", options.precision ?? "auto", ["auto", "float32"]);
   if (!output) throw invalidArgument("finetune: output", "a folder for the tuned model", output);
   const job = {
     dataset: pathOf(dataset),

@@ -3,11 +3,13 @@
  * in float16, so their float32 weights fit it exactly.
  */
 import { hasNativeMicrokernel } from "#host/cpu/microkernel/native";
+import type { View } from "../../../core/view.js";
 import { Grid, pointer, scratch } from "../../../cpu/arguments.js";
 import { kernel } from "../../../cpu/kernel.js";
 import { elementsOf, temporary } from "../../../cpu/storage.js";
 import { EXTRA_BIAS, EXTRA_BITS } from "../../../cpu/wasm/convert.js";
 import { type Int, type Pointer, range, repeat, Vector, variable, when } from "../../../cpu/wasm/index.js";
+import { temporaryCopy } from "../../map/write.js";
 import { float32, PANEL_OUTPUTS, type PackParameters, packLaunch, packPanel } from "./float32.js";
 import type { PackJob, WeightFormat, WeightShape } from "./format.js";
 
@@ -19,6 +21,13 @@ export function float16(shape: WeightShape): WeightFormat | undefined {
   const plain = float32(shape);
   if (plain.depth % HALVES_PER_VECTOR !== 0 || !hasNativeMicrokernel("float16")) return undefined;
   return { ...plain, microkernel: "float16", dtype: "float16", pack: (job) => packExactly(job, plain.blockDepth) };
+}
+
+/** The same for any weights within float16's range, which it rounds. */
+export function roundedFloat16(shape: WeightShape): WeightFormat | undefined {
+  const exact = float16(shape);
+  const rounded = (weights: View): View => temporaryCopy(temporaryCopy(weights, "float16"), "float32");
+  return exact && { ...exact, pack: (job) => exact.pack({ ...job, weights: rounded(job.weights) }) };
 }
 
 const packKernel = kernel<PackParameters & { halves: Pointer; isInexact: Pointer }>((parameters, task) =>

@@ -4,27 +4,13 @@
  * quarter of its size.
  */
 
-import { rowMajor } from "../../../core/layout.js";
-import { product } from "../../../core/shape.js";
-import { type View, withLayout } from "../../../core/view.js";
-import { alongRows, type Grid, grid, scratch } from "../../../cpu/arguments.js";
+import type { View } from "../../../core/view.js";
+import { scratch } from "../../../cpu/arguments.js";
 import { kernel } from "../../../cpu/kernel.js";
-import { INT8_HEADER } from "../../../cpu/microkernel/contract.js";
-import { bytesOf, elementsOf, temporary } from "../../../cpu/storage.js";
-import {
-  convert,
-  type Int,
-  type Pointer,
-  range,
-  repeat,
-  unravel,
-  unrolled,
-  VECTOR_BYTES,
-  Vector,
-  variable,
-} from "../../../cpu/wasm/index.js";
-
-import { packUnconverted } from "./float32.js";
+import { HEADER_WORDS, wordsOfBlock } from "../../../cpu/microkernel/contract.js";
+import { bytesOf, elementsOf } from "../../../cpu/storage.js";
+import { convert, type Int, type Pointer, range, unrolled, Vector, variable } from "../../../cpu/wasm/index.js";
+import { blockwise, eachBlockOfRow, GROUP, groupAt, type QuantizeParameters, ROUNDER } from "./blockwise.js";
 import type { WeightFormat, WeightShape } from "./format.js";
 
 /** A shorter block would spend too much on its scales, and a longer one would share them too widely. */
@@ -35,54 +21,31 @@ const MIN_OUTPUTS = 128;
 const ROTATION_SPAN = 64;
 /** Each round of the rotation mixes four values that are so far apart. */
 const ROTATION_STRIDES = [4, 16];
-/** Adding it leaves a float's nearest whole number in the lowest bits. */
-const ROUNDER = 1.5 * 2 ** 23;
 const MIN_SCALE = 1e-30;
 
-const wordsOfBlock = (length: number): number => INT8_HEADER + length / 4;
-
-export function int8({ outputs, channels, taps }: WeightShape): WeightFormat | undefined {
-  const length = BLOCK_LENGTHS.find((each) => channels % each === 0);
-  if (!length || outputs < MIN_OUTPUTS) return undefined;
-  const blockDepth = wordsOfBlock(length);
-  const depth = taps * (channels / length) * blockDepth;
-  return {
-    microkernel: "int8",
-    dtype: "float32",
-    depth,
-    blockDepth,
-    isFloat: false,
-    pack: (job) => packUnconverted({ ...job, weights: quantizeInt8(job.weights, length, true) }, blockDepth),
-    prepareInput: (x) => quantizeInt8(x, length, false),
-    readRow(target, gather) {
-      const words = temporary("float32", [depth]);
-      gather(words);
-      dequantizeInt8(target, words, length);
-    },
-  };
+export function int8(shape: WeightShape): WeightFormat | undefined {
+  const length = BLOCK_LENGTHS.find((each) => shape.channels % each === 0);
+  if (!length || shape.outputs < MIN_OUTPUTS) return undefined;
+  return blockwise(shape, {
+    type: "int8",
+    length,
+    quantize: (parameters, workload, isSymmetric) =>
+      quantizeKernel({ ...parameters, isSymmetric, rotated: scratch("float32", length) }, workload),
+    dequantize: (target, words) => dequantize(target, words, length),
+  });
 }
 
-const quantizeKernel = kernel<{
-  input: Grid;
-  rows: Int[];
-  width: Int;
-  /** `[rows, blocks, words]`. */
-  output: Grid;
-  length: Int;
-  isSymmetric: boolean;
-  /** Scratch for one block. */
-  rotated: Pointer;
-}>(({ input, rows, width, output, length, isSymmetric, rotated }, task) => {
-  const row = input.at(...unravel(task, rows));
-  repeat(width.div(length), (block) => {
-    const target = output.at(task, block);
-    rotate(rotated, row.at(block, length), length);
+/** `rotated` is scratch for one block. */
+const quantizeKernel = kernel<QuantizeParameters & { isSymmetric: boolean; rotated: Pointer }>((parameters, task) => {
+  const { length, isSymmetric, rotated } = parameters;
+  eachBlockOfRow(parameters, task, (target, source) => {
+    rotate(rotated, source, length);
     const { low, high } = rangeOf(rotated, length);
     const scale = isSymmetric ? high.max(low.neg()).div(127) : high.sub(low).div(254);
     const inverse = scale.like(1).div(scale.atLeast(MIN_SCALE));
     // A whole number, so that 0 stays 0.
     const zeroPoint = isSymmetric ? scale.like(0) : high.add(low).mul(0.5).mul(inverse).round();
-    const total = writeBytes(target.at(INT8_HEADER), rotated, length, (values) => values.mul(inverse), zeroPoint);
+    const total = writeBytes(target.at(HEADER_WORDS.int8), rotated, length, (values) => values.mul(inverse), zeroPoint);
     target.storeLane(scale);
     target.at(1).storeLane(scale.mul(isSymmetric ? total : zeroPoint));
   });
@@ -104,11 +67,11 @@ function rotate(target: Pointer, source: Pointer, length: Int): void {
   });
 }
 
-/** Writes the weights that one row of words stands for, with their rotation undone. */
-function dequantizeInt8(target: View, words: View, length: number): void {
+/** It also undoes the rotation. */
+function dequantize(target: View, words: View, length: number): void {
   const [values, scales, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
-  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock(length)) {
-    const bytes = new Int8Array(buffer, byteOffset + 4 * (word + INT8_HEADER), length);
+  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock("int8", length)) {
+    const bytes = new Int8Array(buffer, byteOffset + 4 * (word + HEADER_WORDS.int8), length);
     for (let index = 0; index < length; index++) values[start + index] = scales[word] * bytes[index];
   }
   for (const offsets of FOURS) {
@@ -129,18 +92,10 @@ function foursApart(stride: number, step: number): number[][] {
 
 const FOURS = ROTATION_STRIDES.flatMap((stride) => foursApart(stride, 1));
 
-const groupAt = (source: Pointer, index: Int): Vector[] =>
-  unrolled(4, (part) =>
-    source
-      .at(index)
-      .at(4 * part)
-      .load(),
-  );
-
 /** It includes 0, and is NaN if any value is. */
 function rangeOf(source: Pointer, length: Int): { low: Vector; high: Vector } {
   const [low, high, total] = unrolled(3, () => variable(Vector.splat("float32", 0)));
-  range(0, length, VECTOR_BYTES, (index) => {
+  range(0, length, GROUP, (index) => {
     const [a, b, c, d] = groupAt(source, index);
     low.set(low.atMost(a.atMost(b).atMost(c.atMost(d))));
     high.set(high.atLeast(a.atLeast(b).atLeast(c.atLeast(d))));
@@ -160,7 +115,7 @@ function writeBytes(
 ): Vector {
   const shift = zeroPoint.like(ROUNDER).sub(zeroPoint);
   const total = variable(Vector.splat("int32", 0));
-  range(0, length, VECTOR_BYTES, (index) => {
+  range(0, length, GROUP, (index) => {
     const [a, b, c, d] = groupAt(source, index).map((values) =>
       scaled(values).add(shift).bitsAs("int32").sub(values.like(ROUNDER)),
     );
@@ -172,17 +127,4 @@ function writeBytes(
     total.acrossLanes((a, b) => a.add(b)),
     "float32",
   );
-}
-
-/** From float32 with a dense last axis, to a temporary whose last axis holds the words of its blocks of `length`. */
-function quantizeInt8(input: View, length: number, isSymmetric: boolean): View {
-  const { shape } = input.layout;
-  const { grids, rows, width } = alongRows([input], shape.length - 1);
-  const [count, blocks, words] = [product(rows), width / length, wordsOfBlock(length)];
-  const output = temporary("float32", [count, blocks, words]);
-  quantizeKernel(
-    { input: grids[0], rows, width, output: grid(output), length, isSymmetric, rotated: scratch("float32", length) },
-    { tasks: count, work: 2 * count * width },
-  );
-  return withLayout(output, rowMajor(shape.with(-1, blocks * words)));
 }

@@ -1,0 +1,75 @@
+/**
+ * Blockwise int16, for weights and activations alike. A block is scaled by its Euclidean norm, so by Cauchy-Schwarz no
+ * sum of products leaves int32. Its error is about that of float16, at twice the rate of float32.
+ */
+import type { View } from "../../../core/view.js";
+import { kernel } from "../../../cpu/kernel.js";
+import { HEADER_WORDS, wordsOfBlock } from "../../../cpu/microkernel/contract.js";
+import { bytesOf, elementsOf } from "../../../cpu/storage.js";
+import { type Int, type Pointer, range, unrolled, Vector, variable } from "../../../cpu/wasm/index.js";
+import { blockwise, eachBlockOfRow, GROUP, groupAt, type QuantizeParameters, ROUNDER } from "./blockwise.js";
+import type { WeightFormat, WeightShape } from "./format.js";
+
+/** A longer block leaves each value fewer steps, and a shorter one spends more on its scale than it gains. */
+const BLOCK_LENGTH = { min: 48, max: 512 };
+/** With fewer, rounding the activations costs more than it saves. */
+const MIN_OUTPUTS = 48;
+/** The root of 2^31 is 46,341, and rounding adds at most half the root of the length. */
+const MAX_NORM = 46_300;
+const MAX_VALUE = 32_767;
+/** Smaller values count as this. Their squares would be subnormal, which is slow, or 0, which would hide them. */
+const MIN_MAGNITUDE = 1e-18;
+
+export function int16(shape: WeightShape): WeightFormat | undefined {
+  let length = BLOCK_LENGTH.max;
+  while (length >= BLOCK_LENGTH.min && shape.channels % length !== 0) length -= 2;
+  if (length < BLOCK_LENGTH.min || shape.outputs < MIN_OUTPUTS) return undefined;
+  return blockwise(shape, {
+    type: "int16",
+    length,
+    quantize: quantizeKernel,
+    dequantize: (target, words) => dequantize(target, words, length),
+  });
+}
+
+const quantizeKernel = kernel<QuantizeParameters>((parameters, task) =>
+  eachBlockOfRow(parameters, task, (target, source) => {
+    const scale = scaleOf(source, parameters.length);
+    const inverse = scale.like(1).div(scale);
+    target.storeLane(scale);
+    eachGroup(parameters.length, (index) => {
+      const [a, b, c, d] = groupAt(source, index).map((values) =>
+        values.mul(inverse).add(ROUNDER).bitsAs("int32").sub(values.like(ROUNDER)),
+      );
+      const words = target.at(index.shiftRight(1)).at(HEADER_WORDS.int16);
+      words.storeBits(a.apply("i16x8.narrow_i32x4_s", b.source));
+      words.at(4).storeBits(c.apply("i16x8.narrow_i32x4_s", d.source));
+    });
+  }),
+);
+
+/** It is not finite if a value is not, or is too large to be squared. */
+function scaleOf(source: Pointer, length: Int): Vector {
+  const [peak, squares] = unrolled(2, () => variable(Vector.splat("float32", 0)));
+  eachGroup(length, (index) => {
+    const [a, b, c, d] = groupAt(source, index).map((values) => values.abs().atLeast(MIN_MAGNITUDE));
+    peak.set(peak.atLeast(a.atLeast(b).atLeast(c.atLeast(d))));
+    squares.set(squares.add(a.square().add(b.square()).add(c.square().add(d.square()))));
+  });
+  const norm = squares.acrossLanes((a, b) => a.add(b)).sqrt();
+  return norm.div(MAX_NORM).atLeast(peak.acrossLanes((a, b) => a.atLeast(b)).div(MAX_VALUE));
+}
+
+/** The last group may overlap the one before. Counting a value twice only makes the scale a little larger. */
+function eachGroup(length: Int, body: (index: Int) => void): void {
+  const last = length.sub(GROUP);
+  range(0, length, GROUP, (index) => body(index.min(last)));
+}
+
+function dequantize(target: View, words: View, length: number): void {
+  const [values, scales, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
+  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock("int16", length)) {
+    const integers = new Int16Array(buffer, byteOffset + 4 * (word + HEADER_WORDS.int16), length);
+    for (let index = 0; index < length; index++) values[start + index] = scales[word] * integers[index];
+  }
+}
