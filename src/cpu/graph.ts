@@ -38,6 +38,8 @@ export class KernelGraph implements Disposable {
   }
 }
 
+export const isCapturing = (): boolean => recording !== undefined;
+
 /** For work that reads the heap from JavaScript. A graph repeats it, so it may refer to views, but not to tensors. */
 export function onHost(work: () => void): void {
   recordingInto(undefined, work);

@@ -22,16 +22,16 @@ export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void
 }
 
 /** A frozen convolution's weights, prepacked if they are on the CPU. The result belongs to the caller's scope. */
-export function prepackFilters(weights: Tensor, groups: number): Tensor {
+export function prepackFilters(weights: Tensor, groups: number, format: WeightFormatName = "float32"): Tensor {
   if (weights.device !== "cpu") return weights;
-  const packed = allocatePacked(weights.shape, groups, "float32");
+  const packed = allocatePacked(weights.shape, groups, format);
   packInto(packed, weights);
   return packed;
 }
 
 /** The same for `[count, depth, columns]`, which can then only be the second factor of `matmul`. */
-export function prepackMatrices(matrices: Tensor): Tensor {
+export function prepackMatrices(matrices: Tensor, format?: WeightFormatName): Tensor {
   const [count, depth, columns] = matrices.shape;
   const rows = matrices.transpose(1, 2).reshape([count * columns, depth]);
-  return prepackFilters(rows, count).reshape([count, columns, depth]).transpose(1, 2);
+  return prepackFilters(rows, count, format).reshape([count, columns, depth]).transpose(1, 2);
 }

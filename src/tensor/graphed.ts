@@ -1,11 +1,15 @@
+/** Graph capture (`cpu/graph.ts`) for functions of tensors. */
 import { sum } from "../core/arrays.js";
 import type { TypedArray } from "../core/dtype.js";
 import { profileClock } from "../core/profile.js";
-import { KernelGraph } from "../cpu/graph.js";
-import { elementsOf } from "../cpu/storage.js";
+import type { Device } from "../core/storage.js";
+import { type View, withLayout } from "../core/view.js";
+import { isCapturing, KernelGraph, onHost, recordAllocation } from "../cpu/graph.js";
+import { allocateOnCpu, elementsOf } from "../cpu/storage.js";
+import { copyInto } from "../ops/map/write.js";
 import { tensor } from "./create.js";
 import { keep, scope } from "./scope.js";
-import type { Tensor } from "./tensor.js";
+import { Tensor } from "./tensor.js";
 
 /** Past this, all graphs are dropped before another is captured. */
 const MAX_HELD_BYTES = 2 ** 26;
@@ -16,26 +20,32 @@ interface Captured {
   readonly outputs: readonly Tensor[];
 }
 
-/** A function of flat tensors on the CPU, which is captured as a graph for each size of its inputs and then replayed. */
+/** A function of flat tensors. On the CPU it is captured as a graph for each size of its inputs, and then replayed. */
 export class GraphedFunction implements Disposable {
   private readonly bySizes = new Map<string, Captured>();
 
-  /** What `compute` launches may depend only on the sizes of its inputs. */
-  constructor(private readonly compute: (...inputs: Tensor[]) => Tensor[]) {}
+  /** What `compute` launches may depend only on the sizes of its inputs, except within `eagerly`. */
+  constructor(
+    private readonly compute: (...inputs: Tensor[]) => Tensor[],
+    private readonly device: Device = "cpu",
+  ) {}
 
-  call(...arrays: TypedArray[]): TypedArray[] {
+  /** The caller owns the results, but the next call may overwrite them. */
+  call(...arrays: TypedArray[]): Tensor[] {
+    const { device } = this;
     // A profile times each operation, so it needs them dispatched.
-    if (profileClock() !== undefined)
-      return scope(() => this.compute(...arrays.map((values) => tensor(values))).map((output) => output.data()));
+    if (device !== "cpu" || profileClock() !== undefined)
+      return scope(() => this.compute(...arrays.map((values) => tensor(values, { device }))));
     const key = arrays.map(({ length }) => length).join();
     const known = this.bySizes.get(key);
     if (known) {
       for (const [index, input] of known.inputs.entries()) elementsOf(input).set(arrays[index]);
       known.graph.replay();
     }
-    return (known ?? this.capture(key, arrays)).outputs.map((output) => output.data());
+    return (known ?? this.capture(key, arrays)).outputs.map(sharing);
   }
 
+  /** Drops the graphs. A later call captures again. */
   [Symbol.dispose](): void {
     for (const { graph, inputs, outputs } of this.bySizes.values())
       for (const held of [graph, ...inputs, ...outputs]) held[Symbol.dispose]();
@@ -48,8 +58,7 @@ export class GraphedFunction implements Disposable {
     try {
       const tensors = scope(() => {
         const inputs = arrays.map((values) => tensor(values));
-        const outputs = graph.capture(() => this.compute(...inputs).map((output) => output.contiguous()));
-        return keep({ inputs, outputs });
+        return keep({ inputs, outputs: graph.capture(() => this.compute(...inputs)) });
       });
       this.bySizes.set(key, { graph, ...tensors });
       return { graph, ...tensors };
@@ -58,4 +67,25 @@ export class GraphedFunction implements Disposable {
       throw error;
     }
   }
+}
+
+/** A part of a graphed function that runs anew on each replay, as it must if it depends on a cache's length. */
+export function eagerly(inputs: readonly Tensor[], compute: (...inputs: Tensor[]) => Tensor): Tensor {
+  if (!isCapturing()) return compute(...inputs);
+  const views = inputs.map((input) => withLayout(input, input.layout));
+  let output: View | undefined;
+  onHost(() =>
+    scope(() => {
+      const result = compute(...views.map(sharing));
+      output ??= allocateOnCpu(result);
+      copyInto(output, result);
+    }),
+  );
+  recordAllocation((output as View).storage);
+  return new Tensor(output as View);
+}
+
+function sharing(view: View): Tensor {
+  view.storage.retain();
+  return new Tensor(view);
 }

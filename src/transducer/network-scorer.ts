@@ -1,6 +1,7 @@
 import { joinArrays } from "../core/arrays.js";
 import type { TypedArray } from "../core/dtype.js";
 import { GraphedFunction } from "../tensor/graphed.js";
+import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 import type { Scorer, Scores, Topology } from "./transducer.js";
 
@@ -38,14 +39,16 @@ export class NetworkScorer implements Scorer, Disposable {
 
   predict(tokens: readonly number[], before: readonly (Float32Array | undefined)[]): Float32Array[] {
     const states = before.map((prediction) => prediction ?? new Float32Array(this.head.predictionSize));
-    const [predictions] = this.predictor.call(Int32Array.from(tokens), joinArrays(Float32Array, states));
+    const [predictions] = valuesOf(this.predictor, Int32Array.from(tokens), joinArrays(Float32Array, states));
     return rowsOf(predictions, tokens.length) as Float32Array[];
   }
 
   score(frames: readonly Float32Array[], predictions: readonly Float32Array[]): Scores[] {
-    const [labels, byRank, byDuration] = this.joiner
-      .call(joinArrays(Float32Array, frames), joinArrays(Float32Array, predictions))
-      .map((values) => rowsOf(values, frames.length).map((row) => Array.from(row)));
+    const [labels, byRank, byDuration] = valuesOf(
+      this.joiner,
+      joinArrays(Float32Array, frames),
+      joinArrays(Float32Array, predictions),
+    ).map((values) => rowsOf(values, frames.length).map((row) => Array.from(row)));
     return frames.map((_, row) => ({ labels: labels[row], byRank: byRank[row], byDuration: byDuration[row] }));
   }
 
@@ -54,6 +57,9 @@ export class NetworkScorer implements Scorer, Disposable {
     this.joiner[Symbol.dispose]();
   }
 }
+
+const valuesOf = (graphed: GraphedFunction, ...inputs: TypedArray[]): TypedArray[] =>
+  scope(() => graphed.call(...inputs).map((output) => output.data()));
 
 function rowsOf(values: TypedArray, count: number): TypedArray[] {
   const width = values.length / count;

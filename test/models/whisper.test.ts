@@ -4,12 +4,13 @@ import { scope, tensor } from "ossicle/tensor";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Loudness } from "../../dist/audio/loudness.js";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
-import { decodeWindow } from "../../dist/models/whisper/decode.js";
+import { decodeWindows } from "../../dist/models/whisper/decode.js";
 import { featuresOf } from "../../dist/models/whisper/features.js";
 import { firstTokens } from "../../dist/models/whisper/first-token.js";
 import { promptWithHotwords, withHotwords } from "../../dist/models/whisper/hotwords.js";
 import { loadWhisper } from "../../dist/models/whisper/load.js";
 import { DecoderSession } from "../../dist/models/whisper/session.js";
+import { EncodedWindow } from "../../dist/models/whisper/window.js";
 import { piecesOf, wordsOf as timedWords } from "../../dist/models/whisper/words.js";
 import { normalisedWords } from "../../dist/text/error-rate.js";
 import { verbalize } from "../../dist/text/reading/verbalize.js";
@@ -29,8 +30,9 @@ const DECODING = { context: [], task: TASK, seconds: 3, fallback: true, seed: 0 
 async function withModel(work) {
   const model = await loadWhisper(await openRepository(WHISPER, {}));
   try {
-    using session = new DecoderSession(model, clip);
-    await work(model, session);
+    using window = new EncodedWindow(model, clip);
+    using session = new DecoderSession(model, [window]);
+    await work(model, session, window);
   } finally {
     model.dispose();
   }
@@ -51,7 +53,7 @@ describe("the network", () => {
   test("step by step through the cache, with rows that change places, its logits equal transformers'", () =>
     withModel((_, session) =>
       scope(() => {
-        const [step, expected] = [session.stepFrom(TASK, 9), transformers.tensor("logits")];
+        const [step, expected] = [session.stepFrom([TASK], 9), transformers.tensor("logits")];
         const next = (index, tokens, parents) => step(tensor(tokens, { dtype: "int32" }), { index, parents });
         expectClose(next(0, [0, 0, 0], [0, 0, 0]).slice(1), expected.slice(2), 1e-4);
         expectClose(next(1, [5, 6, 70], [0, 1, 2]).slice(2), expected.slice(3), 1e-4);
@@ -60,14 +62,28 @@ describe("the network", () => {
     ));
 
   test("its greedy tokens equal transformers'", () =>
-    withModel(async (model, session) => {
-      const { tokens } = await decodeWindow(model, session, { ...DECODING, fallback: false });
+    withModel(async (model, _, window) => {
+      const [{ tokens }] = await decodeWindows(model, [{ ...DECODING, window, fallback: false }], DECODING);
       expect(tokens).toEqual([...transformers.values("plain")]);
     }));
 
+  test("in a batch, windows that end at different steps get the same bits as alone", () =>
+    withModel(async (model) => {
+      const windows = [1, 0.3, 0.6, 0.1].map((share) => new EncodedWindow(model, clip.slice(0, share * clip.length)));
+      const requests = windows.map((window, index) => ({ ...DECODING, window, seconds: index / 4, fallback: false }));
+      const [{ tokens: first }] = await decodeWindows(model, requests.slice(0, 1), DECODING);
+      // Random weights never end a text, so a token that they do write serves as the end.
+      const ending = { ...model, generation: { ...model.generation, end: Math.max(...first.slice(1)) } };
+      const alone = [];
+      for (const request of requests) alone.push(...(await decodeWindows(ending, [request], DECODING)));
+      expect(new Set(alone.map(({ tokens }) => tokens.length)).size).toBeGreaterThan(2);
+      expect(await decodeWindows(ending, requests, DECODING)).toEqual(alone);
+      for (const window of windows) window[Symbol.dispose]();
+    }));
+
   test("a whole window's language scores are transformers', and a span's are its own", () =>
-    withModel(async (model, session) => {
-      const [whole, part] = await firstTokens(model, session, ["en", "de"], [{ start: 0, end: 1 }]);
+    withModel(async (model, _, window) => {
+      const [whole, part] = await firstTokens(model, window, ["en", "de"], [{ start: 0, end: 1 }]);
       const lead = ({ languages }) => languages.get("en") - languages.get("de");
       const [en, de] = transformers.values("logits").subarray(258, 260);
       expectClose([lead(whole)], [en - de], 1e-4);
@@ -94,7 +110,7 @@ describe("the prompt", () => {
       const recognizer = model.recognizer({ ...options, fallback: false });
       using encoded = await recognizer.encode(clip, []);
       await recognizer.decode([{ encoded, language }]);
-      expect(stepFrom.mock.calls.map(([prompt]) => prompt)).toEqual(prompts);
+      expect(stepFrom.mock.calls.map(([[prompt]]) => prompt)).toEqual(prompts);
     }),
   );
 });
@@ -113,8 +129,10 @@ describe("the fallback", () => {
         );
       };
     let result;
-    await withModel(async (model) => {
-      result = await decodeWindow(model, { stepFrom }, { ...DECODING, ...options });
+    await withModel(async (model, _, window) => {
+      using _spy = vi.spyOn(DecoderSession.prototype, "stepFrom").mockImplementation(stepFrom);
+      const settings = { ...DECODING, window, ...options };
+      [result] = await decodeWindows(model, [settings], settings);
     });
     return { ...result, widths: [...widths] };
   }

@@ -76,7 +76,7 @@ async function run(kinds, { hasIdentifier = true, hasGeneralist = true, isAtHand
     isSpecialistAtHand: async () => isAtHand,
     generalist: hasGeneralist ? async () => open("G") : undefined,
   });
-  const pipeline = new Pipeline(reader, { sampleRate: RATE, isLive });
+  const pipeline = new Pipeline(reader, { sampleRate: RATE, isLive, onSegment() {} });
   await pipeline.push(joinParts(kinds.flatMap(said)).samples);
   const transcript = await pipeline.finish();
   // Who wrote the middle of each part, and in what language.
@@ -115,9 +115,9 @@ test.each([
   expectClose([warnings[0].start, warnings[0].end], [SECONDS, 2 * SECONDS], 0.6);
 });
 
-test("passages are decoded in growing batches, which change nothing, and live ones do not wait", async () => {
+test("passages are decoded in batches after the first, which change nothing, and live ones do not wait", async () => {
   const kinds = new Array(24).fill("en");
   const [batched, live] = [await run(kinds, { batchSize: 3 }), await run(kinds, { batchSize: 3, isLive: true })];
-  expect([batched.batches.slice(0, 3), Math.max(...live.batches)]).toEqual([[1, 2, 3], 1]);
+  expect([batched.batches.slice(0, 3), Math.max(...live.batches)]).toEqual([[1, 3, 3], 1]);
   expect(batched.segments).toEqual(live.segments);
 });

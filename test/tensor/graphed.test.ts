@@ -1,7 +1,7 @@
 import { Embedding } from "ossicle/nn";
 import { memory, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
-import { GraphedFunction } from "../../dist/tensor/graphed.js";
+import { eagerly, GraphedFunction } from "../../dist/tensor/graphed.js";
 import { failure } from "../support/check.ts";
 
 test("a graph is captured once for each size, and its replays see new values", () => {
@@ -10,7 +10,8 @@ test("a graph is captured once for each size, and its replays see new values", (
     captures++;
     return [x.mul(y).cumsum(0), x.topk(1).indices];
   });
-  const run = (x, y) => graphed.call(Float32Array.from(x), Float32Array.from(y)).map((values) => [...values]);
+  const run = (x, y) =>
+    scope(() => graphed.call(Float32Array.from(x), Float32Array.from(y)).map((output) => output.toArray()));
   expect(run([1, 2], [3, 4])).toEqual([[3, 11], [1]]);
   expect(run([5, 1, 1], [1, 2, 3])).toEqual([[5, 7, 10], [0]]);
   expect(run([7, 2], [1, -1])).toEqual([[7, 5], [0]]);
@@ -20,10 +21,18 @@ test("a graph is captured once for each size, and its replays see new values", (
 test("a replay checks its indices again", () => {
   const embedding = new Embedding(3, 2);
   using graphed = new GraphedFunction((tokens) => [embedding.call(tokens)]);
-  graphed.call(Int32Array.of(0));
-  expect(graphed.call(Int32Array.of(2))[0]).toEqual(scope(() => embedding.weight.slice(2).data()));
-  expect(() => graphed.call(Int32Array.of(3))).toThrow(/3/);
+  const run = (token) => scope(() => graphed.call(Int32Array.of(token))[0].data());
+  run(0);
+  expect(run(2)).toEqual(scope(() => embedding.weight.slice(2).data()));
+  expect(() => run(3)).toThrow(/3/);
   embedding.dispose();
+});
+
+test("an eager part runs on each replay, between the kernels around it", () => {
+  let runs = 0;
+  using graphed = new GraphedFunction((x) => [eagerly([x.add(1)], (y) => y.mul(++runs)).neg()]);
+  const results = [1, 2, 3].map((value) => scope(() => graphed.call(Float32Array.of(value))[0].item()));
+  expect(results).toEqual([-2, -6, -12]);
 });
 
 test("a function that reads its values is refused, and holds nothing", () => {

@@ -1,4 +1,5 @@
-/** Decodes one window with Whisper's temperature fallback, and a beam search between greedy decoding and sampling. */
+/** Decodes windows with Whisper's temperature fallback, and a beam search between greedy decoding and sampling. */
+import { mean } from "../../core/arrays.js";
 import { beamSearch } from "../../sequence/beam-search.js";
 import { generate } from "../../sequence/generate.js";
 import type { Sequence, Step } from "../../sequence/stepping.js";
@@ -7,20 +8,25 @@ import { Generator } from "../../tensor/random.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { WhisperModel } from "./load.js";
-import type { DecoderSession } from "./session.js";
+import { DecoderSession } from "./session.js";
+import type { EncodedWindow } from "./window.js";
 
 export interface DecodeOptions {
   /** The previous-text prompt, which conditions the decoder. */
   readonly context: readonly number[];
+  /** By default there is a beam only as a fallback. */
+  readonly beam?: number;
+  readonly seed: number;
+  readonly signal?: AbortSignal;
+}
+
+export interface WindowRequest {
+  readonly window: EncodedWindow;
   /** The start-of-transcript sequence: the tokens for the start, the language and the task. */
   readonly task: readonly number[];
   readonly seconds: number;
-  /** By default there is a beam only as a fallback. */
-  readonly beam?: number;
   readonly fallback: boolean;
   readonly isEnglish?: boolean;
-  readonly seed: number;
-  readonly signal?: AbortSignal;
 }
 
 export interface DecodeResult {
@@ -51,17 +57,31 @@ interface Search extends DecodeOptions {
   readonly sampling?: { readonly temperature: number; readonly generator: Generator };
 }
 
-export async function decodeWindow(
+/** A greedy first attempt is made for all together, since one row is bound by memory. */
+export async function decodeWindows(
   model: WhisperModel,
-  session: DecoderSession,
+  requests: readonly WindowRequest[],
   options: DecodeOptions,
-): Promise<DecodeResult> {
-  let best = await search(model, session, options);
-  if (!options.fallback) return best;
+): Promise<DecodeResult[]> {
+  const batched = (options.beam ?? 1) === 1 ? await search(model, requests, options) : [];
+  const results: DecodeResult[] = [];
+  for (const [index, request] of requests.entries()) {
+    const first = batched[index] ?? (await search(model, [request], options))[0];
+    results.push(request.fallback ? await withFallback(model, request, options, first) : first);
+  }
+  return results;
+}
 
+async function withFallback(
+  model: WhisperModel,
+  request: WindowRequest,
+  options: DecodeOptions,
+  first: DecodeResult,
+): Promise<DecodeResult> {
+  let best = first;
   async function retryBelow(min: number, changes: Partial<Search>): Promise<void> {
     if (!best.isLooping && best.meanLogProbability >= min) return;
-    const other = await search(model, session, { ...options, ...changes });
+    const [other] = await search(model, [request], { ...options, ...changes });
     const isBetter =
       other.isLooping === best.isLooping ? other.meanLogProbability > best.meanLogProbability : best.isLooping;
     if (isBetter) best = other;
@@ -70,7 +90,7 @@ export async function decodeWindow(
   // A beam would otherwise raise its score by ending the text before its hardest part.
   const minTokens = best.isLooping ? 0 : Math.floor(MIN_BEAM_SHARE * best.tokens.length) - SPARE_TOKENS;
   const beamThreshold =
-    BEAM_THRESHOLD[options.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
+    BEAM_THRESHOLD[request.isEnglish ? "english" : "others"] * Math.max(FEW_TOKENS / (best.tokens.length + 1), 1);
   if (options.beam === undefined) await retryBelow(beamThreshold, { beam: FALLBACK_BEAM, minTokens });
   const generator = new Generator(options.seed);
   // Without the context, which may be what it is repeating.
@@ -79,34 +99,52 @@ export async function decodeWindow(
   return best;
 }
 
+/** Only a greedy search takes several requests. */
 async function search(
   model: WhisperModel,
-  session: DecoderSession,
-  { context, task, seconds, beam = 1, minTokens = 0, sampling, signal }: Search,
-): Promise<DecodeResult> {
-  const { generation, config, tokenizer } = model;
-  const prompt = [...context, ...task, generation.noTimestamps];
-  const maxTokens = Math.min(
-    config.max_target_positions - prompt.length - 1,
-    MAX_TOKENS.base + Math.ceil(MAX_TOKENS.perSecond * seconds),
+  requests: readonly WindowRequest[],
+  { context, beam = 1, minTokens = 0, sampling, signal }: Search,
+): Promise<DecodeResult[]> {
+  const { generation, config } = model;
+  const prompts = requests.map(({ task }) => [...context, ...task, generation.noTimestamps]);
+  const limits = requests.map(({ seconds }) =>
+    Math.min(
+      config.max_target_positions - prompts[0].length - 1,
+      MAX_TOKENS.base + Math.ceil(MAX_TOKENS.perSecond * seconds),
+    ),
   );
-  const next = session.stepFrom(prompt, maxTokens);
+  const maxTokens = Math.max(...limits);
+  using session = new DecoderSession(
+    model,
+    requests.map(({ window }) => window),
+  );
+  const next = session.stepFrom(prompts, maxTokens, generation.end);
   using first = suppressionMask(model, generation.suppressedAtStart);
   using early = suppressionMask(model, [generation.end]);
   using late = suppressionMask(model, []);
   const step: Step = (last, state) =>
     scope(() => next(last, state).add(state.index === 0 ? first : state.index < minTokens ? early : late));
 
-  const limits = { start: generation.start, maxTokens, endTokens: [generation.end], signal };
-  const [found]: Sequence[] =
+  const stepping = { start: requests.map(() => generation.start), maxTokens, endTokens: [generation.end], signal };
+  const found =
     !sampling && beam > 1
-      ? (await beamSearch(step, { ...limits, beam }))[0]
-      : await generate(step, { ...limits, temperature: 0, ...sampling });
-  const tokens = found.tokens.filter((token) => token !== generation.end);
+      ? (await beamSearch(step, { ...stepping, beam })).map(([best]) => best)
+      : await generate(step, { ...stepping, temperature: 0, ...sampling });
+  return await Promise.all(found.map((sequence, index) => resultOf(model, sequence, limits[index])));
+}
+
+/** In a batch, a sequence may have run past its own `limit`. */
+async function resultOf(
+  { generation, tokenizer }: WhisperModel,
+  found: Sequence,
+  limit: number,
+): Promise<DecodeResult> {
+  const tokens = found.tokens.slice(0, limit).filter((token) => token !== generation.end);
+  const logProbabilities = found.logProbabilities.slice(0, limit);
   return {
     tokens,
-    probabilities: found.logProbabilities.map(Math.exp),
-    meanLogProbability: found.logProbability / found.tokens.length,
+    probabilities: logProbabilities.map(Math.exp),
+    meanLogProbability: mean(logProbabilities),
     isLooping: (await compressionRatio(tokenizer.decode(tokens))) > MAX_COMPRESSION_RATIO,
   };
 }

@@ -6,7 +6,8 @@ import type { LanguageScores } from "../capabilities.js";
 import { readFinite } from "../read-finite.js";
 import { FRAME_SECONDS } from "./features.js";
 import type { WhisperModel } from "./load.js";
-import type { DecoderSession } from "./session.js";
+import { DecoderSession } from "./session.js";
+import type { EncodedWindow } from "./window.js";
 
 /** Language identification and the no-speech probability, from the logits of Whisper's first token. */
 export interface FirstToken {
@@ -19,11 +20,13 @@ export interface FirstToken {
  * so one pass of the encoder and one batched step of the decoder serve them all.
  */
 export async function firstTokens(
-  { generation, config, device }: WhisperModel,
-  session: DecoderSession,
+  model: WhisperModel,
+  window: EncodedWindow,
   candidates: readonly string[],
   spans: readonly Span[],
 ): Promise<FirstToken[]> {
+  const { generation, config, device } = model;
+  using session = new DecoderSession(model, [window]);
   const [rows, frames] = [spans.length + 1, config.max_source_positions];
   const mask = new Float32Array(rows * frames).fill(-Infinity, frames);
   for (const [index, span] of spans.entries()) {

@@ -1,3 +1,4 @@
+import type { Precision } from "../../core/dtype.js";
 import { attention } from "../../nn/attention/attention.js";
 import { joinHeads, splitHeads } from "../../nn/attention/heads.js";
 import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
@@ -6,6 +7,8 @@ import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { prepackMatrices } from "../../nn/packing.js";
 import type { Weights } from "../../nn/weights.js";
+import { concat } from "../../tensor/combine.js";
+import { eagerly } from "../../tensor/graphed.js";
 import type { Tensor } from "../../tensor/tensor.js";
 
 /** One layer's cross-attention keys and values, computed once from the encoder's output. */
@@ -60,23 +63,36 @@ export class SelfAttention extends Attention {
     const [query, key, value] = [this.query, this.key, this.value].map((projection) =>
       this.project(projection, normed),
     );
-    const seen = cache?.append(key, value) ?? { key, value };
-    return this.projectOutput(x, attention(query, seen.key, seen.value, { causal: cache !== undefined }));
+    const attended = cache ? eagerly([query, key, value], attendingThrough(cache)) : attention(query, key, value);
+    return this.projectOutput(x, attended);
   }
 }
 
+const attendingThrough =
+  (cache: KeyValueCache) =>
+  (query: Tensor, key: Tensor, value: Tensor): Tensor => {
+    const seen = cache.append(key, value);
+    return attention(query, seen.key, seen.value, { causal: true });
+  };
+
 export class CrossAttention extends Attention {
   /** From `[1, frames, width]`. Every step reads them, so they are packed like weights. The caller opens the scope. */
-  keysAndValues(encoded: Tensor): CrossKeyValues {
+  keysAndValues(encoded: Tensor, precision: Precision): CrossKeyValues {
     const [key, value] = [this.key, this.value].map((projection) => this.project(projection, encoded).squeeze(0));
-    return { key: prepackMatrices(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: prepackMatrices(value) };
+    const packed = (matrices: Tensor): Tensor =>
+      prepackMatrices(matrices, precision === "float32" ? precision : "auto");
+    return { key: packed(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: packed(value) };
   }
 
-  /** All rows attend to one window, so they are folded into the query axis, and its keys and values are read once. */
-  forward(x: Tensor, { key, value }: CrossKeyValues, mask?: Tensor, onScores?: (scores: Tensor) => void): Tensor {
-    const scores = this.project(this.query, this.norm.call(x).reshape([1, -1, x.size(2)])).matmul(key);
-    onScores?.(scores);
-    return this.projectOutput(x, (mask ? scores.add(mask) : scores).softmax(-1).matmul(value));
+  /** The rows of one window are folded into the query axis, so that its keys and values are read once. */
+  forward(x: Tensor, windows: readonly CrossKeyValues[], mask?: Tensor, onScores?: (scores: Tensor) => void): Tensor {
+    const queries = this.project(this.query, this.norm.call(x).reshape([windows.length, -1, x.size(2)]));
+    const attended = windows.map(({ key, value }, window) => {
+      const scores = queries.narrow(0, window, 1).matmul(key);
+      onScores?.(scores);
+      return (mask ? scores.add(mask) : scores).softmax(-1).matmul(value);
+    });
+    return this.projectOutput(x, attended.length > 1 ? concat(attended) : attended[0]);
   }
 }
 

@@ -6,8 +6,8 @@ import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { type GenerationConfig, readGeneration } from "./generation.js";
 import { Decoder, Encoder } from "./network.js";
 import { WhisperRecognizer, type WhisperSettings } from "./recognizer.js";
-import type { Network } from "./session.js";
 import { readTokenizer, type WhisperTokenizer } from "./tokenizer.js";
+import type { Network } from "./window.js";
 
 export interface WhisperModel extends Network, SpeechModel<WhisperSettings> {
   readonly generation: GenerationConfig;

@@ -6,6 +6,7 @@ import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { inSequence } from "../../nn/sequential.js";
 import { asPackable, type Weights } from "../../nn/weights.js";
+import { eagerly } from "../../tensor/graphed.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
 import { CrossAttention, type CrossKeyValues, FeedForward, SelfAttention } from "./layers.js";
@@ -44,7 +45,8 @@ export class Encoder extends Module {
 
 /** The decoder's inputs besides the tokens. The lists have an entry for each layer. */
 export interface DecoderState {
-  readonly cross: readonly CrossKeyValues[];
+  /** Those of each window. The rows divide evenly among the windows. */
+  readonly cross: readonly (readonly CrossKeyValues[])[];
   readonly caches: readonly KeyValueCache[];
   /** Added to every layer's cross-attention scores: `[rows * positions, frames]`. */
   readonly mask?: Tensor;
@@ -76,7 +78,10 @@ export class Decoder extends Module {
 
   /** int32 `[rows, positions]`, which follow those in the caches, to `[rows, positions, width]`. */
   forward(tokens: Tensor, { cross: encoded, caches, mask, onScores }: DecoderState): Tensor {
-    const embedded = this.tokens.call(tokens).add(this.positions.weight.narrow(0, caches[0].length, tokens.size(1)));
+    const count = tokens.size(1);
+    const embedded = this.tokens
+      .call(tokens)
+      .add(eagerly([], () => this.positions.weight.narrow(0, caches[0].length, count)));
     const stages = this.layers.map(
       ({ selfAttention, cross, feedForward }, layer) =>
         (x: Tensor) =>

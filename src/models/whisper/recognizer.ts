@@ -1,29 +1,33 @@
 import { Loudness } from "../../audio/loudness.js";
+import { clamp } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
 import type { Parsed } from "../../core/options.js";
 import type { SpacedWord, Span } from "../../text/transcript.js";
 import type { DecodeRequest, EncodedPassage, Recognizer } from "../capabilities.js";
-import { decodeWindow } from "./decode.js";
+import { decodeWindows } from "./decode.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { firstTokens } from "./first-token.js";
 import type { WhisperModel } from "./load.js";
 import type { WHISPER_OPTIONS } from "./options.js";
 import { candidatesOf, contextTokensOf, fitsContext, taskTokenOf } from "./prompt.js";
-import { DecoderSession } from "./session.js";
 import { tokenBoundaries } from "./token-times.js";
+import { EncodedWindow } from "./window.js";
 import { type Piece, piecesOf, wordsOf } from "./words.js";
 
 export type WhisperSettings = Parsed<typeof WHISPER_OPTIONS>;
 
-interface Window extends EncodedPassage {
-  readonly session: DecoderSession;
+interface Encoded extends EncodedPassage {
+  readonly window: EncodedWindow;
   readonly samples: Float32Array;
 }
 
 const MAX_BEAM = 32;
+/** A batch holds each window's keys and values, and those of its text. */
+const BATCH = { max: 8, bytes: 2 ** 28 };
 
-export class WhisperRecognizer implements Recognizer<Window> {
+export class WhisperRecognizer implements Recognizer<Encoded> {
   readonly maxSeconds: number;
+  readonly batchSize: number;
   readonly punctuates = true;
   readonly hasCoarseTimes = true;
   readonly identifiesLanguages = true;
@@ -42,6 +46,7 @@ export class WhisperRecognizer implements Recognizer<Window> {
     const { language, translate = generation.translates, prompt = "", beam = 1 } = options;
     checkInteger("For Whisper, the beam", beam, 1, MAX_BEAM);
     this.maxSeconds = model.config.max_source_positions * FRAME_SECONDS;
+    this.batchSize = clamp(Math.floor(BATCH.bytes / bytesPerWindow(model)), 1, BATCH.max);
     this.translatesTo = translate ? "en" : undefined;
     this.candidates = candidatesOf(model, language ?? (generation.language ? [generation.language] : undefined));
     this.language = this.candidates.length === 1 ? this.candidates[0] : undefined;
@@ -49,82 +54,85 @@ export class WhisperRecognizer implements Recognizer<Window> {
     this.context = contextTokensOf(model, prompt);
   }
 
-  async encode(samples: Float32Array, utterances: readonly Span[]): Promise<Window> {
-    const session = new DecoderSession(this.model, samples);
+  async encode(samples: Float32Array, utterances: readonly Span[]): Promise<Encoded> {
+    const window = new EncodedWindow(this.model, samples);
     try {
-      const [whole, ...parts] = await firstTokens(
-        this.model,
-        session,
-        this.candidates,
-        this.language ? [] : utterances,
-      );
+      const [whole, ...parts] = await firstTokens(this.model, window, this.candidates, this.language ? [] : utterances);
       return {
         noSpeech: whole.noSpeech,
         languages: this.language
           ? undefined
           : { whole: whole.languages, utterances: parts.map((part) => part.languages) },
-        session,
+        window,
         samples,
-        [Symbol.dispose]: () => session[Symbol.dispose](),
+        [Symbol.dispose]: () => window[Symbol.dispose](),
       };
     } catch (error) {
-      session[Symbol.dispose]();
+      window[Symbol.dispose]();
       throw error;
     }
   }
 
-  async decode(batch: readonly DecodeRequest<Window>[]): Promise<SpacedWord[][]> {
+  async decode(batch: readonly DecodeRequest<Encoded>[]): Promise<SpacedWord[][]> {
     const results: SpacedWord[][] = [];
-    for (const request of batch) results.push(await this.wordsOf(request));
+    for (const [index, plain] of (await this.piecesAfter(this.context, batch)).entries())
+      results.push(await this.timedWords(batch[index], await this.withHotwords(batch[index], plain)));
     return results;
   }
 
-  private async wordsOf(request: DecodeRequest<Window>): Promise<SpacedWord[]> {
-    const { encoded, language = this.candidates[0], isLikelyNoSpeech } = request;
-    const { session, samples } = encoded;
-    const { model } = this;
-    const { start, languages } = model.generation;
-    const task = [start, languages.get(language), this.taskToken].filter((token) => token !== undefined);
-    const seconds = samples.length / SAMPLE_RATE;
-    const pieces = await this.decodePieces(session, task, seconds, isLikelyNoSpeech);
+  private async piecesAfter(context: readonly number[], batch: readonly DecodeRequest<Encoded>[]): Promise<Piece[][]> {
+    const { beam, fallback = true, seed = 0, signal } = this.options;
+    const requests = batch.map((request) => ({
+      window: request.encoded.window,
+      task: this.taskOf(request),
+      seconds: request.encoded.samples.length / SAMPLE_RATE,
+      fallback: fallback && !request.isLikelyNoSpeech,
+      isEnglish: this.languageOf(request) === "en",
+    }));
+    const results = await decodeWindows(this.model, requests, { context, beam, seed, signal });
+    return results.map((result, index) =>
+      batch[index].isLikelyNoSpeech && result.isLooping ? [] : piecesOf(result, this.model.tokenizer),
+    );
+  }
 
-    const tokens = pieces.flatMap((piece) => piece.tokens);
-    const boundaries = await tokenBoundaries(model, session, task, tokens, Math.floor(seconds / FRAME_SECONDS));
+  private async withHotwords(request: DecodeRequest<Encoded>, plain: Piece[]): Promise<Piece[]> {
+    const [{ model }, { prompt = "", hotwords = [] }] = [this, this.options];
+    if (hotwords.length === 0) return plain;
+    const { promptWithHotwords, withHotwords } = await import("./hotwords.js");
+    const text = promptWithHotwords(prompt, hotwords, plain, (each) => fitsContext(model, each));
+    const [prompted] = await this.piecesAfter(contextTokensOf(model, text), [request]);
+    return withHotwords(plain, prompted, hotwords);
+  }
+
+  private async timedWords(request: DecodeRequest<Encoded>, pieces: readonly Piece[]): Promise<SpacedWord[]> {
+    const { window, samples } = request.encoded;
+    const [tokens, seconds] = [pieces.flatMap((piece) => piece.tokens), samples.length / SAMPLE_RATE];
+    const frames = Math.floor(seconds / FRAME_SECONDS);
+    const boundaries = await tokenBoundaries(this.model, window, this.taskOf(request), tokens, frames);
     const evenBoundaries = [...tokens.keys(), tokens.length].map((index) => (seconds * index) / tokens.length);
     const loudness = new Loudness(SAMPLE_RATE);
     loudness.push(samples);
-    const words = wordsOf(pieces, boundaries ?? evenBoundaries, this.translatesTo ?? language, loudness);
+    const words = wordsOf(
+      pieces,
+      boundaries ?? evenBoundaries,
+      this.translatesTo ?? this.languageOf(request),
+      loudness,
+    );
     const isTimed = boundaries !== undefined && !this.translatesTo;
     return isTimed ? words : words.map((word) => ({ ...word, estimated: true }));
   }
 
-  private async decodePieces(
-    session: DecoderSession,
-    task: readonly number[],
-    seconds: number,
-    isLikelyNoSpeech: boolean,
-  ): Promise<Piece[]> {
-    const { model } = this;
-    const { prompt = "", hotwords = [], beam, fallback = true, seed = 0, signal } = this.options;
-    const isEnglish = task.length === 1 || task.includes(model.generation.languages.get("en") as number);
-    async function piecesAfter(context: readonly number[]): Promise<Piece[]> {
-      const options = {
-        context,
-        task,
-        isEnglish,
-        seconds,
-        beam,
-        fallback: fallback && !isLikelyNoSpeech,
-        seed,
-        signal,
-      };
-      const result = await decodeWindow(model, session, options);
-      return isLikelyNoSpeech && result.isLooping ? [] : piecesOf(result, model.tokenizer);
-    }
-    const plain = await piecesAfter(this.context);
-    if (hotwords.length === 0) return plain;
-    const { promptWithHotwords, withHotwords } = await import("./hotwords.js");
-    const text = promptWithHotwords(prompt, hotwords, plain, (each) => fitsContext(model, each));
-    return withHotwords(plain, await piecesAfter(contextTokensOf(model, text)), hotwords);
+  private languageOf({ language }: DecodeRequest): string {
+    return language ?? this.candidates[0];
   }
+
+  private taskOf(request: DecodeRequest): number[] {
+    const { start, languages } = this.model.generation;
+    return [start, languages.get(this.languageOf(request)), this.taskToken].filter((token) => token !== undefined);
+  }
+}
+
+function bytesPerWindow({ config, precision }: WhisperModel): number {
+  const positions = (precision === "float32" ? 4 : 2) * config.max_source_positions + 4 * config.max_target_positions;
+  return 2 * config.decoder_layers * config.d_model * positions;
 }

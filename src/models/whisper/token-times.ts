@@ -5,7 +5,8 @@ import { fuse } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import { FRAME_SECONDS } from "./features.js";
 import type { WhisperModel } from "./load.js";
-import type { DecoderSession } from "./session.js";
+import { DecoderSession } from "./session.js";
+import type { EncodedWindow } from "./window.js";
 
 /** Attention moves on to a token this long before it is said. */
 const EARLY_FRAMES = 2;
@@ -17,8 +18,8 @@ const standardised = fuse((weight, mean, variance) => weight.sub(mean).div(varia
  * frames to give each its own. `task` is the tokens for the start, the language and the task.
  */
 export async function tokenBoundaries(
-  { generation }: WhisperModel,
-  session: DecoderSession,
+  model: WhisperModel,
+  window: EncodedWindow,
   task: readonly number[],
   text: readonly number[],
   frames: number,
@@ -28,6 +29,8 @@ export async function tokenBoundaries(
   const rows = text.length + 2;
   if (rows > frames) return undefined;
   using affinities = scope(() => {
+    const { generation } = model;
+    using session = new DecoderSession(model, [window]);
     const scores = session.crossAttentionScores(
       [...task, generation.noTimestamps, ...text],
       generation.alignmentHeads,

@@ -38,6 +38,7 @@ export class KeyValueCache implements Disposable {
   /** The keys and the values, as `[batch, heads, capacity, width]`. */
   private readonly stores: readonly Tensor[];
   private filled = 0;
+  private rows: number;
 
   constructor(options: KeyValueCacheOptions) {
     checkOptions("KeyValueCache", options, ["batch", "heads", "capacity", "width", "dtype", "device"]);
@@ -45,6 +46,7 @@ export class KeyValueCache implements Disposable {
     for (const [name, size] of Object.entries({ batch, heads, capacity, width })) {
       checkInteger(`KeyValueCache: ${name}`, size, 1);
     }
+    this.rows = batch;
     // Attention reads values with their positions adjacent, and would otherwise copy them at every step.
     this.stores = keep(
       scope(() => [
@@ -65,6 +67,16 @@ export class KeyValueCache implements Disposable {
   }
 
   /**
+   * How many sequences it holds.
+   *
+   * @example
+   * new KeyValueCache({ batch: 3, heads: 1, capacity: 8, width: 1 }).batch; // 3
+   */
+  get batch(): number {
+    return this.rows;
+  }
+
+  /**
    * Adds positions, given as `[batch, heads, positions, width]`, and gives views of all that it then holds.
    *
    * @example
@@ -74,7 +86,7 @@ export class KeyValueCache implements Disposable {
    */
   append(key: Tensor, value: Tensor): { key: Tensor; value: Tensor } {
     checkTensors("append", [key, value]);
-    const [{ shape }, count] = [this.stores[0], key.shape[2]];
+    const [shape, count] = [this.stores[0].shape.with(0, this.rows), key.shape[2]];
     if (![key, value].every((each) => sameShape(each.shape, shape.with(2, count)))) {
       const expected = `[${shape[0]}, ${shape[1]}, positions, ${shape[3]}]`;
       throw shapeError(
@@ -87,17 +99,17 @@ export class KeyValueCache implements Disposable {
       throw new OssicleError("INVALID_ARGUMENT", `append: ${problem}. Make a larger cache.`);
     }
     return scope(() => {
-      [key, value].forEach(
-        (added, which) => void this.stores[which].narrow(2, this.filled, count).copy_(added.detach()),
-      );
       this.filled += count;
       const [keys, values] = this.held();
+      keys.narrow(2, this.filled - count, count).copy_(key.detach());
+      values.narrow(2, this.filled - count, count).copy_(value.detach());
       return { key: keys, value: values };
     });
   }
 
   /**
-   * Makes sequence `i` a copy of sequence `parents[i]`, as a beam search needs after each step.
+   * Makes sequence `i` a copy of sequence `parents[i]`, as a beam search needs after each step. With fewer parents than
+   * sequences it then holds fewer, which drops those that have ended.
    *
    * @example
    * const cache = new KeyValueCache({ batch: 2, heads: 1, capacity: 8, width: 1 });
@@ -109,15 +121,18 @@ export class KeyValueCache implements Disposable {
   reorder(parents: Tensor | readonly number[]): void {
     scope(() => {
       const indices = indicesFrom("reorder: the parents", parents, this.stores[0].device);
-      const batch = this.stores[0].size(0);
-      if (indices.numel() !== batch) throw shapeError("reorder", `needs ${batch} parents, but got ${indices.numel()}`);
+      const count = indices.numel();
+      if (count < 1 || count > this.rows)
+        throw shapeError("reorder", `needs 1 to ${this.rows} parents, but got ${count}`);
       const [keys, values] = this.held();
-      for (const dense of [keys, values.transpose(2, 3)]) dense.copy_(dense.indexSelect(0, indices));
+      for (const dense of [keys, values.transpose(2, 3)])
+        dense.narrow(0, 0, count).copy_(dense.indexSelect(0, indices));
+      this.rows = count;
     });
   }
 
   /**
-   * Forgets all positions, and keeps the memory.
+   * Forgets all positions, and keeps the memory. It again holds as many sequences as at first.
    *
    * @example
    * const cache = new KeyValueCache({ batch: 1, heads: 1, capacity: 8, width: 1 });
@@ -126,7 +141,7 @@ export class KeyValueCache implements Disposable {
    * cache.length; // 0
    */
   clear(): void {
-    this.filled = 0;
+    [this.filled, this.rows] = [0, this.stores[0].size(0)];
   }
 
   /**
@@ -145,6 +160,6 @@ export class KeyValueCache implements Disposable {
   }
 
   private held(): Tensor[] {
-    return this.stores.map((store) => store.narrow(2, 0, this.filled));
+    return this.stores.map((store) => store.slice([0, this.rows], null, [0, this.filled]));
   }
 }

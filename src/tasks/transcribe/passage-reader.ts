@@ -18,6 +18,14 @@ export interface Part {
   readonly scores?: LanguageScores;
 }
 
+type UnidentifiedPart = Omit<Part, "language">;
+type Encode = (part: UnidentifiedPart) => Promise<EncodedPassage>;
+
+interface EncodedPart {
+  readonly part: Part;
+  readonly encoded: EncodedPassage;
+}
+
 export interface RecognizedPart extends Part {
   readonly words: readonly SpacedWord[];
   /** The model that wrote them, and how it writes. */
@@ -52,53 +60,70 @@ export class PassageReader implements Reader {
     this.splitter = new LanguageSplitter(recognizer);
   }
 
-  async *read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
-    for (const passage of passages) yield* this.readSpan({ passage, span: passage.span });
+  read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
+    return this.readSpans(passages.map((passage) => ({ passage, span: passage.span })));
   }
 
-  /** For speech in any languages. If another model has scored it as one, it is not divided again. */
-  async *readSpan({ passage, span, scores }: Omit<Part, "language">): AsyncGenerator<RecognizedPart> {
-    const found = await withEncoded(this.recognizer, [{ passage, span }], this.signal, async (encoded) => {
-      const { language, spans } = scores
-        ? { language: this.language, spans: [span] }
-        : await this.splitter.split(encoded[0], passage, span);
-      return spans.length > 1 ? spans : (await this.decode(encoded, [{ passage, span, language, scores }], false))[0];
-    });
-    if (Array.isArray(found)) {
-      for (const { start, end } of found) yield* this.readSpan({ passage, span: { start, end } });
-      return;
+  /** For speech in any languages. If another model has scored a span as one, it is not divided again. */
+  async *readSpans(spans: readonly UnidentifiedPart[]): AsyncGenerator<RecognizedPart> {
+    const waiting = [...spans];
+    while (waiting.length > 0) {
+      const batch = await withEncoder(this.recognizer, this.signal, async (encode) =>
+        this.decode(await this.takeBatch(waiting, encode), false),
+      );
+      for (const part of batch) yield { ...part, words: await this.retryGaps(part, 0) };
     }
-    const words = await this.retryGaps(found, 0);
-    if (words.length > 0) this.splitter.follow(found.language);
-    yield { ...found, words };
   }
 
   /** For parts whose languages are known. They are decoded as one batch. */
   async readParts(parts: readonly Part[], retries = 0): Promise<RecognizedPart[]> {
-    const decode = (encoded: EncodedPassage[]): Promise<RecognizedPart[]> => this.decode(encoded, parts, retries > 0);
+    const batch = await withEncoder(this.recognizer, this.signal, async (encode) => {
+      const encoded: EncodedPart[] = [];
+      for (const part of parts) encoded.push({ part, encoded: await encode(part) });
+      return this.decode(encoded, retries > 0);
+    });
     const results: RecognizedPart[] = [];
-    for (const part of await withEncoded(this.recognizer, parts, this.signal, decode))
-      results.push({ ...part, words: await this.retryGaps(part, retries) });
+    for (const part of batch) results.push({ ...part, words: await this.retryGaps(part, retries) });
     return results;
   }
 
-  private async decode(encoded: EncodedPassage[], given: readonly Part[], isRetry: boolean): Promise<RecognizedPart[]> {
+  /** Takes parts in one language each from the front of `waiting`. No language depends on words, and so on the batch. */
+  private async takeBatch(waiting: UnidentifiedPart[], encode: Encode): Promise<EncodedPart[]> {
+    const batch: EncodedPart[] = [];
+    while (waiting.length > 0 && batch.length < (this.sizes.batchSize ?? 1)) {
+      const { passage, span, scores } = waiting.shift() as UnidentifiedPart;
+      const encoded = await encode({ passage, span });
+      const { language, spans } = scores
+        ? { language: this.language, spans: [span] }
+        : await this.splitter.split(encoded, passage, span);
+      if (spans.length > 1) {
+        encoded[Symbol.dispose]();
+        waiting.unshift(...spans.map(({ start, end }) => ({ passage, span: { start, end } })));
+        continue;
+      }
+      if (passage.secondsOfSureSpeechIn(span) > 0) this.splitter.follow(language);
+      batch.push({ part: { passage, span, language, scores }, encoded });
+    }
+    return batch;
+  }
+
+  private async decode(batch: readonly EncodedPart[], isRetry: boolean): Promise<RecognizedPart[]> {
     const { recognizer, model } = this;
     const { hallucinationScore, punctuates, translatesTo, hasCoarseTimes } = recognizer;
-    const parts = given.map((part, index) => {
-      const own = encoded[index].languages?.whole;
+    const parts = batch.map(({ part, encoded }) => {
+      const own = encoded.languages?.whole;
       return own && part.scores ? { ...part, language: likeliestByBoth(own, part.scores) } : part;
     });
     const decoded = await recognizer.decode(
       parts.map(({ passage, span, language }, index) => ({
-        encoded: encoded[index],
+        encoded: batch[index].encoded,
         language,
         isLikelyNoSpeech: passage.secondsOfSureSpeechIn(span) === 0,
       })),
     );
     return parts.map((part, index) => {
       const placed = decoded[index].map((word) => shifted(word, part.span.start));
-      const evidence = { noSpeech: encoded[index].noSpeech ?? 0, hallucinationScore, isRetry };
+      const evidence = { noSpeech: batch[index].encoded.noSpeech ?? 0, hallucinationScore, isRetry };
       const words = withoutHallucinations(groupWords(placed, recognizer, part.language), part.passage, evidence);
       return { ...part, words, model, style: { punctuates, translatesTo, hasCoarseTimes } };
     });
@@ -118,25 +143,23 @@ export class PassageReader implements Reader {
   }
 }
 
-/** One item of the engine's queue, so that only one task at a time holds encoder outputs. */
-export function withEncoded<Result>(
+/** One item of the engine's queue, so that only one task at a time holds encoder outputs. They end with `work`. */
+export function withEncoder<Result>(
   recognizer: Recognizer,
-  parts: readonly Omit<Part, "language">[],
   signal: AbortSignal | undefined,
-  work: (encoded: EncodedPassage[]) => Promise<Result>,
+  work: (encode: Encode) => Promise<Result>,
 ): Promise<Result> {
-  return enqueue(async () => {
-    const encoded: EncodedPassage[] = [];
-    try {
-      for (const { passage, span } of parts) {
-        if (encoded.length > 0) await readMessages();
-        throwIfCancelled(signal);
-        const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
-        encoded.push(await recognizer.encode(passage.samplesOf(span), utterances));
-      }
-      return await work(encoded);
-    } finally {
-      for (const each of encoded) each[Symbol.dispose]();
-    }
-  });
+  const held: EncodedPassage[] = [];
+  async function encode({ passage, span }: UnidentifiedPart): Promise<EncodedPassage> {
+    if (held.length > 0) await readMessages();
+    throwIfCancelled(signal);
+    const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
+    held.push(await recognizer.encode(passage.samplesOf(span), utterances));
+    return held[held.length - 1];
+  }
+  return enqueue(() =>
+    work(encode).finally(() => {
+      for (const each of held) each[Symbol.dispose]();
+    }),
+  );
 }

@@ -49,7 +49,7 @@ export interface PipelineOptions {
 export class Pipeline {
   private readonly cutter: PassageCutter;
   private readonly waiting: Passage[] = [];
-  private passagesRead = 0;
+  private hasRead = false;
   /** The seconds of words that each model has written. */
   private readonly written = new Map<string, number>();
   private readonly segments: Segment[] = [];
@@ -79,14 +79,15 @@ export class Pipeline {
     return { ...transcriptOf(segments, this.sampleCount / this.options.sampleRate, language, warnings), model };
   }
 
-  /** Batches start small, so that the first words come early. */
+  /** For a caller that follows the segments, the first passage goes alone. */
   private get batchSize(): number {
-    return this.options.isLive ? 1 : Math.min(this.reader.sizes.batchSize ?? 1, this.passagesRead + 1);
+    const { isLive, onSegment } = this.options;
+    return isLive || (onSegment && !this.hasRead) ? 1 : (this.reader.sizes.batchSize ?? 1);
   }
 
   private async readBatch(): Promise<void> {
     const batch = this.waiting.splice(0, this.batchSize);
-    this.passagesRead += batch.length;
+    this.hasRead = true;
     for await (const part of this.reader.read(batch)) await this.emitSegments(part);
   }
 

@@ -4,7 +4,7 @@ import { type Span, spanOf } from "../../text/transcript.js";
 import { doubtfulSpans, narrowed, seemsForeign } from "./foreign-speech.js";
 import { LanguageSplitter } from "./language-splitter.js";
 import type { Passage } from "./passage.js";
-import { type Part, type PassageReader, type Reader, type RecognizedPart, withEncoded } from "./passage-reader.js";
+import { type Part, type PassageReader, type Reader, type RecognizedPart, withEncoder } from "./passage-reader.js";
 
 /** Below these probabilities of the specialist's languages, speech is likely to be in another, and is sure to be. */
 const FOREIGN = { likely: 0.3, sure: 0.02 };
@@ -34,6 +34,12 @@ interface Identified extends Part {
   readonly foreignLanguage?: string;
 }
 
+const isSurelyForeign = ({ foreignLanguage, probability = 1 }: Identified): boolean =>
+  foreignLanguage !== undefined && probability < FOREIGN.sure;
+
+const areReadTogether = (...pair: Identified[]): boolean =>
+  pair.every(isSurelyForeign) || pair.every(({ foreignLanguage }) => !foreignLanguage);
+
 /**
  * Reads with a specialist: a model that knows only some languages, and cannot tell which it hears. Another model
  * identifies them. Speech in any other goes to a generalist, or else is marked as foreign.
@@ -58,10 +64,10 @@ export class RoutingReader implements Reader {
   async *read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
     const parts: Identified[] = [];
     for (const passage of passages) parts.push(...this.merged(await this.split(passage, passage.span)));
-    for (const run of runsOf(parts, (part, before) => !part.foreignLanguage && !before.foreignLanguage)) {
+    for (const run of runsOf(parts, areReadTogether)) {
       const generalist = (await this.skipsSpecialist(run[0])) ? await this.routes.generalist?.() : undefined;
       if (generalist) {
-        yield* generalist.readSpan(run[0]);
+        yield* generalist.readSpans(run);
         continue;
       }
       const recognized = await (await this.routes.specialist()).readParts(run);
@@ -74,15 +80,10 @@ export class RoutingReader implements Reader {
     const { splitter, routes } = this;
     const part = { passage, span, language: this.language };
     if (!splitter) return [part];
-    const { spans, identified } = await withEncoded(
-      routes.identifier as Recognizer,
-      [part],
-      this.signal,
-      async ([encoded]) => ({
-        spans: (await splitter.split(encoded, passage, span)).spans,
-        identified: this.identified(part, encoded),
-      }),
-    );
+    const { spans, identified } = await withEncoder(routes.identifier as Recognizer, this.signal, async (encode) => {
+      const encoded = await encode(part);
+      return { ...(await splitter.split(encoded, passage, span)), identified: this.identified(part, encoded) };
+    });
     if (spans.length === 1) {
       if (passage.secondsOfSureSpeechIn(span) > 0) splitter.follow(identified.foreignLanguage ?? identified.language);
       return [identified];
@@ -109,7 +110,7 @@ export class RoutingReader implements Reader {
   /** The identifier often takes a strong accent for the speaker's own language, and the specialist can refute that. */
   private async skipsSpecialist(part: Identified): Promise<boolean> {
     if (!part.foreignLanguage) return false;
-    return (part.probability as number) < FOREIGN.sure || !(await this.routes.isSpecialistAtHand());
+    return isSurelyForeign(part) || !(await this.routes.isSpecialistAtHand());
   }
 
   /** The specialist's result. What it got wrong for being in another language is read again, or else marked. */
@@ -127,7 +128,7 @@ export class RoutingReader implements Reader {
       const isAnotherKnown = !isForeign && !isWhole && !own.foreignLanguage && own.language !== part.language;
       if (generalist || isAnotherKnown) {
         if (span.start > start) yield narrowed({ ...part, foreign }, { start, end: span.start });
-        yield* generalist ? generalist.readSpan(own) : await (await this.routes.specialist()).readParts([own]);
+        yield* generalist ? generalist.readSpans([own]) : await (await this.routes.specialist()).readParts([own]);
         start = span.end;
       } else if (isForeign) foreign.push({ span, language: own.foreignLanguage });
     }
@@ -137,7 +138,7 @@ export class RoutingReader implements Reader {
   private async identifyAlone({ passage, span, language }: Part): Promise<Identified> {
     const [part, { identifier }] = [{ passage, span, language }, this.routes];
     return identifier
-      ? withEncoded(identifier, [part], this.signal, async ([encoded]) => this.identified(part, encoded))
+      ? withEncoder(identifier, this.signal, async (encode) => this.identified(part, await encode(part)))
       : part;
   }
 
