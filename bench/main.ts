@@ -7,7 +7,7 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { raceInChromium } from "./browser.ts";
 import { GPU_RACES } from "./gpu.ts";
-import { OPERATION_RACES } from "./operations.ts";
+import { OPERATION_RACES, raceAllOperations } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, onNode24, PYTORCH } from "./runtimes/index.ts";
 import { compareScaling } from "./scaling.ts";
 import { SEQUENCE_RACES } from "./sequence.ts";
@@ -36,6 +36,7 @@ const RACES: Benchmarks = {
   "whisper speed float32": async () => (await import("./whisper.ts")).raceWhisper("float32"),
   "whisper speed int8": async () => (await import("./whisper.ts")).raceWhisper("int8"),
   "browser wav2vec2 10 s": raceInChromium,
+  operations: raceAllOperations,
   ...OPERATION_RACES,
   ...SEQUENCE_RACES,
   "ctc 150 frames, 40 labels, 28 classes, batch 64": () => raceCtcLoss(150, 40, 28, 64),

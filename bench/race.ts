@@ -16,16 +16,18 @@ export interface Race {
   readonly rounds: number;
   /** False for work so long that its first run, which gives the answer, is enough. */
   readonly warmsUp?: boolean;
+  readonly pace?: typeof USUAL;
 }
 
 export const THREADS = 2;
 const WARM_UP_ROUNDS = 4;
-/** Each timed sample repeats quick work until it lasts about this long. */
-const SAMPLE_MS = 100;
-/** Long enough for a JIT compiler to finish, which meanwhile takes one of the cores. */
-const WARM_UP_MS = 1000;
-/** Thread pools spin for a while after their work, and would take a core from the next contender. */
-const SETTLE_MS = 300;
+/**
+ * In milliseconds. A timed `sample` repeats quick work. The `warmUp` lets a JIT compiler finish, which meanwhile takes a
+ * core. A thread pool spins for a while after its work, and must `settle` before the next contender starts.
+ */
+const USUAL = { sample: 100, warmUp: 1000, settle: 300 };
+/** For many short races in the same processes, where no pool spins for long. */
+export const BRISK = { sample: 25, warmUp: 120, settle: 20 };
 /** A runtime whose timed calls have taken this long skips the remaining rounds. */
 const TIME_BUDGET_MS = 60_000;
 
@@ -38,54 +40,53 @@ export interface Entry {
   calls: number;
 }
 
-/** Checks that all runtimes agree, times them in interleaved rounds, and prints the ratios of their medians. */
-export async function race({
-  task,
-  settings,
-  runtimes,
-  baseline,
-  tolerance = Infinity,
-  describeQuality,
-  rounds,
-  warmsUp,
-}: Race): Promise<void> {
-  using contenders = new ContenderGroup();
+/** Prints the ratios of the runtimes' medians. */
+export async function race(work: Race): Promise<void> {
+  using group = new ContenderGroup();
+  const { runtimes, baseline } = work;
+  const contenders = [...runtimes, ...(baseline ? [runtimes[0]] : [])].map((runtime) => group.start(runtime));
+  const entries = await timed(contenders, work);
+  for (const entry of entries) console.log(`  ${entry.label.padEnd(46)} ${report(entry, entries[0])}`);
+}
+
+/** Checks that all contenders agree with the first, and times them in interleaved rounds. A baseline's comes last. */
+export async function timed(contenders: readonly Contender[], work: Omit<Race, "runtimes">): Promise<Entry[]> {
+  const { task, baseline, tolerance = Infinity, describeQuality, rounds, warmsUp, pace } = work;
   const answer = workPath("answer.f32");
   const entries: Entry[] = [];
   let ourAnswer: Float32Array | undefined;
 
-  for (const runtime of runtimes) {
-    const contender = contenders.start(runtime);
+  for (const contender of contenders) {
+    const own = contender === contenders.at(-1) ? baseline : undefined;
+    const { settings } = own ?? work;
     const { version } = await contender.ask({ do: "prepare", task, settings, threads: THREADS, answer });
     ourAnswer ??= readFloats(answer);
-    const difference = largestDifference(readFloats(answer), ourAnswer);
-    if (!(difference <= tolerance)) throw new Error(`${version} gave another answer, which differs by ${difference}.`);
-    entries.push({
-      contender,
-      label: [version, runtime.note ?? [], describeQuality?.(readFloats(answer)) ?? []].flat().join(", "),
-      difference,
-      calls: 1,
-      times: [],
-    });
+    const difference = own ? undefined : largestDifference(readFloats(answer), ourAnswer);
+    if (!((difference ?? 0) <= tolerance))
+      throw new Error(`${version} gave another answer, which differs by ${difference}.`);
+    const label =
+      own?.label ??
+      [version, contender.runtime.note ?? [], describeQuality?.(readFloats(answer)) ?? []].flat().join(", ");
+    entries.push({ contender, label, difference, calls: 1, times: [] });
   }
-  if (baseline) {
-    const contender = contenders.start(runtimes[0]);
-    await contender.ask({ do: "prepare", task, settings: baseline.settings, threads: THREADS, answer });
-    entries.push({ contender, label: baseline.label, calls: 1, times: [] });
-  }
-  await timeInterleaved(entries, rounds, warmsUp);
-  for (const entry of entries) console.log(`  ${entry.label.padEnd(46)} ${report(entry, entries[0])}`);
+  await timeInterleaved(entries, rounds, warmsUp, pace);
+  return entries;
 }
 
-export async function timeInterleaved(entries: readonly Entry[], rounds: number, warmsUp = true): Promise<void> {
+export async function timeInterleaved(
+  entries: readonly Entry[],
+  rounds: number,
+  warmsUp = true,
+  pace = USUAL,
+): Promise<void> {
   for (let round = warmsUp ? -WARM_UP_ROUNDS : 0; round < rounds; round++) {
     for (const entry of round % 2 === 0 ? entries : entries.toReversed()) {
       const isWarm = round < 0 && round > 1 - WARM_UP_ROUNDS && entry.calls === 1;
       if (isWarm || entry.times.reduce((total, time) => total + time, 0) > TIME_BUDGET_MS) continue;
-      await sleep(SETTLE_MS);
+      await sleep(pace.settle);
       const { milliseconds } = await entry.contender.ask({ do: "time", calls: entry.calls });
 
-      if (round < 0) entry.calls = Math.ceil((round < -1 ? WARM_UP_MS : SAMPLE_MS) / milliseconds);
+      if (round < 0) entry.calls = Math.ceil((round < -1 ? pace.warmUp : pace.sample) / milliseconds);
       else entry.times.push(milliseconds);
     }
   }
@@ -101,7 +102,8 @@ function report({ times, difference, contender }: Entry, ours: Entry): string {
   return `${timing} ours is ${ratio.toFixed(2)}x as fast${agreement}`;
 }
 
-const figure = (milliseconds: number): string => String(Number(milliseconds.toPrecision(milliseconds < 1000 ? 3 : 4)));
+export const figure = (milliseconds: number): string =>
+  String(Number(milliseconds.toPrecision(milliseconds < 1000 ? 3 : 4)));
 
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);

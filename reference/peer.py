@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-Work = Callable[[], torch.Tensor]
+from peer_operations import Work, work_of
 
 DEVICE = os.environ.get("BENCH_DEVICE", "cpu")
 # Convolutions on CUDA would otherwise round their operands to ten bits, which is other work.
@@ -30,97 +30,8 @@ def wav2vec2(input: str) -> Work:
 
 
 def operation(name: str, inputs: list[dict], dtype: str, parameters: list[int]) -> Work:
-    tensors = [floats(each["path"]).view(each["shape"]) for each in inputs]
-    x, y, z = [each.to(getattr(torch, dtype), copy=True) for each in tensors] + [None] * (3 - len(tensors))
-    torch.set_grad_enabled(False)
-    if name in LAYERS:
-        return layer_step(LAYERS[name](x.size(-1)).to(DEVICE), x, parameters == [1])
-    if prepare := {"monotonicAlign": monotonic_search, "resample": resampler, "logMel": log_mel}.get(name):
-        return prepare(x)
-    return {
-        "permute": lambda: x.permute(parameters).contiguous(),
-        "topk": lambda: x.topk(*parameters).values,
-        "matmul": lambda: x @ y,
-        "chain": lambda: (x * y + 0.5 - y).abs().sqrt(),
-        "softmax": lambda: x.softmax(-1),
-        "layerNorm": lambda: torch.nn.functional.layer_norm(x, y.shape, y, z),
-        "sum": lambda: x.sum(),
-        "add": lambda: x + y,
-        "depthwise1d": lambda: torch.conv1d(x, y, padding="same", groups=y.size(0)),
-        "depthwise2d": lambda: torch.conv2d(x, y, stride=2, padding=1, groups=y.size(0)),
-        "relativeAttention": lambda: relative_attention(x, y),
-        "glu": lambda: torch.nn.functional.glu(x),
-        "quantize": lambda: quantize(x, y),
-        "sample": lambda: sample(x, y, 0.9),
-    }[name]
-
-
-LAYERS = {
-    "LSTM": lambda width: torch.nn.LSTM(width, width),
-    "GRU": lambda width: torch.nn.GRU(width, width),
-    "MultiheadAttention": lambda width: torch.nn.MultiheadAttention(width, 8),
-    "BatchNorm": lambda _: torch.nn.BatchNorm1d(256),
-}
-
-
-def layer_step(layer: torch.nn.Module, x: torch.Tensor, trains: bool) -> Work:
-    """A layer's forward pass, or that and its backward pass."""
-    torch.set_grad_enabled(trains)
-    layer.train(trains)
-
-    def work() -> torch.Tensor:
-        layer.zero_grad()
-        result = layer(x, x, x, need_weights=False) if isinstance(layer, torch.nn.MultiheadAttention) else layer(x)
-        output = result[0] if isinstance(result, tuple) else result
-        if trains:
-            output.backward(x)
-        return output.detach()
-
-    return work
-
-
-def relative_attention(x: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-    scores, length = (x * x.size(-1) ** -0.5) @ positions.mT, x.size(-2)
-    shifted = scores.as_strided((*scores.shape[:-1], length), (*scores.stride()[:-2], 2 * length - 2, 1), length - 1)
-    return torch.nn.functional.scaled_dot_product_attention(x, x, x, shifted)
-
-
-def log_mel(x: torch.Tensor) -> Work:
-    from transformers.audio_utils import mel_filter_bank
-
-    filters = torch.tensor(mel_filter_bank(201, 80, 0, 8000, 16_000, "slaney", "slaney").T).to(x)
-    window = torch.hann_window(400).to(x)
-    return lambda: (filters @ x.stft(400, 160, window=window, return_complex=True).abs().square()).clamp(1e-10).log()
-
-
-def quantize(x: torch.Tensor, codebook: torch.Tensor) -> torch.Tensor:
-    indices = torch.cdist(x, codebook).argmin(1)
-    codebook[indices]
-    return indices
-
-
-def sample(logits: torch.Tensor, uniforms: torch.Tensor, top_p: float) -> torch.Tensor:
-    ordered, order = logits.softmax(-1).sort(descending=True)
-    kept = ordered.masked_fill(ordered.cumsum(-1) - ordered >= top_p, 0)
-    totals = torch.empty_like(kept).scatter_(1, order, kept).cumsum(-1)
-    return torch.searchsorted(totals, uniforms[:, None] * totals[:, -1:], right=True)
-
-
-def monotonic_search(scores: torch.Tensor) -> Work:
-    """It is given its own layout, frames before tokens, and its mask, both made beforehand."""
-    from monotonic_align import maximum_path
-
-    arranged = scores.transpose(1, 2).contiguous()
-    mask = torch.ones_like(arranged)
-    return lambda: maximum_path(arranged, mask).transpose(1, 2)
-
-
-def resampler(x: torch.Tensor) -> Work:
-    """As ours, its filter is flat to 90% of the Nyquist rate, and 80 dB down from there on."""
-    from torchaudio.transforms import Resample
-
-    transform = Resample(44_100, 16_000, "sinc_interp_kaiser", lowpass_filter_width=48, rolloff=0.95, beta=7.86)
-    return lambda: transform(x)
+    tensors = [floats(each["path"]).view(each["shape"]).to(getattr(torch, dtype), copy=True) for each in inputs]
+    return work_of(name, tensors, parameters)
 
 
 def codes_of(text: str) -> torch.Tensor:

@@ -1,20 +1,6 @@
 import { loadModel, setThreads, transcribe } from "ossicle";
-import { logMel, resample } from "ossicle/audio";
 import { beamDecode, ctcLoss, forcedAlign, loadNgram, Vocabulary } from "ossicle/ctc";
-import {
-  BatchNorm,
-  conv1d,
-  conv2d,
-  GRU,
-  glu,
-  LSTM,
-  layerNorm,
-  type Module,
-  MultiheadAttention,
-  relativeAttention,
-} from "ossicle/nn";
-import { monotonicAlign, quantize, sample } from "ossicle/sequence";
-import { fuse, Generator, initGpu, noGrad, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
+import { Generator, initGpu, scope, type Tensor, tensor, zeros } from "ossicle/tensor";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import type { Precision } from "../../dist/core/dtype.js";
 import { describeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
@@ -23,6 +9,7 @@ import { Trainer } from "../../dist/tasks/finetune/trainer.js";
 import { readFloats } from "../files.ts";
 import type { OperationSettings } from "../operations.ts";
 import { multiplyInCache } from "./bare-microkernel.ts";
+import { setupOf } from "./operations.ts";
 import { serve, type Tasks } from "./serve.ts";
 
 const codesOf = (text: string): Float32Array => Float32Array.from(text, (character) => character.charCodeAt(0));
@@ -30,24 +17,8 @@ const codesOf = (text: string): Float32Array => Float32Array.from(text, (charact
 const device = process.env.BENCH_DEVICE === "gpu" ? "gpu" : "cpu";
 const version = `Ossicle, ${device === "gpu" ? await initGpu() : describeMicrokernel()}`;
 
-const LAYERS: Record<string, (width: number) => Module> = {
-  LSTM: (width) => new LSTM(width, width),
-  GRU: (width) => new GRU(width, width),
-  MultiheadAttention: (width) => new MultiheadAttention(width, 8),
-  BatchNorm: () => new BatchNorm(256),
-};
-
-/** A layer's forward pass, or that and its backward pass. */
-function stepOf(layer: Module, x: Tensor, trains: boolean): Tensor {
-  const forward = (): Tensor => [layer.train(trains).call(x)].flat()[0];
-  if (!trains) return scope(() => noGrad(forward));
-  for (const parameter of layer.parameters()) parameter.grad = undefined;
-  return scope(() => {
-    const output = forward();
-    output.backward(x);
-    return output.detach();
-  });
-}
+/** Those of the latest operation. */
+let operands: Tensor[] = [];
 
 const TASKS: Tasks = {
   async wav2vec2({ input, precision }, threads) {
@@ -141,31 +112,10 @@ const TASKS: Tasks = {
   operation(settings, threads) {
     setThreads(threads);
     const { name, inputs, dtype, parameters } = settings as unknown as OperationSettings;
-    const [x, y, z] = inputs.map(({ path, shape }) => tensor(readFloats(path), { shape, dtype, device }));
-    const chain = fuse((a, b) => a.mul(b).add(0.5).sub(b).abs().sqrt());
-    const createLayer = LAYERS[name];
-    const layer = createLayer && (device === "gpu" ? createLayer(x.size(-1)).toGpu() : createLayer(x.size(-1)));
-    const compute: () => Tensor = {
-      depthwise1d: () => conv1d(x, y, { padding: "same", groups: y.size(0) }),
-      depthwise2d: () => conv2d(x, y, { stride: 2, padding: 1, groups: y.size(0) }),
-      relativeAttention: () => relativeAttention(x, x, x, y),
-      glu: () => glu(x),
-      logMel: () => logMel(x),
-      [layer ? name : ""]: () => stepOf(layer, x, parameters[0] === 1),
-      copy: () => x.clone(),
-      permute: () => scope(() => x.permute(parameters).contiguous()),
-      topk: () => scope(() => x.topk(parameters[0], { axis: parameters[1] }).values),
-      matmul: () => x.matmul(y),
-      chain: () => chain(x, y),
-      softmax: () => x.softmax(),
-      layerNorm: () => layerNorm(x, y, z),
-      sum: () => x.sum(),
-      add: () => x.add(y),
-      quantize: () => scope(() => quantize(x, y).indices),
-      sample: () => sample(x, { uniforms: y, topP: 0.9 }),
-      monotonicAlign: () => scope(() => monotonicAlign(x).path),
-      resample: () => resample(x, 44_100, 16_000),
-    }[name];
+    for (const operand of operands) operand.dispose();
+    operands = inputs.map(({ path, shape }) => tensor(readFloats(path), { shape, dtype, device }));
+    const work = setupOf(name)(operands, parameters);
+    const compute = (): Tensor => scope(work);
     return {
       run: () => compute().dispose(),
       async answer() {
