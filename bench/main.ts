@@ -16,9 +16,15 @@ import { raceStart } from "./start.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
 
+const WHISPER_RACES: [size: string, seconds: number, rounds: number][] = [
+  ["base", 30, 9],
+  ["base", 300, 3],
+  ["large-v3-turbo", 60, 2],
+];
+
 const RACES: Benchmarks = {
   ...Object.fromEntries(
-    ["float32", "int8"].flatMap((precision) =>
+    ["auto", "float32", "int8"].flatMap((precision) =>
       [3, 10, 30].map((seconds) => [
         `parakeet ${precision} ${seconds} s`,
         async () => (await import("./parakeet.ts")).raceParakeet(seconds, precision),
@@ -33,8 +39,14 @@ const RACES: Benchmarks = {
   scaling: compareScaling,
   "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
   "wasm wav2vec2 10 s on Node 24": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB].map(onNode24), 9),
-  "whisper speed float32": async () => (await import("./whisper.ts")).raceWhisper("float32"),
-  "whisper speed int8": async () => (await import("./whisper.ts")).raceWhisper("int8"),
+  ...Object.fromEntries(
+    WHISPER_RACES.flatMap(([size, seconds, rounds]) =>
+      ["auto", "int8"].map((precision) => [
+        `whisper-${size} ${precision} ${seconds} s`,
+        async () => (await import("./whisper.ts")).raceWhisper(size, seconds, precision, rounds),
+      ]),
+    ),
+  ),
   "browser wav2vec2 10 s": raceInChromium,
   operations: raceAllOperations,
   ...OPERATION_RACES,
@@ -50,6 +62,7 @@ const RACES: Benchmarks = {
 const STUDIES: Benchmarks = {
   accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
   "accuracy int8": async () => (await import("./accuracy.ts")).compareInt8(),
+  "default auto": async () => (await import("./parakeet.ts")).compareDefault("auto"),
   "default float32": async () => (await import("./parakeet.ts")).compareDefault("float32"),
   "default int8": async () => (await import("./parakeet.ts")).compareDefault("int8"),
   "default language choice": async () => (await import("./parakeet.ts")).raceLanguageChoice(),

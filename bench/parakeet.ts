@@ -23,7 +23,7 @@ interface Clip {
 const clipsIn = (folder: string, isWanted?: (name: string) => boolean): Promise<Clip[]> =>
   readClips(dataPath(""), folder, isWanted);
 
-async function writeLibriSpeech(seconds: number): Promise<string> {
+export async function writeLibriSpeech(seconds: number): Promise<string> {
   const path = workPath("samples.f32");
   writeFileSync(path, joinParts(await clipsIn("librispeech")).samples.subarray(0, seconds * RATE));
   return path;

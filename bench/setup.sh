@@ -27,5 +27,9 @@ npm install --prefix .peers/node --ignore-scripts --no-save onnxruntime-node@1.3
   .peers/python/bin/python reference/quantise_onnx.py .peers/wav2vec2-base-960h{,.int8,.optimised}.onnx
 [ -d .peers/parakeet ] || .peers/python/bin/python reference/export_parakeet.py .peers/parakeet
 [ -x .peers/node24/bin/node ] || micromamba create --yes --quiet --prefix "$PWD/.peers/node24" --channel conda-forge nodejs=24
-[ -d .peers/whisper-base-ct2 ] ||
-  .peers/python/bin/ct2-transformers-converter --model openai/whisper-base --output_dir .peers/whisper-base-ct2 --copy_files tokenizer.json
+for size in base large-v3-turbo; do
+  [ -d ".peers/whisper-$size-ct2" ] ||
+    .peers/python/bin/ct2-transformers-converter --model "openai/whisper-$size" --output_dir ".peers/whisper-$size-ct2" \
+      --copy_files tokenizer.json preprocessor_config.json
+  [ -f ".peers/whisper-$size-q8_0.ggml" ] || .peers/python/bin/python reference/export_ggml.py "openai/whisper-$size" ".peers/whisper-$size"
+done

@@ -8,8 +8,9 @@ import { countErrors, ratesOf } from "../dist/text/error-rate.js";
 import { verbalize } from "../dist/text/reading/verbalize.js";
 import { boundaryErrors, clipsOf, joined, mean, recognised, SPEAKERS } from "../test/support/aligned.ts";
 import { dataPath, projectPath, workPath } from "./files.ts";
+import { writeLibriSpeech } from "./parakeet.ts";
 import { race } from "./race.ts";
-import { FASTER_WHISPER, OSSICLE, PYTHON, TRANSFORMERS } from "./runtimes/index.ts";
+import { FASTER_WHISPER, OSSICLE, PYTHON, WHISPER_CPP } from "./runtimes/index.ts";
 
 const CHAPTER = "1089-134686-";
 
@@ -29,19 +30,15 @@ async function librispeech(): Promise<{
   return { clips, chapter: { path: workPath("chapter.wav"), text: whole.text } };
 }
 
-/**
- * The first 30 s of a chapter, greedily and in English. Ossicle's time includes word times, and the peers' does not.
- */
-export async function raceWhisper(precision: "float32" | "int8"): Promise<void> {
-  const input = workPath("samples.f32");
-  writeFileSync(input, (await readAudio((await librispeech()).chapter.path)).samples.subarray(0, 30 * 16_000));
-  const describeQuality = ({ length }: Float32Array): string => `${length} characters`;
+/** Greedily and in English. Ossicle's time includes word times, and the peers' does not. */
+export async function raceWhisper(size: string, seconds: number, precision: string, rounds: number): Promise<void> {
   await race({
     task: "whisper",
-    settings: { input, precision },
-    runtimes: [OSSICLE, FASTER_WHISPER, ...(precision === "float32" ? [TRANSFORMERS] : [])],
-    describeQuality,
-    rounds: 15,
+    settings: { input: await writeLibriSpeech(seconds), size, precision },
+    runtimes: [OSSICLE, FASTER_WHISPER, WHISPER_CPP],
+    describeQuality: ({ length }) => `${length} characters`,
+    rounds,
+    warmsUp: rounds > 3,
   });
 }
 

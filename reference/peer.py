@@ -13,6 +13,7 @@ import torch
 
 from peer_operations import Work, work_of
 
+PEERS = Path(__file__).parent.parent / ".peers"
 DEVICE = os.environ.get("BENCH_DEVICE", "cpu")
 # Convolutions on CUDA would otherwise round their operands to ten bits, which is other work.
 torch.backends.cudnn.allow_tf32 = False
@@ -38,19 +39,28 @@ def codes_of(text: str) -> torch.Tensor:
     return torch.tensor([ord(character) for character in text])
 
 
-def whisper(input: str, precision: str) -> Work:
+def whisper(input: str, size: str, precision: str) -> Work:
     samples = np.fromfile(input, np.float32)
-    if sys.argv[1] == "transformers":
-        from whisper import Whisper
+    if sys.argv[1] == "pywhispercpp":
+        return whisper_cpp(samples, size, precision)
+    from faster_whisper import BatchedInferencePipeline, WhisperModel
 
-        model = Whisper("openai/whisper-base")
-        return lambda: codes_of(model.text(samples, language="en"))
-    from faster_whisper import WhisperModel
-
-    folder = Path(__file__).parent.parent / ".peers/whisper-base-ct2"
-    fast = WhisperModel(str(folder), "cpu", compute_type=precision, cpu_threads=torch.get_num_threads())
+    compute_type = "int8" if precision == "int8" else "float32"
+    threads = torch.get_num_threads()
+    model = WhisperModel(str(PEERS / f"whisper-{size}-ct2"), "cpu", compute_type=compute_type, cpu_threads=threads)
+    # One window has nothing to batch, and is faster without the pipeline's speech detection.
+    pipeline = BatchedInferencePipeline(model) if len(samples) > 30 * 16_000 else model
     greedy = {"language": "en", "beam_size": 1, "temperature": 0, "without_timestamps": True}
-    return lambda: codes_of("".join(segment.text for segment in fast.transcribe(samples, **greedy)[0]).strip())
+    return lambda: codes_of("".join(segment.text for segment in pipeline.transcribe(samples, **greedy)[0]).strip())
+
+
+def whisper_cpp(samples: np.ndarray, size: str, precision: str) -> Work:
+    from pywhispercpp.model import Model
+
+    path = PEERS / f"whisper-{size}-{'q8_0' if precision == 'int8' else 'f16'}.ggml"
+    greedy = {"language": "en", "temperature_inc": 0, "no_context": True, "print_progress": False}
+    model = Model(str(path), n_threads=torch.get_num_threads(), redirect_whispercpp_logs_to=None, **greedy)
+    return lambda: codes_of(" ".join(segment.text for segment in model.transcribe(samples)))
 
 
 def ctc_loss(input: str, shape: list[int], targets: list[list[int]]) -> Work:

@@ -53,5 +53,5 @@ export const FLASHLIGHT = decoder("flashlight-text");
 
 const library = (name: string): Runtime => ({ name, command: [...PYTORCH.command, name] });
 
-export const TRANSFORMERS = library("transformers");
 export const FASTER_WHISPER = library("faster-whisper");
+export const WHISPER_CPP = library("pywhispercpp");

@@ -34,10 +34,10 @@ const TASKS: Tasks = {
     return { run, answer: run };
   },
 
-  async whisper({ input, precision }, threads) {
+  async whisper({ input, size, precision }, threads) {
     setThreads(threads);
     const [model, audio] = [
-      await loadModel("openai/whisper-base", { precision: precision as Precision }),
+      await loadModel(`openai/whisper-${size}`, { precision: precision as Precision }),
       { samples: readFloats(input as string), sampleRate: 16_000 },
     ];
     const run = async (): Promise<Float32Array> =>
