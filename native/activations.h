@@ -29,17 +29,17 @@ ON_FLOATS gelu(Floats x) {
 }
 
 // As in src/cpu/wasm/math.ts. Adding a magic number rounds the exponent and leaves it biased in the lowest bits.
-ON_FLOATS exp_of_negative(Floats x) {
+ON_FLOATS exponential(Floats x) {
   const float ln2 = 0.69314718f, magic = (1 << 23) + 127;
-  const Floats clamped = MAX(SPLAT(-127 * ln2), x), biased = clamped * (1 / ln2) + magic;
+  const Floats clamped = clamp(x, 127 * ln2), biased = clamped * (1 / ln2) + magic;
   return POLYNOMIAL(clamped - (biased - magic) * ln2, 1, FAST_EXP) * (Floats)((Bits)biased << 23);
 }
 
 // The exponential is at most 1, so nothing overflows.
 ON_FLOATS silu(Floats x) {
-  const Floats exponential = exp_of_negative(MIN(-x, x));
+  const Floats decay = exponential(MIN(-x, x));
   const Bits is_negative = x < 0;
-  return x * (Floats)(((Bits)exponential & is_negative) | ((Bits)SPLAT(1) & ~is_negative)) / (exponential + 1);
+  return x * (Floats)(((Bits)decay & is_negative) | ((Bits)SPLAT(1) & ~is_negative)) / (decay + 1);
 }
 
 // Activates `count` vectors that are `stride` apart. Inlined, its constants would take registers from the tile.
@@ -47,6 +47,6 @@ static __attribute__((noinline, target(FLOAT_TARGET))) void activate(Activation 
                                                                      ptrdiff_t stride) {
   for (int index = 0; index < count; index++) {
     Floats *vector = (Floats *)(first + index * stride);
-    *vector = activation == GELU ? gelu(*vector) : activation == SILU ? silu(*vector) : exp_of_negative(*vector);
+    *vector = activation == GELU ? gelu(*vector) : activation == SILU ? silu(*vector) : exponential(*vector);
   }
 }

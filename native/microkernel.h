@@ -9,7 +9,7 @@ enum { LINE_BYTES = 64, INT16_HEADER = 1, INT8_HEADER = 2 };
 // From so many rows on, float16 panels are worth widening beforehand: on the stack, up to a block of packed weights.
 enum { MANY_ROWS = 48, MAX_WIDENED = 64 * 512 };
 
-typedef enum { NO_ACTIVATION, GELU, EXP_OF_NEGATIVE, SILU } Activation;
+typedef enum { NO_ACTIVATION, GELU, EXP, SILU } Activation;
 
 // Strides and depth count elements. For integers, an element is a 32-bit word of them.
 typedef struct {

@@ -17,10 +17,15 @@ export class Loudness {
   }
 
   push(samples: Float32Array): void {
-    for (const sample of samples) {
-      this.sum += sample;
-      this.sumOfSquares += sample * sample;
-      if (++this.filled < this.stepSamples) continue;
+    for (let start = 0; start < samples.length; ) {
+      const end = Math.min(start + this.stepSamples - this.filled, samples.length);
+      let { sum, sumOfSquares } = this;
+      for (let index = start; index < end; index++) {
+        sum += samples[index];
+        sumOfSquares += samples[index] * samples[index];
+      }
+      [this.sum, this.sumOfSquares, this.filled, start] = [sum, sumOfSquares, this.filled + end - start, end];
+      if (this.filled < this.stepSamples) continue;
       // The variance, which leaves out any DC offset.
       const power = this.sumOfSquares / this.filled - (this.sum / this.filled) ** 2;
       this.levels.push(Math.round(10 * Math.log10(Math.max(power, MIN_POWER))));

@@ -1,7 +1,7 @@
 /** Each fused operation has a twin here that is composed of plain ones, and must give its values and gradients. */
 import fc from "fast-check";
 import { attention, conv1d, conv2d, layerNorm, relativeAttention } from "ossicle/nn";
-import { arange, ones, pad, randn, stack, tril } from "ossicle/tensor";
+import { arange, concat, ones, pad, randn, stack, tril } from "ossicle/tensor";
 import { test } from "vitest";
 import { expectClose, scoped } from "../support/check.ts";
 
@@ -98,6 +98,22 @@ test("attention, with and without masks, over several blocks of queries and keys
   const property = fc.property(upTo(3), upTo(150), fc.nat(200), upTo(19), fc.boolean(), fc.boolean(), scoped(check));
   fc.assert(property, { numRuns: 20, examples: [[1, 1451, 0, 2, true, true]] });
 });
+
+test.each([-300, -60, 0, 40, 300])(
+  "attention is the same with %i added to the scores of some queries",
+  scoped((offset) => {
+    const [query, key, value] = [131, 301, 301].map((length, seed) => randn([1, 2, length, 5], { seed }));
+    const expected = plainAttention(...[query, key, value].map((x) => x.cast("float64")), 0, false);
+    // A sixth channel adds it through the product, where no mask is needed.
+    const offsets = arange(131)
+      .ge(70)
+      .select(offset * Math.sqrt(5), 0)
+      .reshape([131, 1])
+      .expand([1, 2, 131, 1]);
+    const widened = [concat([query, offsets], 3), pad(key, [0, 1], { value: 1 })];
+    expectClose(attention(...widened, value, { scale: 5 ** -0.5 }), expected, 1e-4);
+  }),
+);
 
 test("relative attention without gradients, over several bands of queries and blocks of keys", () => {
   const check = (queries, moreKeys, width, causal, dtype) => {

@@ -30,7 +30,8 @@ export const LINE_BYTES = 64;
 export const LINE_VECTORS = LINE_BYTES / VECTOR_BYTES;
 export const HEADER_WORDS = { int16: 1, int8: 2 } as const;
 const VALUES_PER_WORD = { int16: 2, int8: 4 } as const;
-export const ACTIVATION = { none: 0, gelu: 1, expOfNegative: 2, silu: 3 } as const;
+/** `exp` is for a softmax: it flushes subnormal results to 0, and gives at most 2^127. */
+export const ACTIVATION = { none: 0, gelu: 1, exp: 2, silu: 3 } as const;
 /** Those that a layer may ask for. */
 export const LAYER_ACTIVATIONS = ["gelu", "silu"] as const;
 export type LayerActivation = (typeof LAYER_ACTIVATIONS)[number];

@@ -71,7 +71,7 @@ export function wasmMicrokernel(type: MicrokernelType, memory: WebAssembly.Memor
               update((sum) => Formula.of(name, 1).evaluate(simdDialect(element), () => sum, [])),
             );
           }
-          when(activation.eq(ACTIVATION.expOfNegative), () => update(expOfNegative));
+          when(activation.eq(ACTIVATION.exp), () => update((sum) => expOfNegative(sum.atMost(127 * Math.LN2))));
         });
       });
 

@@ -85,20 +85,17 @@ function medians(chain: readonly Candidates[], usualSteps: readonly number[]): n
 
 /** The weights of `to`, times those of reaching each of its steps over one word, forwards or backwards. */
 function propagated(from: Candidates, to: Candidates, usualSteps: number, direction: 1 | -1): Candidates {
-  const byDuration: number[] = [];
-  const weightOf = (steps: number): number => {
-    if (steps < MIN_WORD_STEPS) return 0;
-    byDuration[steps] ??= Math.exp(-((Math.log(steps / usualSteps) / DURATION.deviation) ** 2) / 2);
-    return byDuration[steps];
-  };
-  const weights = to.weights.map(
-    (own, at) =>
-      own *
-      from.weights.reduce(
-        (total, weight, origin) => total + weight * weightOf(direction * (to.first + at - from.first - origin)),
-        0,
-      ),
-  );
+  // A duration depends only on `at - origin`.
+  const last = from.weights.length - 1;
+  const byDistance = Array.from({ length: last + to.weights.length }, (_, index) => {
+    const steps = direction * (to.first - from.first + index - last);
+    return steps < MIN_WORD_STEPS ? 0 : Math.exp(-((Math.log(steps / usualSteps) / DURATION.deviation) ** 2) / 2);
+  });
+  const weights = to.weights.map((own, at) => {
+    let reaching = 0;
+    for (let origin = 0; origin <= last; origin++) reaching += from.weights[origin] * byDistance[at - origin + last];
+    return own * reaching;
+  });
   const total = sum(weights);
   return { first: to.first, weights: weights.map((weight) => weight / total) };
 }

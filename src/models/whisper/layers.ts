@@ -13,7 +13,7 @@ import type { Tensor } from "../../tensor/tensor.js";
 
 /** One layer's cross-attention keys and values, computed once from the encoder's output. */
 export interface CrossKeyValues {
-  /** `[heads, width, frames]`, already scaled by 1 / sqrt(width). */
+  /** `[heads, width, frames]`. */
   readonly key: Tensor;
   /** `[heads, frames, width]`. */
   readonly value: Tensor;
@@ -81,12 +81,13 @@ export class CrossAttention extends Attention {
     const [key, value] = [this.key, this.value].map((projection) => this.project(projection, encoded).squeeze(0));
     const packed = (matrices: Tensor): Tensor =>
       prepackMatrices(matrices, precision === "float32" ? precision : "auto");
-    return { key: packed(key.mul(key.size(2) ** -0.5).transpose(1, 2)), value: packed(value) };
+    return { key: packed(key.transpose(1, 2)), value: packed(value) };
   }
 
   /** The rows of one window are folded into the query axis, so that its keys and values are read once. */
   forward(x: Tensor, windows: readonly CrossKeyValues[], mask?: Tensor, onScores?: (scores: Tensor) => void): Tensor {
-    const queries = this.project(this.query, this.norm.call(x).reshape([windows.length, -1, x.size(2)]));
+    const projected = this.project(this.query, this.norm.call(x).reshape([windows.length, -1, x.size(2)]));
+    const queries = projected.mul(projected.size(3) ** -0.5);
     const attended = windows.map(({ key, value }, window) => {
       const scores = queries.narrow(0, window, 1).matmul(key);
       onScores?.(scores);

@@ -19,7 +19,7 @@ const TO_SCORE_GRADIENT = Formula.trace(3, (gradWeight, mean, weight) => gradWei
 /**
  * Takes the query, key, value and an optional additive mask. Gives `[batch, queries, heads, width]`, so that joining
  * the heads needs no copy, and each query's log-sum-exp, from which the gradient recomputes the weights, as in
- * FlashAttention. Its maximum and log total are kept apart, since beside a mask of -1e9 the second would be lost.
+ * FlashAttention. Its shift and log total are kept apart, since beside a mask of -1e9 the second would be lost.
  */
 export const attentionOp: Op<{ scale: number }> = {
   name: "attention",

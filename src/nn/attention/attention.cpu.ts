@@ -1,7 +1,11 @@
 /**
- * FlashAttention: each task takes a block of queries through the keys, a block at a time, with an online softmax. Here
- * the queries lie across the lanes of the packed panels. So the softmax needs no work across lanes, and its result is
- * already packed for the product with the values.
+ * FlashAttention: each task takes a block of queries through the keys, a block at a time. Here the queries lie across
+ * the lanes of the packed panels, so the softmax needs no work across lanes, and its result is already packed for the
+ * product with the values.
+ *
+ * There is no running maximum. Plain scores are exponentiated as they are, in the epilogue of their product, and others
+ * relative to their first block's maximum. Only a task whose totals then show overflow or underflow finds its true
+ * maxima, and starts again.
  */
 import { type FloatType, workingFloat } from "../../core/dtype.js";
 import { ceilDiv, product, roundUp } from "../../core/shape.js";
@@ -13,8 +17,8 @@ import { temporary } from "../../cpu/storage.js";
 import {
   eachBlock,
   eachVector,
-  expOfNegative,
-  type Int,
+  exp,
+  Int,
   LANES,
   log,
   type Pointer,
@@ -23,30 +27,22 @@ import {
   unrolled,
   type Vector,
   variable,
+  when,
 } from "../../cpu/wasm/index.js";
 import { copyInto, temporaryCopy } from "../../ops/map/write.js";
+import { evenBlock, ROW_STEP } from "../../ops/matmul/cpu/blocking.js";
 import { eachPanel, pack, unpack } from "../../ops/matmul/cpu/panels.js";
 
 const MAX_QUERIES_PER_TASK = 128;
-/** Whole tiles of six rows. */
-const KEYS_PER_BLOCK = 252;
+const MAX_KEYS_PER_BLOCK = 384;
 /** The queries that share one band of relative positions. More would widen it, and fewer would not fill a tile. */
 const QUERIES_PER_BAND = 32;
 
-/** Maxima start here, since -Infinity less a score of -Infinity would be NaN. */
-const LOWEST_FINITE = { float32: -3.4028234663852886e38, float64: -Number.MAX_VALUE };
+/** The shift for a query that may see no key, since Infinity plus a score of -Infinity would be NaN. */
+const LARGEST_FINITE = { float32: 3.4028234663852886e38, float64: Number.MAX_VALUE };
 
-/** One panel of queries. */
-interface OnlineSoftmax {
-  /** `[keys][lane]`: scores on entry, and unnormalised weights on return. */
-  readonly scores: Pointer;
-  /** `[width][lane]`: the values summed with those weights so far. */
-  readonly sums: Pointer;
-  /** `[lane]`: the largest score so far, which the weights are relative to. */
-  readonly maxima: Pointer;
-  /** `[lane]`: the sum of the weights so far. */
-  readonly totals: Pointer;
-}
+/** Totals within these leave no weight that matters out of range, and room for its product with a value. */
+const SAFE_TOTAL = { min: 1e-18, max: 1e24 };
 
 interface Parameters {
   /** `[batch, heads, length, width]`, but `[batch, heads, width, length]` for the values and the output. */
@@ -54,7 +50,7 @@ interface Parameters {
   key: Grid;
   value: Grid;
   output: Grid;
-  /** `[batch, heads, 2, queries]`: the largest score, and the log of the sum of the weights relative to it. */
+  /** `[batch, heads, 2, queries]`: a shift of the scores, and the log of the sum of their exponentials after it. */
   normalisers: Grid;
   /** `[batch, heads, keys, queries]`, added to the scaled scores. */
   mask: Grid | undefined;
@@ -66,26 +62,36 @@ interface Parameters {
   queryCount: Int;
   queriesPerTask: Int;
   keyCount: Int;
+  keysPerBlock: Int;
   keyWidth: Int;
   valueWidth: Int;
-  /** Scratch, in panels: the scaled queries, and the state of `OnlineSoftmax`. */
+  /** Scratch, in panels: the scaled queries, a block's scores or weights, and the values summed with the weights. */
   queries: Pointer;
   scores: Pointer;
   sums: Pointer;
-  maxima: Pointer;
+  /** For each query: what is added to its scores, and the sum of its weights. */
+  shifts: Pointer;
   totals: Pointer;
   /** Likewise for relative positions: their scaled queries, and the scores of one band. */
   positionQueries: Pointer | undefined;
   band: Pointer | undefined;
 }
 
+/** The queries of one task. */
+interface Block {
+  readonly outer: Int[];
+  readonly firstQuery: Int;
+  readonly columnCount: Int;
+}
+
 const attentionKernel = kernel<Parameters>((parameters, task) => {
-  const { query, key, value, output, normalisers, mask, relative, scale, tasks } = parameters;
-  const { queryCount, queriesPerTask, keyCount, keyWidth, valueWidth } = parameters;
-  const { queries, scores, sums, maxima, totals, positionQueries } = parameters;
-  const [item, head, block] = unravel(task, tasks);
-  const firstQuery = block.mul(queriesPerTask);
+  const { query, output, normalisers, relative, scale, tasks, queryCount, queriesPerTask, keyWidth, valueWidth } =
+    parameters;
+  const { queries, sums, shifts, totals, positionQueries } = parameters;
+  const [item, head, index] = unravel(task, tasks);
+  const firstQuery = index.mul(queriesPerTask);
   const columnCount = queryCount.sub(firstQuery).min(queriesPerTask);
+  const block = { outer: [item, head], firstQuery, columnCount };
 
   function packScaled(panels: Pointer, source: Grid): void {
     pack(panels, source.sub(item, head).from(firstQuery), [columnCount, keyWidth]);
@@ -93,31 +99,16 @@ const attentionKernel = kernel<Parameters>((parameters, task) => {
   }
   packScaled(queries, query);
   if (positionQueries) packScaled(positionQueries, relative[0]);
-  eachPanel(sums, valueWidth, columnCount, (panel, column) => {
-    updateLines(panel, valueWidth, () => scale.like(0));
-    updateLines(totals.at(column), 1, () => scale.like(0));
-    updateLines(maxima.at(column), 1, () => scale.like(LOWEST_FINITE[scale.type as FloatType]));
-  });
 
-  eachBlock(keyCount, KEYS_PER_BLOCK, (firstKey, keys) => {
-    const keyRows = { rows: key.at(item, head, firstKey), rowStride: key.strides[2], rowCount: keys };
-    microkernel({ ...keyRows, panels: queries, columnCount, depth: keyWidth, sums: scores, accumulate: 0 });
-    if (positionQueries) {
-      const firstRow = queryCount.sub(firstQuery).sub(columnCount).add(firstKey);
-      addPositionScores(parameters, relative[1].sub(item, head).from(firstRow), [keys, columnCount]);
-    }
-    eachPanel(scores, keys, columnCount, (panel, column, used) => {
-      const running = {
-        scores: panel,
-        sums: sums.at(column, valueWidth),
-        maxima: maxima.at(column),
-        totals: totals.at(column),
-      };
-      if (mask) addMask(panel, mask.sub(item, head).from(firstKey, firstQuery.add(column)), [keys, used]);
-      advanceSoftmax(running, keys, valueWidth);
+  fillByQuery(shifts, columnCount, isPlain(parameters) ? 0 : LARGEST_FINITE[scale.type as FloatType]);
+  const attempts = variable(1);
+  repeat(attempts, (attempt) => {
+    when(attempt, () => shiftByMaxima(parameters, block));
+    sumValues(parameters, block);
+    eachVector(scale.type, columnCount, (lanes) => {
+      const total = lanes.padded(lanes.load(totals), 1);
+      when(total.gt(SAFE_TOTAL.min).and(total.lt(SAFE_TOTAL.max)).not().any(), () => attempts.set(Int.from(2)));
     });
-    const valueRows = { rows: value.at(item, head).at(firstKey), rowStride: value.strides[2], rowCount: valueWidth };
-    microkernel({ ...valueRows, panels: scores, columnCount, depth: keys, sums, accumulate: 1 });
   });
 
   eachPanel(sums, valueWidth, columnCount, (panel, column) => {
@@ -128,10 +119,71 @@ const attentionKernel = kernel<Parameters>((parameters, task) => {
   unpack(output.sub(item, head).from(0, firstQuery), sums, [valueWidth, columnCount]);
   eachVector(scale.type, columnCount, (lanes) => {
     const total = lanes.load(totals);
-    lanes.store(normalisers.at(item, head, 0, firstQuery), lanes.load(maxima));
+    lanes.store(normalisers.at(item, head, 0, firstQuery), lanes.load(shifts).neg());
     lanes.store(normalisers.at(item, head, 1, firstQuery), total.eq(0).select(total, log(total)));
   });
 });
+
+function shiftByMaxima(parameters: Parameters, block: Block): void {
+  const [{ scores, shifts, keyCount }, { columnCount }] = [parameters, block];
+  fillByQuery(shifts, columnCount, LARGEST_FINITE[scores.dtype as FloatType]);
+  eachBlock(keyCount, parameters.keysPerBlock, (firstKey, keys) => {
+    computeScores(parameters, block, [firstKey, keys]);
+    lowerShifts(parameters, keys, columnCount);
+  });
+}
+
+function lowerShifts({ scores, shifts }: Parameters, keys: Int, columnCount: Int): void {
+  eachPanel(scores, keys, columnCount, (panel, column) =>
+    foldLines(shifts.at(column), panel, keys, (shift, score) => shift.atMost(score.neg())),
+  );
+}
+
+const isPlain = ({ scores, mask, relative }: Parameters): boolean =>
+  scores.dtype === "float32" && !mask && relative.length === 0;
+
+function sumValues(parameters: Parameters, block: Block): void {
+  const [{ value, scores, sums, shifts, totals, keyCount, valueWidth }, { outer, columnCount }] = [parameters, block];
+  const isFloat32 = scores.dtype === "float32";
+  const isFused = isPlain(parameters);
+  fillByQuery(totals, columnCount, 0);
+  eachBlock(keyCount, parameters.keysPerBlock, (firstKey, keys) => {
+    computeScores(
+      parameters,
+      block,
+      [firstKey, keys],
+      isFused ? { bias: shifts.address, activation: ACTIVATION.exp } : {},
+    );
+    if (!isFused) when(firstKey.eq(0), () => lowerShifts(parameters, keys, columnCount));
+    eachPanel(scores, keys, columnCount, (panel, column) => {
+      const own = loadLine(shifts.at(column));
+      if (!isFloat32) updateLines(panel, keys, (score, part) => exp(score.add(own[part])));
+      else if (!isFused) epilogueAlone(panel, keys, shifts.at(column), ACTIVATION.exp);
+      foldLines(totals.at(column), panel, keys, (total, weight) => total.add(weight));
+    });
+    const rows = { rows: value.at(...outer).at(firstKey), rowStride: value.strides[2], rowCount: valueWidth };
+    microkernel({ ...rows, panels: scores, columnCount, depth: keys, sums, accumulate: firstKey.gt(0) });
+  });
+}
+
+function computeScores(
+  parameters: Parameters,
+  { outer, firstQuery, columnCount }: Block,
+  [firstKey, keys]: readonly Int[],
+  epilogue: { bias?: Int; activation?: number } = {},
+): void {
+  const { key, mask, relative, queries, scores, queryCount, keyWidth } = parameters;
+  const rows = { rows: key.at(...outer, firstKey), rowStride: key.strides[2], rowCount: keys };
+  microkernel({ ...rows, panels: queries, columnCount, depth: keyWidth, sums: scores, accumulate: 0, ...epilogue });
+  if (relative.length > 0) {
+    const firstRow = queryCount.sub(firstQuery).sub(columnCount).add(firstKey);
+    addPositionScores(parameters, relative[1].sub(...outer).from(firstRow), [keys, columnCount]);
+  }
+  if (!mask) return;
+  eachPanel(scores, keys, columnCount, (panel, column, used) =>
+    addMask(panel, mask.sub(...outer).from(firstKey, firstQuery.add(column)), [keys, used]),
+  );
+}
 
 /**
  * Multiplies only the band of positions that these queries and keys are apart by, and adds it with the relative shift.
@@ -165,41 +217,24 @@ function addMask(scores: Pointer, mask: Grid, [keys, queries]: readonly Int[]): 
   });
 }
 
-function advanceSoftmax({ scores, sums, maxima, totals }: OnlineSoftmax, keys: Int, valueWidth: Int): void {
-  const oldMaxima = loadLine(maxima);
-  const newMaxima = foldLines(scores, keys, oldMaxima, (maximum, score) => maximum.atLeast(score));
-  const decays = oldMaxima.map((maximum, part) => expOfNegative(maximum.sub(newMaxima[part])));
-  updateLines(sums, valueWidth, (sum, part) => sum.mul(decays[part]));
-
-  if (scores.dtype === "float32") {
-    // The microkernel's vectors are up to four times as wide. It adds a bias, so the maxima are negated for the moment.
-    updateLines(maxima, 1, (_, part) => newMaxima[part].neg());
-    epilogueAlone(scores, keys, maxima, ACTIVATION.expOfNegative);
-  } else {
-    updateLines(scores, keys, (score, part) => expOfNegative(score.sub(newMaxima[part])));
-  }
-  const added = foldLines(
-    scores,
-    keys,
-    oldMaxima.map((maximum) => maximum.like(0)),
-    (total, weight) => total.add(weight),
-  );
-  updateLines(totals, 1, (total, part) => total.mul(decays[part]).add(added[part]));
-  updateLines(maxima, 1, (_, part) => newMaxima[part]);
-}
-
 const lineAt = (panel: Pointer, line: Int): Pointer => panel.at(line, panelWidth(panel.dtype as FloatType));
 const partsOf = (line: Pointer): Pointer[] =>
   unrolled(LINE_VECTORS, (part) => line.at(part * LANES[line.dtype as FloatType]));
 const loadLine = (line: Pointer): Vector[] => partsOf(line).map((part) => part.load());
 
-function foldLines(panel: Pointer, lines: Int, initial: Vector[], combine: (a: Vector, b: Vector) => Vector): Vector[] {
-  const results = initial.map((each) => variable(each));
+/** Combines each of a panel's lines into the one line at `target`. */
+function foldLines(target: Pointer, panel: Pointer, lines: Int, combine: (a: Vector, b: Vector) => Vector): void {
+  const results = loadLine(target).map((each) => variable(each));
   repeat(lines, (line) => {
     for (const [part, values] of loadLine(lineAt(panel, line)).entries())
       results[part].set(combine(results[part], values));
   });
-  return results;
+  for (const [part, pointer] of partsOf(target).entries()) pointer.store(results[part]);
+}
+
+/** Sets a value for each query, up to a whole line. */
+function fillByQuery(target: Pointer, queryCount: Int, value: number): void {
+  updateLines(target, queryCount.ceilDiv(panelWidth(target.dtype as FloatType)), (old) => old.like(value));
 }
 
 function updateLines(panel: Pointer, lines: Int | number, update: (values: Vector, part: number) => Vector): void {
@@ -226,6 +261,7 @@ export function attendInto(
   const [, , keyCount, keyWidth] = key.layout.shape;
   const blocks = ceilDiv(queryCount, MAX_QUERIES_PER_TASK);
   const queriesPerTask = roundUp(queryCount / blocks, panelWidth(type));
+  const keysPerBlock = evenBlock(keyCount, MAX_KEYS_PER_BLOCK, ROW_STEP);
   const tasks = [batch, heads, ceilDiv(queryCount, queriesPerTask)];
 
   attentionKernel(
@@ -242,15 +278,16 @@ export function attendInto(
       queryCount,
       queriesPerTask,
       keyCount,
+      keysPerBlock,
       keyWidth,
       valueWidth,
       queries: scratch(type, keyWidth * queriesPerTask),
-      scores: scratch(type, KEYS_PER_BLOCK * queriesPerTask),
+      scores: scratch(type, keysPerBlock * queriesPerTask),
       sums: scratch(type, valueWidth * queriesPerTask),
-      maxima: scratch(type, queriesPerTask),
+      shifts: scratch(type, queriesPerTask),
       totals: scratch(type, queriesPerTask),
       positionQueries: relative[0] && scratch(type, keyWidth * queriesPerTask),
-      band: relative[0] && scratch(type, (KEYS_PER_BLOCK + QUERIES_PER_BAND) * QUERIES_PER_BAND),
+      band: relative[0] && scratch(type, (keysPerBlock + QUERIES_PER_BAND) * QUERIES_PER_BAND),
     },
     { tasks: product(tasks), work: batch * heads * queryCount * keyCount * 8 },
   );

@@ -18,13 +18,13 @@ import { mapBlock } from "../../map/map.cpu.js";
 import { rowMajorView, temporaryCopy } from "../../map/write.js";
 import { COLUMNS_PER_CALL, type PackedWeights } from "../packed-weights.js";
 import type { ProductAttrs } from "../product.js";
-import { rowsPerTask, WORK_PER_PRODUCT } from "./blocking.js";
+import { evenBlock, rowsPerTask, WORK_PER_PRODUCT } from "./blocking.js";
 import { convolveWinograd, suitsWinograd } from "./winograd.js";
 
 /** Each block of rows streams all the weights, so blocks are as tall as leaves every thread a few tasks. */
 const ROWS_PER_TASK = { min: 96, max: 384 };
-/** With so few rows a call to the microkernel is short, so it takes more columns. */
-const FEW_ROWS = { count: 8, columnsPerTask: 2 * COLUMNS_PER_CALL };
+/** With so few rows a call to the microkernel is short, so it takes enough columns for so many elements. */
+const FEW_ROWS = { count: 8, elementsPerCall: 2 ** 15 };
 
 const prepackedKernel = kernel<{
   type: MicrokernelType;
@@ -136,7 +136,10 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
   const { microkernel: type, depth, blockDepth } = weights.format;
   const { shape } = output.layout;
   const [batch, plane] = [shape.slice(0, -2), shape.slice(-2)];
-  const width = plane[0] <= FEW_ROWS.count ? FEW_ROWS.columnsPerTask : COLUMNS_PER_CALL;
+  const width =
+    plane[0] <= FEW_ROWS.count
+      ? evenBlock(plane[1], FEW_ROWS.elementsPerCall / blockDepth, COLUMNS_PER_CALL)
+      : COLUMNS_PER_CALL;
   const block = [rowsPerTask(plane[0], product(batch) * ceilDiv(plane[1], width), ROWS_PER_TASK), width];
   const tasks = [...batch, ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
   const { bias, activation, rest, epilogue } = splitEpilogue(extras, attrs);
