@@ -48,8 +48,11 @@ export class Contender implements Disposable {
   ask(request: Prepare): Promise<{ version: string }>;
   ask(request: Time): Promise<{ milliseconds: number }>;
   async ask(request: Prepare | Time): Promise<unknown> {
+    // It is stopped between requests, since an idle thread pool may spin and take a core from the next contender.
+    this.child.kill("SIGCONT");
     this.child.stdin.write(`${JSON.stringify(request)}\n`);
     const { done, value } = await this.replies.next();
+    this.child.kill("SIGSTOP");
     if (done)
       throw new Error(`${this.runtime.name} stopped. Has "npm run bench:setup" been run?\n${this.log.join("")}`);
     return JSON.parse(value);
@@ -62,6 +65,7 @@ export class Contender implements Disposable {
 
   [Symbol.dispose](): void {
     this.child.kill();
+    this.child.kill("SIGCONT");
   }
 }
 

@@ -23,11 +23,11 @@ export const THREADS = 2;
 const WARM_UP_ROUNDS = 4;
 /**
  * In milliseconds. A timed `sample` repeats quick work. The `warmUp` lets a JIT compiler finish, which meanwhile takes a
- * core. A thread pool spins for a while after its work, and must `settle` before the next contender starts.
+ * core. What a contender has started, such as a browser, must `settle` before the next one's turn.
  */
 const USUAL = { sample: 100, warmUp: 1000, settle: 300 };
-/** For many short races in the same processes, where no pool spins for long. */
-export const BRISK = { sample: 25, warmUp: 120, settle: 20 };
+/** For many short races in the same processes. */
+export const BRISK = { sample: 25, warmUp: 120, settle: 0 };
 /** A runtime whose timed calls have taken this long skips the remaining rounds. */
 const TIME_BUDGET_MS = 60_000;
 

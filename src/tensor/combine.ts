@@ -102,15 +102,12 @@ export function triu(x: Tensor, offset = 0): Tensor {
   return triangle("triu", x, offset, (offsets) => offsets.ge(offset));
 }
 
-function triangle(operation: string, x: Tensor, offset: number, isKept: (offsets: Tensor) => Tensor): Tensor {
+function triangle(operation: string, x: Tensor, offset: number, isKept: (offsets: Expr) => Expr): Tensor {
   checkTensors(operation, [x]);
   if (!Number.isInteger(offset)) throw invalidArgument(`${operation}: the offset`, "a whole number", offset);
   if (x.ndim < 2) throw shapeError(operation, `needs matrices, but got shape ${formatShape(x.shape)}`);
-  return scope(() =>
-    isKept(offsetsFromDiagonal(x.size(-2), x.size(-1), x.device))
-      .select(x, 0)
-      .cast(x.dtype),
-  );
+  const masked = fuse((value, offsets) => isKept(offsets).select(value, 0));
+  return scope(() => masked(x, offsetsFromDiagonal(x.size(-2), x.size(-1), x.device)).cast(x.dtype));
 }
 
 function checkList(operation: string, tensors: readonly Tensor[]): void {

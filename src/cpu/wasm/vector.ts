@@ -118,7 +118,7 @@ export class Vector {
   }
 
   isNaN(): Vector {
-    return this.eq(this).not();
+    return this.laneWise("ne", this);
   }
 
   and(other: VectorLike): Vector {

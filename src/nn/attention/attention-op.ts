@@ -16,12 +16,18 @@ const NEGLIGIBLE_LOGARITHM = -50;
 
 const TO_SCORE_GRADIENT = Formula.trace(3, (gradWeight, mean, weight) => gradWeight.sub(mean).mul(weight));
 
+interface AttentionAttrs {
+  readonly scale: number;
+  /** Only a hint: the mask must hide the later keys too. */
+  readonly causal: boolean;
+}
+
 /**
  * Takes the query, key, value and an optional additive mask. Gives `[batch, queries, heads, width]`, so that joining
  * the heads needs no copy, and each query's log-sum-exp, from which the gradient recomputes the weights, as in
  * FlashAttention. Its shift and log total are kept apart, since beside a mask of -1e9 the second would be lost.
  */
-export const attentionOp: Op<{ scale: number }> = {
+export const attentionOp: Op<AttentionAttrs> = {
   name: "attention",
 
   infer(inputs) {
@@ -33,7 +39,7 @@ export const attentionOp: Op<{ scale: number }> = {
     ];
   },
 
-  cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs, scale),
+  cpu: (inputs, outputs, attrs) => attendInto(outputs, inputs, attrs),
   gpu: (inputs, outputs, { scale }) => attendOnGpu(outputs, inputs, scale),
 
   arithmetic([query, key], [output]) {
@@ -48,17 +54,17 @@ export const attentionOp: Op<{ scale: number }> = {
  * The same with relative positions, for inference on the CPU. Its first two inputs are the queries that meet the
  * positions, and the positions.
  */
-export const relativeAttentionOp: Op<{ scale: number }> = {
+export const relativeAttentionOp: Op<AttentionAttrs> = {
   name: "relativeAttention",
   infer: (inputs, attrs) => attentionOp.infer(inputs.slice(2), attrs),
-  cpu: (inputs, outputs, { scale }) => attendInto(outputs, inputs.slice(2), scale, inputs.slice(0, 2)),
+  cpu: (inputs, outputs, attrs) => attendInto(outputs, inputs.slice(2), attrs, inputs.slice(0, 2)),
   arithmetic: ([, , query, { shape }], [output]) => ({
     detail: `of width ${shape[3]}`,
     flops: 2 * shape[2] * (2 * product(query.shape) + product(output.shape)),
   }),
 };
 
-function backward({ upstream, saved, needed, attrs: { scale }, apply }: GradientContext<{ scale: number }>): Tensor[] {
+function backward({ upstream, saved, needed, attrs: { scale }, apply }: GradientContext<AttentionAttrs>): Tensor[] {
   const [g, ...operands] = [...upstream, ...saved].map((x) => x.cast(workingFloat(saved[0].dtype)));
   const [output, normalisers] = operands.splice(-2);
   const [query, key, value, ...masks] = operands;

@@ -57,6 +57,8 @@ interface Parameters {
   /** With relative positions, the queries that meet them and then the positions, both laid out as `query` is. */
   relative: Grid[];
   scale: Vector;
+  /** Whether the mask hides every key after a query's own, so that most of those can be skipped. */
+  causal: boolean;
   /** Batch, heads, blocks of queries. */
   tasks: Int[];
   queryCount: Int;
@@ -82,16 +84,19 @@ interface Block {
   readonly outer: Int[];
   readonly firstQuery: Int;
   readonly columnCount: Int;
+  /** Of the keys that they may see. */
+  readonly keyCount: Int;
 }
 
 const attentionKernel = kernel<Parameters>((parameters, task) => {
   const { query, output, normalisers, relative, scale, tasks, queryCount, queriesPerTask, keyWidth, valueWidth } =
     parameters;
-  const { queries, sums, shifts, totals, positionQueries } = parameters;
+  const { queries, sums, shifts, totals, positionQueries, causal, keyCount } = parameters;
   const [item, head, index] = unravel(task, tasks);
   const firstQuery = index.mul(queriesPerTask);
   const columnCount = queryCount.sub(firstQuery).min(queriesPerTask);
-  const block = { outer: [item, head], firstQuery, columnCount };
+  const laterQueries = causal ? queryCount.sub(firstQuery).sub(columnCount) : 0;
+  const block = { outer: [item, head], firstQuery, columnCount, keyCount: keyCount.sub(laterQueries).max(1) };
 
   function packScaled(panels: Pointer, source: Grid): void {
     pack(panels, source.sub(item, head).from(firstQuery), [columnCount, keyWidth]);
@@ -125,7 +130,7 @@ const attentionKernel = kernel<Parameters>((parameters, task) => {
 });
 
 function shiftByMaxima(parameters: Parameters, block: Block): void {
-  const [{ scores, shifts, keyCount }, { columnCount }] = [parameters, block];
+  const [{ scores, shifts }, { columnCount, keyCount }] = [parameters, block];
   fillByQuery(shifts, columnCount, LARGEST_FINITE[scores.dtype as FloatType]);
   eachBlock(keyCount, parameters.keysPerBlock, (firstKey, keys) => {
     computeScores(parameters, block, [firstKey, keys]);
@@ -143,7 +148,7 @@ const isPlain = ({ scores, mask, relative }: Parameters): boolean =>
   scores.dtype === "float32" && !mask && relative.length === 0;
 
 function sumValues(parameters: Parameters, block: Block): void {
-  const [{ value, scores, sums, shifts, totals, keyCount, valueWidth }, { outer, columnCount }] = [parameters, block];
+  const [{ value, scores, sums, shifts, totals, valueWidth }, { outer, columnCount, keyCount }] = [parameters, block];
   const isFloat32 = scores.dtype === "float32";
   const isFused = isPlain(parameters);
   fillByQuery(totals, columnCount, 0);
@@ -249,7 +254,7 @@ function updateLines(panel: Pointer, lines: Int | number, update: (values: Vecto
 export function attendInto(
   [output, normalisers]: readonly View[],
   inputs: readonly View[],
-  scale: number,
+  { scale, causal }: { scale: number; causal: boolean },
   relative: readonly View[] = [],
 ): void {
   const [query, key, value, mask] = inputs;
@@ -274,6 +279,7 @@ export function attendInto(
       mask: mask && grid(transposed(broadcastTo(mask, [batch, heads, queryCount, keyCount]))),
       relative: relative.map((view) => grid(dense(view))),
       scale: scalar(type, scale),
+      causal,
       tasks,
       queryCount,
       queriesPerTask,

@@ -52,7 +52,10 @@ export function attend(inputs: readonly Tensor[], options: AttentionOptions, rel
       input.expand([...batchAndHeads, ...input.shape.slice(-2)]),
     );
     if (masks.length > 0) operands.push(masks.reduce((a, b) => a.add(b)));
-    const [result] = apply(relative.length > 0 ? relativeAttentionOp : attentionOp, operands, { scale });
+    const [result] = apply(relative.length > 0 ? relativeAttentionOp : attentionOp, operands, {
+      scale,
+      causal: Boolean(causal),
+    });
     return result.transpose(1, 2).reshape([...leading, queries, value.size(-1)]);
   });
 }

@@ -33,16 +33,17 @@ export function conv2d(x: Tensor, weight: Tensor, options: ConvOptions & Omit<Ep
     if (isDepthwise(weight, groups)) return depthwise(x, weight, axes, { bias, activation }).permute([0, 3, 1, 2]);
     // Each row of the result is a 1-D convolution, whose channels are the rows that the kernel covers.
     const [down, across] = axes;
-    const bands = windowsOf(padded(x, axes), {
-      axis: 2,
-      size: weight.size(2),
-      hop: down.stride,
-      dilation: down.dilation,
-    });
-    const [batch, channels, rows, width, height] = bands.shape;
-    const lines = bands.permute([0, 2, 3, 1, 4]).reshape([batch * rows, width, channels * height]);
+    // With the channels last, and each group's rows together, the copy into `lines` moves whole runs.
+    const image = padded(x, axes).permute([0, 2, 3, 1]).contiguous();
+    const bands = windowsOf(image, { axis: 1, size: weight.size(2), hop: down.stride, dilation: down.dilation });
+    const [batch, rows, width, channels, height] = bands.shape;
+    const lines = bands
+      .reshape([batch, rows, width, groups, channels / groups, height])
+      .transpose(4, 5)
+      .reshape([batch * rows, width, channels * height]);
+    const filters = weight.transpose(1, 2).flatten(1, 2);
     const attrs: ConvAttrs = { stride: across.stride, dilation: across.dilation, groups };
-    const result = applyProduct(convolution, [lines.transpose(1, 2), weight.flatten(1, 2)], attrs, {
+    const result = applyProduct(convolution, [lines.transpose(1, 2), filters], attrs, {
       bias,
       activation,
     });

@@ -3,19 +3,31 @@ import { indexOutside } from "../../core/errors.js";
 import { rowMajor } from "../../core/layout.js";
 import { ceilDiv, product, type Shape } from "../../core/shape.js";
 import { acrossAxis, merged, type View, withLayout } from "../../core/view.js";
-import { Grid, grid } from "../../cpu/arguments.js";
+import { Grid, grid, pointer } from "../../cpu/arguments.js";
 import { blockOfTask } from "../../cpu/blocks.js";
 import { onHost } from "../../cpu/graph.js";
 import { kernel } from "../../cpu/kernel.js";
 import { elementsOf, temporary } from "../../cpu/storage.js";
-import { eachVector, Int, repeat, unravel } from "../../cpu/wasm/index.js";
+import {
+  eachVector,
+  fold,
+  Int,
+  type IntLike,
+  type Lanes,
+  type Pointer,
+  repeat,
+  unravel,
+  Vector,
+  when,
+} from "../../cpu/wasm/index.js";
 import { copyMatrix } from "../map/copy-matrix.js";
 import { inBlocks } from "../map/tiling.js";
-import { copyInto, rowMajorView } from "../map/write.js";
+import { copyInto, fill, rowMajorView } from "../map/write.js";
 import { PackedWeights } from "../matmul/packed-weights.js";
 import { croppedTo, unbroadcast } from "./indexed.js";
 
 const COLUMNS_PER_SCATTER_TASK = 256;
+const INDICES_PER_TASK = 256;
 
 /** `source` is at index 0 of the gathered axis, whose stride is `step`. */
 const gatherKernel = kernel<{
@@ -70,6 +82,7 @@ const scatterKernel = kernel<{
   length: Int;
   width: Int;
   columnsPerTask: Int;
+  isByColumn: boolean;
 }>((parameters, task) => {
   const { step, tasks, length, width, columnsPerTask } = parameters;
   const outer = unravel(task, tasks);
@@ -79,7 +92,12 @@ const scatterKernel = kernel<{
     array.sub(...outer).from(0, first),
   );
   const type = DTYPES[totals.dtype].computesIn;
+  function addElement(row: Int, column: IntLike): void {
+    const target = totals.at(0, column).at(indices.at(row, column).loadInt(), step);
+    target.storeLane(target.splat().add(values.at(row, column).splat()));
+  }
   repeat(length, (row) => {
+    if (parameters.isByColumn) return addElement(row, 0);
     if (indices.strides[1] === 0) {
       const [target, source] = [
         { ...totals.row(), start: totals.start.at(indices.at(row).loadInt(), step) },
@@ -88,10 +106,7 @@ const scatterKernel = kernel<{
       eachVector(type, count, (lanes) => lanes.store(target, lanes.load(target).add(lanes.load(source))));
       return;
     }
-    repeat(count, (column) => {
-      const target = totals.at(0, column).at(indices.at(row, column).loadInt(), step);
-      target.storeLane(target.splat().add(values.at(row, column).splat()));
-    });
+    repeat(count, (column) => addElement(row, column));
   });
 });
 
@@ -108,20 +123,50 @@ export function scatterAddInto(output: View, base: View, indices: View, values: 
   const tasks = [...views[0].layout.shape.slice(0, -2), ceilDiv(width, columnsPerTask)];
   const [to, from, by] = views.map((view) => grid(view));
   scatterKernel(
-    { totals: to, values: from, indices: by, step: totals.layout.strides[axis], tasks, length, width, columnsPerTask },
+    {
+      totals: to,
+      values: from,
+      indices: by,
+      step: totals.layout.strides[axis],
+      tasks,
+      length,
+      width,
+      columnsPerTask,
+      isByColumn: columnsPerTask === 1,
+    },
     { tasks: product(tasks), work: 4 * product(shape) },
   );
   if (totals !== output) copyInto(output, totals);
 }
 
+const checkKernel = kernel<{ indices: Pointer; count: Int; length: Int; found: Pointer }>(
+  ({ indices, count, length, found }, task) => {
+    const first = task.mul(INDICES_PER_TASK);
+    const isOutside = (lanes: Lanes): Vector => {
+      const values = lanes.load(indices.at(first));
+      return values.lt(0).or(values.lt(Vector.fromInt(length)).not());
+    };
+    const any = fold(count.sub(first).min(INDICES_PER_TASK), Vector.splat("int32", 0), (a, b) => a.or(b), isOutside);
+    when(any.any(), () => found.storeInt(1));
+  },
+);
+
 /** Kernels trust indices, and one that is out of range would reach another tensor's memory. */
 export function checkIndices(operation: string, indices: View, length: number): void {
   const distinct = rowMajorView(unbroadcast(indices));
+  const count = product(distinct.layout.shape);
   onHost(() => {
-    const values = elementsOf(distinct);
-    for (let position = 0; position < values.length; position++) {
-      if (values[position] >>> 0 >= length) throw indexOutside(operation, values[position], length);
+    if (count > INDICES_PER_TASK) {
+      const found = temporary("int32", [1]);
+      fill(found, 0);
+      checkKernel(
+        { indices: pointer(distinct), count, length, found: pointer(found) },
+        { tasks: ceilDiv(count, INDICES_PER_TASK), work: count },
+      );
+      if (elementsOf(found)[0] === 0) return;
     }
+    const outside = elementsOf(distinct).find((index) => index >>> 0 >= length);
+    if (outside !== undefined) throw indexOutside(operation, outside, length);
   });
 }
 

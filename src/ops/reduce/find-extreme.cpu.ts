@@ -1,6 +1,6 @@
 import { DTYPES } from "../../core/dtype.js";
 import { product } from "../../core/shape.js";
-import type { View } from "../../core/view.js";
+import { axisLast, type View } from "../../core/view.js";
 import { alongRows, type Grid, grid, scalar } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import {
@@ -14,6 +14,7 @@ import {
   variable,
   when,
 } from "../../cpu/wasm/index.js";
+import { temporaryCopy } from "../map/write.js";
 
 const findExtremeKernel = kernel<{
   input: Grid;
@@ -28,7 +29,7 @@ const findExtremeKernel = kernel<{
   const best = fold(
     width,
     identity,
-    (a, b) => a[kind](b),
+    (a, b) => (kind === "max" ? a.atLeast(b) : a.atMost(b)).or(b.isNaN()),
     (lanes) => lanes.load(row),
   );
   const first = variable(width);
@@ -44,7 +45,12 @@ const findExtremeKernel = kernel<{
 });
 
 export function findExtremeInto(output: View, input: View, axis: number, kind: "max" | "min", identity: number): void {
-  const { grids, rows, width } = alongRows([input], axis);
+  // A blocked transpose costs less than reading a column twice.
+  const byRow = axisLast(input, axis);
+  const { grids, rows, width } = alongRows(
+    [byRow.layout.strides.at(-1) === 1 ? byRow : temporaryCopy(byRow)],
+    byRow.layout.shape.length - 1,
+  );
   const tasks = product(rows);
   findExtremeKernel(
     {

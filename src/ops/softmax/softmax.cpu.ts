@@ -1,8 +1,10 @@
 import { type ComputeType, DTYPES } from "../../core/dtype.js";
+import { ADD, Formula } from "../../core/formula.js";
 import { product } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import { alongRows, type Grid, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
+import { temporary } from "../../cpu/storage.js";
 import {
   expOfNegative,
   fold,
@@ -15,6 +17,13 @@ import {
   unravel,
   Vector,
 } from "../../cpu/wasm/index.js";
+import { mapInto } from "../map/write.js";
+import { reduceOnCpu } from "../reduce/reduce.cpu.js";
+
+/** From so many elements after the axis on, the vectors lie across it. */
+const MIN_COLUMNS = 16;
+const SHIFTED_EXP = Formula.trace(2, (x, max) => x.sub(max).exp());
+const LESS_BOTH = Formula.trace(3, (x, max, logTotal) => x.sub(max).sub(logTotal));
 
 /**
  * The two passes of a safe softmax: a row's maximum, and the sum of exp(x - max). The terms go to `exponentials` if
@@ -87,6 +96,10 @@ const gradientKernel = kernel<{
 
 export function softmaxInto(output: View, input: View, axis: number, isLog: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
+  if (output.layout.strides[axis] >= MIN_COLUMNS) {
+    softmaxOfColumns(output, input, axis, isLog);
+    return;
+  }
   const { grids, rows, width } = alongRows([output, input], axis);
   const canUseOutput = output.dtype === type && output.layout.strides[axis] === 1;
   const buffer = isLog || canUseOutput ? undefined : scratch(type, width);
@@ -95,6 +108,19 @@ export function softmaxInto(output: View, input: View, axis: number, isLog: bool
     { output: grids[0], input: grids[1], rows, width, type, isLog, buffer },
     { tasks, work: 8 * tasks * width },
   );
+}
+
+/** Whole passes in the order of memory, since a row at a time would use one element of each cache line. */
+function softmaxOfColumns(output: View, input: View, axis: number, isLog: boolean): void {
+  const [type, { shape }] = [DTYPES[input.dtype].computesIn, input.layout];
+  const [maxima, totals] = [0, 1].map(() => temporary(type, shape.with(axis, 1)));
+  const exponentials = output.dtype === type ? output : temporary(type, shape);
+  reduceOnCpu(maxima, input, [axis], { combine: Formula.of("maximum", 2), identity: -Infinity });
+  mapInto(exponentials, [input, maxima], SHIFTED_EXP);
+  reduceOnCpu(totals, exponentials, [axis], { combine: ADD, identity: 0 });
+  if (isLog) mapInto(totals, [totals], Formula.of("log", 1));
+  if (isLog) mapInto(output, [input, maxima, totals], LESS_BOTH);
+  else mapInto(output, [exponentials, totals], Formula.of("div", 2));
 }
 
 export function softmaxGradientInto(output: View, g: View, y: View, axis: number, isLog: boolean): void {
