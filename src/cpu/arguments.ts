@@ -99,11 +99,11 @@ class GridArgument implements Argument<Grid> {
   }
 
   private isConstant(axis: number): boolean {
-    return axis >= this.strides.length - this.innerAxes && (this.strides[axis] === 0 || this.strides[axis] === 1);
+    return axis >= this.strides.length - this.innerAxes && Math.abs(this.strides[axis]) <= 1;
   }
 }
 
-/** A view. In its last `innerAxes`, a stride of 0 or 1 is a compile-time constant, and a plain number in the body. */
+/** A view. In its last `innerAxes`, a stride of 0, 1 or -1 is a compile-time constant, and a plain number in the body. */
 export function grid(view: View, innerAxes = 1): Argument<Grid> {
   return new GridArgument(addressOf(view), view.dtype, view.layout.strides, innerAxes);
 }

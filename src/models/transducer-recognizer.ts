@@ -61,9 +61,9 @@ function decodeWith(head: TransducerHead, search: Search, passages: readonly Fra
 }
 
 function searchFor({ head, vocabulary }: TransducerModel, options: BeamOptions): Search {
-  const speller = new Speller(vocabulary);
+  const speller = options.hotwords && new Speller(vocabulary);
   // A hotword with a letter that the model lacks may be meant for another model of the same task.
-  const hotwords = options.hotwords?.filter((phrase) => speller.canWrite(speller.withSubstitutes(phrase))) ?? [];
+  const hotwords = options.hotwords?.filter((phrase) => speller?.canWrite(speller.withSubstitutes(phrase))) ?? [];
   const { beam = hotwords.length > 0 ? HOTWORD_BEAM : 1, hotwordWeight } = options;
   checkInteger("For a transducer, the beam", beam, 1, MAX_BEAM);
   const { bias } = searchSettings("transcribe", { hotwords, hotwordWeight }, vocabulary);

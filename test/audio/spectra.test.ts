@@ -1,5 +1,6 @@
+import fc from "fast-check";
 import { interpolate, logMel, stft } from "ossicle/audio";
-import { arange, tensor, zeros } from "ossicle/tensor";
+import { arange, randn, stack, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { expectClose, failure, scoped } from "../support/check.ts";
 import { fixture, readJson, readTensors } from "../support/files.ts";
@@ -50,3 +51,21 @@ test(
     expect(() => interpolate(zeros([2, 0]), 3)).toThrow(failure("SHAPE_MISMATCH"));
   }),
 );
+
+test("the FFT equals the definition of the transform, for every radix, any count of frames and a strided batch", () => {
+  const check = (nFft, hopLength, frames, dtype) => {
+    const x = randn([(frames - 1) * hopLength + nFft, 2], { seed: 1, dtype }).transpose(0, 1);
+    const window = randn([nFft], { seed: 2, dtype });
+    const [bins, samples] = [nFft / 2 + 1, nFft].map((count) => arange(count, { dtype: "float64" }));
+    const angles = bins
+      .unsqueeze(1)
+      .mul(samples)
+      .mul((-2 * Math.PI) / nFft);
+    const windowed = x.unfold(1, nFft, hopLength).cast("float64").mul(window).transpose(1, 2);
+    const expected = stack([angles.cos().matmul(windowed), angles.sin().matmul(windowed)], -1);
+    expectClose(stft(x, { nFft, hopLength, window, center: false }), expected, dtype === "float32" ? 1e-4 : 1e-10);
+  };
+  const lengths = fc.constantFrom(4, 8, 12, 28, 400, 512, 840);
+  const [hops, counts] = [fc.integer({ min: 1, max: 200 }), fc.integer({ min: 1, max: 37 })];
+  fc.assert(fc.property(lengths, hops, counts, fc.constantFrom("float32", "float64"), scoped(check)), { numRuns: 40 });
+});

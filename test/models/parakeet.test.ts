@@ -1,6 +1,6 @@
 import { alignLogits, loadModel, transcribe } from "ossicle";
 import { readAudio } from "ossicle/audio";
-import { scope, tensor, zeros } from "ossicle/tensor";
+import { randn, scope, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
 import { openForTraining } from "../../dist/models/load.js";
@@ -51,6 +51,17 @@ test.each(NAMES)("%s matches transformers block by block, and gives its text", a
   const recognizer = model.recognizer({});
   const [words] = await recognizer.decode([{ encoded: await recognizer.encode(clip, []) }]);
   expect(textOf(words)).toBe(readJson(fixture(`${name}/text.json`)).text);
+});
+
+test.each([384, 385, 1001])("the subsampling of %i frames in tiles equals that of the whole", async (frames) => {
+  using model = await load("parakeet-tdt");
+  const { subsampling } = model.network.encoder;
+  scope(() => {
+    const features = randn([1, frames, readTensors("parakeet-tdt/blocks.safetensors").tensor("features").size(2)], {
+      seed: 1,
+    });
+    expectClose(subsampling.call(features), subsampling.linear.call(subsampling.convolve(features).flatten(2)), 1e-5);
+  });
 });
 
 test("the transducer gives transformers' logits, tokens and durations", async () => {

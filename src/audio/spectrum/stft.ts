@@ -7,7 +7,9 @@ import { tensor } from "../../tensor/create.js";
 import { checkTensors } from "../../tensor/handle.js";
 import { scope } from "../../tensor/scope.js";
 import { Tensor } from "../../tensor/tensor.js";
+import { fft, suitsFft } from "./fft.js";
 import { fourier } from "./fourier.js";
+import { memoised } from "./tables.js";
 
 /** How a signal is cut into frames. The names and defaults are those of `torch.stft`. */
 export interface FrameOptions {
@@ -77,7 +79,13 @@ export function stft(x: Tensor, options: StftOptions): Tensor {
       padMode === "reflect" && margin > 0
         ? concat([mirror(1), signal, mirror(x.size(-1) - 1 - margin)], -1)
         : pad(signal, [margin, margin]);
-    const frames = padded.unfold(-1, nFft, hopLength).mul(windowOf(options, signal).mul(normalized ? nFft ** -0.5 : 1));
+    const window = windowOf(options, signal).mul(normalized ? nFft ** -0.5 : 1);
+    if (onesided && suitsFft(padded, window)) {
+      const outer = x.shape.slice(0, -1);
+      const spectra = fft(padded.reshape([product(outer), padded.size(-1)]), window, hopLength);
+      return spectra.reshape([...outer, ...spectra.shape.slice(1)]);
+    }
+    const frames = padded.unfold(-1, nFft, hopLength).mul(window);
     const [leading, bins] = [frames.shape.slice(0, -1), onesided ? (nFft >> 1) + 1 : nFft];
     return fourier(frames.reshape([product(leading), nFft]), bins)
       .reshape([...leading, bins, 2])
@@ -97,5 +105,7 @@ function windowOf({ nFft, window, winLength }: FrameOptions, { dtype, device }: 
   return pad(weights, [(nFft - length) >> 1, (nFft - length + 1) >> 1]);
 }
 
-const hann = (length: number): Float64Array =>
-  Float64Array.from({ length }, (_, index) => (length > 1 ? Math.sin((Math.PI * index) / length) ** 2 : 1));
+const hann = memoised(
+  (length: number): Float64Array =>
+    Float64Array.from({ length }, (_, index) => (length > 1 ? Math.sin((Math.PI * index) / length) ** 2 : 1)),
+);

@@ -1,6 +1,16 @@
 import { DTYPES } from "../../core/dtype.js";
 import type { Grid } from "../../cpu/arguments.js";
-import { type Int, type IntLike, range, transpose, unrolled, VECTOR_BYTES, when } from "../../cpu/wasm/index.js";
+import {
+  type Int,
+  type IntLike,
+  type Pointer,
+  range,
+  transpose,
+  unrolled,
+  VECTOR_BYTES,
+  type Vector,
+  when,
+} from "../../cpu/wasm/index.js";
 
 // Main memory is fastest with this many sequential streams at once.
 const READ_STREAMS = 8;
@@ -26,11 +36,21 @@ export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[]
     });
   }
 
+  function loadFrom(row: Pointer, column: Int): Vector {
+    if (from.strides[1] === 1) return row.at(column).loadBits();
+    const backwards = unrolled(lanes, (lane) => lanes - 1 - lane);
+    return row
+      .at(column, -1)
+      .at(1 - lanes)
+      .loadBits()
+      .shuffle(backwards);
+  }
+
   function copyRows(): void {
     inGroups(height, WRITE_STREAMS, 1, (first, count) => {
       const [sources, targets] = [from, to].map((array) => unrolled(count, (row) => array.from(first).at(row)));
       range(0, whole[1], lanes, (column) => {
-        for (const [row, target] of targets.entries()) target.at(column).storeBits(sources[row].at(column).loadBits());
+        for (const [row, target] of targets.entries()) target.at(column).storeBits(loadFrom(sources[row], column));
       });
     });
   }
@@ -52,7 +72,7 @@ export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[]
     });
   }
 
-  if (to.strides[1] === 1 && from.strides[1] === 1) {
+  if (to.strides[1] === 1 && (from.strides[1] === 1 || from.strides[1] === -1)) {
     copyRows();
     when(whole[1].lt(width), () => copyElements(0, height, whole[1]));
   } else if (to.strides[1] === 1 && isColumnMajor(from.strides)) {

@@ -24,7 +24,7 @@ export interface OpenReader extends LoadSettings {
 /** It holds the models that it has chosen until it is disposed of. */
 export class ReaderFactory implements Disposable {
   private identifierLease: Lease | undefined;
-  /** The heap has no room for two large models, so one gives way to the next. */
+  /** The heap may have no room for two large models, so only one is held, and the cache may evict the other. */
   private large: { name: string; lease: Lease; reader: PassageReader } | undefined;
 
   constructor(
@@ -100,8 +100,7 @@ export class ReaderFactory implements Disposable {
       model: SPECIALIST.name,
       specialist: () =>
         this.switchTo(defaults, SPECIALIST.name, `for ${SPECIALIST.languages.length} European languages.`),
-      isSpecialistAtHand: async () =>
-        this.large ? this.large.name === SPECIALIST.name : defaults.isCached(SPECIALIST.name),
+      isSpecialistAtHand: () => defaults.isCached(SPECIALIST.name),
       generalist: () =>
         this.generalist(defaults).then((reader) => (reader instanceof OssicleError ? undefined : reader)),
     };

@@ -20,7 +20,7 @@ export interface Routes extends Omit<Reader, "read"> {
   /** Absent if there is no choice of language, or no model that can tell it. */
   readonly identifier?: Recognizer;
   specialist(): Promise<PassageReader>;
-  /** Whether the specialist can be asked for a second opinion without a download or a change of model. */
+  /** Whether the specialist can be asked for a second opinion without a download. */
   isSpecialistAtHand(): Promise<boolean>;
   /** A model for any language, if one may be used. */
   generalist?(): Promise<PassageReader | undefined>;
