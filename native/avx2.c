@@ -12,12 +12,19 @@
 #define ELEMENT float
 #include "tile.h"
 
+// With the intrinsic, Clang converts the next step's lines early, and spills accumulators.
+static inline __attribute__((always_inline, target("avx2,f16c"))) __m256 widened(const void *halves) {
+  __m256 floats;
+  __asm__ volatile("vcvtph2ps %1, %0" : "=x"(floats) : "m"(*(const __m128i_u *)halves));
+  return floats;
+}
+
 #define NAME avx2_float16
 #define TARGET "avx2,fma,f16c"
 #define TILE_ROWS 6
 #define ELEMENT float
 #define FLOAT_KERNEL avx2_float32
-#define WIDEN(halves) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(halves)))
+#define WIDEN(halves) widened(halves)
 #include "tile.h"
 
 #define NAME avx2_float64

@@ -91,9 +91,9 @@ SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t 
   const ELEMENT *bias = gemm->bias;
   EACH(r, height) EACH(v, vectors) {
     Vector *address = (Vector *)(sums + r * sum_row_stride + OFFSET(v, sum_panel_stride));
-    // Every tile then fuses the same multiply-adds, so a row's result does not depend on the other rows.
-    Vector result = accumulate ? *address : (Vector){0};
 #ifdef ADD_DOTS
+    // In this form every tile fuses the same multiply-adds, so a row's result does not depend on the other rows.
+    Vector result = accumulate ? *address : (Vector){0};
     const float scale = rows[r * row_stride];
     const Vector *header = (const Vector *)(panels + OFFSET(v, panel_stride));
     result += __builtin_convertvector(acc[r][v], Vector) * scale * header[0];
@@ -101,7 +101,8 @@ SPECIALISED void OWN(tile)(const Gemm *gemm, int height, int vectors, ptrdiff_t 
     result += (rows[r * row_stride + 1] - DOT_BIAS * scale) * header[WIDTH / LANES];
 #endif
 #else
-    result += acc[r][v];
+    Vector result = acc[r][v];
+    if (accumulate) result += *address;
 #endif
     if (bias) result += *(const Vector *)(bias + column + v * LANES);
     *address = result;

@@ -29,11 +29,11 @@ describe.each([
 ])("%s", (_, env, kernels) => {
   test("that kernel is in use", async () => expect((await ossicle(["info"], { env })).stdout).toMatch(kernels));
 
-  test("logits are within 2e-3 of those that transformers computes in float64", async () => {
+  test("in float32, logits are within 2e-3 of those that transformers computes in float64", async () => {
     const { stdout } = await script(
       `import { loadModel } from "ossicle";
        import { readAudio } from "ossicle/audio";
-       const logits = await (await loadModel("${NAME}")).logits((await readAudio("samples/welcome.flac")).samples);
+       const logits = await (await loadModel("${NAME}", { precision: "float32" })).logits((await readAudio("samples/welcome.flac")).samples);
        console.log(JSON.stringify([...logits.data()]));`,
       { env },
     );
