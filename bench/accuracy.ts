@@ -16,7 +16,7 @@ export async function compareAccuracy(): Promise<void> {
     execFileSync(PYTHON, [projectPath("reference/librispeech.py"), dataset, expected]);
   const theirs = JSON.parse(readFileSync(`${expected}/summary.json`, "utf8"));
 
-  using model = await loadModel("facebook/wav2vec2-base-960h");
+  using model = await loadModel("facebook/wav2vec2-base-960h", { precision: "float32" });
   const ours = await evaluate(dataset, { model });
 
   console.log(
@@ -47,11 +47,11 @@ export async function compareAccuracy(): Promise<void> {
   });
 }
 
-/** Error rates on every LibriSpeech clip, in both precisions. */
-export async function compareInt8(): Promise<void> {
+/** Error rates on every LibriSpeech clip, in float32 and in another precision. */
+export async function comparePrecision(other: "auto" | "int8"): Promise<void> {
   for (const name of ["facebook/wav2vec2-base-960h", "openai/whisper-base"]) {
     let exact: readonly { hypothesis: string }[] | undefined;
-    for (const precision of ["float32", "int8"] as const) {
+    for (const precision of ["float32", other] as const) {
       using model = await loadModel(name, { precision });
       const { wer, cer, files } = await evaluate(dataPath("librispeech"), { model });
       exact ??= files;

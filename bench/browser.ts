@@ -9,7 +9,7 @@ const inChromium = (name: string): Runtime => ({
 });
 
 /** Each runtime has a browser of its own and a cross-origin isolated page. */
-export function raceInChromium(): Promise<void> {
+export function raceInChromium(precision: string): Promise<void> {
   console.log("  The memory below is that of the process that drives each page, and says nothing of the runtimes.");
-  return raceWav2vec2(10, [inChromium("ossicle"), inChromium("onnxruntime-web")], 9);
+  return raceWav2vec2(10, precision, [inChromium("ossicle"), inChromium("onnxruntime-web")], 9);
 }

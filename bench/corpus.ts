@@ -5,7 +5,8 @@ import { readAudio } from "ossicle/audio";
 import { readDataset } from "../dist/tasks/dataset/dataset.node.js";
 import { dataPath, workPath } from "./files.ts";
 
-export const loadDefaultModel = (): Promise<Model> => loadModel("facebook/wav2vec2-base-960h");
+export const loadDefaultModel = (): Promise<Model> =>
+  loadModel("facebook/wav2vec2-base-960h", { precision: "float32" });
 
 /** The file of the model's logits for some samples, which is kept under `name` for later runs. */
 export async function logitsFile(model: Model, name: string, samples: () => Promise<Float32Array>): Promise<string> {

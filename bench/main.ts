@@ -11,7 +11,7 @@ import { OPERATION_RACES, raceAllOperations } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, onNode24, PYTORCH } from "./runtimes/index.ts";
 import { compareScaling } from "./scaling.ts";
 import { SEQUENCE_RACES } from "./sequence.ts";
-import { raceCtcLoss, raceForcedAlign, raceInt8, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
+import { raceCtcLoss, raceForcedAlign, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
 import { raceStart } from "./start.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
@@ -22,6 +22,21 @@ const WHISPER_RACES: [size: string, seconds: number, rounds: number][] = [
   ["large-v3-turbo", 60, 2],
 ];
 
+function wav2vec2Races(precision: string): Benchmarks {
+  const [native, wasm] = [
+    [OSSICLE, ONNX_NODE, PYTORCH],
+    [OSSICLE_WASM, ONNX_WEB],
+  ];
+  return {
+    [`wav2vec2 ${precision} 2 s`]: () => raceWav2vec2(2, precision, native, 25),
+    [`wav2vec2 ${precision} 10 s`]: () => raceWav2vec2(10, precision, native, 25),
+    [`wav2vec2 ${precision} 30 s`]: () => raceWav2vec2(30, precision, native, 11),
+    [`wasm ${precision} wav2vec2 10 s`]: () => raceWav2vec2(10, precision, wasm, 9),
+    [`wasm ${precision} wav2vec2 10 s on Node 24`]: () => raceWav2vec2(10, precision, wasm.map(onNode24), 9),
+    [`browser ${precision} wav2vec2 10 s`]: () => raceInChromium(precision),
+  };
+}
+
 const RACES: Benchmarks = {
   ...Object.fromEntries(
     ["auto", "float32", "int8"].flatMap((precision) =>
@@ -31,14 +46,11 @@ const RACES: Benchmarks = {
       ]),
     ),
   ),
-  "wav2vec2 2 s": () => raceWav2vec2(2, [OSSICLE, ONNX_NODE, PYTORCH], 25),
-  "wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE, ONNX_NODE, PYTORCH], 25),
-  "wav2vec2 30 s": () => raceWav2vec2(30, [OSSICLE, ONNX_NODE, PYTORCH], 11),
-  "int8 wav2vec2 10 s": () => raceInt8(10, [OSSICLE, ONNX_NODE], 25),
+  ...wav2vec2Races("auto"),
+  ...wav2vec2Races("float32"),
+  "wav2vec2 int8 10 s": () => raceWav2vec2(10, "int8", [OSSICLE, ONNX_NODE], 25),
   "start to transcript": raceStart,
   scaling: compareScaling,
-  "wasm wav2vec2 10 s": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB], 9),
-  "wasm wav2vec2 10 s on Node 24": () => raceWav2vec2(10, [OSSICLE_WASM, ONNX_WEB].map(onNode24), 9),
   ...Object.fromEntries(
     WHISPER_RACES.flatMap(([size, seconds, rounds]) =>
       ["auto", "int8"].map((precision) => [
@@ -47,7 +59,6 @@ const RACES: Benchmarks = {
       ]),
     ),
   ),
-  "browser wav2vec2 10 s": raceInChromium,
   operations: raceAllOperations,
   ...OPERATION_RACES,
   ...SEQUENCE_RACES,
@@ -60,12 +71,14 @@ const RACES: Benchmarks = {
 
 /** These take many minutes, so they run only by name. */
 const STUDIES: Benchmarks = {
-  accuracy: async () => (await import("./accuracy.ts")).compareAccuracy(),
-  "accuracy int8": async () => (await import("./accuracy.ts")).compareInt8(),
+  "accuracy logits": async () => (await import("./accuracy.ts")).compareAccuracy(),
+  "accuracy auto": async () => (await import("./accuracy.ts")).comparePrecision("auto"),
+  "accuracy int8": async () => (await import("./accuracy.ts")).comparePrecision("int8"),
   "default auto": async () => (await import("./parakeet.ts")).compareDefault("auto"),
   "default float32": async () => (await import("./parakeet.ts")).compareDefault("float32"),
   "default int8": async () => (await import("./parakeet.ts")).compareDefault("int8"),
-  "default language choice": async () => (await import("./parakeet.ts")).raceLanguageChoice(),
+  "default language choice auto": async () => (await import("./parakeet.ts")).raceLanguageChoice("auto"),
+  "default language choice float32": async () => (await import("./parakeet.ts")).raceLanguageChoice("float32"),
   "default other languages": async () => (await import("./parakeet.ts")).compareGeneralists(),
   "parakeet-ctc": async () => (await import("./parakeet.ts")).compareParakeetCtc(),
   "long-audio": async () => (await import("./long-audio.ts")).measureLongAudio(),

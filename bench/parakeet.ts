@@ -36,8 +36,8 @@ export async function raceParakeet(seconds: number, precision: string): Promise<
 }
 
 /** Ten minutes with no option, against the same with the language given. */
-export async function raceLanguageChoice(): Promise<void> {
-  const settings = { input: await writeLibriSpeech(600) };
+export async function raceLanguageChoice(precision: string): Promise<void> {
+  const settings = { input: await writeLibriSpeech(600), precision };
   const baseline = { label: "with the language given", settings: { ...settings, language: "en" } };
   await race({ task: "parakeet", settings, runtimes: [OSSICLE], baseline, rounds: 2, warmsUp: false });
 }

@@ -9,7 +9,7 @@ const ROUNDS = 15;
 
 export async function compareScaling(): Promise<void> {
   using contenders = new ContenderGroup();
-  const [settings, answer] = [{ input: await writeSpeech(10) }, workPath("answer.f32")];
+  const [settings, answer] = [{ input: await writeSpeech(10), precision: "float32" }, workPath("answer.f32")];
   const entries: Entry[] = [];
   for (const task of ["wav2vec2", "microkernel"]) {
     for (const threads of [1, 2]) {

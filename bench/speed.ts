@@ -6,18 +6,15 @@ import { projectPath, workPath } from "./files.ts";
 import { race } from "./race.ts";
 import { ON_CPU, OSSICLE, TORCHAUDIO } from "./runtimes/index.ts";
 
-export async function raceWav2vec2(seconds: number, runtimes: readonly Runtime[], rounds: number): Promise<void> {
-  await race({ task: "wav2vec2", settings: { input: await writeSpeech(seconds) }, runtimes, tolerance: 1e-2, rounds });
-}
-
-/** Each side rounds in its own way, so the logits differ. `accuracy` compares the words. */
-export async function raceInt8(seconds: number, runtimes: readonly Runtime[], rounds: number): Promise<void> {
-  await race({
-    task: "wav2vec2",
-    settings: { input: await writeSpeech(seconds), precision: "int8" },
-    runtimes,
-    rounds,
-  });
+/** The peers run in float32 against "auto". Only in float32 must the logits agree: `accuracy` compares the words. */
+export async function raceWav2vec2(
+  seconds: number,
+  precision: string,
+  runtimes: readonly Runtime[],
+  rounds: number,
+): Promise<void> {
+  const settings = { input: await writeSpeech(seconds), precision };
+  await race({ task: "wav2vec2", settings, runtimes, tolerance: precision === "float32" ? 1e-2 : Infinity, rounds });
 }
 
 /** The loss and its gradient. PyTorch's own float32 gradient is off by several thousandths at 1,000 frames. */

@@ -23,7 +23,8 @@ def floats(path: str) -> torch.Tensor:
     return torch.from_numpy(np.fromfile(path, np.float32)).to(DEVICE)
 
 
-def wav2vec2(input: str) -> Work:
+def wav2vec2(input: str, precision: str) -> Work:
+    """In float32, whatever precision Ossicle has."""
     from real_model import RealModel
 
     model, samples = RealModel().to(DEVICE), floats(input).cpu()[None]

@@ -26,9 +26,9 @@ const { page } = await openPage(browser, site.url);
 const version = await page.evaluate((runtime: Name) => bench.version(runtime), name);
 
 await serve(version, {
-  async wav2vec2({ input }, threads) {
+  async wav2vec2({ input, precision }, threads) {
     const samples = `/peers/${relative(peerPath(""), input as string)}`;
-    await page.evaluate((job: Job) => bench.prepare(job), { name, samples, threads });
+    await page.evaluate((job: Job) => bench.prepare(job), { name, samples, threads, precision } as Job);
     return {
       run: () => page.evaluate(async () => void (await bench.run())),
       answer: async () => Float32Array.from(await page.evaluate(async () => [...(await bench.run())])),

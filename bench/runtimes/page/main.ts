@@ -8,6 +8,7 @@ export interface Job {
   /** The URL of float32 samples. */
   readonly samples: string;
   readonly threads: number;
+  readonly precision: "auto" | "float32";
 }
 
 export interface PageCalls {
@@ -20,17 +21,17 @@ export interface PageCalls {
 const ONNX_URL = "/onnxruntime/ort.wasm.min.mjs";
 const onnx = () => import(/* @vite-ignore */ ONNX_URL);
 
-const PREPARERS: Record<Name, (samples: Float32Array, threads: number) => Promise<PageCalls["run"]>> = {
-  async ossicle(samples, threads) {
+const PREPARERS: Record<Name, (samples: Float32Array, job: Job) => Promise<PageCalls["run"]>> = {
+  async ossicle(samples, { threads, precision }) {
     setThreads(threads);
-    const model = await loadModel("/model/");
+    const model = await loadModel("/model/", { precision });
     return async () => {
       using logits = await model.logits(samples);
       return logits.data() as Float32Array;
     };
   },
 
-  async "onnxruntime-web"(samples, threads) {
+  async "onnxruntime-web"(samples, { threads }) {
     const ort = await onnx();
     ort.env.wasm.numThreads = threads;
     const options = { executionProviders: ["wasm"], graphOptimizationLevel: "all" };
@@ -42,10 +43,10 @@ const PREPARERS: Record<Name, (samples: Float32Array, threads: number) => Promis
 
 const bench: PageCalls = {
   version: async (name) => (name === "ossicle" ? "Ossicle" : `${name} ${(await onnx()).env.versions.web}`),
-  async prepare({ name, samples, threads }) {
+  async prepare(job) {
     const { whyOneThread } = await info();
     if (whyOneThread) throw new Error(whyOneThread);
-    bench.run = await PREPARERS[name](new Float32Array(await (await fetch(samples)).arrayBuffer()), threads);
+    bench.run = await PREPARERS[job.name](new Float32Array(await (await fetch(job.samples)).arrayBuffer()), job);
   },
   run: () => Promise.reject(new Error("Nothing is prepared.")),
 };
