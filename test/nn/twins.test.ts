@@ -71,6 +71,22 @@ test("softmax and logSoftmax", () => {
   fc.assert(fc.property(fc.tuple(upTo(5), upTo(19), upTo(70)), fc.nat(2), scoped(check)), { numRuns: 30 });
 });
 
+test(
+  "softmax and logSoftmax over the columns of a large matrix",
+  scoped(() => {
+    expectTwins(
+      [[2, 331, 101]],
+      (x) => x.softmax(1),
+      (x) => plainSoftmax(x, 1),
+    );
+    expectTwins(
+      [[2, 331, 101]],
+      (x) => x.logSoftmax(1),
+      (x) => plainSoftmax(x, 1).log(),
+    );
+  }),
+);
+
 test("layer norm", () => {
   function plain(x, weight, bias) {
     const centred = x.sub(x.mean(-1, KEEP));

@@ -1,5 +1,5 @@
 import { Embedding } from "ossicle/nn";
-import { memory, scope } from "ossicle/tensor";
+import { arange, memory, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { eagerly, GraphedFunction } from "../../dist/tensor/graphed.js";
 import { failure } from "../support/check.ts";
@@ -26,6 +26,13 @@ test("a replay checks its indices again", () => {
   expect(run(2)).toEqual(scope(() => embedding.weight.slice(2).data()));
   expect(() => run(3)).toThrow(/3/);
   embedding.dispose();
+});
+
+test.each([-1, 3])("among many indices, %i is refused as it is among few", (outside) => {
+  using graphed = new GraphedFunction((indices) => [arange(3).indexSelect(0, indices)]);
+  const run = (last) => scope(() => graphed.call(new Int32Array(1001).fill(last, -1))[0].sum().item());
+  expect(run(2)).toBe(2);
+  expect(() => run(outside)).toThrow(String(outside));
 });
 
 test("an eager part runs on each replay, between the kernels around it", () => {

@@ -20,8 +20,8 @@ import {
 import { mapInto } from "../map/write.js";
 import { reduceOnCpu } from "../reduce/reduce.cpu.js";
 
-/** From so many elements after the axis on, the vectors lie across it. */
-const MIN_COLUMNS = 16;
+/** With so many columns after the axis, and too many elements for the cache, the vectors lie across it. */
+const [MIN_COLUMNS, MIN_ELEMENTS] = [16, 2 ** 15];
 const SHIFTED_EXP = Formula.trace(2, (x, max) => x.sub(max).exp());
 const LESS_BOTH = Formula.trace(3, (x, max, logTotal) => x.sub(max).sub(logTotal));
 
@@ -96,7 +96,8 @@ const gradientKernel = kernel<{
 
 export function softmaxInto(output: View, input: View, axis: number, isLog: boolean): void {
   const type = DTYPES[input.dtype].computesIn;
-  if (output.layout.strides[axis] >= MIN_COLUMNS) {
+  const columns = output.layout.strides[axis];
+  if (columns >= MIN_COLUMNS && columns * output.layout.shape[axis] >= MIN_ELEMENTS) {
     softmaxOfColumns(output, input, axis, isLog);
     return;
   }
