@@ -17,7 +17,7 @@ interface Recording {
 
 let recording: Recording | undefined;
 
-/** What was allocated before the capture, such as weights, must outlive it. */
+/** What was allocated before the capture, such as weights, must outlive it, and the thread count must not rise. */
 export class KernelGraph implements Disposable {
   private readonly own: Recording = { steps: [], storages: [] };
 
@@ -30,7 +30,11 @@ export class KernelGraph implements Disposable {
   }
 
   replay(): void {
-    for (const step of this.own.steps) step();
+    try {
+      for (const step of this.own.steps) step();
+    } finally {
+      releaseTemporaries();
+    }
   }
 
   [Symbol.dispose](): void {
@@ -43,7 +47,7 @@ export const isCapturing = (): boolean => recording !== undefined;
 /** For work that reads the heap from JavaScript. A graph repeats it, so it may refer to views, but not to tensors. */
 export function onHost(work: () => void): void {
   recordingInto(undefined, work);
-  recording?.steps.push(work, releaseTemporaries);
+  recording?.steps.push(work);
 }
 
 /** The launch's arguments are the first `byteLength` at `argumentsAddress()`. */

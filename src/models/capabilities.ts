@@ -15,9 +15,15 @@ export interface SpeechModel<Options = object> {
   /** The only languages that it knows, for a model that cannot tell which it hears, or that it hears another. */
   readonly languages?: readonly string[];
   /** For one recording. It throws for an option's value that the model does not support. */
-  recognizer(options: Options & { readonly signal?: AbortSignal }): Recognizer;
+  recognizer(options: Options & Cancellation): Recognizer;
   readonly ctc?: CtcModel;
   dispose(): void;
+}
+
+export interface Cancellation {
+  readonly signal?: AbortSignal;
+  /** A long search calls this now and then, since only then can the signal change. */
+  readonly readMessages?: () => Promise<unknown>;
 }
 
 /** How a recogniser wants its speech. */

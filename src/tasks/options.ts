@@ -19,7 +19,10 @@ export const LOAD_OPTIONS = {
   /** Where the model runs. The default is the CPU, or the device that a loaded model is on. */
   device: choice(DEVICES, "where the model runs (default: cpu)"),
   /** "int8" is for the CPU. The default is "auto", or the precision of a loaded model. */
-  precision: choice(PRECISIONS, "of the weights; auto is as exact as float16, and int8 is smaller (default: auto)"),
+  precision: choice(
+    PRECISIONS,
+    "of the weights; auto is as exact as float16, float32 more so, and int8 is smaller (default: auto)",
+  ),
 };
 
 export const AUDIO_OPTIONS = {

@@ -6,6 +6,7 @@ import type { Device } from "../core/storage.js";
 import { type View, withLayout } from "../core/view.js";
 import { isCapturing, KernelGraph, onHost, recordAllocation } from "../cpu/graph.js";
 import { allocateOnCpu, elementsOf } from "../cpu/storage.js";
+import { threadCount } from "../cpu/thread-count.js";
 import { copyInto } from "../ops/map/write.js";
 import { tensor } from "./create.js";
 import { keep, scope } from "./scope.js";
@@ -36,7 +37,8 @@ export class GraphedFunction implements Disposable {
     // A profile times each operation, so it needs them dispatched.
     if (device !== "cpu" || profileClock() !== undefined)
       return scope(() => this.compute(...arrays.map((values) => tensor(values, { device }))));
-    const key = arrays.map(({ length }) => length).join();
+    // Kernels have scratch for the threads that they were captured with.
+    const key = [threadCount(), ...arrays.map(({ length }) => length)].join();
     const known = this.bySizes.get(key);
     if (known) {
       for (const [index, input] of known.inputs.entries()) elementsOf(input).set(arrays[index]);

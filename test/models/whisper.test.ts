@@ -81,6 +81,13 @@ describe("the network", () => {
       for (const window of windows) window[Symbol.dispose]();
     }));
 
+  test("a search reads messages, so a cancellation ends it", () =>
+    withModel(async (model, _, window) => {
+      const controller = new AbortController();
+      const options = { ...DECODING, signal: controller.signal, readMessages: async () => controller.abort() };
+      await expect(decodeWindows(model, [{ ...DECODING, window }], options)).rejects.toEqual(failure("CANCELLED"));
+    }));
+
   test("a whole window's language scores are transformers', and a span's are its own", () =>
     withModel(async (model, _, window) => {
       const [whole, part] = await firstTokens(model, window, ["en", "de"], [{ start: 0, end: 1 }]);

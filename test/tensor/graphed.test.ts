@@ -1,6 +1,7 @@
 import { Embedding } from "ossicle/nn";
-import { arange, memory, scope } from "ossicle/tensor";
+import { arange, memory, scope, setThreads } from "ossicle/tensor";
 import { expect, test } from "vitest";
+import { threadCount } from "../../dist/cpu/thread-count.js";
 import { eagerly, GraphedFunction } from "../../dist/tensor/graphed.js";
 import { failure } from "../support/check.ts";
 
@@ -15,6 +16,18 @@ test("a graph is captured once for each size, and its replays see new values", (
   expect(run([1, 2], [3, 4])).toEqual([[3, 11], [1]]);
   expect(run([5, 1, 1], [1, 2, 3])).toEqual([[5, 7, 10], [0]]);
   expect(run([7, 2], [1, -1])).toEqual([[7, 5], [0]]);
+  expect(captures).toBe(2);
+});
+
+test("another thread count takes another capture, since scratch is for each thread", () => {
+  let captures = 0;
+  using graphed = new GraphedFunction((x) => [x.mul(++captures)]);
+  const before = threadCount();
+  for (const threads of [1, 3, 1]) {
+    setThreads(threads);
+    scope(() => void graphed.call(Float32Array.of(1)));
+  }
+  setThreads(before);
   expect(captures).toBe(2);
 });
 

@@ -27,7 +27,7 @@ export function exp(x: Vector): Vector {
     .mul(powerOfTwo(exponent.sub(half)));
 }
 
-/** `exp` for `x <= 0`, as in a softmax. It is quicker because it flushes the smallest results to 0. */
+/** `exp` for a softmax. It is quicker because it flushes subnormal results to 0, and is wrong where they overflow. */
 export function expOfNegative(x: Vector): Vector {
   const { bias, fractionBits } = formatOf(x);
   const clamped = x.atLeast(-bias * Math.LN2);

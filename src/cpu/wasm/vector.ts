@@ -13,8 +13,6 @@ const ARRAYS = { float32: Float32Array, float64: Float64Array, int32: Int32Array
 const INTEGER_MNEMONICS: Readonly<Record<string, string>> = {
   lt: "lt_s",
   le: "le_s",
-  min: "min_s",
-  max: "max_s",
   pmin: "min_s",
   pmax: "max_s",
 };
@@ -83,13 +81,13 @@ export class Vector {
     return this.type === "int32" ? this : this.laneWise("floor");
   }
 
-  /** NaN if either is. That costs eight instructions on x86; `atMost` takes one. */
+  /** NaN if either is, and this of two zeros. wasm's own orders the zeros, at eight instructions on x86. */
   min(other: VectorLike): Vector {
-    return this.laneWise("min", other);
+    return this.atMost(other).or(this.like(other).isNaN());
   }
 
   max(other: VectorLike): Vector {
-    return this.laneWise("max", other);
+    return this.atLeast(other).or(this.like(other).isNaN());
   }
 
   /** `limit < this ? limit : this`, so a NaN in this stays and one in the limit is ignored. */

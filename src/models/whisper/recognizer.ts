@@ -3,7 +3,7 @@ import { clamp } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
 import type { Parsed } from "../../core/options.js";
 import type { SpacedWord, Span } from "../../text/transcript.js";
-import type { DecodeRequest, EncodedPassage, Recognizer } from "../capabilities.js";
+import type { Cancellation, DecodeRequest, EncodedPassage, Recognizer } from "../capabilities.js";
 import { decodeWindows } from "./decode.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { firstTokens } from "./first-token.js";
@@ -40,7 +40,7 @@ export class WhisperRecognizer implements Recognizer<Encoded> {
 
   constructor(
     private readonly model: WhisperModel,
-    private readonly options: WhisperSettings & { readonly signal?: AbortSignal },
+    private readonly options: WhisperSettings & Cancellation,
   ) {
     const { generation } = model;
     const { language, translate = generation.translates, prompt = "", beam = 1 } = options;
@@ -81,7 +81,7 @@ export class WhisperRecognizer implements Recognizer<Encoded> {
   }
 
   private async piecesAfter(context: readonly number[], batch: readonly DecodeRequest<Encoded>[]): Promise<Piece[][]> {
-    const { beam, fallback = true, seed = 0, signal } = this.options;
+    const { beam, fallback = true, seed = 0, signal, readMessages } = this.options;
     const requests = batch.map((request) => ({
       window: request.encoded.window,
       task: this.taskOf(request),
@@ -89,7 +89,7 @@ export class WhisperRecognizer implements Recognizer<Encoded> {
       fallback: fallback && !request.isLikelyNoSpeech,
       isEnglish: this.languageOf(request) === "en",
     }));
-    const results = await decodeWindows(this.model, requests, { context, beam, seed, signal });
+    const results = await decodeWindows(this.model, requests, { context, beam, seed, signal, readMessages });
     return results.map((result, index) =>
       batch[index].isLikelyNoSpeech && result.isLooping ? [] : piecesOf(result, this.model.tokenizer),
     );

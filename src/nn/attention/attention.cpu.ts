@@ -41,10 +41,10 @@ const QUERIES_PER_BAND = 32;
 /** The shift for a query that may see no key, since Infinity plus a score of -Infinity would be NaN. */
 const LARGEST_FINITE = { float32: 3.4028234663852886e38, float64: Number.MAX_VALUE };
 
-/** Totals within these leave no weight that matters out of range, and room for its product with a value. */
+/** Totals within these leave no weight that matters out of range, nor its product with a value of 1e-19 to 1e14. */
 const SAFE_TOTAL = { min: 1e-18, max: 1e24 };
 
-interface Parameters {
+interface AttentionParameters {
   /** `[batch, heads, length, width]`, but `[batch, heads, width, length]` for the values and the output. */
   query: Grid;
   key: Grid;
@@ -88,7 +88,7 @@ interface Block {
   readonly keyCount: Int;
 }
 
-const attentionKernel = kernel<Parameters>((parameters, task) => {
+const attentionKernel = kernel<AttentionParameters>((parameters, task) => {
   const { query, output, normalisers, relative, scale, tasks, queryCount, queriesPerTask, keyWidth, valueWidth } =
     parameters;
   const { queries, sums, shifts, totals, positionQueries, causal, keyCount } = parameters;
@@ -129,7 +129,7 @@ const attentionKernel = kernel<Parameters>((parameters, task) => {
   });
 });
 
-function shiftByMaxima(parameters: Parameters, block: Block): void {
+function shiftByMaxima(parameters: AttentionParameters, block: Block): void {
   const [{ scores, shifts }, { columnCount, keyCount }] = [parameters, block];
   fillByQuery(shifts, columnCount, LARGEST_FINITE[scores.dtype as FloatType]);
   eachBlock(keyCount, parameters.keysPerBlock, (firstKey, keys) => {
@@ -138,16 +138,16 @@ function shiftByMaxima(parameters: Parameters, block: Block): void {
   });
 }
 
-function lowerShifts({ scores, shifts }: Parameters, keys: Int, columnCount: Int): void {
+function lowerShifts({ scores, shifts }: AttentionParameters, keys: Int, columnCount: Int): void {
   eachPanel(scores, keys, columnCount, (panel, column) =>
     foldLines(shifts.at(column), panel, keys, (shift, score) => shift.atMost(score.neg())),
   );
 }
 
-const isPlain = ({ scores, mask, relative }: Parameters): boolean =>
+const isPlain = ({ scores, mask, relative }: AttentionParameters): boolean =>
   scores.dtype === "float32" && !mask && relative.length === 0;
 
-function sumValues(parameters: Parameters, block: Block): void {
+function sumValues(parameters: AttentionParameters, block: Block): void {
   const [{ value, scores, sums, shifts, totals, valueWidth }, { outer, columnCount, keyCount }] = [parameters, block];
   const isFloat32 = scores.dtype === "float32";
   const isFused = isPlain(parameters);
@@ -172,7 +172,7 @@ function sumValues(parameters: Parameters, block: Block): void {
 }
 
 function computeScores(
-  parameters: Parameters,
+  parameters: AttentionParameters,
   { outer, firstQuery, columnCount }: Block,
   [firstKey, keys]: readonly Int[],
   epilogue: { bias?: Int; activation?: number } = {},
@@ -194,7 +194,7 @@ function computeScores(
  * Multiplies only the band of positions that these queries and keys are apart by, and adds it with the relative shift.
  * `positions` starts at the row for the last query and the first key.
  */
-function addPositionScores(parameters: Parameters, positions: Grid, [keys, queryCount]: readonly Int[]): void {
+function addPositionScores(parameters: AttentionParameters, positions: Grid, [keys, queryCount]: readonly Int[]): void {
   const { scores, keyWidth: depth } = parameters;
   const { positionQueries, band } = parameters as { positionQueries: Pointer; band: Pointer };
   const width = panelWidth(scores.dtype as FloatType);

@@ -16,6 +16,9 @@ import {
 } from "../../cpu/wasm/index.js";
 import { temporaryCopy } from "../map/write.js";
 
+/** A blocked transpose costs less than reading a column twice, but takes memory. */
+const MAX_TRANSPOSED = 2 ** 24;
+
 const findExtremeKernel = kernel<{
   input: Grid;
   output: Grid;
@@ -29,7 +32,7 @@ const findExtremeKernel = kernel<{
   const best = fold(
     width,
     identity,
-    (a, b) => (kind === "max" ? a.atLeast(b) : a.atMost(b)).or(b.isNaN()),
+    (a, b) => a[kind](b),
     (lanes) => lanes.load(row),
   );
   const first = variable(width);
@@ -45,12 +48,10 @@ const findExtremeKernel = kernel<{
 });
 
 export function findExtremeInto(output: View, input: View, axis: number, kind: "max" | "min", identity: number): void {
-  // A blocked transpose costs less than reading a column twice.
   const byRow = axisLast(input, axis);
-  const { grids, rows, width } = alongRows(
-    [byRow.layout.strides.at(-1) === 1 ? byRow : temporaryCopy(byRow)],
-    byRow.layout.shape.length - 1,
-  );
+  const { shape, strides } = byRow.layout;
+  const isTransposed = Math.abs(strides[shape.length - 1]) > 1 && product(shape) <= MAX_TRANSPOSED;
+  const { grids, rows, width } = alongRows([isTransposed ? temporaryCopy(byRow) : byRow], shape.length - 1);
   const tasks = product(rows);
   findExtremeKernel(
     {

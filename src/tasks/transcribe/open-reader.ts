@@ -3,6 +3,7 @@ import { invalidArgument, OssicleError } from "../../core/errors.js";
 import { flagOf } from "../../core/options.js";
 import type { Lease, ModelCache } from "../../engine/model-cache.js";
 import type { LoadSettings } from "../../engine/protocol.js";
+import { readMessages } from "../../engine/scheduler.js";
 import type { JobContext } from "../../engine/worker.js";
 import { ARCHITECTURES, type Architecture } from "../../models/architectures.js";
 import type { Recognizer, SpeechModel } from "../../models/capabilities.js";
@@ -151,7 +152,12 @@ export class ReaderFactory implements Disposable {
 
   private recognizerOf(model: SpeechModel): Recognizer {
     const { decoding, models, context } = this;
-    const settings = { ...decoding, lm: decoding.lm && models.languageModel(decoding.lm), signal: context.signal };
+    const settings = {
+      ...decoding,
+      lm: decoding.lm && models.languageModel(decoding.lm),
+      signal: context.signal,
+      readMessages,
+    };
     return model.recognizer(settings);
   }
 }
