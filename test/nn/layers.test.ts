@@ -73,6 +73,17 @@ test(
 );
 
 test(
+  "a cache keeps its length when an append fails",
+  scoped(() => {
+    using cache = new KeyValueCache({ batch: 1, heads: 1, capacity: 4, width: 2 });
+    const [key, value] = [0, 1].map((seed) => randn([1, 1, 1, 2], { seed }));
+    value[Symbol.dispose]();
+    expect(() => cache.append(key, value)).toThrow(/used after it was freed/);
+    expect(cache.length).toBe(0);
+  }),
+);
+
+test(
   "a query that may see no key gives zeros and no gradient",
   scoped(() => {
     const x = ones([2, 3], { requiresGrad: true });

@@ -99,10 +99,10 @@ export class KeyValueCache implements Disposable {
       throw new OssicleError("INVALID_ARGUMENT", `append: ${problem}. Make a larger cache.`);
     }
     return scope(() => {
+      const [keys, values] = this.held(this.filled + count);
+      keys.narrow(2, this.filled, count).copy_(key.detach());
+      values.narrow(2, this.filled, count).copy_(value.detach());
       this.filled += count;
-      const [keys, values] = this.held();
-      keys.narrow(2, this.filled - count, count).copy_(key.detach());
-      values.narrow(2, this.filled - count, count).copy_(value.detach());
       return { key: keys, value: values };
     });
   }
@@ -159,7 +159,7 @@ export class KeyValueCache implements Disposable {
     this.dispose();
   }
 
-  private held(): Tensor[] {
-    return this.stores.map((store) => store.slice([0, this.rows], null, [0, this.filled]));
+  private held(length = this.filled): Tensor[] {
+    return this.stores.map((store) => store.slice([0, this.rows], null, [0, length]));
   }
 }
