@@ -112,13 +112,18 @@ test("attention, with and without masks, over several blocks of queries and keys
     );
   };
   const property = fc.property(upTo(3), upTo(150), fc.nat(200), upTo(19), fc.boolean(), fc.boolean(), scoped(check));
-  fc.assert(property, { numRuns: 20, examples: [[1, 1451, 0, 2, true, true]] });
+  const examples = [
+    [1, 1451, 0, 2, true, true],
+    [2, 131, 700, 5, false, false],
+    [2, 131, 700, 5, true, false],
+  ];
+  fc.assert(property, { numRuns: 20, examples });
 });
 
 test.each([-300, -60, 0, 40, 300])(
   "attention is the same with %i added to the scores of some queries",
   scoped((offset) => {
-    const [query, key, value] = [131, 301, 301].map((length, seed) => randn([1, 2, length, 5], { seed }));
+    const [query, key, value] = [131, 801, 801].map((length, seed) => randn([1, 2, length, 5], { seed }));
     const expected = plainAttention(...[query, key, value].map((x) => x.cast("float64")), 0, false);
     // A sixth channel adds it through the product, where no mask is needed.
     const offsets = arange(131)
@@ -151,7 +156,12 @@ test("relative attention without gradients, over several bands of queries and bl
   };
   const dtypes = fc.constantFrom("float32", "float64");
   const property = fc.property(upTo(150), fc.nat(200), upTo(19), fc.boolean(), dtypes, scoped(check));
-  fc.assert(property, { numRuns: 20, examples: [[301, 0, 5, false, "float32"]] });
+  const examples = [
+    [301, 0, 5, false, "float32"],
+    [131, 700, 5, false, "float32"],
+    [401, 400, 5, true, "float64"],
+  ];
+  fc.assert(property, { numRuns: 20, examples });
 });
 
 // biome-ignore format: one line for each kind

@@ -103,12 +103,12 @@ export function testProducts() {
     fc.assert(fc.property(...sizes, fc.constantFrom(1, 150), dtypes, scoped(check)), { numRuns: 40 });
   });
 
-  test(
-    "attention passes over a whole block of keys that score -Infinity",
-    scoped(() => {
+  test.each([300, 1451])(
+    "attention passes over %i keys that score -Infinity, which may be whole blocks",
+    scoped((count) => {
       const column = (values) => tensor(values, { shape: [1, 1, -1, 1] });
-      const keys = [...new Array(300).fill(-Infinity), 0];
-      expect(attention(column([1]), column(keys), column([...keys.keys()])).item()).toBe(300);
+      const keys = [...new Array(count).fill(-Infinity), 0];
+      expect(attention(column([1]), column(keys), column([...keys.keys()])).item()).toBe(count);
     }),
   );
 
