@@ -13,7 +13,7 @@ const seconds = (performance.now() - start) / 1000;
 const peakMegabytes = (process.resourceUsage().maxRSS * 1024) / 1e6;
 delays.disable();
 
-// Half a second after the first passage's result, the engine is in the middle of the second.
+// Half a second after the first results, the engine is encoding the next batch of passages.
 const controller = new AbortController();
 const onProgress = ({ done }) => done > 0 && setTimeout(() => controller.abort(), 500);
 await transcribe(audio, { model, signal: controller.signal, onProgress }).catch(() => {});

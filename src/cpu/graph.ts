@@ -2,6 +2,8 @@
  * Graph capture, as with CUDA graphs. A step of decoding is dozens of small operations, whose JavaScript takes as long
  * as their kernels until V8 has optimised it. A graph records their launches once, and repeats them on the same memory.
  */
+
+import { sum } from "../core/arrays.js";
 import { OssicleError } from "../core/errors.js";
 import type { Storage } from "../core/storage.js";
 import { releaseTemporaries } from "../core/temporaries.js";
@@ -22,7 +24,7 @@ export class KernelGraph implements Disposable {
   private readonly own: Recording = { steps: [], storages: [] };
 
   get heldBytes(): number {
-    return this.own.storages.reduce((total, { byteLength }) => total + byteLength, 0);
+    return sum(this.own.storages.map(({ byteLength }) => byteLength));
   }
 
   capture<Result>(work: () => Result): Result {

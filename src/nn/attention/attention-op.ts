@@ -6,7 +6,7 @@ import { type GradientContext, type Op, sharedFloatType } from "../../ops/op.js"
 import { concat } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import { attendInto } from "./attention.cpu.js";
+import { type AttentionAttrs, attendInto } from "./attention.cpu.js";
 import { attendOnGpu } from "./attention.gpu.js";
 
 /** The gradient takes the queries in blocks with about this many scores. */
@@ -15,12 +15,6 @@ const SCORES_PER_BLOCK = 2 ** 22;
 const NEGLIGIBLE_LOGARITHM = -50;
 
 const TO_SCORE_GRADIENT = Formula.trace(3, (gradWeight, mean, weight) => gradWeight.sub(mean).mul(weight));
-
-interface AttentionAttrs {
-  readonly scale: number;
-  /** Only a hint: the mask must hide the later keys too. */
-  readonly causal: boolean;
-}
 
 /**
  * Takes the query, key, value and an optional additive mask. Gives `[batch, queries, heads, width]`, so that joining

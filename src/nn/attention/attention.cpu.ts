@@ -44,6 +44,12 @@ const LARGEST_FINITE = { float32: 3.4028234663852886e38, float64: Number.MAX_VAL
 /** Totals within these leave no weight that matters out of range, nor its product with a value of 1e-19 to 1e14. */
 const SAFE_TOTAL = { min: 1e-18, max: 1e24 };
 
+export interface AttentionAttrs {
+  readonly scale: number;
+  /** Only a hint: the mask must hide the later keys too. */
+  readonly causal: boolean;
+}
+
 interface AttentionParameters {
   /** `[batch, heads, length, width]`, but `[batch, heads, width, length]` for the values and the output. */
   query: Grid;
@@ -254,7 +260,7 @@ function updateLines(panel: Pointer, lines: Int | number, update: (values: Vecto
 export function attendInto(
   [output, normalisers]: readonly View[],
   inputs: readonly View[],
-  { scale, causal }: { scale: number; causal: boolean },
+  { scale, causal }: AttentionAttrs,
   relative: readonly View[] = [],
 ): void {
   const [query, key, value, mask] = inputs;

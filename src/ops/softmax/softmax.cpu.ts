@@ -119,9 +119,12 @@ function softmaxOfColumns(output: View, input: View, axis: number, isLog: boolea
   reduceOnCpu(maxima, input, [axis], { combine: Formula.of("maximum", 2), identity: -Infinity });
   mapInto(exponentials, [input, maxima], SHIFTED_EXP);
   reduceOnCpu(totals, exponentials, [axis], { combine: ADD, identity: 0 });
-  if (isLog) mapInto(totals, [totals], Formula.of("log", 1));
-  if (isLog) mapInto(output, [input, maxima, totals], LESS_BOTH);
-  else mapInto(output, [exponentials, totals], Formula.of("div", 2));
+  if (isLog) {
+    mapInto(totals, [totals], Formula.of("log", 1));
+    mapInto(output, [input, maxima, totals], LESS_BOTH);
+  } else {
+    mapInto(output, [exponentials, totals], Formula.of("div", 2));
+  }
 }
 
 export function softmaxGradientInto(output: View, g: View, y: View, axis: number, isLog: boolean): void {

@@ -21,7 +21,7 @@ const joined = (parts: readonly LanguageRun[]): LanguageRun[] =>
 
 /** Follows the language through a recording, by the scores of a recogniser that identifies languages. */
 export class LanguageSplitter {
-  /** The language of the latest words. */
+  /** The language of the latest sure speech. */
   language: string | undefined;
   private hasChangedLanguage = false;
 
@@ -65,7 +65,7 @@ export class LanguageSplitter {
     return likeliestLanguages([{ scores: among(scores, codes), seconds }], this.language)[0];
   }
 
-  /** Notes that words were spoken in a language. */
+  /** Notes that sure speech was in a language. */
   follow(language: string | undefined): void {
     this.hasChangedLanguage ||= this.language !== undefined && this.language !== language;
     this.language = language;

@@ -1,12 +1,13 @@
 /** What the formats of integers share: each block of a row becomes a header of floats and then words of integers. */
+import type { TypedArray } from "../../../core/dtype.js";
 import { rowMajor } from "../../../core/layout.js";
 import { product } from "../../../core/shape.js";
 import { type View, withLayout } from "../../../core/view.js";
 import { alongRows, type Grid, grid } from "../../../cpu/arguments.js";
 import type { Arguments } from "../../../cpu/kernel.js";
-import { type IntegerType, wordsOfBlock } from "../../../cpu/microkernel/contract.js";
+import { HEADER_WORDS, type IntegerType, wordsOfBlock } from "../../../cpu/microkernel/contract.js";
 import type { Workload } from "../../../cpu/pool.js";
-import { temporary } from "../../../cpu/storage.js";
+import { bytesOf, elementsOf, temporary } from "../../../cpu/storage.js";
 import { type Int, type Pointer, repeat, unravel, unrolled, type Vector } from "../../../cpu/wasm/index.js";
 import { packUnconverted } from "./float32.js";
 import type { WeightFormat, WeightShape } from "./format.js";
@@ -31,8 +32,8 @@ export interface Quantizer {
   /** The values of a block. It divides the channels. */
   readonly length: number;
   quantize(parameters: Arguments<QuantizeParameters>, workload: Workload, areWeights: boolean): void;
-  /** Writes the weights that one row of words stands for. */
-  dequantize(target: View, words: View): void;
+  /** Undoes, in a row that was read back, what `quantize` did before it rounded. */
+  restore?(values: TypedArray): void;
 }
 
 export function blockwise({ channels, taps }: WeightShape, quantizer: Quantizer): WeightFormat {
@@ -49,9 +50,20 @@ export function blockwise({ channels, taps }: WeightShape, quantizer: Quantizer)
     readRow(target, gather) {
       const words = temporary("float32", [depth]);
       gather(words);
-      quantizer.dequantize(target, words);
+      dequantize(elementsOf(target), words, quantizer);
     },
   };
+}
+
+/** Writes the weights that one row of words stands for. A block's first word is its scale. */
+function dequantize(values: TypedArray, words: View, { type, length, restore }: Quantizer): void {
+  const [scales, { buffer, byteOffset }] = [elementsOf(words), bytesOf(words)];
+  const Integers = type === "int8" ? Int8Array : Int16Array;
+  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock(type, length)) {
+    const integers = new Integers(buffer as ArrayBuffer, byteOffset + 4 * (word + HEADER_WORDS[type]), length);
+    for (let index = 0; index < length; index++) values[start + index] = scales[word] * integers[index];
+  }
+  restore?.(values);
 }
 
 export function eachBlockOfRow(

@@ -1,11 +1,9 @@
 /**
  * Blockwise int16, for weights and activations alike. A block is scaled by its Euclidean norm, so by Cauchy-Schwarz no
- * sum of products leaves int32. Its error is about that of float16, at twice the rate of float32.
+ * sum of products leaves int32. Its error is about that of float16, at up to twice the rate of float32.
  */
-import type { View } from "../../../core/view.js";
 import { kernel } from "../../../cpu/kernel.js";
-import { HEADER_WORDS, wordsOfBlock } from "../../../cpu/microkernel/contract.js";
-import { bytesOf, elementsOf } from "../../../cpu/storage.js";
+import { HEADER_WORDS } from "../../../cpu/microkernel/contract.js";
 import { type Int, type Pointer, range, unrolled, Vector, variable } from "../../../cpu/wasm/index.js";
 import { blockwise, eachBlockOfRow, GROUP, groupAt, type QuantizeParameters, ROUNDER } from "./blockwise.js";
 import type { WeightFormat, WeightShape } from "./format.js";
@@ -24,12 +22,7 @@ export function int16(shape: WeightShape): WeightFormat | undefined {
   let length = BLOCK_LENGTH.max;
   while (length >= BLOCK_LENGTH.min && shape.channels % length !== 0) length -= 2;
   if (length < BLOCK_LENGTH.min || shape.outputs < MIN_OUTPUTS) return undefined;
-  return blockwise(shape, {
-    type: "int16",
-    length,
-    quantize: quantizeKernel,
-    dequantize: (target, words) => dequantize(target, words, length),
-  });
+  return blockwise(shape, { type: "int16", length, quantize: quantizeKernel });
 }
 
 const quantizeKernel = kernel<QuantizeParameters>((parameters, task) =>
@@ -64,12 +57,4 @@ function scaleOf(source: Pointer, length: Int): Vector {
 function eachGroup(length: Int, body: (index: Int) => void): void {
   const last = length.sub(GROUP);
   range(0, length, GROUP, (index) => body(index.min(last)));
-}
-
-function dequantize(target: View, words: View, length: number): void {
-  const [values, scales, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
-  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock("int16", length)) {
-    const integers = new Int16Array(buffer, byteOffset + 4 * (word + HEADER_WORDS.int16), length);
-    for (let index = 0; index < length; index++) values[start + index] = scales[word] * integers[index];
-  }
 }

@@ -4,11 +4,10 @@
  * quarter of its size.
  */
 
-import type { View } from "../../../core/view.js";
+import type { TypedArray } from "../../../core/dtype.js";
 import { scratch } from "../../../cpu/arguments.js";
 import { kernel } from "../../../cpu/kernel.js";
-import { HEADER_WORDS, wordsOfBlock } from "../../../cpu/microkernel/contract.js";
-import { bytesOf, elementsOf } from "../../../cpu/storage.js";
+import { HEADER_WORDS } from "../../../cpu/microkernel/contract.js";
 import { convert, type Int, type Pointer, range, unrolled, Vector, variable } from "../../../cpu/wasm/index.js";
 import { blockwise, eachBlockOfRow, GROUP, groupAt, type QuantizeParameters, ROUNDER } from "./blockwise.js";
 import type { WeightFormat, WeightShape } from "./format.js";
@@ -31,7 +30,7 @@ export function int8(shape: WeightShape): WeightFormat | undefined {
     length,
     quantize: (parameters, workload, isSymmetric) =>
       quantizeKernel({ ...parameters, isSymmetric, rotated: scratch("float32", length) }, workload),
-    dequantize: (target, words) => dequantize(target, words, length),
+    restore: unrotate,
   });
 }
 
@@ -67,13 +66,7 @@ function rotate(target: Pointer, source: Pointer, length: Int): void {
   });
 }
 
-/** It also undoes the rotation. */
-function dequantize(target: View, words: View, length: number): void {
-  const [values, scales, { buffer, byteOffset }] = [elementsOf(target), elementsOf(words), bytesOf(words)];
-  for (let start = 0, word = 0; start < values.length; start += length, word += wordsOfBlock("int8", length)) {
-    const bytes = new Int8Array(buffer, byteOffset + 4 * (word + HEADER_WORDS.int8), length);
-    for (let index = 0; index < length; index++) values[start + index] = scales[word] * bytes[index];
-  }
+function unrotate(values: TypedArray): void {
   for (const offsets of FOURS) {
     for (let start = 0; start < values.length; start += ROTATION_SPAN) {
       const half = offsets.reduce((sum, offset) => sum + values[start + offset], 0) / 2;
