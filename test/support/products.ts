@@ -33,10 +33,14 @@ export function testProducts() {
     fc.assert(fc.property(sizes, sizes, depths, fc.boolean(), fc.boolean(), dtypes, scoped(check)));
   });
 
-  test(
-    "a fused epilogue is applied once to every block",
-    scoped(() => {
-      const [m, k, n] = [139, 601, 1601];
+  test.each([
+    [139, false],
+    [2, false],
+    [2, true],
+  ])(
+    "a fused epilogue is applied once to every block of %i rows, with the weights transposed: %s",
+    scoped((m, isTransposed) => {
+      const [k, n] = [601, 1601];
       const tensors = [[m, k], [n, k], [n], [m, n]].map((shape, seed) => random(shape, seed));
       const [x, weight, bias, residual] = tensors.map((each) => each.data());
       const expected = table(
@@ -45,7 +49,7 @@ export function testProducts() {
         (i, j) => Math.max(sumOver(k, (d) => x[i * k + d] * weight[j * k + d]) + bias[j], 0) + residual[i * n + j],
       );
       const epilogue = { bias: tensors[2], activation: "relu", residual: tensors[3] };
-      expectClose(linear(tensors[0], tensors[1], epilogue), expected, TOLERANCES.float32);
+      expectClose(linear(tensors[0], laidOut(tensors[1], isTransposed), epilogue), expected, TOLERANCES.float32);
     }),
   );
 

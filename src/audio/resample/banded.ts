@@ -5,6 +5,7 @@
 
 import { workingFloat } from "../../core/dtype.js";
 import { ceilDiv, product } from "../../core/shape.js";
+import { MAX_GEMV_COLUMNS } from "../../ops/matmul/cpu/gemv.js";
 import { pad } from "../../tensor/combine.js";
 import { tensor } from "../../tensor/create.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -12,6 +13,8 @@ import type { Filter } from "./filter.js";
 
 /** The width of a packed float32 panel. */
 const GROUP = 16;
+/** Fewer would go to GEMV, which sums in another order, so the result would depend on how a stream is cut. */
+const MIN_PERIODS = MAX_GEMV_COLUMNS + 1;
 
 /** Whether every phase has a row of the table, and each group starts at least one input after the last. */
 export const isBanded = ({ up, down, phases }: Filter): boolean => up !== down && phases === up && GROUP * down >= up;
@@ -38,7 +41,7 @@ function bandsOf(
 export function filterInBands(padded: Tensor, filter: Filter, firstPhase: number, count: number): Tensor {
   const { up, down } = filter;
   const repeats = ceilDiv(GROUP, up);
-  const [groups, periods] = [ceilDiv(repeats * up, GROUP), Math.max(ceilDiv(count, repeats * up), 1)];
+  const [groups, periods] = [ceilDiv(repeats * up, GROUP), Math.max(ceilDiv(count, repeats * up), MIN_PERIODS)];
   const { bands, step, depth } = bandsOf(filter, firstPhase, groups);
   const [leading, span] = [padded.shape.slice(0, -1), (groups - 1) * step + depth];
   const signal = padded.cast(workingFloat(padded.dtype)).reshape([product(leading), padded.size(-1)]);

@@ -1,5 +1,6 @@
 import { broadcastTo, mergedLeading, permuted, transposed, type View } from "../../core/view.js";
 import { gemm } from "./cpu/gemm.js";
+import { MAX_GEMV_COLUMNS } from "./cpu/gemv.js";
 import { multiplyPrepacked } from "./cpu/prepacked.js";
 import { PackedWeights } from "./packed-weights.js";
 import type { ProductAttrs } from "./product.js";
@@ -17,10 +18,11 @@ export function matmulInto(output: View, a: View, b: View, extras: readonly View
   const results = [output, ...extras.map((extra) => broadcastTo(extra, shape))];
   const [x, y, target, ...operands] = foldBatchIntoRows(left, right, results);
 
-  // The operand that is read in place must be dense in depth. If neither is, the driver copies it, so take the smaller.
+  // Except in GEMV, the operand that is read in place must be dense in depth.
+  // If neither is, the driver copies it, so take the smaller.
   const isDense = (view: View): boolean => view.layout.strides.at(-1) === 1;
   const [m, n] = target.layout.shape.slice(-2);
-  if (isDense(y) || (!isDense(x) && n < m)) {
+  if (isDense(y) || (m <= MAX_GEMV_COLUMNS && m < n) || (!isDense(x) && n < m)) {
     gemm({ rows: y, columns: x, output: transposed(target), extras: operands.map(transposed), epilogue });
   } else {
     gemm({ rows: x, columns: y, output: target, extras: operands, epilogue });

@@ -83,7 +83,8 @@ export function gemm(job: Product): void {
   } else {
     const isDense = depth === 1 || rows.layout.strides[shape.length - 1] === 1;
     const isNarrow = shape[shape.length - 1] <= MAX_GEMV_COLUMNS && columns.layout.shape.length === shape.length;
-    (isNarrow ? gemv : launch)(type, isDense ? job : { ...job, rows: temporaryCopy(rows) });
+    if (isNarrow) gemv(type, job);
+    else launch(type, isDense ? job : { ...job, rows: temporaryCopy(rows) });
   }
 }
 
