@@ -18,6 +18,7 @@ export type Primitive =
   | "sin"
   | "cos"
   | "tanh"
+  | "sigmoid"
   | "erf"
   | "minimum"
   | "maximum"
@@ -99,14 +100,7 @@ const rows = {
     },
   },
   relu: { value: (x) => x.le(0).select(0, x), gradients: (g, _y, x) => [x.le(0).select(0, g)] },
-  sigmoid: {
-    result: "float",
-    value(x) {
-      const exponential = x.abs().neg().exp(); // At most 1, so nothing overflows.
-      return x.lt(0).select(exponential, 1).div(exponential.add(1));
-    },
-    gradients: (g, y) => [g.mul(y).mul(y.neg().add(1))],
-  },
+  sigmoid: { result: "float", gradients: (g, y) => [g.mul(y).mul(y.neg().add(1))] },
   // Unlike in `maximum` and `minimum`, a value that meets its bound gets the whole gradient.
   clampBelow: {
     value: (x, low) => x.maximum(low),

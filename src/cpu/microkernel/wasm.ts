@@ -4,10 +4,10 @@ import { assemble, intConstant } from "../wasm/assembler.js";
 import { simdDialect } from "../wasm/dialect.js";
 import {
   convert,
-  expOfNegative,
   Int,
   LANES,
   Pointer,
+  quickExp,
   range,
   repeat,
   unrolled,
@@ -71,7 +71,7 @@ export function wasmMicrokernel(type: MicrokernelType, memory: WebAssembly.Memor
               update((sum) => Formula.of(name, 1).evaluate(simdDialect(element), () => sum, [])),
             );
           }
-          when(activation.eq(ACTIVATION.exp), () => update((sum) => expOfNegative(sum.atMost(127 * Math.LN2))));
+          when(activation.eq(ACTIVATION.exp), () => update((sum) => quickExp(sum.atMost(127 * Math.LN2))));
         });
       });
 

@@ -1,6 +1,6 @@
 import type { ComputeType } from "../../core/dtype.js";
 import type { Dialect } from "../../core/formula.js";
-import { erf, exp, log, tanh } from "./math.js";
+import { erf, exp, log, sigmoid, tanh } from "./math.js";
 import { pow } from "./power.js";
 import { cos, sin } from "./trigonometry.js";
 import { Vector } from "./vector.js";
@@ -22,6 +22,7 @@ const primitives: Dialect<Vector>["primitives"] = {
   sin,
   cos,
   tanh,
+  sigmoid,
   erf,
   minimum: (a, b) => a.min(b),
   maximum: (a, b) => a.max(b),

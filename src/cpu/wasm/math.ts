@@ -27,8 +27,8 @@ export function exp(x: Vector): Vector {
     .mul(powerOfTwo(exponent.sub(half)));
 }
 
-/** `exp` for a softmax. It is quicker because it flushes subnormal results to 0, and is wrong where they overflow. */
-export function expOfNegative(x: Vector): Vector {
+/** Quicker than `exp`, because it flushes subnormal results to 0, and is wrong past the first that overflow. */
+export function quickExp(x: Vector): Vector {
   const { bias, fractionBits } = formatOf(x);
   const clamped = x.atLeast(-bias * Math.LN2);
   if (x.type === "float64") {
@@ -63,6 +63,24 @@ export function tanh(x: Vector): Vector {
   const scale = powerOfTwo(exponent);
   const expm1 = excess.mul(scale).add(scale.sub(1)); // Nothing cancels, even near 0.
   return expm1.div(expm1.add(2)).abs().or(x.and(-0));
+}
+
+/** 1 / (1 + exp(-x)), with both sides scaled down, so that the exponential stays finite for subnormal results. */
+export function sigmoid(x: Vector): Vector {
+  const [{ bias, fractionBits }, shift] = [formatOf(x), 64];
+  const { excess, exponent } = splitExp(
+    x
+      .neg()
+      .atLeast(-40)
+      .atMost((bias + fractionBits + 2) * Math.LN2),
+  );
+  const scaledOne = x.like(2 ** -shift);
+  return scaledOne.div(
+    excess
+      .add(1)
+      .mul(powerOfTwo(exponent.sub(shift)))
+      .add(scaledOne),
+  );
 }
 
 export function erf(x: Vector): Vector {
@@ -130,7 +148,7 @@ function erfInTwoRanges(x: Vector): Vector {
   const square = magnitude.square();
   const taylor = unrolled(19, (n) => (2 * (-1) ** n) / (Math.sqrt(Math.PI) * factorial(n) * (2 * n + 1)));
   const near = magnitude.mul(polynomial(square, taylor));
-  const complement = expOfNegative(square.neg()).mul(polynomial(magnitude.sub(3).div(magnitude.add(3)), ERF_TAIL));
+  const complement = quickExp(square.neg()).mul(polynomial(magnitude.sub(3).div(magnitude.add(3)), ERF_TAIL));
   const sign = x.and(-0);
   return magnitude.lt(1).select(near, complement.neg().add(1)).or(sign);
 }

@@ -10,10 +10,18 @@ import { Vector } from "./vector.js";
 const REDUCTIONS = {
   float32: {
     limit: 2 ** 13,
-    terms: 6,
+    terms: 7,
+    rounder: 1.5 * 2 ** 23,
+    signBit: 31,
     halfPi: [1.5703125, 4.837512969970703e-4, 7.549533620476723e-8, 2.5633440682570896e-12],
   },
-  float64: { limit: 2 ** 20, terms: 9, halfPi: [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21] },
+  float64: {
+    limit: 2 ** 20,
+    terms: 11,
+    rounder: 1.5 * 2 ** 52,
+    signBit: 63,
+    halfPi: [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21],
+  },
 } as const;
 
 /** What kernels import for arguments past the limit, whose reduction takes a thousand bits of π. */
@@ -23,23 +31,16 @@ export const sin = (x: Vector): Vector => sinusoid("sin", x);
 export const cos = (x: Vector): Vector => sinusoid("cos", x);
 
 function sinusoid(name: keyof typeof TRIGONOMETRY_IMPORTS, x: Vector): Vector {
-  const { limit, terms, halfPi } = REDUCTIONS[x.type as FloatType];
-  const quarterTurns = x.mul(2 / Math.PI).round();
+  const { limit, terms, halfPi, rounder, signBit } = REDUCTIONS[x.type as FloatType];
+  // The nearest zero of the function is an even number of quarter turns for the sine, and an odd one for the cosine.
+  const isCosine = name === "cos";
+  const halfTurns = (isCosine ? x.mul(1 / Math.PI).add(0.5) : x.mul(1 / Math.PI)).round();
+  const quarterTurns = isCosine ? halfTurns.add(halfTurns).sub(1) : halfTurns.add(halfTurns);
   const reduced = halfPi.reduce((angle, part) => angle.sub(quarterTurns.mul(part)), x);
-  const series = (first: number): Vector =>
-    polynomial(
-      reduced.square(),
-      unrolled(terms, (n) => (-1) ** n / factorial(2 * n + first)),
-    );
-
-  // The cosine is the sine a quarter turn on. Quadrants run from -2 to 2.
-  const turns = name === "cos" ? quarterTurns.add(1) : quarterTurns;
-  const quadrant = turns.sub(turns.mul(0.25).round().mul(4));
-  const magnitude = quadrant
-    .abs()
-    .eq(1)
-    .select(series(0), reduced.mul(series(1)));
-  const result = variable(magnitude.xor(quadrant.lt(0).or(quadrant.gt(1)).and(-0)));
+  const taylor = unrolled(terms, (n) => (-1) ** n / factorial(2 * n + 1));
+  const sine = reduced.mul(polynomial(reduced.square(), taylor)).atLeast(-1).atMost(1);
+  // Adding the rounder leaves the count's parity in the lowest bit.
+  const result = variable(sine.xor(halfTurns.add(rounder).shiftLeft(signBit)));
 
   const isLarge = x.abs().gt(limit);
   when(isLarge.any(), () => result.set(isLarge.select(onHost(name, x), result)));

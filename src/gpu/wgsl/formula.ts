@@ -22,6 +22,7 @@ const ON_FLOATS: Primitives = {
   sin: (x) => `sine(${x})`,
   cos: (x) => `cosine(${x})`,
   tanh: (x) => `hyperbolicTangent(${x})`,
+  sigmoid: (x) => `sigmoid(${x})`,
   erf: (x) => `erf(${x})`,
   minimum: (a, b) => `minimum(${a}, ${b})`,
   maximum: (a, b) => `maximum(${a}, ${b})`,

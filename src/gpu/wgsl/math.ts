@@ -33,6 +33,11 @@ export const MATH = /* wgsl */ `
     return select(select(select(x, finite, isFinite(x)), nan(), signBit(x) != 0), negativeInfinity(), bits == 0);
   }
 
+  fn sigmoid(x: f32) -> f32 {
+    let decay = exponential(-abs(x)); // At most 1, so nothing overflows.
+    return select(1, decay, isLess(x, 0)) / (decay + 1);
+  }
+
   fn hyperbolicTangent(x: f32) -> f32 {
     let square = x * x;
     let near = x * ${polynomial("square", [945, 105, 1])} / ${polynomial("square", [945, 420, 15])};

@@ -6,12 +6,12 @@ import { alongRows, type Grid, scratch } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
 import { temporary } from "../../cpu/storage.js";
 import {
-  expOfNegative,
   fold,
   type Int,
   log,
   mapRow,
   type Pointer,
+  quickExp,
   type Row,
   sumOf,
   unravel,
@@ -43,7 +43,7 @@ export function softmaxStats(
     (lanes) => lanes.load(source),
   );
   const total = sumOf(type, width, (lanes) => {
-    const values = expOfNegative(lanes.load(source).sub(max));
+    const values = quickExp(lanes.load(source).sub(max));
     if (exponentials) lanes.store(exponentials, values);
     return values;
   });
@@ -87,7 +87,7 @@ const gradientKernel = kernel<{
   const [target, g, y] = [output, upstream, result].map((array) => array.row(...position));
   if (isLog) {
     const total = sumOf(type, width, (lanes) => lanes.load(g));
-    mapRow(type, width, target, (lanes) => lanes.load(g).sub(expOfNegative(lanes.load(y)).mul(total)));
+    mapRow(type, width, target, (lanes) => lanes.load(g).sub(quickExp(lanes.load(y)).mul(total)));
   } else {
     const mean = sumOf(type, width, (lanes) => lanes.load(g).mul(lanes.load(y)));
     mapRow(type, width, target, (lanes) => lanes.load(g).sub(mean).mul(lanes.load(y)));
