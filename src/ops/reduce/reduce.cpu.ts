@@ -19,6 +19,7 @@ import {
   type Pointer,
   range,
   unravel,
+  unrolled,
   type Vector,
 } from "../../cpu/wasm/index.js";
 import { fill } from "../map/write.js";
@@ -27,6 +28,8 @@ import { type Rule, readingOrder } from "./rule.js";
 const ROW_BLOCK = 4096;
 const COLUMN_BLOCK = 128;
 const COLUMNS_PER_TASK = 1024;
+/** So many rows are combined for each load and store of the totals. */
+const ROWS_AT_ONCE = 4;
 
 interface Reduction {
   combine: VectorFunction;
@@ -64,25 +67,21 @@ const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
     const [block, group] = outer.splice(-2);
     const [start, column] = [block.mul(COLUMN_BLOCK), group.mul(COLUMNS_PER_TASK)];
     const count = width.sub(column).min(COLUMNS_PER_TASK);
-    const first = input.row(...outer, start, column);
-    eachVector(type, count, (lanes) =>
-      lanes.store(
-        totals,
-        term(() => lanes.load(first)),
-      ),
-    );
-    range(start.add(1), length.min(start.add(COLUMN_BLOCK)), 1, (index) => {
-      const row = input.row(...outer, index, column);
-      eachVector(type, count, (lanes) =>
+    function reduceRowsFrom(first: Int, rowCount: number, earlier: Pointer[]): void {
+      const rows = unrolled(rowCount, (row) => input.row(...outer, first.add(row), column));
+      eachVector(type, count, (lanes) => {
+        const terms = [...earlier.map((sums) => lanes.load(sums)), ...rows.map((row) => term(() => lanes.load(row)))];
         lanes.store(
           totals,
-          combining(combine)(
-            lanes.load(totals),
-            term(() => lanes.load(row)),
-          ),
-        ),
-      );
-    });
+          terms.reduce((a, b) => combining(combine)(a, b)),
+        );
+      });
+    }
+    const [second, end] = [start.add(1), length.min(start.add(COLUMN_BLOCK))];
+    const whole = end.sub(second).roundDown(ROWS_AT_ONCE).add(second);
+    reduceRowsFrom(start, 1, []);
+    range(second, whole, ROWS_AT_ONCE, (first) => reduceRowsFrom(first, ROWS_AT_ONCE, [totals]));
+    range(whole, end, 1, (first) => reduceRowsFrom(first, 1, [totals]));
     const target = output.row(...outer, block, column);
     eachVector(type, count, (lanes) => lanes.store(target, lanes.load(totals)));
   },
