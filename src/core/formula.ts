@@ -23,6 +23,8 @@ export class Formula {
   readonly key: string;
   /** Whether integer inputs must become floats. */
   readonly needsFloat: boolean = false;
+  /** How many of its calls are slow ones, such as an exponential or a division. */
+  readonly slowCalls: number = 0;
   private readonly gradientsByArity: (Formula | undefined)[][] = [];
 
   constructor(private readonly root: Expr) {
@@ -38,10 +40,12 @@ export class Formula {
         this.needsFloat ||= term.value !== (term.value | 0);
         this.key += "# ";
       } else {
-        this.needsFloat ||= term.callee.result === "float";
-        this.key += `${term.callee.name}(${term.operands.map((operand) => positions.get(operand))}) `;
+        if (term.callee.result === "float") this.slowCalls++;
+        this.key += `${term.callee.name}(`;
+        for (const operand of term.operands) this.key += `${positions.get(operand)} `;
       }
     }
+    this.needsFloat ||= this.slowCalls > 0;
   }
 
   /** Records what `compute` does to `arity` inputs. */

@@ -46,8 +46,13 @@ export function repeatsElements({ shape, strides }: Layout): boolean {
 }
 
 /** The given axes, in the given order. An axis that is left out stays at index 0. */
-export function pickAxes({ shape, strides, offset }: Layout, axes: readonly number[]): Layout {
-  return { shape: axes.map((axis) => shape[axis]), strides: axes.map((axis) => strides[axis]), offset };
+export function pickAxes(layout: Layout, axes: readonly number[]): Layout {
+  const [shape, strides] = [axes.slice(), axes.slice()];
+  for (let place = 0; place < axes.length; place++) {
+    shape[place] = layout.shape[axes[place]];
+    strides[place] = layout.strides[axes[place]];
+  }
+  return { shape, strides, offset: layout.offset };
 }
 
 /** Repeats axes of length 1, and adds leading ones, until the layout has `shape`. */
@@ -147,35 +152,33 @@ export function reshape(layout: Layout, shape: Shape): Layout | undefined {
  * loops. Leading axes of length 1 pad the result to `minRank`.
  */
 export function mergeAxes(layouts: readonly Layout[], minRank = 0): Layout[] {
-  const shape: number[] = [];
-  const strides = layouts.map((): number[] => []);
-  layouts[0].shape.forEach((size, axis) => {
-    if (size === 1) return;
-    const last = shape.length - 1;
-    const continues = last >= 0 && layouts.every((layout, i) => strides[i][last] === layout.strides[axis] * size);
-    const target = continues ? last : last + 1;
-    shape[target] = continues ? shape[last] * size : size;
-    for (let i = 0; i < layouts.length; i++) strides[i][target] = layouts[i].strides[axis];
-  });
-  while (shape.length < minRank) {
-    shape.unshift(1);
-    for (const each of strides) each.unshift(1);
-  }
-  return layouts.map(({ offset }, i) => ({ shape, strides: strides[i], offset }));
+  return mergeLeadingAxes(layouts, 0, minRank);
 }
 
-/** `mergeAxes` for all but the last `kept` axes, which may differ between the layouts. */
-export function mergeLeadingAxes(layouts: readonly Layout[], kept: number): Layout[] {
-  const leading = layouts.map(({ shape, strides, offset }) => ({
-    shape: shape.slice(0, -kept),
-    strides: strides.slice(0, -kept),
-    offset,
-  }));
-  return mergeAxes(leading).map(({ shape, strides, offset }, i) => ({
-    shape: [...shape, ...layouts[i].shape.slice(-kept)],
-    strides: [...strides, ...layouts[i].strides.slice(-kept)],
-    offset,
-  }));
+/** `mergeAxes` for all but the last `kept` axes, which may differ between the layouts. Every launch comes here. */
+export function mergeLeadingAxes(layouts: readonly Layout[], kept: number, minRank = 0): Layout[] {
+  const [sizes, innermost]: number[][] = [[], []];
+  const { shape } = layouts[0];
+  for (let axis = 0; axis < shape.length - kept; axis++) {
+    if (shape[axis] === 1) continue;
+    const last = sizes.length - 1;
+    let continues = last >= 0;
+    for (const { strides } of layouts) continues &&= strides[innermost[last]] === strides[axis] * shape[axis];
+    sizes[continues ? last : last + 1] = continues ? sizes[last] * shape[axis] : shape[axis];
+    innermost[sizes.length - 1] = axis;
+  }
+  return layouts.map((layout) => {
+    const merged = { shape: [] as number[], strides: [] as number[], offset: layout.offset };
+    const add = (size: number, stride: number): void => {
+      merged.shape.push(size);
+      merged.strides.push(stride);
+    };
+    for (let rank = sizes.length; rank < minRank; rank++) add(1, 1);
+    for (let run = 0; run < sizes.length; run++) add(sizes[run], layout.strides[innermost[run]]);
+    for (let axis = layout.shape.length - kept; axis < layout.shape.length; axis++)
+      add(layout.shape[axis], layout.strides[axis]);
+    return merged;
+  });
 }
 
 /** Fills in the one size that may be given as -1. */

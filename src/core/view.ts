@@ -43,7 +43,11 @@ export function permuted(view: View, axes: readonly number[]): View {
 
 /** With one axis moved to the end. */
 export function axisLast(view: View, axis: number): View {
-  return permuted(view, [...allAxes(view.layout.shape.length).toSpliced(axis, 1), axis]);
+  const last = view.layout.shape.length - 1;
+  if (axis === last) return view;
+  const axes = allAxes(last + 1);
+  for (let place = axis; place <= last; place++) axes[place] = place < last ? place + 1 : axis;
+  return permuted(view, axes);
 }
 
 /** With the last two axes swapped. */

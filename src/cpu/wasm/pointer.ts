@@ -94,7 +94,8 @@ export class Pointer {
 
   /** Sets this one element to the bits of another. */
   copyFrom(source: Pointer): void {
-    this.write(new Vector("int32", source.readOne()), this.bytes, 0);
+    if (this.bytes === 4) this.storeInt(source.loadInt());
+    else this.write(new Vector("int32", source.readOne()), this.bytes, 0);
   }
 
   loadInt(): Int {

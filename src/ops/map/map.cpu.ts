@@ -10,7 +10,8 @@ import { type Int, mapRow, type Pointer, repeat } from "../../cpu/wasm/index.js"
 import { copyMatrix, isColumnMajor } from "./copy-matrix.js";
 import { tile } from "./tiling.js";
 
-const FLAT_BLOCK = 8192;
+const FLAT_BLOCK = 2048;
+const WORK_PER_SLOW_CALL = 6;
 /** A staged row is padded by about a cache line, so that rows fall into different sets of the cache. */
 const STAGE_PADDING = 16;
 
@@ -69,7 +70,7 @@ export function mapOnCpu(output: View, inputs: readonly View[], formula: Formula
   const { shape } = output.layout;
   const count = product(shape);
   if (count === 0) return;
-  const work = count * (inputs.length + 1);
+  const work = count * (inputs.length + 1 + formula.slowCalls * WORK_PER_SLOW_CALL);
   const isCopy = formula.isIdentity && inputs.length === 1 && inputs[0].dtype === output.dtype;
   const compute = isCopy ? undefined : vectorised(formula, type);
 

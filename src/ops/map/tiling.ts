@@ -12,7 +12,7 @@ export interface Tiling {
   readonly tasks: readonly number[];
 }
 
-const BLOCK_ELEMENTS = 8192;
+const BLOCK_ELEMENTS = 4096;
 /** Shorter rows would spend more on loop overhead than on their elements. */
 const MIN_ROW = 4;
 // A block that must be transposed fits in L2, and is read in long runs.
@@ -39,9 +39,9 @@ export function tile(arrays: readonly View[]): Tiling {
 /** Cuts views of at least two axes into blocks, without reordering their axes. */
 export function inBlocks(views: readonly View[], blockFor = denseBlock): Tiling {
   const { shape } = views[0].layout;
-  const plane = shape.slice(-2);
+  const [plane, tasks] = [shape.slice(-2), shape.slice(0, -2)];
   const block = blockFor(plane);
-  const tasks = [...shape.slice(0, -2), ...plane.map((size, axis) => ceilDiv(size, block[axis]))];
+  tasks.push(ceilDiv(plane[0], block[0]), ceilDiv(plane[1], block[1]));
   return { views, plane, block, tasks };
 }
 
@@ -56,8 +56,9 @@ function stridedBlock([height, width]: readonly number[], bytes: number): number
 }
 
 /** With the axes in the order that the first view has them in memory. */
-export function inOrderOfStrides(views: readonly View[]): View[] {
+export function inOrderOfStrides(views: readonly View[]): readonly View[] {
   const { strides } = views[0].layout;
+  if (strides.every((stride, axis) => axis === 0 || Math.abs(stride) <= Math.abs(strides[axis - 1]))) return views;
   const axes = allAxes(strides.length).sort((a, b) => Math.abs(strides[b]) - Math.abs(strides[a]));
   return views.map((view) => permuted(view, axes));
 }

@@ -16,7 +16,7 @@ import {
 } from "../../cpu/wasm/index.js";
 import { KEY_PARITY, keyOf, RANDOM_BITS, type RandomStream, ROTATIONS, ROUNDS, thresholdOf } from "./threefry.js";
 
-const BLOCK = 4096;
+const BLOCK = 1024;
 
 function threefry([key0, key1]: readonly Vector[], counter: readonly Vector[]): Vector[] {
   const keys = [key0, key1, key0.xor(key1).xor(KEY_PARITY)];
