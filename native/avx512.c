@@ -1,5 +1,8 @@
 // 24 accumulators, four vectors of B and a broadcast of A take 29 of the 32 registers.
 #include <immintrin.h>
+
+#include "paired.h"
+
 #define VECTOR_BYTES 64
 #define TILE_VECTORS 4
 #define FLOAT_TARGET "avx512f"
@@ -26,11 +29,13 @@
 #define ELEMENT double
 #include "tile.h"
 
-#define NAME avx512_int16
+#define ADD_PAIRS(acc, word, line) _mm512_dpwssd_epi32((__m512i)acc, (__m512i)line, _mm512_set1_epi32(word))
+
+#define NAME plain_int16
 #define TARGET "avx512f,avx512vnni"
 #define TILE_ROWS 6
 #define ELEMENT float
-#define ADD_DOTS(acc, word, line) _mm512_dpwssd_epi32((__m512i)acc, (__m512i)line, _mm512_set1_epi32(word))
+#define ADD_DOTS ADD_PAIRS
 #include "tile.h"
 
 // VNNI takes one side as unsigned, and flipping a byte's top bit adds 128 to it.
@@ -42,3 +47,19 @@
 #define ADD_DOTS(acc, word, line) \
   _mm512_dpbusd_epi32((__m512i)acc, _mm512_set1_epi32(word) ^ _mm512_set1_epi8(-128), (__m512i)line)
 #include "tile.h"
+
+#undef TILE_VECTORS
+#define TILE_VECTORS PAIRED_VECTORS
+#define NAME paired_int16
+#define TARGET PAIRED_TARGET
+#define TILE_ROWS PAIRED_ROWS
+#define ELEMENT float
+#define ADD_DOTS ADD_PAIRS
+#define FIRST_STEPS paired_steps
+#define LINES_PER_PREFETCH (3 * PAIRED_VECTORS)
+#include "tile.h"
+
+// Few rows wait for memory, and the wider tile reads more of it at once.
+void avx512_int16(const Gemm *gemm) {
+  (gemm->row_count >= 3 * PAIRED_ROWS && has_spare_ports() ? paired_int16 : plain_int16)(gemm);
+}

@@ -5,9 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LINE_BYTES = 64, INT16_HEADER = 1, INT8_HEADER = 2 };
+enum { LINE_BYTES = 64, INT16_HEADER = 2, INT8_HEADER = 2 };
 // From so many rows on, float16 panels are worth widening beforehand: on the stack, up to a block of packed weights.
 enum { MANY_ROWS = 48, MAX_WIDENED = 64 * 512 };
+
+#define EACH(index, count) _Pragma("GCC unroll 16") for (int index = 0; index < count; index++)
 
 typedef enum { NO_ACTIVATION, GELU, EXP, SILU } Activation;
 
@@ -32,8 +34,8 @@ typedef void Microkernel(const Gemm *gemm);
 
 // Whether this processor, and its operating system, can run each group of microkernels.
 bool has_avx2(void), has_avx512(void), has_vnni(void), has_neon_dot(void);
-// Whether it converts float16 to float32 without taking an FMA port.
-bool widens_for_free(void);
+// Whether it adds vectors and widens float16 on ports that do not multiply, as AMD's processors do.
+bool has_spare_ports(void);
 
 Microkernel avx2_float32, avx2_float16, avx2_float64, avx2_int16, avx2_int8;
 Microkernel avx512_float32, avx512_float16, avx512_float64, avx512_int16, avx512_int8;

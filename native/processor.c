@@ -26,15 +26,15 @@ bool has_avx2(void) {
   return os_saves(AVX_REGISTERS) && features(7).b & bit_AVX2 && (features(1).c & required) == required;
 }
 bool has_avx512(void) { return os_saves(AVX512_REGISTERS) && features(7).b & bit_AVX512F; }
-bool has_vnni(void) { return has_avx512() && features(7).c & bit_AVX512VNNI; }
+bool has_vnni(void) { return has_avx512() && features(7).b & bit_AVX512BW && features(7).c & bit_AVX512VNNI; }
 
 // CPUID is slow in a virtual machine, so it runs once.
 static bool is_amd;
 __attribute__((constructor)) static void detect_vendor(void) { is_amd = features(0).b == signature_AMD_ebx; }
-bool widens_for_free(void) { return is_amd; }
+bool has_spare_ports(void) { return is_amd; }
 
 #else
-bool widens_for_free(void) { return false; }
+bool has_spare_ports(void) { return false; }
 
 #if defined(__linux__)
 #include <sys/auxv.h>

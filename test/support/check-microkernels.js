@@ -7,7 +7,8 @@ import { createRequire } from "node:module";
 
 const heap = new ArrayBuffer(2 ** 22);
 const [ROWS, PANELS, SUMS, BIAS] = [64, 2 ** 20, 2 ** 21, 3 * 2 ** 20];
-const [bytes, halves, UNTOUCHED] = [new Int8Array(heap), new Uint16Array(heap), 12_345];
+const [bytes, halves, words] = [new Int8Array(heap), new Uint16Array(heap), new Int32Array(heap)];
+const UNTOUCHED = 12_345;
 let state = 1;
 
 function random() {
@@ -34,17 +35,19 @@ function fillHalf(place) {
   return (isNegative ? -1 : 1) * (exponent ? 1024 + fraction : 2 * fraction) * 2 ** (exponent - 25);
 }
 
-/** The extremes have the largest norm that the contract allows. */
-function fillInt16(elements, [header, ...steps], isExtreme) {
-  const largest = Math.min(Math.floor(46_340 / Math.sqrt(2 * steps.length)), 32_767);
-  elements[header] = (1.5 + random()) / 30_000;
-  return steps.flatMap((place) =>
-    [0, 1].map((half) => {
-      const value = isExtreme ? -largest : Math.round(largest * random());
-      halves[2 * place + half] = value;
-      return elements[header] * value;
-    }),
+/** The extremes have the largest norm or values that the contract allows. */
+function fillInt16(elements, [header, pairTerm, ...steps], isExtreme) {
+  const largest = Math.min(Math.floor(46_340 / Math.sqrt(2 * steps.length)), 16_383);
+  const values = Array.from({ length: 2 * steps.length }, () =>
+    isExtreme ? -largest : Math.round(largest * random()),
   );
+  elements[header] = (1.5 + random()) / 30_000;
+  words[pairTerm] = 0;
+  for (const [index, value] of values.entries()) {
+    halves[2 * steps[index >> 1] + (index % 2)] = value;
+    if (index % 24 < 8 && index < values.length - (values.length % 24)) words[pairTerm] -= value * values[index + 8];
+  }
+  return values.map((value) => elements[header] * value);
 }
 
 /** Fills one row or column, whose step `k` is at `placeOf(k)`, and gives the values that it stands for. */
@@ -125,9 +128,9 @@ function check({ instructionSet, type, multiply }, rowCount, columnCount, depth,
 
 const microkernels = createRequire(import.meta.url)(process.argv[2]).bind(new Uint8Array(heap));
 for (const microkernel of microkernels) {
-  const depths = [3, 18, 37, 16, { int16: 1, int8: 2 }[microkernel.type] ?? 0];
+  const depths = [3, 18, 37, 16, { int16: 2, int8: 2 }[microkernel.type] ?? 0];
   let variant = 0;
-  for (const rowCount of [1, 2, 3, 5, 6, 17, 53]) {
+  for (const rowCount of [1, 2, 3, 5, 6, 17, 19, 53]) {
     for (const columnCount of [1, 5, 9, 17, 33, 49, 83])
       check(microkernel, rowCount, columnCount, depths[variant % depths.length], variant++);
   }

@@ -10,9 +10,11 @@
  * is slow to widen them.
  *
  * For integers the layout is the same, with 32-bit words in place of float32, and the sums are float32. The first words
- * in depth are a header of floats, and each later one holds two numbers `q` in int16, or four in int8.
+ * in depth are a header, and each later one holds two numbers `q` in int16, or four in int8.
  *
- * - In int16, a row or a column stands for `scale * q`, by its one float. Their sum of products must fit int32.
+ * - In int16, a row or a column stands for `scale * q`, by the float in its first word. Their sum of products must fit
+ *   int32. For Winograd's inner product (native/paired.h) every `q` is within ±16,383, and the second word is an int32:
+ *   minus the dot products of words 0 to 3 with words 4 to 7, over each whole group of 12.
  * - In int8, a row stands for `scale * q + offset`, by its two floats. A column stands for `scale * q`, where no `q` is
  *   -128, and its second float is the sum of those values.
  */
@@ -28,7 +30,9 @@ export const MICROKERNEL_TYPES: readonly MicrokernelType[] = ["float32", "float6
 export const LINE_BYTES = 64;
 /** How many wasm vectors a line fills. */
 export const LINE_VECTORS = LINE_BYTES / VECTOR_BYTES;
-export const HEADER_WORDS = { int16: 1, int8: 2 } as const;
+export const HEADER_WORDS = { int16: 2, int8: 2 } as const;
+/** In int16, so many words are paired with as many after them, and as many again are not. */
+export const PAIR_DISTANCE = 4;
 const VALUES_PER_WORD = { int16: 2, int8: 4 } as const;
 /** `exp` is for a softmax: it flushes subnormal results to 0, and gives at most 2^127. */
 export const ACTIVATION = { none: 0, gelu: 1, exp: 2, silu: 3 } as const;

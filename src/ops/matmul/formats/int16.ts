@@ -3,7 +3,7 @@
  * sum of products leaves int32. Its error is about that of float16, at up to twice the rate of float32.
  */
 import { kernel } from "../../../cpu/kernel.js";
-import { HEADER_WORDS } from "../../../cpu/microkernel/contract.js";
+import { HEADER_WORDS, PAIR_DISTANCE } from "../../../cpu/microkernel/contract.js";
 import { type Int, type Pointer, range, unrolled, Vector, variable } from "../../../cpu/wasm/index.js";
 import { blockwise, eachBlockOfRow, GROUP, groupAt, type QuantizeParameters, ROUNDER } from "./blockwise.js";
 import type { WeightFormat, WeightShape } from "./format.js";
@@ -14,7 +14,8 @@ const BLOCK_LENGTH = { min: 48, max: 512 };
 const MIN_OUTPUTS = 48;
 /** The root of 2^31 is 46,341, and rounding adds at most half the root of the length. */
 const MAX_NORM = 46_300;
-const MAX_VALUE = 32_767;
+/** A value of a row plus one of a column must fit int16. */
+const MAX_VALUE = 16_383;
 /** Smaller values count as this. Their squares would be subnormal, which is slow, or 0, which would hide them. */
 const MIN_MAGNITUDE = 1e-18;
 
@@ -38,8 +39,19 @@ const quantizeKernel = kernel<QuantizeParameters>((parameters, task) =>
       words.storeBits(a.apply("i16x8.narrow_i32x4_s", b.source));
       words.at(4).storeBits(c.apply("i16x8.narrow_i32x4_s", d.source));
     });
+    target.at(1).storeLane(pairTermOf(target.at(HEADER_WORDS.int16), parameters.length.shiftRight(1)));
   }),
 );
+
+/** What Winograd's inner product must add for one factor. */
+function pairTermOf(words: Pointer, count: Int): Vector {
+  const term = variable(Vector.splat("int32", 0));
+  range(0, count.sub(3 * PAIR_DISTANCE - 1), 3 * PAIR_DISTANCE, (index) => {
+    const [first, second] = [words.at(index), words.at(index).at(PAIR_DISTANCE)].map((each) => each.loadBits());
+    term.set(term.sub(first.apply("i32x4.dot_i16x8_s", second.source)));
+  });
+  return term.acrossLanes((a, b) => a.add(b)).bitsAs("float32");
+}
 
 /** It is not finite if a value is not, or is too large to be squared. */
 function scaleOf(source: Pointer, length: Int): Vector {
