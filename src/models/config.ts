@@ -36,15 +36,19 @@ export async function readConfigAs<Schema extends v.GenericSchema<Record<string,
 }
 
 /** Since version 5, transformers may save these settings inside the processor's file. */
-export function readFeatureExtractor<Schema extends v.GenericSchema>(
+export async function readFeatureExtractor<Schema extends v.GenericSchema>(
   repository: Repository,
   schema: Schema,
 ): Promise<v.InferOutput<Schema> | undefined> {
+  const [own, shared] = ["preprocessor_config.json", "processor_config.json"];
   const Processor = v.object({ feature_extractor: v.optional(schema) });
-  return firstFound(
-    () => findJson(repository, "preprocessor_config.json", schema),
-    async () => (await findJson(repository, "processor_config.json", Processor))?.feature_extractor,
-  );
+  const readers = [
+    () => findJson(repository, own, schema),
+    async () => (await findJson(repository, shared, Processor))?.feature_extractor,
+  ];
+  // A mirror may never confirm that a file is absent, and each start would then ask it again.
+  if (!(await repository.isCached(own)) && (await repository.isCached(shared))) readers.reverse();
+  return firstFound(...readers);
 }
 
 export async function requireJson<Schema extends v.GenericSchema>(

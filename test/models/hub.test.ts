@@ -5,7 +5,7 @@ import { loadModel } from "ossicle";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { failure } from "../support/check.ts";
 import { node, ossicle } from "../support/command.ts";
-import { projectPath, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { alteredModel, fixture, projectPath, SAMPLE, TINY_MODEL, temporaryFolder } from "../support/files.ts";
 import { COMMIT, listen, sha256, startHub } from "../support/hub.ts";
 
 const WEIGHTS = readFileSync(join(TINY_MODEL, "model.safetensors"));
@@ -69,6 +69,18 @@ test("a cache that does not know which files are absent still works without a ne
   rmSync(cached(".no_exist"), { recursive: true });
   hub.close();
   await expect(loadOnce()).resolves.toBeUndefined();
+});
+
+test("a mirror that confirms no absence is not asked again for settings that the processor's file holds", async () => {
+  const [original, own] = [fixture("parakeet-tdt"), "preprocessor_config.json"];
+  const folder = alteredModel({ [own]: undefined }, original);
+  writeFileSync(join(folder, "processor_config.json"), `{ "feature_extractor": ${readFileSync(join(original, own))} }`);
+  const hub = await useHub({ models: { "test/tiny": folder } });
+  await loadOnce();
+  rmSync(cached(".no_exist"), { recursive: true });
+  hub.requests.length = 0;
+  await loadOnce();
+  expect(hub.requests).toEqual([]);
 });
 
 test("a hub that fails is not taken to lack a file", async () => {
