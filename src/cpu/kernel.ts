@@ -12,6 +12,8 @@ import type { Code } from "./work-queue.js";
 /** Numbers are passed as integers on each launch. Strings, booleans and the lengths of lists select the variant. */
 type LaunchValue = VariantKey | Argument<unknown> | readonly LaunchValue[];
 
+type NamedValues = Readonly<Record<string, LaunchValue>>;
+
 /** What a launch passes for a parameter that the kernel's body sees as `Traced`. */
 type LaunchValueFor<Traced> = Traced extends Int
   ? number
@@ -76,6 +78,13 @@ class Launch implements ArgumentWriter {
     }
   }
 
+  writeNamed(args: NamedValues): void {
+    for (const name in args) {
+      this.specialise(name);
+      this.write(args[name]);
+    }
+  }
+
   specialise(value: VariantKey): void {
     this.variant = this.variant.branch(value);
   }
@@ -109,24 +118,26 @@ export function kernel<Parameters>(body: (parameters: Parameters, task: Int) => 
 
   return (parameters, workload) => {
     if (workload.tasks === 0) return;
-    const args = parameters as Readonly<Record<string, LaunchValue>>;
+    const args = parameters as NamedValues;
 
     const launch = new Launch(variants, Math.min(workload.tasks, threadCount()));
     launch.int(launch.threads === workload.tasks ? 1 : 0);
-    for (const name in args) {
-      launch.specialise(name);
-      launch.write(args[name]);
-    }
+    launch.writeNamed(args);
     launch.variant.code ??= install(build(args, body));
     recordLaunch(launch.variant.code, workload, launch.offset);
     runJob(launch.variant.code, workload);
   };
 }
 
-function build<Parameters>(
-  args: Readonly<Record<string, LaunchValue>>,
-  body: (parameters: Parameters, task: Int) => void,
-): Uint8Array {
+/** A group of arguments, which the body gets as one object. */
+export function named<Parameters>(parameters: Arguments<Parameters>): Argument<Parameters> {
+  return {
+    write: (writer) => (writer as Launch).writeNamed(parameters as NamedValues),
+    read: (reader) => readNamed(parameters as NamedValues, reader) as Parameters,
+  };
+}
+
+function build<Parameters>(args: NamedValues, body: (parameters: Parameters, task: Int) => void): Uint8Array {
   return assemble(4, (sources) => {
     const [slots, first, end, thread] = sources.map((source) => new Int(source));
     let count = 0;
@@ -137,10 +148,13 @@ function build<Parameters>(
       int: () => nextSlot("int32").loadInt(),
       scalar: (type) => nextSlot(type).splat(),
     };
-    const parameters = Object.fromEntries(Object.entries(args).map(([name, each]) => [name, read(each, reader)]));
+    const parameters = readNamed(args, reader);
     range(first, end, 1, (task) => body(parameters as Parameters, task));
   });
 }
+
+const readNamed = (args: NamedValues, reader: ArgumentReader): unknown =>
+  Object.fromEntries(Object.entries(args).map(([name, each]) => [name, read(each, reader)]));
 
 function read(value: LaunchValue, reader: ArgumentReader): unknown {
   if (typeof value === "number") return reader.int();

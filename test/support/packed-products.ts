@@ -1,8 +1,9 @@
 import fc from "fast-check";
-import { conv1d, Embedding, linear } from "ossicle/nn";
+import { attention, conv1d, Embedding, linear } from "ossicle/nn";
 import { arange, concat, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { hasNativeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
+import { prepackedAttention } from "../../dist/nn/attention/prepacked-attention.js";
 import { allocatePacked, packInto, prepackMatrices } from "../../dist/nn/packing.js";
 import { expectClose, failure, scoped } from "./check.ts";
 
@@ -61,6 +62,30 @@ export function testPackedProducts() {
       expect(() => packed(table, "float32").sum()).toThrow(failure("INTERNAL", /outside a product/));
     }),
   );
+
+  test.each(["float32", "auto"])("attention to keys and values prepacked in %s equals plain attention", (format) => {
+    const check = (batch, queries, keys, width, isMasked) => {
+      const query = randn([batch, queries, 3, width], { seed: 1 })
+        .transpose(1, 2)
+        .mul(3 / width ** 0.5);
+      const [key, value] = [2, 3].map((seed) => randn([batch, 3, keys, width], { seed }));
+      const items = Array.from({ length: batch }, (_, item) => ({
+        key: prepackMatrices(key.slice(item).transpose(1, 2), format),
+        value: prepackMatrices(value.slice(item), format),
+      }));
+      const mask = isMasked ? randn([queries, keys], { seed: 4 }).gt(1).select(-Infinity, 0) : undefined;
+      mask?.slice(null, 0).fill_(1);
+      const expected = attention(...[query, key, value].map(exactly), { scale: 1, mask: exactly(mask) });
+      expectClose(prepackedAttention(query, items, mask), expected, format === "auto" ? 3e-3 : 2e-5);
+    };
+    const sizes = [
+      [1, 3],
+      [1, 5, 53],
+      [7, 601, 1500],
+      [10, 64],
+    ].map((each) => fc.constantFrom(...each));
+    fc.assert(fc.property(...sizes, fc.boolean(), scoped(check)), { numRuns: 20 });
+  });
 
   test(
     "a square packed weight is refused when it is transposed, regrouped or taken in part",

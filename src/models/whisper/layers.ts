@@ -2,22 +2,14 @@ import type { Precision } from "../../core/dtype.js";
 import { attention } from "../../nn/attention/attention.js";
 import { joinHeads, splitHeads } from "../../nn/attention/heads.js";
 import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
+import { type PrepackedKeyValues, prepackedAttention } from "../../nn/attention/prepacked-attention.js";
 import { Linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { prepackMatrices } from "../../nn/packing.js";
 import type { Weights } from "../../nn/weights.js";
-import { concat } from "../../tensor/combine.js";
 import { eagerly } from "../../tensor/graphed.js";
 import type { Tensor } from "../../tensor/tensor.js";
-
-/** One layer's cross-attention keys and values, computed once from the encoder's output. */
-export interface CrossKeyValues {
-  /** `[heads, width, frames]`. */
-  readonly key: Tensor;
-  /** `[heads, frames, width]`. */
-  readonly value: Tensor;
-}
 
 export interface LayerSizes {
   readonly width: number;
@@ -77,7 +69,7 @@ const attendingThrough =
 
 export class CrossAttention extends Attention {
   /** From `[1, frames, width]`. Every step reads them, so they are packed like weights. The caller opens the scope. */
-  keysAndValues(encoded: Tensor, precision: Precision): CrossKeyValues {
+  keysAndValues(encoded: Tensor, precision: Precision): PrepackedKeyValues {
     const [key, value] = [this.key, this.value].map((projection) => this.project(projection, encoded).squeeze(0));
     const packed = (matrices: Tensor): Tensor =>
       prepackMatrices(matrices, precision === "float32" ? precision : "auto");
@@ -85,15 +77,16 @@ export class CrossAttention extends Attention {
   }
 
   /** The rows of one window are folded into the query axis, so that its keys and values are read once. */
-  forward(x: Tensor, windows: readonly CrossKeyValues[], mask?: Tensor, onScores?: (scores: Tensor) => void): Tensor {
+  forward(
+    x: Tensor,
+    windows: readonly PrepackedKeyValues[],
+    mask?: Tensor,
+    onQueries?: (queries: Tensor) => void,
+  ): Tensor {
     const projected = this.project(this.query, this.norm.call(x).reshape([windows.length, -1, x.size(2)]));
     const queries = projected.mul(projected.size(3) ** -0.5);
-    const attended = windows.map(({ key, value }, window) => {
-      const scores = queries.narrow(0, window, 1).matmul(key);
-      onScores?.(scores);
-      return (mask ? scores.add(mask) : scores).softmax(-1).matmul(value);
-    });
-    return this.projectOutput(x, attended.length > 1 ? concat(attended) : attended[0]);
+    onQueries?.(queries);
+    return this.projectOutput(x, prepackedAttention(queries, windows, mask));
   }
 }
 

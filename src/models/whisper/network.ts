@@ -1,4 +1,5 @@
 import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
+import type { PrepackedKeyValues } from "../../nn/attention/prepacked-attention.js";
 import { Conv1d } from "../../nn/conv/conv1d.js";
 import { Embedding } from "../../nn/embedding.js";
 import { linear } from "../../nn/linear.js";
@@ -9,7 +10,7 @@ import { asPackable, type Weights } from "../../nn/weights.js";
 import { eagerly } from "../../tensor/graphed.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { Config } from "./config.js";
-import { CrossAttention, type CrossKeyValues, FeedForward, SelfAttention } from "./layers.js";
+import { CrossAttention, FeedForward, SelfAttention } from "./layers.js";
 
 export class Encoder extends Module {
   readonly conv1: Conv1d;
@@ -46,12 +47,12 @@ export class Encoder extends Module {
 /** The decoder's inputs besides the tokens. The lists have an entry for each layer. */
 export interface DecoderState {
   /** Those of each window. The rows divide evenly among the windows. */
-  readonly cross: readonly (readonly CrossKeyValues[])[];
+  readonly cross: readonly (readonly PrepackedKeyValues[])[];
   readonly caches: readonly KeyValueCache[];
   /** Added to every layer's cross-attention scores: `[rows * positions, frames]`. */
   readonly mask?: Tensor;
-  /** A hook on those scores, `[1, heads, positions, frames]`, which are valid only during the call. */
-  readonly onScores?: (layer: number, scores: Tensor) => void;
+  /** A hook on its scaled queries, `[1, heads, positions, width]`, which are valid only during the call. */
+  readonly onQueries?: (layer: number, queries: Tensor) => void;
 }
 
 export class Decoder extends Module {
@@ -77,7 +78,7 @@ export class Decoder extends Module {
   }
 
   /** int32 `[rows, positions]`, which follow those in the caches, to `[rows, positions, width]`. */
-  forward(tokens: Tensor, { cross: encoded, caches, mask, onScores }: DecoderState): Tensor {
+  forward(tokens: Tensor, { cross: encoded, caches, mask, onQueries }: DecoderState): Tensor {
     const count = tokens.size(1);
     const embedded = this.tokens
       .call(tokens)
@@ -86,8 +87,8 @@ export class Decoder extends Module {
       ({ selfAttention, cross, feedForward }, layer) =>
         (x: Tensor) =>
           feedForward.call(
-            cross.call(selfAttention.call(x, caches[layer]), encoded[layer], mask, (scores) =>
-              onScores?.(layer, scores),
+            cross.call(selfAttention.call(x, caches[layer]), encoded[layer], mask, (queries) =>
+              onQueries?.(layer, queries),
             ),
           ),
     );

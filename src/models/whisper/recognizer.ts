@@ -23,7 +23,7 @@ interface Encoded extends EncodedPassage {
 
 const MAX_BEAM = 32;
 /** A batch holds each window's keys and values, and those of its text. */
-const BATCH = { max: 8, bytes: 2 ** 28 };
+const BATCH = { max: 16, bytes: 2 ** 29 };
 
 export class WhisperRecognizer implements Recognizer<Encoded> {
   readonly maxSeconds: number;

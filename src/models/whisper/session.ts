@@ -56,12 +56,15 @@ export class DecoderSession implements Disposable {
   crossAttentionScores(tokens: number[], heads: readonly (readonly [number, number])[], frames: number): Tensor {
     return scope(() => {
       const chosen = zeros([heads.length, tokens.length, frames], { device: this.network.device });
-      function onScores(scoredLayer: number, scores: Tensor): void {
-        for (const [place, [layer, head]] of heads.entries()) {
-          if (layer === scoredLayer) chosen.slice(place).copy_(scores.slice(0, head, null, [0, frames]));
+      const onQueries = (layer: number, queries: Tensor): void => {
+        let scores: Tensor | undefined;
+        for (const [place, [wanted, head]] of heads.entries()) {
+          if (wanted !== layer) continue;
+          scores ??= queries.matmul(this.windows[0].cross[layer].key);
+          chosen.slice(place).copy_(scores.slice(0, head, null, [0, frames]));
         }
-      }
-      this.prefill([tokens], 0, { onScores });
+      };
+      this.prefill([tokens], 0, { onQueries });
       return chosen;
     });
   }
@@ -82,7 +85,7 @@ export class DecoderSession implements Disposable {
   private prefill(
     prompts: readonly number[][],
     more: number,
-    extras?: Pick<DecoderState, "mask" | "onScores">,
+    extras?: Pick<DecoderState, "mask" | "onQueries">,
   ): Tensor {
     const [{ device }, [batch, length]] = [this.network, [prompts.length, prompts[0].length]];
     this.caches = this.windows[0].cross.map(
@@ -92,7 +95,7 @@ export class DecoderSession implements Disposable {
     return this.decode(tensor(Int32Array.from(prompts.flat()), { shape: [batch, length], device }), extras);
   }
 
-  private decode(tokens: Tensor, extras?: Pick<DecoderState, "mask" | "onScores">): Tensor {
+  private decode(tokens: Tensor, extras?: Pick<DecoderState, "mask" | "onQueries">): Tensor {
     const { windows, caches } = this;
     const cross = caches.map((_, layer) => windows.map((window) => window.cross[layer]));
     return this.network.decoder.call(tokens, { cross, caches, ...extras });

@@ -1,9 +1,9 @@
 import type { Precision } from "../../core/dtype.js";
 import type { Device } from "../../core/storage.js";
+import type { PrepackedKeyValues } from "../../nn/attention/prepacked-attention.js";
 import { scope } from "../../tensor/scope.js";
 import type { Config } from "./config.js";
 import { featuresOf } from "./features.js";
-import type { CrossKeyValues } from "./layers.js";
 import type { Decoder, Encoder } from "./network.js";
 
 export interface Network {
@@ -17,7 +17,7 @@ export interface Network {
 /** One window of audio, as the decoder attends to it. */
 export class EncodedWindow implements Disposable {
   /** For each of the decoder's layers. */
-  readonly cross: CrossKeyValues[];
+  readonly cross: PrepackedKeyValues[];
 
   constructor({ config, device, precision, encoder, decoder }: Network, samples: Float32Array) {
     using encoded = scope(() => encoder.call(featuresOf(samples, config, device)));

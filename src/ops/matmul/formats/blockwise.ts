@@ -44,6 +44,7 @@ export function blockwise({ channels, taps }: WeightShape, quantizer: Quantizer)
     dtype: "float32",
     depth,
     blockDepth,
+    blockLength: quantizer.length,
     isFloat: false,
     pack: (job) => packUnconverted({ ...job, weights: quantized(job.weights, quantizer, true) }, blockDepth),
     prepareInput: (x) => quantized(x, quantizer, false),

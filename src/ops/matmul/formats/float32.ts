@@ -19,6 +19,7 @@ export function float32({ channels, taps }: WeightShape): WeightFormat {
     dtype: "float32",
     depth: channels * taps,
     blockDepth,
+    blockLength: blockDepth,
     isFloat: true,
     pack: (job) => packUnconverted(job, blockDepth),
     prepareInput: (x) => x,

@@ -17,6 +17,8 @@ export interface WeightFormat {
   /** K, and the part of it that one call of the microkernel takes, in elements of `dtype`. */
   readonly depth: number;
   readonly blockDepth: number;
+  /** How many weights that part holds. */
+  readonly blockLength: number;
   /** Whether the panels hold the weights as plain floats, which other kernels can compute with. */
   readonly isFloat: boolean;
   /** Gives false if the format cannot hold these values. */

@@ -27,21 +27,24 @@ export function int16(shape: WeightShape): WeightFormat | undefined {
 }
 
 const quantizeKernel = kernel<QuantizeParameters>((parameters, task) =>
-  eachBlockOfRow(parameters, task, (target, source) => {
-    const scale = scaleOf(source, parameters.length);
-    const inverse = scale.like(1).div(scale);
-    target.storeLane(scale);
-    eachGroup(parameters.length, (index) => {
-      const [a, b, c, d] = groupAt(source, index).map((values) =>
-        values.mul(inverse).add(ROUNDER).bitsAs("int32").sub(values.like(ROUNDER)),
-      );
-      const words = target.at(index.shiftRight(1)).at(HEADER_WORDS.int16);
-      words.storeBits(a.apply("i16x8.narrow_i32x4_s", b.source));
-      words.at(4).storeBits(c.apply("i16x8.narrow_i32x4_s", d.source));
-    });
-    target.at(1).storeLane(pairTermOf(target.at(HEADER_WORDS.int16), parameters.length.shiftRight(1)));
-  }),
+  eachBlockOfRow(parameters, task, (target, source) => quantizeInt16(target, source, parameters.length)),
 );
+
+/** One block, inside a kernel. */
+export function quantizeInt16(target: Pointer, source: Pointer, length: Int): void {
+  const [scale, words] = [scaleOf(source, length), target.at(HEADER_WORDS.int16)];
+  const inverse = scale.like(1).div(scale);
+  eachGroup(length, (index) => {
+    const [a, b, c, d] = groupAt(source, index).map((values) =>
+      values.mul(inverse).add(ROUNDER).bitsAs("int32").sub(values.like(ROUNDER)),
+    );
+    const first = words.at(index.shiftRight(1));
+    first.storeBits(a.apply("i16x8.narrow_i32x4_s", b.source));
+    first.at(4).storeBits(c.apply("i16x8.narrow_i32x4_s", d.source));
+  });
+  target.storeLane(scale);
+  target.at(1).storeLane(pairTermOf(words, length.shiftRight(1)));
+}
 
 /** What Winograd's inner product must add for one factor. */
 function pairTermOf(words: Pointer, count: Int): Vector {
