@@ -47,6 +47,7 @@ static __attribute__((noinline, target(FLOAT_TARGET))) void activate(Activation 
                                                                      ptrdiff_t stride) {
   for (int index = 0; index < count; index++) {
     Floats *vector = (Floats *)(first + index * stride);
-    *vector = activation == GELU ? gelu(*vector) : activation == SILU ? silu(*vector) : exponential(*vector);
+    if (activation == RELU) *vector = MAX(SPLAT(0), *vector);
+    else *vector = activation == GELU ? gelu(*vector) : activation == SILU ? silu(*vector) : exponential(*vector);
   }
 }

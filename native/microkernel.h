@@ -11,7 +11,7 @@ enum { MANY_ROWS = 48, MAX_WIDENED = 64 * 512 };
 
 #define EACH(index, count) _Pragma("GCC unroll 16") for (int index = 0; index < count; index++)
 
-typedef enum { NO_ACTIVATION, GELU, EXP, SILU } Activation;
+typedef enum { NO_ACTIVATION, GELU, EXP, SILU, RELU } Activation;
 
 // Strides and depth count elements. For integers, an element is a 32-bit word of them.
 typedef struct {

@@ -2,14 +2,13 @@ import { checkChoice } from "../core/checks.js";
 import type { Expr } from "../core/expr.js";
 import { Formula } from "../core/formula.js";
 import { broadcastShapes, formatShape, type Shape, sameShape, shapeError } from "../core/shape.js";
+import { LAYER_ACTIVATIONS } from "../cpu/microkernel/contract.js";
 import type { ProductAttrs } from "../ops/matmul/product.js";
 import type { Gradient, GradientContext, Op } from "../ops/op.js";
 import { checkTensors } from "../tensor/handle.js";
 import { scope } from "../tensor/scope.js";
 import { isRecorded } from "../tensor/tape.js";
 import { apply, type Tensor } from "../tensor/tensor.js";
-
-const ACTIVATIONS = ["gelu", "relu", "silu"] as const;
 
 export const EPILOGUE_OPTIONS = ["bias", "activation", "residual"];
 
@@ -37,7 +36,7 @@ export function applyProduct<Attrs extends ProductAttrs>(
   if (extras.length === 0 && activation === undefined) return apply(op, operands, attrs)[0];
   const inputs = [...operands, ...extras];
   checkTensors(op.name, inputs);
-  if (activation !== undefined) checkChoice("The activation", activation, ACTIVATIONS);
+  if (activation !== undefined) checkChoice("The activation", activation, LAYER_ACTIVATIONS);
   const [{ shape }] = op.infer(inputs, attrs);
   for (const extra of extras) checkFits(op.name, extra.shape, shape);
 

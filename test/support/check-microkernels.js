@@ -26,7 +26,13 @@ function gelu(x) {
   return Math.abs(x) < 8 ? x * (0.5 + (sum * Math.exp(-(x * x) / 2)) / Math.sqrt(2 * Math.PI)) : Math.max(x, 0);
 }
 
-const ACTIVATIONS = [(x) => x, gelu, (x) => Math.min(Math.exp(x), 2 ** 127), (x) => x / (1 + Math.exp(-x))];
+const ACTIVATIONS = [
+  (x) => x,
+  gelu,
+  (x) => Math.min(Math.exp(x), 2 ** 127),
+  (x) => x / (1 + Math.exp(-x)),
+  (x) => Math.max(x, 0),
+];
 
 /** Sets a float16 of any sign, often a subnormal one, and gives its value. */
 function fillHalf(place) {

@@ -82,6 +82,17 @@ export function testProducts() {
     fc.assert(fc.property(geometry, fc.boolean(), dtypes, scoped(check)));
   });
 
+  test.each(["gelu", "relu", "silu"])(
+    "a depthwise convolution whose channels fill the microkernel's lines ends in %s",
+    scoped((activation) => {
+      const [x, weight, bias] = [[2, 48, 13], [48, 1, 5], [48]].map((shape, seed) => random(shape, seed).mul(3));
+      for (const options of [{ groups: 48 }, { groups: 48, bias }]) {
+        const expected = conv1d(x, weight, options).cast("float64")[activation]();
+        expectClose(conv1d(x, weight, { ...options, activation }), expected, 1e-5);
+      }
+    }),
+  );
+
   test(
     "a kernel longer than its input is a shape error",
     scoped(() => expect(() => conv1d(rand([1, 1, 3]), rand([1, 1, 4]))).toThrow(failure("SHAPE_MISMATCH", /longer/))),

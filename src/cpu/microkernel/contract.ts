@@ -35,9 +35,9 @@ export const HEADER_WORDS = { int16: 2, int8: 2 } as const;
 export const PAIR_DISTANCE = 4;
 const VALUES_PER_WORD = { int16: 2, int8: 4 } as const;
 /** `exp` is for a softmax: it flushes subnormal results to 0, and gives at most 2^127. */
-export const ACTIVATION = { none: 0, gelu: 1, exp: 2, silu: 3 } as const;
+export const ACTIVATION = { none: 0, gelu: 1, exp: 2, silu: 3, relu: 4 } as const;
 /** Those that a layer may ask for. */
-export const LAYER_ACTIVATIONS = ["gelu", "silu"] as const;
+export const LAYER_ACTIVATIONS = ["gelu", "relu", "silu"] as const;
 export type LayerActivation = (typeof LAYER_ACTIVATIONS)[number];
 
 /** The calling convention: 32-bit addresses and counts in this order, as in native/addon.c. */
@@ -115,7 +115,7 @@ export function microkernel(call: MicrokernelCall): void {
 }
 
 /** Adds a bias to the lines of one float32 panel and activates them, as a product of no depth does. */
-export function epilogueAlone(sums: Pointer, rowCount: Int, bias: Pointer, activation: number): void {
+export function epilogueAlone(sums: Pointer, rowCount: Int, bias: Pointer | undefined, activation: number): void {
   const noFactors = { rows: sums, rowStride: 0, panels: sums, depth: 0 };
   microkernel({
     ...noFactors,
@@ -123,7 +123,7 @@ export function epilogueAlone(sums: Pointer, rowCount: Int, bias: Pointer, activ
     columnCount: panelWidth("float32"),
     sums,
     accumulate: 1,
-    bias: bias.address,
+    bias: bias?.address,
     activation,
   });
 }

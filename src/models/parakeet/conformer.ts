@@ -9,6 +9,7 @@ import { BatchNorm } from "../../nn/norm/batch-norm.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import type { Weights } from "../../nn/weights.js";
 import { fuse } from "../../tensor/combine.js";
+import { keep } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { EncoderConfig } from "./config.js";
 import { RelativePositions } from "./positions.js";
@@ -70,6 +71,7 @@ class Convolution extends Module {
   readonly depthwise: Conv1d;
   readonly batchNorm: BatchNorm;
   readonly pointwise2: Conv1d;
+  private folded: { weight: Tensor; bias: Tensor } | undefined;
 
   constructor({ hidden_size: width, conv_kernel_size: taps, convolution_bias: bias }: EncoderConfig, block: Weights) {
     super();
@@ -84,7 +86,8 @@ class Convolution extends Module {
   /** The channels stay last in memory throughout, so no transpose here is a copy. */
   forward(x: Tensor): Tensor {
     const gated = glu(this.pointwise1.call(this.norm.call(x).transpose(1, 2)).transpose(1, 2));
-    const { weight, bias } = this.batchNorm.foldInto(this.depthwise.weight, this.depthwise.bias);
+    this.folded ??= keep(this.foldedFilters());
+    const { weight, bias } = this.folded;
     const mixed = conv1d(gated.transpose(1, 2), weight, {
       bias,
       groups: x.size(2),
@@ -92,6 +95,12 @@ class Convolution extends Module {
       activation: "silu",
     });
     return this.pointwise2.call(mixed, { residual: x.transpose(1, 2) }).transpose(1, 2);
+  }
+
+  /** The depthwise filters with the batch norm, and with their channels last too. */
+  private foldedFilters(): { weight: Tensor; bias: Tensor } {
+    const { weight, bias } = this.batchNorm.foldInto(this.depthwise.weight, this.depthwise.bias);
+    return { weight: weight.transpose(0, 2).contiguous().transpose(0, 2), bias };
   }
 }
 

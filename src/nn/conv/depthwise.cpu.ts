@@ -5,11 +5,12 @@
 
 import type { FloatType } from "../../core/dtype.js";
 import { workingFloat } from "../../core/dtype.js";
-import { IDENTITY } from "../../core/formula.js";
+import { ADD, IDENTITY } from "../../core/formula.js";
 import { product } from "../../core/shape.js";
 import { broadcastTo, type View } from "../../core/view.js";
 import { type Grid, grid, scratch, type VectorFunction, vectorised } from "../../cpu/arguments.js";
 import { kernel } from "../../cpu/kernel.js";
+import { ACTIVATION, epilogueAlone, type LayerActivation, panelWidth } from "../../cpu/microkernel/contract.js";
 import {
   eachVector,
   type Int,
@@ -29,6 +30,7 @@ import type { DepthwiseAttrs } from "./window-axis.js";
 
 /** The sums that stay in registers while the taps go by. */
 const VECTORS_PER_PASS = 8;
+const LINE = panelWidth("float32");
 
 interface Parameters {
   type: FloatType;
@@ -37,6 +39,8 @@ interface Parameters {
   output: Grid;
   extras: Grid[];
   epilogue: VectorFunction;
+  /** What the microkernel then applies, on its wider vectors. */
+  activation: LayerActivation | undefined;
   /** Batch, rows, columns. */
   windows: Int[];
   channels: Int;
@@ -52,7 +56,7 @@ interface Parameters {
 }
 
 const depthwiseKernel = kernel<Parameters>((parameters, task) => {
-  const { type, input, filters, output, extras, epilogue, windows, channels, indirection } = parameters;
+  const { type, input, filters, output, extras, epilogue, activation, windows, channels, indirection } = parameters;
   const [item, ...position] = unravel(task, windows);
   const end = variable(0);
   eachTap(parameters, 0, position[0], (row, y) =>
@@ -86,6 +90,7 @@ const depthwiseKernel = kernel<Parameters>((parameters, task) => {
     convolve(unrolled(VECTORS_PER_PASS, (at) => new Lanes(type, first, at * LANES[type]))),
   );
   eachVector(type, channels, (lanes) => convolve([lanes]), whole);
+  if (activation) epilogueAlone(target.start, channels.div(LINE), undefined, ACTIVATION[activation]);
 });
 
 /** Visits the taps of one window that fall on an element of the input. */
@@ -106,11 +111,14 @@ export function depthwiseInto(
   x: View,
   filters: View,
   extras: readonly View[],
-  { axes, epilogue = IDENTITY }: DepthwiseAttrs,
+  { axes, epilogue = IDENTITY, parts }: DepthwiseAttrs,
 ): void {
   const [{ shape }, type] = [output.layout, workingFloat(output.dtype)];
   const dense = (view: View): View => (view.layout.strides[3] === 1 ? view : temporaryCopy(view));
   const [windows, taps] = [shape.slice(0, 3), filters.layout.shape.slice(1, 3)];
+  const endsInActivation = extras.length === Number(parts?.hasBias);
+  const activation =
+    endsInActivation && output.dtype === "float32" && shape[3] % LINE === 0 ? parts?.activation : undefined;
   depthwiseKernel(
     {
       type,
@@ -118,7 +126,8 @@ export function depthwiseInto(
       filters: grid(broadcastTo(dense(filters), [shape[0], ...taps, shape[3]])),
       output: grid(output),
       extras: extras.map((extra) => grid(broadcastTo(extra, shape))),
-      epilogue: vectorised(epilogue, type),
+      epilogue: vectorised(activation ? (parts?.hasBias ? ADD : IDENTITY) : epilogue, type),
+      activation,
       windows,
       channels: shape[3],
       lengths: x.layout.shape.slice(1, 3),

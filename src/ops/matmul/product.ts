@@ -1,5 +1,6 @@
 import type { Formula } from "../../core/formula.js";
 import type { View } from "../../core/view.js";
+import type { LayerActivation } from "../../cpu/microkernel/contract.js";
 
 export interface ProductAttrs {
   /**
@@ -8,7 +9,7 @@ export interface ProductAttrs {
    */
   readonly epilogue?: Formula;
   /** What `epilogue` consists of, if it is `activation(product + bias) + residual`. */
-  readonly parts?: { readonly hasBias: boolean; readonly activation: string | undefined };
+  readonly parts?: { readonly hasBias: boolean; readonly activation: LayerActivation | undefined };
 }
 
 /** `output[row][column] = epilogue(rows[row] · columns[column], ...extras)`. All have the same leading batch axes. */

@@ -1,6 +1,6 @@
 /** GEMM with prepacked weights as B. The activations are A and C, so they are read and written in place. */
 
-import { ADD, type Formula, IDENTITY } from "../../../core/formula.js";
+import { IDENTITY } from "../../../core/formula.js";
 import { ceilDiv, product } from "../../../core/shape.js";
 import { broadcastTo, mergedLeading, repeated, type View, withLayout } from "../../../core/view.js";
 import { Grid, grid, scratch, type VectorFunction, vectorised } from "../../../cpu/arguments.js";
@@ -8,7 +8,6 @@ import { blockOfTask } from "../../../cpu/blocks.js";
 import { kernel } from "../../../cpu/kernel.js";
 import {
   ACTIVATION,
-  LAYER_ACTIVATIONS,
   type LayerActivation,
   type MicrokernelType,
   microkernel,
@@ -19,6 +18,7 @@ import { rowMajorView, temporaryCopy } from "../../map/write.js";
 import { COLUMNS_PER_CALL, type PackedWeights } from "../packed-weights.js";
 import type { ProductAttrs } from "../product.js";
 import { evenBlock, rowsPerTask, WORK_PER_PRODUCT } from "./blocking.js";
+import { splitEpilogue } from "./epilogue.js";
 import { convolveWinograd, suitsWinograd } from "./winograd.js";
 
 /** Each block of rows streams all the weights, so blocks are as tall as leaves every thread a few tasks. */
@@ -164,16 +164,4 @@ function launch(rows: View, weights: PackedWeights, [output, ...extras]: readonl
     },
     { tasks: product(tasks), work: product(shape) * (1 + depth * WORK_PER_PRODUCT) + product(batch) * depth * columns },
   );
-}
-
-/** Gives the microkernel the bias and the activation if it can take them, and leaves the rest to a formula. */
-function splitEpilogue(
-  extras: readonly View[],
-  { epilogue, parts }: ProductAttrs,
-): { bias?: View; activation?: LayerActivation; rest: readonly View[]; epilogue?: Formula } {
-  const [bias, rest] = parts?.hasBias ? [extras[0], extras.slice(1)] : [undefined, extras];
-  const isPerColumn = !bias || (bias.layout.strides.at(-1) === 1 && bias.layout.strides.at(-2) === 0);
-  const activation = LAYER_ACTIVATIONS.find((name) => name === parts?.activation);
-  if (!parts || !isPerColumn || activation !== parts.activation) return { rest: extras, epilogue };
-  return { bias, activation, rest, epilogue: rest.length > 0 ? ADD : undefined };
 }
