@@ -29,6 +29,8 @@ enum Slot {
   TasksPerChunk,
   HeapKibibytes,
   Closed,
+  /** How many threads are blocked. Waking costs a lock even when none is. */
+  Sleepers,
   FailureLength,
   FailureText,
   /** One counter for each thread's partition. */
@@ -111,7 +113,11 @@ export class WorkQueue {
 
   private wakeWorkers(): void {
     Atomics.add(this.slots, Slot.Generation, 1);
-    Atomics.notify(this.slots, Slot.Generation);
+    this.notify(Slot.Generation);
+  }
+
+  private notify(slot: Slot): void {
+    if (Atomics.load(this.slots, Slot.Sleepers) > 0) Atomics.notify(this.slots, slot);
   }
 
   /** The first chunk of a partition. */
@@ -137,7 +143,7 @@ export class WorkQueue {
         const text = new TextEncoder().encode(String(error)).subarray(0, FAILURE_BYTES);
         if (Atomics.compareExchange(slots, Slot.FailureLength, 0, text.length) === 0) this.failureBytes.set(text);
       }
-      if (Atomics.sub(slots, Slot.Unfinished, 1) === 1) Atomics.notify(slots, Slot.Unfinished);
+      if (Atomics.sub(slots, Slot.Unfinished, 1) === 1) this.notify(Slot.Unfinished);
     }
   }
 
@@ -146,7 +152,11 @@ export class WorkQueue {
       const current = Atomics.load(this.slots, slot);
       if (current !== value) return current;
     }
-    if (MAY_WAIT) Atomics.wait(this.slots, slot, value);
+    if (MAY_WAIT) {
+      Atomics.add(this.slots, Slot.Sleepers, 1);
+      Atomics.wait(this.slots, slot, value);
+      Atomics.sub(this.slots, Slot.Sleepers, 1);
+    }
     return Atomics.load(this.slots, slot);
   }
 }
