@@ -18,7 +18,7 @@ const LETTERS_PER_DIGIT = 5;
 /** A weight for each step from `first` on. */
 interface Candidates {
   readonly first: number;
-  readonly weights: readonly number[];
+  readonly weights: Float64Array;
 }
 
 const stepOf = (seconds: number): number => Math.round(seconds / STEP_SECONDS);
@@ -33,9 +33,9 @@ export function snapJunctions(words: readonly SpacedWord[], samples: Float32Arra
   return runsOf(words, (word, before) => before.end === word.start).flatMap((phrase) => {
     const [start, end] = [phrase[0].start, phrase[phrase.length - 1].end];
     const chain = [
-      { first: stepOf(start), weights: [1] },
+      { first: stepOf(start), weights: Float64Array.of(1) },
       ...phrase.slice(1).map((after, index) => candidatesOf(phrase[index], after, featuresAt)),
-      { first: stepOf(end), weights: [1] },
+      { first: stepOf(end), weights: Float64Array.of(1) },
     ];
     const usualSteps = phrase.map(
       (word, index) => pace * lettersOf(word) * DURATION[index < phrase.length - 1 ? "within" : "last"],
@@ -56,7 +56,7 @@ export function snapJunctions(words: readonly SpacedWord[], samples: Float32Arra
 function candidatesOf(before: SpacedWord, after: SpacedWord, featuresAt: (step: number) => number[]): Candidates {
   const first = stepOf(after.start) - REACH;
   const rows = classesOf(before.word, after.word)?.map((each) => WEIGHTS[each]);
-  const scores = Array.from({ length: 2 * REACH + 1 }, (_, offset) => {
+  const scores = new Float64Array(2 * REACH + 1).map((_, offset) => {
     const prior = -(((offset - REACH) / DEVIATION) ** 2) / 2;
     if (!rows) return prior;
     return featuresAt(first + offset).reduce((total, value, at) => total + value * (rows[0][at] + rows[1][at]), prior);
@@ -87,7 +87,7 @@ function medians(chain: readonly Candidates[], usualSteps: readonly number[]): n
 function propagated(from: Candidates, to: Candidates, usualSteps: number, direction: 1 | -1): Candidates {
   // A duration depends only on `at - origin`.
   const last = from.weights.length - 1;
-  const byDistance = Array.from({ length: last + to.weights.length }, (_, index) => {
+  const byDistance = new Float64Array(last + to.weights.length).map((_, index) => {
     const steps = direction * (to.first - from.first + index - last);
     return steps < MIN_WORD_STEPS ? 0 : Math.exp(-((Math.log(steps / usualSteps) / DURATION.deviation) ** 2) / 2);
   });
@@ -96,6 +96,6 @@ function propagated(from: Candidates, to: Candidates, usualSteps: number, direct
     for (let origin = 0; origin <= last; origin++) reaching += from.weights[origin] * byDistance[at - origin + last];
     return own * reaching;
   });
-  const total = sum(weights);
+  const total = weights.reduce((a, b) => a + b);
   return { first: to.first, weights: weights.map((weight) => weight / total) };
 }

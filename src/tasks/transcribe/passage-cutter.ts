@@ -21,6 +21,8 @@ export class PassageCutter {
   private readonly detector: SpeechDetector;
   /** The samples of the frames that the VAD has yet to score. */
   private waiting: Float32Array = new Float32Array();
+  /** Those that came since it last scored any. They are joined only once. */
+  private readonly pushed: Float32Array[] = [];
   private frameCount = 0;
   private lastSpeech = -Infinity;
   /** The latest non-speech frames, which are kept only if speech follows. */
@@ -41,9 +43,9 @@ export class PassageCutter {
     return (this.kept[0]?.index ?? this.frameCount) * SPEECH_FRAME_SECONDS;
   }
 
-  /** Gives the passages that these samples complete. */
+  /** Gives the passages that these samples complete. It keeps the array, which must not change. */
   push(samples: Float32Array): Passage[] {
-    this.waiting = joinArrays(Float32Array, [this.waiting, samples]);
+    this.pushed.push(samples);
     return this.detector.push(samples).flatMap((speech) => this.takeFrame(speech));
   }
 
@@ -53,6 +55,7 @@ export class PassageCutter {
   }
 
   private takeFrame(detected: number): Passage[] {
+    if (this.pushed.length > 0) this.waiting = joinArrays(Float32Array, [this.waiting, ...this.pushed.splice(0)]);
     const index = this.frameCount++;
     const [from, to] = [index, index + 1].map((frame) => Math.round(frame * SPEECH_FRAME_SECONDS * this.sampleRate));
     const samples = this.waiting.subarray(0, to - from);

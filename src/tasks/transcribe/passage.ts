@@ -82,12 +82,20 @@ export class Passage {
   samplesOf(span: Span): Float32Array {
     const level = levelOf(this.framesOf(span));
     const gain = clamp(level, USUAL_LEVEL.min, USUAL_LEVEL.max) - level;
-    const parts = this.utterancesIn(span).map((utterance) => {
-      const frames = this.framesOf(utterance);
-      const isVoice = frames.some(({ speech }) => speech > CLEAR_SPEECH);
-      return amplified(frames, gain + (isVoice ? Math.max(level - MAX_DECIBELS_BELOW - levelOf(frames), 0) : 0));
-    });
-    return joinArrays(Float32Array, parts);
+    const samples = joinArrays(
+      Float32Array,
+      this.framesOf(span).map((frame) => frame.samples),
+    );
+    let end = 0;
+    for (const frames of this.utterancesIn(span).map((utterance) => this.framesOf(utterance))) {
+      const [start, isVoice] = [end, frames.some(({ speech }) => speech > CLEAR_SPEECH)];
+      end += sum(frames.map((frame) => frame.samples.length));
+      amplify(
+        samples.subarray(start, end),
+        gain + (isVoice ? Math.max(level - MAX_DECIBELS_BELOW - levelOf(frames), 0) : 0),
+      );
+    }
+    return samples;
   }
 
   /** Where to cut speech that has no pause. */
@@ -130,13 +138,9 @@ function levelOf(frames: readonly Frame[]): number {
   return 10 * Math.log10(sum(frames.map(({ power, speech }) => power * speech)) / weight);
 }
 
-function amplified(frames: readonly Frame[], decibels: number): Float32Array {
-  const samples = joinArrays(
-    Float32Array,
-    frames.map((frame) => frame.samples),
-  );
-  if (decibels === 0 || !Number.isFinite(decibels)) return samples;
+function amplify(samples: Float32Array, decibels: number): void {
+  if (decibels === 0 || !Number.isFinite(decibels)) return;
   const gain = 10 ** (decibels / 20);
   // Audio next to a quiet voice may be loud enough to clip.
-  return samples.map((sample) => clamp(sample * gain, -1, 1));
+  for (let index = 0; index < samples.length; index++) samples[index] = clamp(samples[index] * gain, -1, 1);
 }
