@@ -11,7 +11,7 @@ import { OPERATION_RACES, raceAllOperations } from "./operations.ts";
 import { ONNX_NODE, ONNX_WEB, OSSICLE, OSSICLE_WASM, onNode24, PYTORCH } from "./runtimes/index.ts";
 import { compareScaling } from "./scaling.ts";
 import { SEQUENCE_RACES } from "./sequence.ts";
-import { raceCtcLoss, raceForcedAlign, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
+import { raceAvx2, raceCtcLoss, raceForcedAlign, raceTrainingStep, raceWav2vec2 } from "./speed.ts";
 import { raceStart } from "./start.ts";
 
 type Benchmarks = Record<string, () => Promise<void>>;
@@ -48,8 +48,10 @@ const RACES: Benchmarks = {
   ),
   ...wav2vec2Races("auto"),
   ...wav2vec2Races("float32"),
+  "avx2 wav2vec2 10 s": raceAvx2,
   "wav2vec2 int8 10 s": () => raceWav2vec2(10, "int8", [OSSICLE, ONNX_NODE], 25),
-  "start to transcript": raceStart,
+  "start wav2vec2": () => raceStart("wav2vec2"),
+  "start parakeet": () => raceStart("parakeet"),
   scaling: compareScaling,
   ...Object.fromEntries(
     WHISPER_RACES.flatMap(([size, seconds, rounds]) =>

@@ -4,7 +4,7 @@ import { rand, randn, scope } from "ossicle/tensor";
 import type { Runtime, Settings } from "./contender.ts";
 import { projectPath, workPath } from "./files.ts";
 import { race } from "./race.ts";
-import { ON_CPU, OSSICLE, TORCHAUDIO } from "./runtimes/index.ts";
+import { ON_CPU, OSSICLE, OSSICLE_AVX2, TORCHAUDIO } from "./runtimes/index.ts";
 
 /** The peers run in float32 against "auto". Only in float32 must the logits agree: `accuracy` compares the words. */
 export async function raceWav2vec2(
@@ -15,6 +15,13 @@ export async function raceWav2vec2(
 ): Promise<void> {
   const settings = { input: await writeSpeech(seconds), precision };
   await race({ task: "wav2vec2", settings, runtimes, tolerance: precision === "float32" ? 1e-2 : Infinity, rounds });
+}
+
+/** Our default against our own float32, both without AVX-512. */
+export async function raceAvx2(): Promise<void> {
+  const settings = { input: await writeSpeech(10), precision: "auto" };
+  const baseline = { label: "the same in float32", settings: { ...settings, precision: "float32" } };
+  await race({ task: "wav2vec2", settings, runtimes: [OSSICLE_AVX2], baseline, rounds: 15 });
 }
 
 /** The loss and its gradient. PyTorch's own float32 gradient is off by several thousandths at 1,000 frames. */

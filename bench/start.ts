@@ -7,16 +7,21 @@ import { median, THREADS } from "./race.ts";
 import { writeSpeech } from "./speed.ts";
 
 const ROUNDS = 11;
-const MODEL = "facebook/wav2vec2-base-960h";
+/** Our options, and the peer's file. */
+const MODELS = {
+  wav2vec2: [["--model", "facebook/wav2vec2-base-960h"], "wav2vec2-base-960h.optimised.onnx"],
+  parakeet: [["--language", "en"], "parakeet/float32.onnx"],
+} as const;
 
-export async function raceStart(): Promise<void> {
-  const clip = workPath("clip.wav");
+/** Without prepacking, onnxruntime starts sooner and runs slower. */
+export async function raceStart(model: keyof typeof MODELS): Promise<void> {
+  const [clip, [options, file]] = [workPath("clip.wav"), MODELS[model]];
   writeFileSync(clip, encodeWav({ samples: readFloats(await writeSpeech(10)), sampleRate: 16_000 }));
-  const onnx = (model: string): string[] => [projectPath("bench/runtimes/onnx-once.cjs"), peerPath(model), clip];
+  const onnx = [projectPath("bench/runtimes/onnx-once.cjs"), peerPath(file), clip];
   const entries = Object.entries({
-    Ossicle: [projectPath("dist/cli/main.js"), "transcribe", clip, "--model", MODEL, "--threads", String(THREADS)],
-    "onnxruntime-node": onnx("wav2vec2-base-960h.onnx"),
-    "onnxruntime-node, optimised beforehand": onnx("wav2vec2-base-960h.optimised.onnx"),
+    Ossicle: [projectPath("dist/cli/main.js"), "transcribe", clip, ...options, "--threads", String(THREADS)],
+    "onnxruntime-node": onnx,
+    "onnxruntime-node, without prepacking": [...onnx, "unpacked"],
   }).map(([label, command]) => ({ label, command, runs: [] as Run[] }));
 
   for (let round = -1; round < ROUNDS; round++) {
@@ -28,7 +33,8 @@ export async function raceStart(): Promise<void> {
   const timeOf = (runs: Run[]): number => median(runs.map(({ milliseconds }) => milliseconds));
   const [ours] = entries;
   for (const { label, runs } of entries) {
-    if (runs[0].text !== ours.runs[0].text) throw new Error(`${label} gave another text: ${runs[0].text}`);
+    if (model === "wav2vec2" && runs[0].text !== ours.runs[0].text)
+      throw new Error(`${label} gave another text: ${runs[0].text}`);
     const memory = median(runs.map(({ peakBytes }) => peakBytes)) / 1e6;
     const ratio = runs === ours.runs ? "" : ` ours is ${(timeOf(runs) / timeOf(ours.runs)).toFixed(2)}x as fast`;
     console.log(

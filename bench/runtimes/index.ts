@@ -13,6 +13,7 @@ export const PYTHON = peerPath("python/bin/python");
 
 export const OSSICLE: Runtime = { name: "Ossicle", command: inNode("ossicle") };
 export const OSSICLE_WASM: Runtime = { ...OSSICLE, env: { OSSICLE_NATIVE: "0" } };
+export const OSSICLE_AVX2: Runtime = { ...OSSICLE, env: { OSSICLE_NATIVE: "avx2" } };
 export const ONNX_NODE: Runtime = { name: "onnxruntime-node", command: inNode("onnxruntime", "onnxruntime-node") };
 export const ONNX_WEB: Runtime = { name: "onnxruntime-web", command: inNode("onnxruntime", "onnxruntime-web") };
 export const onNode24 = (runtime: Runtime): Runtime => ({
