@@ -1,6 +1,7 @@
 import { rowMajor } from "../core/layout.js";
 import type { Shape } from "../core/shape.js";
 import { releaseTemporaries } from "../core/temporaries.js";
+import type { View } from "../core/view.js";
 import { PackedWeights, type WeightFormatName } from "../ops/matmul/packed-weights.js";
 import { Tensor } from "../tensor/tensor.js";
 
@@ -13,7 +14,7 @@ export function allocatePacked(shape: Shape, groups: number, format: WeightForma
   });
 }
 
-export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void {
+export function packInto(target: Tensor, weights: View, firstOutput = 0): void {
   try {
     (target.storage as PackedWeights).fill(weights, firstOutput);
   } finally {
@@ -21,12 +22,15 @@ export function packInto(target: Tensor, weights: Tensor, firstOutput = 0): void
   }
 }
 
-/** A frozen convolution's weights, prepacked if they are on the CPU. The result belongs to the caller's scope. */
-export function prepackFilters(weights: Tensor, groups: number, format: WeightFormatName = "float32"): Tensor {
-  if (weights.device !== "cpu") return weights;
-  const packed = allocatePacked(weights.shape, groups, format);
+export function prepacked(weights: View, groups = 1, format: WeightFormatName = "float32"): Tensor {
+  const packed = allocatePacked(weights.layout.shape, groups, format);
   packInto(packed, weights);
   return packed;
+}
+
+/** A frozen convolution's weights, prepacked if they are on the CPU. The result belongs to the caller's scope. */
+export function prepackFilters(weights: Tensor, groups: number, format?: WeightFormatName): Tensor {
+  return weights.device === "cpu" ? prepacked(weights, groups, format) : weights;
 }
 
 /** The same for `[count, depth, columns]`, which can then only be the second factor of `matmul`. */

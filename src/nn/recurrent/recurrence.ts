@@ -10,12 +10,16 @@ import { splitAxis, subview, transposed, type View } from "../../core/view.js";
 import { map } from "../../ops/map/map.js";
 import { mapInto } from "../../ops/map/write.js";
 import { matmul } from "../../ops/matmul/matmul.js";
+import { PackedWeights } from "../../ops/matmul/packed-weights.js";
 import { type GradientContext, type Op, onBothDevices, sharedFloatType } from "../../ops/op.js";
 import { concat, stack } from "../../tensor/combine.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
+import { prepacked } from "../packing.js";
 import type { Cell } from "./cells.js";
 
+/** Over so many steps, packing the weights once costs less than it saves. */
+const MIN_STEPS_TO_PACK = 8;
 const WITH_BIAS = { epilogue: ADD, parts: { hasBias: true, activation: undefined } };
 
 /**
@@ -46,6 +50,8 @@ export const recurrence: Op<Cell> = {
 
 function run(inputs: readonly View[], [states, fromHidden]: readonly View[], { gates, next }: Cell): void {
   const [fromInput, initial, weight, ...bias] = inputs;
+  using packed = suitsPacking(weight, states.layout.shape[0]) ? prepacked(weight) : undefined;
+  const factor = transposed(packed ?? weight);
   const multiply = matmul[states.storage.device] as typeof matmul.cpu;
   const byGate = [fromInput, fromHidden].flatMap((all) =>
     allAxes(gates).map((gate) => subview(splitAxis(all, 2, gates), 2, gate)),
@@ -54,13 +60,16 @@ function run(inputs: readonly View[], [states, fromHidden]: readonly View[], { g
   let before = next.map((_, state) => subview(initial, 0, state));
   for (let step = 0; step < states.layout.shape[0]; step++) {
     const atStep = (view: View): View => subview(view, 0, step);
-    multiply([before[0], transposed(weight), ...bias], [atStep(fromHidden)], bias.length > 0 ? WITH_BIAS : {});
+    multiply([before[0], factor, ...bias], [atStep(fromHidden)], bias.length > 0 ? WITH_BIAS : {});
     const operands = [...byGate.map(atStep), ...before];
     before = byState.map(atStep);
     for (const [state, formula] of next.entries()) mapInto(before[state], operands, formula);
     releaseTemporaries();
   }
 }
+
+const suitsPacking = ({ dtype, storage }: View, steps: number): boolean =>
+  steps >= MIN_STEPS_TO_PACK && dtype === "float32" && storage.device === "cpu" && !(storage instanceof PackedWeights);
 
 /** Backpropagation through time. */
 function backward({ upstream, saved, needed, attrs: cell, apply }: GradientContext<Cell>): (Tensor | undefined)[] {
