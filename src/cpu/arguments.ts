@@ -19,6 +19,8 @@ export interface ArgumentWriter {
   readonly threads: number;
   specialise(value: VariantKey): void;
   int(value: number): void;
+  /** It is read as an integer. */
+  address(value: Address): void;
   scalar(type: ComputeType, value: number): void;
 }
 
@@ -82,7 +84,7 @@ class GridArgument implements Argument<Grid> {
   write(writer: ArgumentWriter): void {
     writer.specialise(this.dtype);
     writer.specialise(this.strides.length);
-    writer.int(this.address);
+    writer.address(this.address);
     for (let axis = 0; axis < this.strides.length; axis++) {
       const isConstant = this.isConstant(axis);
       writer.specialise(isConstant && this.strides[axis]);
@@ -126,7 +128,7 @@ class PointerArgument implements Argument<Pointer> {
 
   write(writer: ArgumentWriter): void {
     writer.specialise(this.view.dtype);
-    writer.int(addressOf(this.view));
+    writer.address(addressOf(this.view));
   }
 
   read(reader: ArgumentReader): Pointer {
@@ -186,7 +188,7 @@ export function scratch(dtype: DType, count: number): Argument<Pointer> {
   return {
     write(writer) {
       writer.specialise(dtype);
-      writer.int(addressOf(temporary(dtype, [writer.threads, stride])));
+      writer.address(addressOf(temporary(dtype, [writer.threads, stride])));
       writer.int(stride);
     },
     read: (reader) => new Pointer(dtype, reader.int()).at(reader.threadIndex, reader.int()),

@@ -7,21 +7,36 @@ import { sum } from "../core/arrays.js";
 import { OssicleError } from "../core/errors.js";
 import type { Storage } from "../core/storage.js";
 import { releaseTemporaries } from "../core/temporaries.js";
-import { heap } from "./heap.js";
+import { type Address, heap } from "./heap.js";
 import { argumentsAddress, runJob, type Workload } from "./pool.js";
 import type { Code } from "./work-queue.js";
 
+/** From an address at the capture to the one for a replay. */
+type Relocation = (address: Address) => Address;
+
 interface Recording {
-  readonly steps: (() => void)[];
+  readonly steps: ((relocate?: Relocation) => void)[];
   /** All that was allocated meanwhile, which must stay where it is. */
   readonly storages: Storage[];
+  readonly holdsMemory: boolean;
+  usesHost: boolean;
 }
 
 let recording: Recording | undefined;
 
 /** What was allocated before the capture, such as weights, must outlive it, and the thread count must not rise. */
 export class KernelGraph implements Disposable {
-  private readonly own: Recording = { steps: [], storages: [] };
+  private readonly own: Recording;
+
+  /** Unless it holds the memory that it uses, nothing may be allocated before its last replay. */
+  constructor({ holdsMemory = true } = {}) {
+    this.own = { steps: [], storages: [], holdsMemory, usesHost: false };
+  }
+
+  /** Only the addresses in launches can be moved. */
+  get isRelocatable(): boolean {
+    return !this.own.usesHost;
+  }
 
   get heldBytes(): number {
     return sum(this.own.storages.map(({ byteLength }) => byteLength));
@@ -31,9 +46,9 @@ export class KernelGraph implements Disposable {
     return recordingInto(this.own, work);
   }
 
-  replay(): void {
+  replay(relocate?: Relocation): void {
     try {
-      for (const step of this.own.steps) step();
+      for (const step of this.own.steps) step(relocate);
     } finally {
       releaseTemporaries();
     }
@@ -49,22 +64,30 @@ export const isCapturing = (): boolean => recording !== undefined;
 /** For work that reads the heap from JavaScript. A graph repeats it, so it may refer to views, but not to tensors. */
 export function onHost(work: () => void): void {
   recordingInto(undefined, work);
-  recording?.steps.push(work);
+  if (!recording) return;
+  recording.steps.push(work);
+  recording.usesHost = true;
 }
 
-/** The launch's arguments are the first `byteLength` at `argumentsAddress()`. */
-export function recordLaunch(code: Code, workload: Workload, byteLength: number): void {
+/** The launch's arguments are the first `byteLength` at `argumentsAddress()`, with addresses at `addressOffsets`. */
+export function recordLaunch(
+  code: Code,
+  workload: Workload,
+  byteLength: number,
+  addressOffsets: readonly number[],
+): void {
   if (!recording) return;
-  const slots = new Uint8Array(heap().buffer, argumentsAddress(), byteLength);
+  const slots = new Uint32Array(heap().buffer, argumentsAddress(), byteLength / 4);
   const saved = slots.slice();
-  recording.steps.push(() => {
+  recording.steps.push((relocate) => {
     slots.set(saved);
+    if (relocate) for (const offset of addressOffsets) slots[offset / 4] = relocate(saved[offset / 4]);
     runJob(code, workload);
   });
 }
 
 export function recordAllocation(storage: Storage): void {
-  if (recording?.storages.push(storage)) storage.retain();
+  if (recording?.holdsMemory && recording.storages.push(storage)) storage.retain();
 }
 
 /** A replay would skip whatever depends on values that JavaScript reads or writes. */

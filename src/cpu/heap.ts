@@ -24,6 +24,7 @@ export class Heap {
   readonly memory: WebAssembly.Memory;
   /** Reading `memory.buffer` is a call into the engine. */
   buffer: ArrayBufferLike;
+  allocatedBytes = 0;
   private readonly allocator = new Allocator();
   private readonly maxPages: number;
 
@@ -40,11 +41,14 @@ export class Heap {
 
   allocate(byteLength: number): Address {
     const size = blockSize(byteLength);
-    return this.allocator.take(size) ?? this.growFor(size);
+    const address = this.allocator.take(size) ?? this.growFor(size);
+    this.allocatedBytes += size;
+    return address;
   }
 
   free(address: Address, byteLength: number): void {
     this.allocator.give(address, blockSize(byteLength));
+    this.allocatedBytes -= blockSize(byteLength);
   }
 
   private get end(): Address {

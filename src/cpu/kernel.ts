@@ -2,7 +2,7 @@ import type { ComputeType } from "../core/dtype.js";
 import { OssicleError } from "../core/errors.js";
 import type { Argument, ArgumentReader, ArgumentWriter, VariantKey } from "./arguments.js";
 import { recordLaunch } from "./graph.js";
-import { heap } from "./heap.js";
+import { type Address, heap } from "./heap.js";
 import { ARGUMENT_BYTES, argumentsAddress, runJob, type Workload } from "./pool.js";
 import { threadCount } from "./thread-count.js";
 import { assemble } from "./wasm/assembler.js";
@@ -55,6 +55,7 @@ class Launch implements ArgumentWriter {
   private readonly slots: DataView;
   /** The bytes written so far. */
   offset = 0;
+  readonly addressOffsets: number[] = [];
 
   constructor(
     public variant: Variants,
@@ -93,6 +94,11 @@ class Launch implements ArgumentWriter {
     this.slots.setInt32(this.nextSlot(), value, true);
   }
 
+  address(value: Address): void {
+    this.addressOffsets.push(this.offset);
+    this.int(value);
+  }
+
   scalar(type: ComputeType, value: number): void {
     if (type === "int32") this.int(value);
     else if (type === "float32") this.slots.setFloat32(this.nextSlot(), value, true);
@@ -124,7 +130,7 @@ export function kernel<Parameters>(body: (parameters: Parameters, task: Int) => 
     launch.int(launch.threads === workload.tasks ? 1 : 0);
     launch.writeNamed(args);
     launch.variant.code ??= install(build(args, body));
-    recordLaunch(launch.variant.code, workload, launch.offset);
+    recordLaunch(launch.variant.code, workload, launch.offset, launch.addressOffsets);
     runJob(launch.variant.code, workload);
   };
 }

@@ -9,10 +9,9 @@ import { BatchNorm } from "../../nn/norm/batch-norm.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import type { Weights } from "../../nn/weights.js";
 import { fuse } from "../../tensor/combine.js";
-import { keep } from "../../tensor/scope.js";
+import { keep, scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { EncoderConfig } from "./config.js";
-import { RelativePositions } from "./positions.js";
 
 const addHalf = fuse((x, step) => x.add(step.mul(0.5)));
 
@@ -37,7 +36,6 @@ class FeedForward extends Module {
 class SelfAttention extends Module {
   readonly norm: LayerNorm;
   readonly projections: Linear[];
-  readonly positions: RelativePositions;
   readonly biases: { contentBias: Tensor; positionBias: Tensor };
   readonly output: Linear;
   private readonly heads: number;
@@ -49,17 +47,16 @@ class SelfAttention extends Module {
     const perHead = (name: string): Tensor => weights.take(name, [heads, width / heads], { deviation: 0.02 });
     this.norm = new LayerNorm(width, { weights: block.part("norm_self_att") });
     this.projections = ["q_proj", "k_proj", "v_proj"].map(projection);
-    this.positions = new RelativePositions(width, weights.part("relative_k_proj"));
     this.biases = { contentBias: perHead("bias_u"), positionBias: perHead("bias_v") };
     this.output = projection("o_proj");
     this.heads = heads;
   }
 
-  forward(x: Tensor): Tensor {
+  forward(x: Tensor, distances: Tensor): Tensor {
     const normed = this.norm.call(x);
     const [query, key, value, positions] = [
       ...this.projections.map((projection) => projection.call(normed)),
-      this.positions.call(x.size(1)),
+      distances,
     ].map((each) => splitHeads(each, this.heads));
     return this.output.call(joinHeads(relativeAttention(query, key, value, positions, this.biases)), { residual: x });
   }
@@ -86,8 +83,7 @@ class Convolution extends Module {
   /** The channels stay last in memory throughout, so no transpose here is a copy. */
   forward(x: Tensor): Tensor {
     const gated = glu(this.pointwise1.call(this.norm.call(x).transpose(1, 2)).transpose(1, 2));
-    this.folded ??= keep(this.foldedFilters());
-    const { weight, bias } = this.folded;
+    const { weight, bias } = this.folded ?? this.foldedFilters();
     const mixed = conv1d(gated.transpose(1, 2), weight, {
       bias,
       groups: x.size(2),
@@ -95,6 +91,10 @@ class Convolution extends Module {
       activation: "silu",
     });
     return this.pointwise2.call(mixed, { residual: x.transpose(1, 2) }).transpose(1, 2);
+  }
+
+  freeze(): void {
+    this.folded = keep(scope(() => this.foldedFilters()));
   }
 
   /** The depthwise filters with the batch norm, and with their channels last too. */
@@ -120,10 +120,9 @@ export class ConformerBlock extends Module {
     this.norm = new LayerNorm(config.hidden_size, { weights: weights.part("norm_out") });
   }
 
-  /** `[batch, frames, width]` to the same. */
-  forward(x: Tensor): Tensor {
-    return this.norm.call(
-      this.feedForward2.call(this.convolution.call(this.attention.call(this.feedForward1.call(x)))),
-    );
+  /** `[batch, frames, width]` to the same, with this block's `RelativePositions`. */
+  forward(x: Tensor, positions: Tensor): Tensor {
+    const attended = this.attention.call(this.feedForward1.call(x), positions);
+    return this.norm.call(this.feedForward2.call(this.convolution.call(attended)));
   }
 }

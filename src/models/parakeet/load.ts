@@ -84,6 +84,7 @@ async function loadParakeet<Head extends Record<string, Module>>(
     (weights, onCpu) => ({ encoder: new FastConformer(config, weights.part("encoder")), ...buildHead(weights, onCpu) }),
     loading,
   );
+  network.encoder.freeze();
   const [sampleRate, hop] = [features.sampling_rate, features.hop_length * config.subsampling_factor];
   return {
     device,
