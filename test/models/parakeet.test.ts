@@ -33,18 +33,20 @@ test("the features are those of transformers", async () => {
 
 test.each(NAMES)("%s matches transformers block by block, and gives its text", async (name) => {
   using model = await load(name);
-  const { subsampling, blocks } = model.network.encoder;
+  const { subsampling, blocks, positions } = model.network.encoder;
   const expected = readTensors(`${name}/blocks.safetensors`);
   scope(() => {
-    for (const [module, input, output] of [
+    for (const [module, input, output, layer = 0] of [
       [subsampling, "features", "subsampling"],
       [blocks[0].feedForward1, "blockInput", "feedForward"],
       [blocks[0].attention, "feedForward", "attention"],
       [blocks[0].convolution, "attention", "convolution"],
       [blocks[0], "blockInput", "block0"],
-      [blocks[1], "block0", "block1"],
-    ])
-      expectClose(module.call(expected.tensor(input)), expected.tensor(output), 1e-5, 1e-5);
+      [blocks[1], "block0", "block1", 1],
+    ]) {
+      const x = expected.tensor(input);
+      expectClose(module.call(x, positions[layer].call(x.size(1))), expected.tensor(output), 1e-5, 1e-5);
+    }
     expectClose(model.encode(clip), expected.tensor("block1"), 5e-5);
     if (model.ctc) expectClose(model.ctc.logits(clip), expected.tensor("logits"), 5e-5);
   });

@@ -43,18 +43,25 @@ export function classesOf(before: string, after: string): number[] | undefined {
 /** Gives a function from a step of the samples to the features of a junction there. */
 export function junctionFeatures(samples: Float32Array): (step: number) => number[] {
   const levels = scope(() =>
-    logMel(tensor(samples), { nMels: BANDS, floor: 1e-8, padMode: "constant" }).mul(LEVEL_SCALE).toArray(),
-  ) as number[][];
-  function meanLevel(band: readonly number[], first: number, end: number): number {
-    let total = 0;
-    for (let step = first; step < end; step++) total += band[clamp(step, 0, band.length - 1)];
-    return total / (end - first);
-  }
-  return (step) => {
-    const changes = levels.map((band) => meanLevel(band, step + 1, step + 3) - meanLevel(band, step - 2, step));
-    const features = [Math.hypot(...changes) / Math.sqrt(BANDS)];
-    for (const [first, end] of WINDOWS)
-      for (const band of levels) features.push(meanLevel(band, step + first, step + end));
-    return features;
-  };
+    logMel(tensor(samples), { nMels: BANDS, floor: 1e-8, padMode: "constant" }).mul(LEVEL_SCALE).data(),
+  ) as Float32Array;
+  return (step) => featuresAt(levels, step);
+}
+
+/** `levels` is `[BANDS, steps]`. */
+function featuresAt(levels: Float32Array, step: number): number[] {
+  let squares = 0;
+  for (let band = 0; band < BANDS; band++)
+    squares += (meanLevel(levels, band, step + 1, step + 3) - meanLevel(levels, band, step - 2, step)) ** 2;
+  const features = [Math.sqrt(squares / BANDS)];
+  for (const window of WINDOWS)
+    for (let band = 0; band < BANDS; band++) features.push(meanLevel(levels, band, step + window[0], step + window[1]));
+  return features;
+}
+
+function meanLevel(levels: Float32Array, band: number, first: number, end: number): number {
+  const steps = levels.length / BANDS;
+  let total = 0;
+  for (let step = first; step < end; step++) total += levels[band * steps + clamp(step, 0, steps - 1)];
+  return total / (end - first);
 }

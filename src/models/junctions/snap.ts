@@ -56,11 +56,13 @@ export function snapJunctions(words: readonly SpacedWord[], samples: Float32Arra
 function candidatesOf(before: SpacedWord, after: SpacedWord, featuresAt: (step: number) => number[]): Candidates {
   const first = stepOf(after.start) - REACH;
   const rows = classesOf(before.word, after.word)?.map((each) => WEIGHTS[each]);
-  const scores = new Float64Array(2 * REACH + 1).map((_, offset) => {
-    const prior = -(((offset - REACH) / DEVIATION) ** 2) / 2;
-    if (!rows) return prior;
-    return featuresAt(first + offset).reduce((total, value, at) => total + value * (rows[0][at] + rows[1][at]), prior);
-  });
+  const scores = new Float64Array(2 * REACH + 1);
+  for (let offset = 0; offset < scores.length; offset++) {
+    scores[offset] = -(((offset - REACH) / DEVIATION) ** 2) / 2;
+    if (!rows) continue;
+    const features = featuresAt(first + offset);
+    for (let at = 0; at < features.length; at++) scores[offset] += features[at] * (rows[0][at] + rows[1][at]);
+  }
   const max = Math.max(...scores);
   return { first, weights: scores.map((score) => Math.exp(score - max)) };
 }
@@ -87,15 +89,19 @@ function medians(chain: readonly Candidates[], usualSteps: readonly number[]): n
 function propagated(from: Candidates, to: Candidates, usualSteps: number, direction: 1 | -1): Candidates {
   // A duration depends only on `at - origin`.
   const last = from.weights.length - 1;
-  const byDistance = new Float64Array(last + to.weights.length).map((_, index) => {
+  const byDistance = new Float64Array(last + to.weights.length);
+  for (let index = 0; index < byDistance.length; index++) {
     const steps = direction * (to.first - from.first + index - last);
-    return steps < MIN_WORD_STEPS ? 0 : Math.exp(-((Math.log(steps / usualSteps) / DURATION.deviation) ** 2) / 2);
-  });
-  const weights = to.weights.map((own, at) => {
+    if (steps >= MIN_WORD_STEPS)
+      byDistance[index] = Math.exp(-((Math.log(steps / usualSteps) / DURATION.deviation) ** 2) / 2);
+  }
+  const weights = new Float64Array(to.weights.length);
+  let total = 0;
+  for (let at = 0; at < weights.length; at++) {
     let reaching = 0;
     for (let origin = 0; origin <= last; origin++) reaching += from.weights[origin] * byDistance[at - origin + last];
-    return own * reaching;
-  });
-  const total = weights.reduce((a, b) => a + b);
+    weights[at] = to.weights[at] * reaching;
+    total += weights[at];
+  }
   return { first: to.first, weights: weights.map((weight) => weight / total) };
 }
