@@ -265,6 +265,13 @@ test.each([
   expect(likeliestLanguages(observations, "en")).toEqual(expected);
 });
 
+test("a recording shorter than any word does not reach the model", async () => {
+  const cut = (seconds) =>
+    run([{ samples: at(speech.samples, { start: 1, end: 1 + seconds }) }], { speechDetection: false });
+  expect((await cut(0.05)).passages).toEqual([]);
+  expect((await cut(0.14)).passages).toHaveLength(1);
+});
+
 test("a chord gets no words, unless speech detection is off", async () => {
   const chord = {
     samples: silence(6).samples.map((_, index) => 0.1 * (Math.sin(0.1 * index) + Math.sin(0.15 * index))),

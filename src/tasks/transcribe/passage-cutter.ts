@@ -9,6 +9,8 @@ import { type Frame, Passage } from "./passage.js";
 const MARGIN_SECONDS = 0.6;
 /** A recording this short is an isolated word. Without context, a model scores it as low as noise. */
 const MAX_CLIP_SECONDS = 1.5;
+/** No word is shorter, and Whisper would make one up. */
+const MIN_WORD_SECONDS = 0.1;
 /** A passage that is not full waits this long for more speech. */
 const MAX_WAIT_SECONDS = 30;
 /** A pause is sought past this share of a passage, since a model may take as long for a short one as for a full one. */
@@ -51,6 +53,7 @@ export class PassageCutter {
 
   finish(): Passage[] {
     const passages = this.detector.finish().flatMap((speech) => this.takeFrame(speech));
+    if (this.frameCount <= framesIn(MIN_WORD_SECONDS)) return [];
     return [...passages, ...this.release(this.kept.length, this.frameCount <= framesIn(MAX_CLIP_SECONDS))];
   }
 
