@@ -60,6 +60,10 @@ export abstract class Storage {
     return this.references > 1;
   }
 
+  get isFreed(): boolean {
+    return this.references === 0;
+  }
+
   retain(): void {
     this.references++;
   }

@@ -18,7 +18,10 @@ interface Recording {
   readonly steps: ((relocate?: Relocation) => void)[];
   /** All that was allocated meanwhile, which must stay where it is. */
   readonly storages: Storage[];
+  /** Those that its launches were given. */
+  readonly addresses: Set<Address>;
   readonly holdsMemory: boolean;
+  /** Whether a step is `onHost`, whose addresses cannot be moved. */
   usesHost: boolean;
 }
 
@@ -26,36 +29,31 @@ let recording: Recording | undefined;
 
 /** What was allocated before the capture, such as weights, must outlive it, and the thread count must not rise. */
 export class KernelGraph implements Disposable {
-  private readonly own: Recording;
+  readonly recording: Recording;
 
-  /** Unless it holds the memory that it uses, nothing may be allocated before its last replay. */
+  /** Unless it holds the memory that it uses, nothing may be allocated between the capture and its last replay. */
   constructor({ holdsMemory = true } = {}) {
-    this.own = { steps: [], storages: [], holdsMemory, usesHost: false };
-  }
-
-  /** Only the addresses in launches can be moved. */
-  get isRelocatable(): boolean {
-    return !this.own.usesHost;
+    this.recording = { steps: [], storages: [], addresses: new Set(), holdsMemory, usesHost: false };
   }
 
   get heldBytes(): number {
-    return sum(this.own.storages.map(({ byteLength }) => byteLength));
+    return sum(this.recording.storages.map(({ byteLength }) => byteLength));
   }
 
   capture<Result>(work: () => Result): Result {
-    return recordingInto(this.own, work);
+    return recordingInto(this.recording, work);
   }
 
   replay(relocate?: Relocation): void {
     try {
-      for (const step of this.own.steps) step(relocate);
+      for (const step of this.recording.steps) step(relocate);
     } finally {
       releaseTemporaries();
     }
   }
 
   [Symbol.dispose](): void {
-    for (const storage of this.own.storages.splice(0)) storage.release();
+    if (this.recording.holdsMemory) for (const storage of this.recording.storages.splice(0)) storage.release();
   }
 }
 
@@ -79,6 +77,7 @@ export function recordLaunch(
   if (!recording) return;
   const slots = new Uint32Array(heap().buffer, argumentsAddress(), byteLength / 4);
   const saved = slots.slice();
+  for (const offset of addressOffsets) recording.addresses.add(saved[offset / 4]);
   recording.steps.push((relocate) => {
     slots.set(saved);
     if (relocate) for (const offset of addressOffsets) slots[offset / 4] = relocate(saved[offset / 4]);
@@ -87,7 +86,8 @@ export function recordLaunch(
 }
 
 export function recordAllocation(storage: Storage): void {
-  if (recording?.holdsMemory && recording.storages.push(storage)) storage.retain();
+  recording?.storages.push(storage);
+  if (recording?.holdsMemory) storage.retain();
 }
 
 /** A replay would skip whatever depends on values that JavaScript reads or writes. */

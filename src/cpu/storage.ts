@@ -45,6 +45,16 @@ export function addressOf({ storage, dtype, layout }: View): Address {
   return (storage as CpuStorage).address + layout.offset * DTYPES[dtype].bytes;
 }
 
+export interface Extent {
+  readonly start: Address;
+  readonly end: Address;
+}
+
+export function extentOf(storage: Storage): Extent {
+  const { address, byteLength } = storage as CpuStorage;
+  return { start: address, end: address + byteLength };
+}
+
 /** The heap's own bytes behind a row-major view. */
 export function bytesOf(view: View): Uint8Array {
   checkHostAccess();

@@ -23,14 +23,14 @@ enum Slot {
   Generation = 0,
   // The contended counters are 16 slots apart, a cache line each, to avoid false sharing.
   Unfinished = 16,
-  CodeAddress = 32,
+  /** How many threads are blocked. Waking costs a lock even when none is. */
+  Sleepers = 32,
+  CodeAddress = 48,
   CodeLength,
   Tasks,
   TasksPerChunk,
   HeapKibibytes,
   Closed,
-  /** How many threads are blocked. Waking costs a lock even when none is. */
-  Sleepers,
   FailureLength,
   FailureText,
   /** One counter for each thread's partition. */

@@ -3,9 +3,9 @@
  * the others. On a short clip, dispatching every layer from JavaScript would take half as long as the kernels.
  */
 import { profileClock } from "../core/profile.js";
-import { KernelGraph } from "../cpu/graph.js";
+import { isCapturing, KernelGraph } from "../cpu/graph.js";
 import { type Address, heap } from "../cpu/heap.js";
-import { addressOf } from "../cpu/storage.js";
+import { type Extent, extentOf } from "../cpu/storage.js";
 import { PackedWeights } from "../ops/matmul/packed-weights.js";
 import { scope } from "../tensor/scope.js";
 import { isRecorded } from "../tensor/tape.js";
@@ -17,21 +17,19 @@ import { inSequence } from "./sequential.js";
 type Layer = Module & { forward(x: Tensor, ...more: Tensor[]): Tensor };
 
 /** A tensor as kernels see it. Two with one signature differ only in their addresses. */
-interface Placement {
+interface Placement extends Extent {
   readonly signature: string;
-  readonly start: Address;
-  readonly end: Address;
 }
 
 interface Captured {
   readonly graph: KernelGraph;
   readonly placements: readonly Placement[];
-  /** For each address, the index of the placement that holds it, or -1. */
-  readonly owners: Map<Address, number>;
+  /** For each address within a placement, the index of that. */
+  readonly owners: ReadonlyMap<Address, number>;
 }
 
 export class Scan {
-  private placements: Placement[][] | undefined;
+  private own: { tensors: Tensor[]; placements: Placement[][] } | undefined;
 
   /** The layers differ only in their tensors, which are never replaced. */
   constructor(private readonly layers: readonly Layer[]) {}
@@ -39,13 +37,14 @@ export class Scan {
   /** Runs as many layers as there are lists of further inputs. */
   call(x: Tensor, inputs: readonly (readonly Tensor[])[]): Tensor {
     const stages = inputs.map((more, index) => (each: Tensor) => this.layers[index].call(each, ...more));
-    if (x.device !== "cpu" || isRecorded([x]) || profileClock() !== undefined) return inSequence(stages, x);
-    this.placements ??= this.layers.map((layer) => Object.values(layer.stateDict()).map(placementOf));
+    if (x.device !== "cpu" || isCapturing() || profileClock() !== undefined) return inSequence(stages, x);
+    this.own ??= tensorsOf(this.layers);
+    if (isRecorded([x, ...inputs.flat(), ...this.own.tensors])) return inSequence(stages, x);
 
     const state = x.clone();
     let captured: Captured | undefined;
     for (const [index, stage] of stages.entries()) {
-      const placements = [...this.placements[index], ...inputs[index].map(placementOf)];
+      const placements = [...this.own.placements[index], ...[state, ...inputs[index]].map(placementOf)];
       if (captured && areAlike(captured.placements, placements)) replay(captured, placements);
       else captured = capture(() => scope(() => void state.copy_(stage(state))), placements);
     }
@@ -55,28 +54,41 @@ export class Scan {
 
 /**
  * The graph holds no memory, so that a layer's intermediates share theirs as usual. It is of no use if the layer kept
- * any, as for a kernel's code, since a replay might write there.
+ * any, as for a kernel's code, since a replay might write there. Nor is it if an address belongs to no intermediate,
+ * and not to exactly one placement.
  */
 function capture(step: () => void, placements: readonly Placement[]): Captured | undefined {
   const [graph, before] = [new KernelGraph({ holdsMemory: false }), heap().allocatedBytes];
   graph.capture(step);
-  return heap().allocatedBytes === before && graph.isRelocatable ? { graph, placements, owners: new Map() } : undefined;
+  const { storages, addresses, usesHost } = graph.recording;
+  if (usesHost || heap().allocatedBytes !== before || !storages.every(({ isFreed }) => isFreed)) return undefined;
+  const [intermediates, owners] = [storages.map(extentOf), new Map<Address, number>()];
+  for (const address of addresses) {
+    const holds = ({ start, end }: Extent): boolean => address >= start && address < end;
+    if (intermediates.some(holds)) continue;
+    if (placements.filter(holds).length !== 1) return undefined;
+    owners.set(address, placements.findIndex(holds));
+  }
+  return { graph, placements, owners };
 }
 
 function replay({ graph, placements, owners }: Captured, others: readonly Placement[]): void {
   graph.replay((address) => {
-    const owner = owners.get(address) ?? placements.findIndex(({ start, end }) => address >= start && address < end);
-    owners.set(address, owner);
-    return owner < 0 ? address : address - placements[owner].start + others[owner].start;
+    const owner = owners.get(address);
+    return owner === undefined ? address : address - placements[owner].start + others[owner].start;
   });
 }
 
 const areAlike = (a: readonly Placement[], b: readonly Placement[]): boolean =>
   a.length === b.length && a.every(({ signature }, index) => signature === b[index].signature);
 
-function placementOf(tensor: Tensor): Placement {
-  const { storage, dtype, shape, strides, offset } = tensor;
-  const [view, format] = storage instanceof PackedWeights ? [storage.panels, storage.format.microkernel] : [tensor, ""];
-  const start = addressOf({ storage: view.storage, dtype, layout: { shape, strides, offset: 0 } });
-  return { signature: [format, dtype, shape, strides, offset].join(" "), start, end: start + view.storage.byteLength };
+function tensorsOf(layers: readonly Layer[]): { tensors: Tensor[]; placements: Placement[][] } {
+  const byLayer = layers.map((layer) => Object.values(layer.stateDict()));
+  return { tensors: byLayer.flat(), placements: byLayer.map((tensors) => tensors.map(placementOf)) };
+}
+
+function placementOf({ storage, dtype, shape, strides, offset }: Tensor): Placement {
+  const packed = storage instanceof PackedWeights ? storage : undefined;
+  const signature = [packed?.format.microkernel, dtype, shape, strides, offset].join(" ");
+  return { signature, ...extentOf(packed?.panels.storage ?? storage) };
 }

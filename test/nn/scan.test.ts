@@ -1,6 +1,7 @@
-import { LayerNorm, Linear, Module } from "ossicle/nn";
-import { keep, randn } from "ossicle/tensor";
+import { conv1d, Embedding, LayerNorm, Linear, Module } from "ossicle/nn";
+import { concat, keep, randn, scope, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
+import { KernelGraph } from "../../dist/cpu/graph.js";
 import { prepacked } from "../../dist/nn/packing.js";
 import { Scan } from "../../dist/nn/scan.js";
 import { scoped } from "../support/check.ts";
@@ -59,5 +60,55 @@ test(
     expect(dispatchesOf(blocks, startKeeping)).toEqual([1, 1, 0]);
     using kept = blocks[0].kept;
     expect(kept.data()).toEqual(randn([WIDTH], { seed: 9 }).data());
+  }),
+);
+
+const layerOf = (tensors, forward) => Object.assign(new Module(), tensors, { forward });
+const vector = (seed) => randn([512], { seed });
+const affine = (scale, shift) => layerOf({ scale, shift }, (x) => x.mul(scale).add(shift));
+
+test.each(
+  Object.entries({
+    "tensors that only the first layer ties": (seed, shared) => affine(shared, seed === 1 ? shared : vector(seed)),
+    "tensors that lie at other offsets": (seed) => affine(randn([3, 512], { seed }).slice(seed), vector(seed)),
+    "weights that Winograd's method derives"(seed) {
+      const filters = prepacked(randn([512, 512, 3], { seed }).div(39));
+      return layerOf({ filters }, (x) => {
+        const halved = conv1d(x.transpose(1, 2), filters, { stride: 2 }).transpose(1, 2);
+        return concat([halved, halved, halved.narrow(1, 0, 1)], 1);
+      });
+    },
+    "an embedding that the host reads"(seed) {
+      const table = new Embedding(48, 512, { weights: { take: () => prepacked(randn([48, 512], { seed })) } });
+      const token = tensor([5], { dtype: "int32" });
+      return layerOf({ table, token }, (x) => x.add(table.call(token)));
+    },
+  }),
+)(
+  "a scan is right with %s",
+  scoped((_, build) => {
+    const [x, shared] = [randn([1, 401, 512], { seed: 0 }), vector(7)];
+    const layers = [1, 2].map((seed) => build(seed, shared));
+    const expected = layers[1].call(layers[0].call(x)).data();
+    // The first run compiles the kernels.
+    for (const _ of [0, 1]) expect(new Scan(layers).call(x, [[], []]).data()).toEqual(expected);
+  }),
+);
+
+test(
+  "a scan can be part of a graph, and gives every layer its gradients",
+  scoped(() => {
+    const [x, layers] = [vector(0), [1, 3].map((seed) => affine(vector(seed), vector(seed + 1)))];
+    const run = () => new Scan(layers).call(x, [[], []]);
+    const expected = run().data();
+    using graph = new KernelGraph();
+    const result = graph.capture(run);
+    result.fill_(0);
+    graph.replay();
+    expect(result.data()).toEqual(expected);
+
+    layers[1].shift.requiresGrad = true;
+    scope(() => run().sum().backward());
+    expect(new Set(layers[1].shift.grad.data())).toEqual(new Set([1]));
   }),
 );

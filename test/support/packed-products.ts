@@ -74,7 +74,8 @@ export function testPackedProducts() {
         value: prepackMatrices(value.slice(item), format),
       }));
       const mask = isMasked ? randn([queries, keys], { seed: 4 }).gt(1).select(-Infinity, 0) : undefined;
-      mask?.slice(null, 0).fill_(1);
+      mask?.slice(null, [0, 500]).fill_(-Infinity);
+      mask?.slice(null, -1).fill_(1);
       const expected = attention(...[query, key, value].map(exactly), { scale: 1, mask: exactly(mask) });
       expectClose(prepackedAttention(query, items, mask), expected, format === "auto" ? 3e-3 : 2e-5);
     };
@@ -84,7 +85,7 @@ export function testPackedProducts() {
       [7, 601, 1500],
       [10, 64],
     ].map((each) => fc.constantFrom(...each));
-    fc.assert(fc.property(...sizes, fc.boolean(), scoped(check)), { numRuns: 20 });
+    fc.assert(fc.property(...sizes, fc.boolean(), scoped(check)), { numRuns: 20, examples: [[1, 5, 1500, 64, true]] });
   });
 
   test(

@@ -31,7 +31,7 @@ export const LINE_BYTES = 64;
 /** How many wasm vectors a line fills. */
 export const LINE_VECTORS = LINE_BYTES / VECTOR_BYTES;
 export const HEADER_WORDS = { int16: 2, int8: 2 } as const;
-/** In int16, so many words are paired with as many after them, and as many again are not. */
+/** How far apart two paired words of int16 are. A group has three times as many. */
 export const PAIR_DISTANCE = 4;
 const VALUES_PER_WORD = { int16: 2, int8: 4 } as const;
 /** `exp` is for a softmax: it flushes subnormal results to 0, and gives at most 2^127. */

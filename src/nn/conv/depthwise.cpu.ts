@@ -116,7 +116,7 @@ export function depthwiseInto(
   const [{ shape }, type] = [output.layout, workingFloat(output.dtype)];
   const dense = (view: View): View => (view.layout.strides[3] === 1 ? view : temporaryCopy(view));
   const [windows, taps] = [shape.slice(0, 3), filters.layout.shape.slice(1, 3)];
-  const endsInActivation = extras.length === Number(parts?.hasBias);
+  const endsInActivation = extras.length === (parts?.hasBias ? 1 : 0);
   const activation =
     endsInActivation && output.dtype === "float32" && shape[3] % LINE === 0 ? parts?.activation : undefined;
   depthwiseKernel(
