@@ -4,14 +4,10 @@ import { arange, concat, randn, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { hasNativeMicrokernel } from "../../dist/cpu/microkernel/native.node.js";
 import { prepackedAttention } from "../../dist/nn/attention/prepacked-attention.js";
-import { allocatePacked, packInto, prepackMatrices } from "../../dist/nn/packing.js";
+import { allocatePacked, packInto, prepacked, prepackMatrices } from "../../dist/nn/packing.js";
 import { expectClose, failure, scoped } from "./check.ts";
 
-function packed(weights, precision, groups = 1) {
-  const result = allocatePacked(weights.shape, groups, precision);
-  packInto(result, weights);
-  return result;
-}
+const packed = (weights, precision, groups = 1) => prepacked(weights, groups, precision);
 
 function rowsOf(weights) {
   const embedding = new Embedding(...weights.shape, { weights: { take: () => weights } });

@@ -74,3 +74,10 @@ export function unravel(flat: Int, shape: readonly Int[]): Int[] {
   }
   return position;
 }
+
+/** Covers `total`, a multiple of `min`, with groups of `max` and then of `min`. */
+export function inGroups(total: Int, max: number, min: number, body: (first: Int, count: number) => void): void {
+  const inFullGroups = total.roundDown(max);
+  range(0, inFullGroups, max, (first) => body(first, max));
+  if (min < max) range(inFullGroups, total, min, (first) => body(first, min));
+}

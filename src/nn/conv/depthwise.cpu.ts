@@ -26,6 +26,7 @@ import {
   when,
 } from "../../cpu/wasm/index.js";
 import { temporaryCopy } from "../../ops/map/write.js";
+import { splitEpilogue } from "../../ops/matmul/cpu/epilogue.js";
 import type { DepthwiseAttrs } from "./window-axis.js";
 
 /** The sums that stay in registers while the taps go by. */
@@ -111,22 +112,24 @@ export function depthwiseInto(
   x: View,
   filters: View,
   extras: readonly View[],
-  { axes, epilogue = IDENTITY, parts }: DepthwiseAttrs,
+  attrs: DepthwiseAttrs,
 ): void {
+  const { axes, epilogue = IDENTITY } = attrs;
   const [{ shape }, type] = [output.layout, workingFloat(output.dtype)];
   const dense = (view: View): View => (view.layout.strides[3] === 1 ? view : temporaryCopy(view));
   const [windows, taps] = [shape.slice(0, 3), filters.layout.shape.slice(1, 3)];
-  const endsInActivation = extras.length === (parts?.hasBias ? 1 : 0);
-  const activation =
-    endsInActivation && output.dtype === "float32" && shape[3] % LINE === 0 ? parts?.activation : undefined;
+  const addends = extras.map((extra) => broadcastTo(extra, shape));
+  const split = splitEpilogue(addends, attrs);
+  const fillsLines = output.dtype === "float32" && shape[3] % LINE === 0;
+  const activation = fillsLines && !split.epilogue ? split.activation : undefined;
   depthwiseKernel(
     {
       type,
       input: grid(dense(x)),
       filters: grid(broadcastTo(dense(filters), [shape[0], ...taps, shape[3]])),
       output: grid(output),
-      extras: extras.map((extra) => grid(broadcastTo(extra, shape))),
-      epilogue: vectorised(activation ? (parts?.hasBias ? ADD : IDENTITY) : epilogue, type),
+      extras: addends.map((addend) => grid(addend)),
+      epilogue: vectorised(activation ? (split.bias ? ADD : IDENTITY) : epilogue, type),
       activation,
       windows,
       channels: shape[3],

@@ -3,6 +3,7 @@ import type { Grid } from "../../cpu/arguments.js";
 import {
   type Int,
   type IntLike,
+  inGroups,
   type Pointer,
   range,
   transpose,
@@ -82,11 +83,4 @@ export function copyMatrix(to: Grid, from: Grid, [height, width]: readonly Int[]
   } else {
     copyElements(0, height, 0);
   }
-}
-
-/** Covers `total`, a multiple of `min`, with groups of `max` and then of `min`. */
-function inGroups(total: Int, max: number, min: number, body: (first: Int, count: number) => void): void {
-  const inFullGroups = total.roundDown(max);
-  range(0, inFullGroups, max, (first) => body(first, max));
-  if (min < max) range(inFullGroups, total, min, (first) => body(first, min));
 }

@@ -16,8 +16,8 @@ import {
   fold,
   foldInOrder,
   type Int,
+  inGroups,
   type Pointer,
-  range,
   unravel,
   unrolled,
   type Vector,
@@ -77,11 +77,11 @@ const reduceColumns = kernel<Reduction & { width: Int; totals: Pointer }>(
         );
       });
     }
-    const [second, end] = [start.add(1), length.min(start.add(COLUMN_BLOCK))];
-    const whole = end.sub(second).roundDown(ROWS_AT_ONCE).add(second);
     reduceRowsFrom(start, 1, []);
-    range(second, whole, ROWS_AT_ONCE, (first) => reduceRowsFrom(first, ROWS_AT_ONCE, [totals]));
-    range(whole, end, 1, (first) => reduceRowsFrom(first, 1, [totals]));
+    const second = start.add(1);
+    inGroups(length.sub(second).min(COLUMN_BLOCK - 1), ROWS_AT_ONCE, 1, (offset, rowCount) =>
+      reduceRowsFrom(second.add(offset), rowCount, [totals]),
+    );
     const target = output.row(...outer, block, column);
     eachVector(type, count, (lanes) => lanes.store(target, lanes.load(totals)));
   },

@@ -7,7 +7,7 @@ import { ceilDiv, product } from "../../../core/shape.js";
 import { transposed } from "../../../core/view.js";
 import { type Grid, grid, type VectorFunction, vectorised } from "../../../cpu/arguments.js";
 import { kernel } from "../../../cpu/kernel.js";
-import { eachVector, Int, range, repeat, sumOf, unravel, unrolled, Vector } from "../../../cpu/wasm/index.js";
+import { eachVector, Int, inGroups, repeat, sumOf, unravel, unrolled, Vector } from "../../../cpu/wasm/index.js";
 import { isColumnMajor } from "../../map/copy-matrix.js";
 import { mapBlock } from "../../map/map.cpu.js";
 import type { Product } from "../product.js";
@@ -61,9 +61,7 @@ function addColumns(type: FloatType, output: Grid, matrix: Grid, vector: Grid, [
     });
   }
   eachVector(type, count, (lanes) => lanes.store(sums, Vector.splat(type, 0)));
-  const whole = depth.roundDown(COLUMNS_AT_ONCE);
-  range(0, whole, COLUMNS_AT_ONCE, (first) => add(first, COLUMNS_AT_ONCE));
-  range(whole, depth, 1, (first) => add(first, 1));
+  inGroups(depth, COLUMNS_AT_ONCE, 1, add);
 }
 
 export function gemv(type: FloatType, { rows, columns, output, epilogue, extras }: Product): void {
