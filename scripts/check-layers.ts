@@ -9,6 +9,7 @@ import ts from "typescript";
 /** From the top down. Folders in one layer may import each other. */
 const LAYERS = [
   ["cli"],
+  ["server"],
   ["entries"],
   ["tasks"],
   ["engine"],
@@ -22,16 +23,20 @@ const LAYERS = [
 ];
 
 /** Folders lower down that a folder must still know nothing of. */
-const HIDDEN: Record<string, string[]> = { cli: ["tensor", "ops"], models: ["ops", "cpu", "gpu"] };
+const HIDDEN: Record<string, string[]> = {
+  cli: ["tensor", "ops"],
+  server: ["tensor", "ops"],
+  models: ["ops", "cpu", "gpu"],
+};
 
 /** These know models only by their capabilities, and so import nothing from a folder within `models/`. */
-const MODEL_AGNOSTIC = ["cli", "tasks", "engine"];
+const MODEL_AGNOSTIC = ["cli", "server", "tasks", "engine"];
 
 const folderOf = (file: string): string => file.split("/")[0];
 const layerOf = (file: string): number => LAYERS.findIndex((layer) => layer.includes(folderOf(file)));
 
 function problemWith(file: string, specifier: string, isTypeOnly: boolean): string | undefined {
-  const mayUseNode = file.endsWith(".node.ts") || folderOf(file) === "cli";
+  const mayUseNode = file.endsWith(".node.ts") || ["cli", "server"].includes(folderOf(file));
   if (!mayUseNode && /^node:|\.node\.js$/.test(specifier)) return "only *.node.ts may import Node; go through #host/";
   if (!file.endsWith(".browser.ts") && specifier.endsWith(".browser.js"))
     return "only *.browser.ts may import its like; go through #host/";

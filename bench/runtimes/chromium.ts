@@ -1,28 +1,17 @@
 /** A contender that runs in a page. A call to it costs about a millisecond, for either runtime. */
 import { relative } from "node:path";
-import { build } from "vite";
-import { launchChromium, openPage } from "../../test/support/chromium.ts";
-import { cachedModel, serveFolders } from "../../test/support/static-site.ts";
-import { peerPath, projectPath, workPath } from "../files.ts";
+import { peerPath } from "../files.ts";
+import { openBenchPage } from "./open-page.ts";
 import type { Job, Name, PageCalls } from "./page/main.ts";
 import { serve } from "./serve.ts";
 
 declare const bench: PageCalls;
 
 const name = process.argv[2] as Name;
-const outDir = workPath(`page-${name}`);
-await build({ root: projectPath("bench/runtimes/page"), logLevel: "error", build: { outDir, emptyOutDir: true } });
-const folders: Record<string, string> = {
-  "/model/": await cachedModel("facebook/wav2vec2-base-960h"),
-  "/onnxruntime/": peerPath("node/node_modules/onnxruntime-web/dist"),
-  "/peers/": peerPath(""),
-  "/": outDir,
-};
-const site = await serveFolders(folders, { isolated: true });
-const browser = await launchChromium();
+await using opened = await openBenchPage(name, "facebook/wav2vec2-base-960h");
+const { page } = opened;
 // Playwright answers this signal by closing the browser, but leaves the process running.
-process.once("SIGTERM", () => browser.close().then(() => process.exit()));
-const { page } = await openPage(browser, site.url);
+process.once("SIGTERM", () => opened[Symbol.asyncDispose]().then(() => process.exit()));
 const version = await page.evaluate((runtime: Name) => bench.version(runtime), name);
 
 await serve(version, {
@@ -35,5 +24,3 @@ await serve(version, {
     };
   },
 });
-await browser.close();
-site.close();

@@ -9,16 +9,17 @@ import { printable, printLine } from "./print.js";
 import { printProfile } from "./profile.js";
 
 const CLEAN_UP_MS = 500;
+const FINISHING_COMMANDS = ["finetune", "listen", "serve"];
 
 const { version } = createRequire(import.meta.url)("../../package.json");
 
 // Ctrl-C gives the task a moment to remove its unfinished files, but does not wait for a window to end. Training gets
-// the time to save, also when a scheduler ends the job. A second signal ends the process at once.
+// the time to save, and a server or live captions to finish what they have. A second signal ends the process at once.
 const interruption = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) {
   process.once(signal, () => {
     interruption.abort();
-    if (named !== "finetune") setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
+    if (!FINISHING_COMMANDS.includes(named)) setTimeout(() => process.exit(EXIT.interrupted), CLEAN_UP_MS).unref();
   });
 }
 
@@ -32,6 +33,8 @@ process.stderr.on("error", () => {});
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
   transcribe: async () => (await import("./transcribe.js")).transcribeCommand(interruption.signal),
+  listen: async () => (await import("./listen.js")).listenCommand(interruption.signal),
+  serve: async () => (await import("./serve.js")).serveCommand(interruption.signal),
   align: async () => (await import("./align.js")).alignCommand(interruption.signal),
   evaluate: async () => (await import("./evaluate.js")).evaluateCommand(interruption.signal),
   finetune: async () => (await import("./finetune.js")).finetuneCommand(interruption.signal),

@@ -49,12 +49,15 @@ export function withOutputOptions(command: Command, formats: readonly Format[], 
     .option("--overwrite", "replace output files that exist");
 }
 
-/** What every command that runs a model takes. */
+/** What every command that runs one model takes. */
 export function withTaskOptions(command: Command): Command {
-  const model = ["transcribe", "evaluate"].includes(command.name())
+  const model = ["transcribe", "evaluate", "listen"].includes(command.name())
     ? `${SPECIALIST.name}, or Whisper for other languages`
     : DEFAULT_CTC_MODEL;
-  command.option("--model <name>", `a Hugging Face model name, or a folder (default: ${model})`);
+  return withRunOptions(command.option("--model <name>", `a Hugging Face model name, or a folder (default: ${model})`));
+}
+
+export function withRunOptions(command: Command): Command {
   return withFlags(command, RUN_OPTIONS).hook("preAction", async () => {
     const { threads, device, precision, profile } = command.opts<CommonOptions>();
     if (device === "gpu" && precision === "int8") command.error(`error: --precision ${precision} is for the CPU`);

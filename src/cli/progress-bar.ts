@@ -4,7 +4,7 @@ import { bytes, clock } from "./units.js";
 
 const LABELS = { check: "Checking", evaluate: "Evaluating", train: "Training" };
 const BAR_WIDTH = 24;
-const CLEAR_LINE = "\r\x1b[2K";
+export const CLEAR_LINE = "\r\x1b[2K";
 
 /** Shows progress on standard error: a bar with the time remaining on a terminal, and elsewhere only the downloads. */
 export class ProgressBar implements Disposable {

@@ -25,6 +25,8 @@ export class Heap {
   /** Reading `memory.buffer` is a call into the engine. */
   buffer: ArrayBufferLike;
   allocatedBytes = 0;
+  /** Of all allocations so far. */
+  allocationCount = 0;
   private readonly allocator = new Allocator();
   private readonly maxPages: number;
 
@@ -43,6 +45,7 @@ export class Heap {
     const size = blockSize(byteLength);
     const address = this.allocator.take(size) ?? this.growFor(size);
     this.allocatedBytes += size;
+    this.allocationCount++;
     return address;
   }
 

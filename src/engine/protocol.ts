@@ -8,6 +8,7 @@ import type { Device, MemoryUse } from "../core/storage.js";
 import type { VocabularyOptions } from "../ctc/vocabulary.js";
 import type { SourceInfo } from "../media/sources/byte-source.js";
 import type { ModelKind } from "../models/architectures.js";
+import type { SpeechModel } from "../models/capabilities.js";
 
 /** Sent with each long-running call. Its events and its cancellation refer to `id`. */
 export interface JobInfo {
@@ -28,12 +29,21 @@ export interface NamedModel extends LoadSettings {
 /** A name, which the engine loads through its cache, or the key of a model that `load` gave. */
 export type ModelKey = NamedModel | number;
 
+/** What a model can be asked for. */
+export interface ModelTraits extends Pick<SpeechModel, "languages" | "canTranslate"> {
+  /** The names of its options. */
+  readonly options: readonly string[];
+  /** Whether it knows several languages, and tells them apart. */
+  readonly isMultilingual: boolean;
+}
+
 export interface ModelInfo {
   /** The id of the call that loaded it. */
   readonly key: number;
   readonly kind: ModelKind;
   readonly sampleRate: number;
   readonly frameSeconds: number;
+  readonly traits: ModelTraits;
   /** Only a CTC model has one. */
   readonly vocabulary?: VocabularyOptions & { readonly tokens: readonly string[] };
 }

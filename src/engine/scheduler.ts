@@ -1,39 +1,88 @@
+/**
+ * Start-time fair queueing among three lanes. Each lane is first in, first out, and has one item in progress, so at most
+ * three hold activations. An item gives way to another lane at its preemption points.
+ */
 import { afterMessages } from "#host/engine/thread";
+import { maxBy } from "../core/arrays.js";
+import type { Preempt } from "../core/steps.js";
 import { throwIfCancelled } from "../core/task-context.js";
 
-/** For a long item of the queue, between its steps. */
-export const readMessages = afterMessages;
+export type Priority = "live" | "short" | "long";
 
-let queue: Promise<unknown> = Promise.resolve();
+/** An item passes its preemption points until it has run for this long. */
+const TIME_SLICE_MS = 20;
 
-/** Cooperative FIFO scheduling of concurrent tasks. Messages, such as a cancellation, are read before each item. */
-export function enqueue<Result>(work: () => Result | Promise<Result>): Promise<Result> {
-  const result = queue.then(() => afterMessages()).then(work);
-  queue = result.catch(() => {});
-  return result;
+class Lane {
+  last: Promise<unknown> = Promise.resolve();
+  /** The time that it has run, divided by its weight. */
+  virtualTime = 0;
+  /** Present while its item waits for a turn. */
+  resume: (() => void) | undefined;
+
+  constructor(readonly weight: number) {}
 }
 
-/** Runs a generator to completion, in time slices of about `milliseconds`. */
-export async function runTimeSliced<Result>(
-  steps: Generator<void, Result>,
-  milliseconds: number,
-  signal?: AbortSignal,
-): Promise<Result> {
-  for (;;) {
-    const { done, value } = await enqueue(() => {
-      throwIfCancelled(signal);
-      const deadline = performance.now() + milliseconds;
-      let step = steps.next();
-      while (!step.done && performance.now() < deadline) step = steps.next();
-      return step;
+const LANES: Readonly<Record<Priority, Lane>> = { live: new Lane(8), short: new Lane(4), long: new Lane(1) };
+
+let running: Lane | undefined;
+/** When the latest turn began, by the clock and in its lane's virtual time. */
+let turn = { start: 0, virtualTime: 0 };
+
+function takeTurn(lane: Lane): Promise<void> {
+  // A lane earns no credit while it is idle.
+  lane.virtualTime = Math.max(lane.virtualTime, turn.virtualTime);
+  dispatch();
+  return new Promise((resolve) => {
+    lane.resume = resolve;
+  });
+}
+
+function endTurn(lane: Lane): void {
+  lane.virtualTime += (performance.now() - turn.start) / lane.weight;
+  running = undefined;
+  dispatch();
+}
+
+/** Messages are read first, since one may cancel a job or start a more urgent one. */
+async function dispatch(): Promise<void> {
+  await afterMessages();
+  const waiting = Object.values(LANES).filter(({ resume }) => resume);
+  if (running || waiting.length === 0) return;
+  running = maxBy(waiting, ({ virtualTime }) => -virtualTime);
+  turn = { start: performance.now(), virtualTime: running.virtualTime };
+  running.resume?.();
+  running.resume = undefined;
+}
+
+/** One job's access to the engine's queue. */
+export class JobQueue {
+  constructor(
+    readonly signal?: AbortSignal,
+    public priority: Priority = "long",
+  ) {}
+
+  /** `work` must not wait for another item. */
+  enqueue<Result>(work: (preempt: Preempt) => Result | Promise<Result>): Promise<Result> {
+    const lane = LANES[this.priority];
+    const preempt = async (): Promise<void> => {
+      if (performance.now() - turn.start >= TIME_SLICE_MS) {
+        endTurn(lane);
+        await takeTurn(lane);
+      }
+      throwIfCancelled(this.signal);
+    };
+    const result = lane.last.then(async () => {
+      await takeTurn(lane);
+      try {
+        throwIfCancelled(this.signal);
+        return await work(preempt);
+      } finally {
+        endTurn(lane);
+      }
     });
-    if (done) return value;
+    lane.last = result.then(ignore, ignore);
+    return result;
   }
 }
 
-export function runToEnd<Result>(steps: Generator<void, Result>): Result {
-  for (;;) {
-    const { done, value } = steps.next();
-    if (done) return value;
-  }
-}
+function ignore(): void {}

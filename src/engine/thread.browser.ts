@@ -11,7 +11,14 @@ export function startEngineThread(onStop: (reason: string) => void): EngineThrea
   return { port: portOf(worker), setBusy() {} };
 }
 
-export const afterMessages = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
+/** A timer would take 4 ms. */
+export function afterMessages(): Promise<unknown> {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(undefined);
+  return new Promise((resolve) => {
+    port1.onmessage = () => resolve(port1.close());
+  });
+}
 
 export function portToCaller(): Port {
   return portOf(self);

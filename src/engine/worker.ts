@@ -20,11 +20,17 @@ import {
   type EngineCalls,
   type JobInfo,
   type ModelKey,
+  type ModelTraits,
 } from "./protocol.js";
+import { JobQueue } from "./scheduler.js";
+
+/** A recording of up to this length is one passage, and does not wait behind longer ones. */
+const MAX_SHORT_SECONDS = 30;
 
 /** What a running job uses to reach its caller and its models. */
 export interface JobContext {
   readonly signal: AbortSignal;
+  readonly queue: JobQueue;
   readonly onProgress: (progress: Progress) => void;
   /** A proxy for the caller's callback of this name. */
   callback(name: string): (event: unknown) => void;
@@ -42,8 +48,9 @@ export class EngineWorker<Calls extends object> {
     const own: EngineCalls = {
       load: (jobInfo, named) =>
         this.run(jobInfo, async (context) => {
-          const { architecture, sampleRate, frameSeconds, ctc } = await this.models.load(jobInfo.id, named, context);
-          const info = { key: jobInfo.id, kind: architecture.kind, sampleRate, frameSeconds };
+          const model = await this.models.load(jobInfo.id, named, context);
+          const { architecture, sampleRate, frameSeconds, ctc } = model;
+          const info = { key: jobInfo.id, kind: architecture.kind, sampleRate, frameSeconds, traits: traitsOf(model) };
           if (!ctc) return info;
           const { tokens, blank, delimiter, special } = ctc.vocabulary;
           return { ...info, vocabulary: { tokens, blank, delimiter, special } };
@@ -71,7 +78,7 @@ export class EngineWorker<Calls extends object> {
     try {
       setThreads(threads);
       startThreads();
-      return await work({ ...taskContext, callback, model });
+      return await work({ ...taskContext, queue: new JobQueue(controller.signal), callback, model });
     } catch (error) {
       if (!(error instanceof OssicleError && error.code === "OUT_OF_MEMORY")) throw error;
       // The usual advice is to dispose of tensors, which the caller cannot do for the engine's.
@@ -92,14 +99,35 @@ export class EngineWorker<Calls extends object> {
     return this.run(jobInfo, async (context) => {
       const read = (start: number, end: number): Promise<Uint8Array> => this.caller.read(jobInfo.id, start, end);
       using track = await receiveTrack({ info, read }, channel);
-      return await work(track, { ...context, channel });
+      return await work(prioritised(track, context.queue), { ...context, channel });
     });
   }
+}
+
+function traitsOf(model: LoadedModel): ModelTraits {
+  const { architecture, languages, canTranslate } = model;
+  const isMultilingual = Boolean(model.recognizer({}).identifiesLanguages) && languages?.length !== 1;
+  return { options: Object.keys(architecture.options), languages, canTranslate, isMultilingual };
 }
 
 /** What a task on one recording is given in the engine. */
 export interface TrackContext extends TaskContext {
   readonly channel?: number;
+  readonly queue: JobQueue;
+}
+
+/** Sets the job's priority by the track's length. One of unknown length counts as short until it proves to be longer. */
+function prioritised(track: Track, queue: JobQueue): Track {
+  queue.priority = (track.duration ?? 0) > MAX_SHORT_SECONDS ? "long" : "short";
+  async function* blocks(): AsyncGenerator<Float32Array[]> {
+    let seconds = 0;
+    for await (const block of track.blocks) {
+      seconds += block[0].length / track.sampleRate;
+      if (seconds > MAX_SHORT_SECONDS && queue.priority === "short") queue.priority = "long";
+      yield block;
+    }
+  }
+  return { ...track, blocks: blocks() };
 }
 
 export function reportProgress({ onProgress }: TaskContext, { duration }: Track, done: number): void {

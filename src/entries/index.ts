@@ -12,6 +12,8 @@ export { type EvaluatedFile, type EvaluateOptions, type Evaluation, evaluate } f
 export { type FinetuneOptions, finetune } from "../tasks/finetune/finetune.js";
 export type { EpochResult, Finetuning, TrainingPlan, TrainingSettings } from "../tasks/finetune/types.js";
 export { engineMemory, type Info, info } from "../tasks/info.js";
+export type { FinalEvent, LiveEvent, PartialEvent } from "../tasks/live/events.js";
+export { type LiveOptions, type LiveTranscription, transcribeLive } from "../tasks/live/transcribe-live.js";
 export { type DecodeOptions, decodeLogits } from "../tasks/logits/decode-logits.js";
 export type { Logits, LogitsOptions } from "../tasks/logits/input.js";
 export { loadModel, type Model, type ModelSource } from "../tasks/model.js";

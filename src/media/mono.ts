@@ -8,12 +8,18 @@ const PIECE_SAMPLES = 2 ** 16;
 /** Full scale is 1. Some float files keep the scale of 32-bit integers, and none goes beyond that. */
 const MAX_AMPLITUDE = 2 ** 32;
 
+export interface MonoOptions {
+  /** Without one, the channels are mixed. */
+  readonly channel?: number;
+  readonly mix?: typeof meanOf;
+  readonly pieceSamples?: number;
+}
+
 /** A track downmixed to mono and resampled to `sampleRate`, in at least one piece. */
 export async function* monoPieces(
   track: Track,
   sampleRate: number,
-  channel?: number,
-  mix = meanOf,
+  { channel, mix = meanOf, pieceSamples = PIECE_SAMPLES }: MonoOptions = {},
 ): AsyncGenerator<Float32Array> {
   const resampler = sampleRate === track.sampleRate ? undefined : new Resampler(track.sampleRate, sampleRate);
   const buffered: Float32Array[] = [];
@@ -29,7 +35,7 @@ export async function* monoPieces(
   for await (const channels of blocksOf(track)) {
     buffered.push(channel === undefined ? mix(channels) : channels[channel]);
     bufferedSamples += channels[0].length;
-    if (bufferedSamples >= PIECE_SAMPLES) yield drain();
+    if (bufferedSamples >= pieceSamples) yield drain();
   }
   yield resampler ? joinArrays(Float32Array, [drain(), resampler.flush()]) : drain();
 }

@@ -51,5 +51,5 @@ async function* streamMixed(source: AudioSource, options: ReadAudioOptions, mix:
   using byteSource = await openByteSource(source);
   using track = await openTrack(byteSource, options.channel);
   const { sampleRate = track.sampleRate, channel } = options;
-  for await (const samples of monoPieces(track, sampleRate, channel, mix)) yield { samples, sampleRate };
+  for await (const samples of monoPieces(track, sampleRate, { channel, mix })) yield { samples, sampleRate };
 }

@@ -1,5 +1,6 @@
 /** The interfaces through which tasks use models. No task depends on a particular architecture. */
 import type { Precision } from "../core/dtype.js";
+import type { Preempt, Steps } from "../core/steps.js";
 import type { Device } from "../core/storage.js";
 import type { Vocabulary } from "../ctc/vocabulary.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -12,18 +13,13 @@ export interface SpeechModel<Options = object> {
   readonly precision: Precision;
   readonly sampleRate: number;
   readonly frameSeconds: number;
-  /** The only languages that it knows, for a model that cannot tell which it hears, or that it hears another. */
+  /** The only languages that it knows, if its files tell. */
   readonly languages?: readonly string[];
+  readonly canTranslate?: boolean;
   /** For one recording. It throws for an option's value that the model does not support. */
-  recognizer(options: Options & Cancellation): Recognizer;
+  recognizer(options: Options): Recognizer;
   readonly ctc?: CtcModel;
   dispose(): void;
-}
-
-export interface Cancellation {
-  readonly signal?: AbortSignal;
-  /** A long search calls this now and then, since only then can the signal change. */
-  readonly readMessages?: () => Promise<unknown>;
 }
 
 /** How a recogniser wants its speech. */
@@ -50,19 +46,19 @@ export interface Recognizer<Encoded extends EncodedPassage = EncodedPassage> ext
   /** The language of its text, if that is not the one spoken. */
   readonly translatesTo?: string;
   /** `utterances` are the parts between its pauses. All times count from the passage's start. */
-  encode(samples: Float32Array, utterances: readonly Span[]): Promise<Encoded>;
+  encode(samples: Float32Array, utterances: readonly Span[], preempt?: Preempt): Promise<Encoded>;
   /**
    * Each passage's words in order, whatever else is in the batch. They have rough times, such as from the first CTC spike
    * to the last, which the pipeline refines.
    */
-  decode(batch: readonly DecodeRequest<Encoded>[]): Promise<SpacedWord[][]>;
+  decode(batch: readonly DecodeRequest<Encoded>[], preempt?: Preempt): Promise<SpacedWord[][]>;
 }
 
 export interface DecodeRequest<Encoded extends EncodedPassage = EncodedPassage> {
   readonly encoded: Encoded;
   readonly language: string | undefined;
-  /** With this, a costly search may be skipped. */
-  readonly isLikelyNoSpeech: boolean;
+  /** Whether it is a draft or likely not speech, and so not worth a second, costly search. */
+  readonly skipsFallback: boolean;
 }
 
 export interface EncodedPassage extends Disposable {
@@ -83,11 +79,11 @@ export interface CtcModel {
   readonly hop: number;
   readonly receptiveField: number;
   /** At least `receptiveField` samples to `[1, frames, classes]`. */
-  logits(samples: Float32Array): Tensor;
+  logits(samples: Float32Array): Steps<Tensor>;
   readonly width: number;
   readonly layerCount: number;
   /** The same to `[1, frames, width]`, after this many of its transformer's layers. */
-  features(samples: Float32Array, layers: number): Tensor;
+  features(samples: Float32Array, layers: number): Steps<Tensor>;
 }
 
 /** The VAD's sample rate, and the samples of one of its frames. */
@@ -98,6 +94,8 @@ export const SPEECH_FRAME_SECONDS = DETECTION.hop / DETECTION.sampleRate;
 export interface SpeechDetector {
   /** Gives the frames that are final. */
   push(samples: Float32Array): number[];
+  /** The frames that are not final yet, as if the stream ended here. */
+  peek(): number[];
   /** Gives the rest. The last frame is zero-padded. */
   finish(): number[];
 }

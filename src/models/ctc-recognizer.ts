@@ -1,5 +1,6 @@
 /** A `Recognizer` for any model that gives CTC logits. */
 import { mean } from "../core/arrays.js";
+import { runPreemptibly } from "../core/steps.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
 import { searchSettings } from "../ctc/beam/settings.js";
 import { StreamingBeamSearch } from "../ctc/beam/streaming.js";
@@ -31,8 +32,11 @@ export function ctcRecognizer(model: CtcModel, options: BeamOptions): Recognizer
     punctuates: false,
     hasCoarseTimes: hop / sampleRate > MAX_FINE_FRAME_SECONDS,
     hallucinationScore: 0.85,
-    encode: async (samples) => ({
-      values: samples.length < receptiveField ? new Float32Array() : await readFinite(model.logits(samples)),
+    encode: async (samples, _, preempt) => ({
+      values:
+        samples.length < receptiveField
+          ? new Float32Array()
+          : await readFinite(await runPreemptibly(model.logits(samples), preempt)),
       [Symbol.dispose]() {},
     }),
     decode: async (batch) =>

@@ -12,11 +12,15 @@ import { VadDetector } from "./vad/detector.js";
 
 export interface LoadedModel extends SpeechModel {
   readonly architecture: Architecture<ModelKind>;
+  /** No other model that this thread has loaded has the same. */
+  readonly id: number;
 }
+
+let loadCount = 0;
 
 export async function loadSpeechModel(repository: Repository, loading: LoadWeightsOptions): Promise<LoadedModel> {
   const architecture = await architectureOf(repository);
-  return { ...(await architecture.load(repository, loading)), architecture };
+  return { ...(await architecture.load(repository, loading)), architecture, id: loadCount++ };
 }
 
 export async function openForTraining(repository: Repository): Promise<Pretrained> {
@@ -28,8 +32,9 @@ export async function openForTraining(repository: Repository): Promise<Pretraine
 
 export { snapJunctions } from "./junctions/snap.js";
 
-/** Its weights are in the package. */
-export const createSpeechDetector = (sampleRate: number): SpeechDetector => new VadDetector(sampleRate);
+/** Its weights are in the package. It makes `blockFrames` frames final at a time, and `peek` scores up to as many. */
+export const createSpeechDetector = (sampleRate: number, blockFrames?: number): SpeechDetector =>
+  new VadDetector(sampleRate, blockFrames);
 
 async function architectureOf(repository: Repository): Promise<Architecture<ModelKind>> {
   const { model_type } = await readConfigAs(repository, v.object({ model_type: v.string() }), {

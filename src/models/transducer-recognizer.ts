@@ -1,6 +1,7 @@
 /** A `Recognizer` for a transducer. */
 import { mean } from "../core/arrays.js";
 import { checkInteger } from "../core/checks.js";
+import { type Preempt, runPreemptibly, type Steps } from "../core/steps.js";
 import type { BeamOptions } from "../ctc/beam/options.js";
 import { searchSettings } from "../ctc/beam/settings.js";
 import { Speller } from "../ctc/spelling.js";
@@ -22,7 +23,7 @@ export interface TransducerModel {
   /** The samples of one frame. */
   readonly hop: number;
   /** At least that many samples to `[1, frames, width]`, as the joint network takes them. */
-  frames(samples: Float32Array): Tensor;
+  frames(samples: Float32Array): Steps<Tensor>;
   readonly head: TransducerHead;
   readonly passages: PassageSizes;
 }
@@ -43,12 +44,12 @@ export function transducerRecognizer(model: TransducerModel, options: BeamOption
     punctuates: true,
     hasCoarseTimes: true,
     hallucinationScore: 0.55,
-    encode: async (samples) => ({ frames: await framesOf(model, samples), [Symbol.dispose]() {} }),
+    encode: async (samples, _, preempt) => ({ frames: await framesOf(model, samples, preempt), [Symbol.dispose]() {} }),
     async decode(batch) {
       const passages = batch.map(({ encoded }) => encoded.frames);
       return decodeWith(model.head, search, passages).map((emissions, index) => {
         // Greedy decoding can stay on the blank, since that is likelier than any one spelling of an unclear word.
-        const isStuck = emissions.length === 0 && !batch[index].isLikelyNoSpeech;
+        const isStuck = emissions.length === 0 && !batch[index].skipsFallback;
         return wordsOf(isStuck ? decodeWith(model.head, fallback, [passages[index]])[0] : emissions, model);
       });
     },
@@ -70,9 +71,9 @@ function searchFor({ head, vocabulary }: TransducerModel, options: BeamOptions):
   return beam > 1 || bias ? new TransducerBeamSearch(head, beam, bias) : greedySearch(head);
 }
 
-async function framesOf(model: TransducerModel, samples: Float32Array): Promise<Float32Array[]> {
+async function framesOf(model: TransducerModel, samples: Float32Array, preempt?: Preempt): Promise<Float32Array[]> {
   if (samples.length < model.hop) return [];
-  const output = model.frames(samples);
+  const output = await runPreemptibly(model.frames(samples), preempt);
   const [, length, width] = output.shape;
   const values = await readFinite(output);
   return Array.from({ length }, (_, frame) => values.subarray(frame * width, (frame + 1) * width));

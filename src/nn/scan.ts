@@ -3,6 +3,7 @@
  * the others. On a short clip, dispatching every layer from JavaScript would take half as long as the kernels.
  */
 import { profileClock } from "../core/profile.js";
+import type { Steps } from "../core/steps.js";
 import { isCapturing, KernelGraph } from "../cpu/graph.js";
 import { type Address, heap } from "../cpu/heap.js";
 import { type Extent, extentOf } from "../cpu/storage.js";
@@ -11,7 +12,7 @@ import { scope } from "../tensor/scope.js";
 import { isRecorded } from "../tensor/tape.js";
 import type { Tensor } from "../tensor/tensor.js";
 import type { Module } from "./module.js";
-import { inSequence } from "./sequential.js";
+import { stageByStage } from "./sequential.js";
 
 /** From a tensor and further inputs to the shape of the first. What it launches may depend only on their layouts. */
 type Layer = Module & { forward(x: Tensor, ...more: Tensor[]): Tensor };
@@ -34,16 +35,20 @@ export class Scan {
   /** The layers differ only in their tensors, which are never replaced. */
   constructor(private readonly layers: readonly Layer[]) {}
 
-  /** Runs as many layers as there are lists of further inputs. */
-  call(x: Tensor, inputs: readonly (readonly Tensor[])[]): Tensor {
+  /** Runs as many layers as there are lists of further inputs, a step each. The caller opens the scope. */
+  *steps(x: Tensor, inputs: readonly (readonly Tensor[])[]): Steps<Tensor> {
     const stages = inputs.map((more, index) => (each: Tensor) => this.layers[index].call(each, ...more));
-    if (x.device !== "cpu" || isCapturing() || profileClock() !== undefined) return inSequence(stages, x);
+    if (x.device !== "cpu" || isCapturing() || profileClock() !== undefined) return yield* stageByStage(stages, x);
     this.own ??= tensorsOf(this.layers);
-    if (isRecorded([x, ...inputs.flat(), ...this.own.tensors])) return inSequence(stages, x);
+    if (isRecorded([x, ...inputs.flat(), ...this.own.tensors])) return yield* stageByStage(stages, x);
 
     const state = x.clone();
     let captured: Captured | undefined;
     for (const [index, stage] of stages.entries()) {
+      const { allocationCount } = heap();
+      yield;
+      // Other work may have taken the memory that the graph writes to.
+      if (heap().allocationCount !== allocationCount) captured = undefined;
       const placements = [...this.own.placements[index], ...[state, ...inputs[index]].map(placementOf)];
       if (captured && areAlike(captured.placements, placements)) replay(captured, placements);
       else captured = capture(() => scope(() => void state.copy_(stage(state))), placements);

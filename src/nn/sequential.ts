@@ -1,3 +1,4 @@
+import { runToEnd, type Steps } from "../core/steps.js";
 import { scope } from "../tensor/scope.js";
 import type { Tensor } from "../tensor/tensor.js";
 import { Module } from "./module.js";
@@ -33,13 +34,19 @@ export class Sequential extends Module {
 
 /** For stages that each give a new tensor and hold on to none: frees each result as soon as the next has used it. */
 export function inSequence(stages: readonly Stage[], input: Tensor): Tensor {
-  return scope(() =>
-    stages.reduce((x: Tensor, stage) => {
-      const result = scope(() => runStage(stage, x));
-      if (x !== input) x.dispose();
-      return result;
-    }, input),
-  );
+  return scope(() => runToEnd(stageByStage(stages, input)));
+}
+
+/** The same with a step for each stage, in the caller's scope. */
+export function* stageByStage(stages: readonly Stage[], input: Tensor): Steps<Tensor> {
+  let x = input;
+  for (const stage of stages) {
+    yield;
+    const result = scope(() => runStage(stage, x));
+    if (x !== input) x.dispose();
+    x = result;
+  }
+  return x;
 }
 
 const runStage = (stage: Stage, x: Tensor): Tensor => (typeof stage === "function" ? stage(x) : stage.call(x));

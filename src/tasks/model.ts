@@ -7,7 +7,7 @@ import type { Device } from "../core/storage.js";
 import { checkTaskContext, type TaskContext } from "../core/task-context.js";
 import { Vocabulary } from "../ctc/vocabulary.js";
 import { callEngine, runInEngine } from "../engine/client.js";
-import type { LoadSettings, ModelInfo, ModelKey, NamedModel } from "../engine/protocol.js";
+import type { LoadSettings, ModelInfo, ModelKey, ModelTraits, NamedModel } from "../engine/protocol.js";
 import { type ModelKind, needsCtc } from "../models/architectures.js";
 import { DEFAULT_CTC_MODEL } from "../models/defaults.js";
 import type { Tensor } from "../tensor/tensor.js";
@@ -36,6 +36,8 @@ export class Model implements Disposable {
   readonly precision: Precision;
   /** The hub name or folder that it was loaded from. */
   readonly name: string;
+  /** @internal */
+  readonly traits: ModelTraits;
   private readonly classes: Vocabulary | undefined;
   private key: number | undefined;
   /** How many running tasks use this model. */
@@ -43,7 +45,10 @@ export class Model implements Disposable {
   private isDisposed = false;
 
   /** @internal */
-  constructor({ name, device, precision }: NamedModel, { key, kind, sampleRate, frameSeconds, vocabulary }: ModelInfo) {
+  constructor(
+    { name, device, precision }: NamedModel,
+    { key, kind, sampleRate, frameSeconds, vocabulary, traits }: ModelInfo,
+  ) {
     this.name = name;
     this.device = device;
     this.precision = precision;
@@ -51,6 +56,7 @@ export class Model implements Disposable {
     this.sampleRate = sampleRate;
     this.frameSeconds = frameSeconds;
     this.kind = kind;
+    this.traits = traits;
     if (!vocabulary) return;
     const { tokens, ...options } = vocabulary;
     this.classes = Vocabulary.from(tokens, options);

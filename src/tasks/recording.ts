@@ -4,7 +4,7 @@ import type { OptionsOf } from "../core/options.js";
 import { throwIfCancelled } from "../core/task-context.js";
 import { runInEngine } from "../engine/client.js";
 import type { AudioInput, JobInfo } from "../engine/protocol.js";
-import type { AudioSource } from "../media/sources/open-source.js";
+import type { AnyAudioSource } from "../media/sources/open-source.js";
 import type { Segment } from "../text/transcript.js";
 import type { TaskEngine } from "./calls.js";
 import type { ModelSource } from "./model.js";
@@ -25,7 +25,7 @@ export interface OpenRecording extends Disposable {
 }
 
 export async function openRecording(
-  audio: AudioSource,
+  audio: AnyAudioSource,
   options: RecordingOptions & { onSegment?: (segment: Segment) => void },
 ): Promise<OpenRecording> {
   const { signal, onProgress, onSegment } = options;

@@ -12,13 +12,19 @@ import { transcribeTrack } from "./transcribe/transcribe-track.js";
 const engine: EngineWorker<TaskCalls> = new EngineWorker<TaskCalls>({
   frames: (jobInfo, key, audio, layer) =>
     engine.withAudio(jobInfo, audio, async (track, context) =>
-      framesOfTrack(asCtc(await context.model(key), "Scoring frames"), track, layer, context.signal),
+      framesOfTrack(asCtc(await context.model(key), "Scoring frames"), track, layer, context.queue),
     ),
   detectSpeech: (jobInfo, audio) => engine.withAudio(jobInfo, audio, detectInTrack),
   transcribe: (jobInfo, choice, audio, decoding) =>
     engine.withAudio(jobInfo, audio, (track, context) =>
       transcribeTrack(engine.models, choice, track, decoding, { ...context, onSegment: context.callback("onSegment") }),
     ),
+  async transcribeLive(jobInfo, choice, info, decoding, pauseSeconds) {
+    const { transcribeLiveTrack } = await import("./live/live-track.js");
+    return engine.withAudio(jobInfo, { info }, (track, context) =>
+      transcribeLiveTrack(engine.models, choice, track, decoding, pauseSeconds, context),
+    );
+  },
   async align(jobInfo, key, audio, text, language) {
     const { alignTrack } = await import("./align/align-track.js");
     return engine.withAudio(jobInfo, audio, (track, context) => alignTrack(key, track, text, language, context));

@@ -1,5 +1,6 @@
 import { isPlainObject } from "../core/checks.js";
 import { OssicleError } from "../core/errors.js";
+import type { Steps } from "../core/steps.js";
 
 /** What a handle keeps alive. */
 export abstract class Resources {
@@ -53,19 +54,48 @@ export function disown({ references }: Owned): void {
  * scope(() => x.mul(x).sum()); // 25
  */
 export function scope<Result>(body: () => Result): Result {
-  const [outer, owned] = [innermost, [] as Owned[]];
+  const owned: Owned[] = [];
   let result: Result | undefined;
-  innermost = owned;
   try {
-    result = synchronous("scope", body());
+    result = synchronous("scope", within(owned, body));
     return result;
   } finally {
-    innermost = outer;
-    eachHandle(result, (handle) => handle.references.scope === owned && move(handle, outer));
-    for (const { references } of owned) {
-      references.scope = undefined;
-      references.release();
+    close(owned, result);
+  }
+}
+
+/** `scope` for a computation that yields. What other work makes between its steps is not in it. */
+export function* scopedSteps<Result>(body: () => Steps<Result>): Steps<Result> {
+  const owned: Owned[] = [];
+  const steps = within(owned, body);
+  let step: IteratorResult<void, Result> | undefined;
+  try {
+    for (;;) {
+      step = within(owned, () => steps.next());
+      if (step.done) return step.value;
+      yield;
     }
+  } finally {
+    within(owned, () => steps.return(undefined as never));
+    close(owned, step?.value);
+  }
+}
+
+function within<Result>(owned: Owned[], body: () => Result): Result {
+  const outer = innermost;
+  innermost = owned;
+  try {
+    return body();
+  } finally {
+    innermost = outer;
+  }
+}
+
+function close(owned: Owned[], result: unknown): void {
+  eachHandle(result, (handle) => handle.references.scope === owned && move(handle, innermost));
+  for (const { references } of owned) {
+    references.scope = undefined;
+    references.release();
   }
 }
 

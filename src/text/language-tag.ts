@@ -6,6 +6,9 @@ const EXPECTED = 'a tag such as "en" or "pt-BR"';
 
 const isLanguageTag = (tag: string): boolean => /^[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?$/i.test(tag);
 
+/** "pt" for "pt-BR". */
+export const codeOf = (tag: string): string => tag.toLowerCase().split("-")[0];
+
 export const languageTag = (help: string): Option<string> => text("tag", help, EXPECTED, isLanguageTag);
 
 /** One tag, a list with commas, or an array. */

@@ -114,15 +114,17 @@ export function segmentOf(text: string, words: Word[], scored: readonly Word[] =
   return { text, ...spanOf(words), score, words };
 }
 
+/** What separates a segment from the next. Chinese and Japanese put no space after their own marks. */
+export const spaceAfter = (text: string): string => (/[。！？，、]$/.test(text) ? "" : " ");
+
 export function transcriptOf(
   segments: Segment[],
   duration: number,
   language?: string,
   warnings: Warning[] = [],
 ): Transcript {
-  // Chinese and Japanese put no space after their own full stops.
   const text = segments
-    .map((segment) => segment.text + (/[。！？]$/.test(segment.text) ? "" : " "))
+    .map((segment) => segment.text + spaceAfter(segment.text))
     .join("")
     .trimEnd();
   return { text, ...(language && { language }), duration: rounded(duration), segments, warnings };

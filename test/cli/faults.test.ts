@@ -6,7 +6,8 @@ import { readAudio } from "ossicle/audio";
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { oneLine } from "../support/check.ts";
 import { node, ossicle, script } from "../support/command.ts";
-import { projectPath, repeatedTo, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
+import { projectPath, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
+import { repeatedTo } from "../support/mixes.ts";
 
 const { samples } = await readAudio(SAMPLE);
 const MAIN = projectPath("dist/cli/main.js");

@@ -3,6 +3,7 @@ import { beamDecode, forcedAlign, greedyDecode } from "ossicle/ctc";
 import { bestSequences, monotonicAlign, monotonicArgmax, quantize, sample } from "ossicle/sequence";
 import { initGpu, memory, ones, scope, tensor, zeros } from "ossicle/tensor";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { runToEnd } from "../../dist/core/steps.js";
 import { ModelCache } from "../../dist/engine/model-cache.js";
 import { gpu } from "../../dist/gpu/device.js";
 import { failure, scoped } from "../support/check.ts";
@@ -166,7 +167,7 @@ test.each([
 test("a model that was asked for by name is loaded again after the GPU is lost", async () => {
   const [cache, named] = [new ModelCache(), { name: TINY_MODEL, device }];
   const logitsOf = (model) =>
-    valuesOf(() => model.ctc.logits(Float32Array.from({ length: 400 }, (_, index) => Math.sin(index))));
+    valuesOf(() => runToEnd(model.ctc.logits(Float32Array.from({ length: 400 }, (_, index) => Math.sin(index)))));
   async function use() {
     using lease = await cache.lease(named, {});
     return lease.model;

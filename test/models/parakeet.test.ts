@@ -3,6 +3,7 @@ import { readAudio } from "ossicle/audio";
 import { randn, scope, tensor, zeros } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
+import { runToEnd } from "../../dist/core/steps.js";
 import { openForTraining } from "../../dist/models/load.js";
 import { readFeatureConfig, readTdtConfig } from "../../dist/models/parakeet/config.js";
 import { featuresOf } from "../../dist/models/parakeet/features.js";
@@ -47,8 +48,8 @@ test.each(NAMES)("%s matches transformers block by block, and gives its text", a
       const x = expected.tensor(input);
       expectClose(module.call(x, positions[layer].call(x.size(1))), expected.tensor(output), 1e-5, 1e-5);
     }
-    expectClose(model.encode(clip), expected.tensor("block1"), 5e-5);
-    if (model.ctc) expectClose(model.ctc.logits(clip), expected.tensor("logits"), 5e-5);
+    expectClose(runToEnd(model.encode(clip, (x) => x)), expected.tensor("block1"), 5e-5);
+    if (model.ctc) expectClose(runToEnd(model.ctc.logits(clip)), expected.tensor("logits"), 5e-5);
   });
   const recognizer = model.recognizer({});
   const [words] = await recognizer.decode([{ encoded: await recognizer.encode(clip, []) }]);
@@ -91,7 +92,7 @@ test("the transducer gives transformers' logits, tokens and durations", async ()
 
 test("a clip's result does not depend on the longer ones that filled the cache of positions", async () => {
   using model = await load("parakeet-ctc");
-  const logitsOf = (length) => scope(() => model.ctc.logits(samples.subarray(0, length)).data());
+  const logitsOf = (length) => scope(() => runToEnd(model.ctc.logits(samples.subarray(0, length))).data());
   const first = logitsOf(20_000);
   logitsOf(samples.length);
   expect(logitsOf(20_000)).toEqual(first);

@@ -3,10 +3,12 @@ import { readAudio } from "ossicle/audio";
 import { memory, scope } from "ossicle/tensor";
 import { expect, test } from "vitest";
 import { openRepository } from "../../dist/checkpoint/open-repository.node.js";
+import { runToEnd } from "../../dist/core/steps.js";
 import { loadWav2Vec2 } from "../../dist/models/wav2vec2/load.js";
 import { windowStatistics } from "../../dist/models/wav2vec2/waveform.js";
 import { expectClose, failure } from "../support/check.ts";
-import { alteredModel, fixture, readTensors, repeatedTo, SAMPLE, TINY_MODEL, withKeys } from "../support/files.ts";
+import { alteredModel, fixture, readTensors, SAMPLE, TINY_MODEL, withKeys } from "../support/files.ts";
+import { repeatedTo } from "../support/mixes.ts";
 
 const { samples } = await readAudio(SAMPLE);
 const clip = samples.subarray(0, 48_000);
@@ -14,7 +16,7 @@ const load = async (folder) => loadWav2Vec2(await openRepository(folder, {}));
 
 async function logitsOf(folder) {
   const model = await load(folder);
-  const logits = scope(() => model.ctc.logits(clip).data());
+  const logits = scope(() => runToEnd(model.ctc.logits(clip)).data());
   model.dispose();
   return logits;
 }
@@ -45,7 +47,7 @@ test.each(["wav2vec2-group", "wav2vec2-stable", "hubert-group", "hubert-stable"]
       check(transformer.layers[0].call(expected.tensor("layerInput")), "layer0");
       check(transformer.layers[1].call(expected.tensor("layer0")), "layer1");
       check(transformer.call(expected.tensor("projection")), "transformer");
-      check(model.ctc.logits(clip), "logits");
+      check(runToEnd(model.ctc.logits(clip)), "logits");
     });
     model.dispose();
   },

@@ -16,7 +16,8 @@ import { normalisedWords } from "../../dist/text/error-rate.js";
 import { verbalize } from "../../dist/text/reading/verbalize.js";
 import { expectClose, failure } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
-import { alteredModel, fixture, readTensors, repeatedTo, SAMPLE, TINY_MODEL, withKeys } from "../support/files.ts";
+import { alteredModel, fixture, readTensors, SAMPLE, TINY_MODEL, withKeys } from "../support/files.ts";
+import { repeatedTo } from "../support/mixes.ts";
 import { wordsOf } from "../support/speech.ts";
 
 const WHISPER = fixture("whisper");
@@ -30,7 +31,7 @@ const DECODING = { context: [], task: TASK, seconds: 3, fallback: true, seed: 0 
 async function withModel(work) {
   const model = await loadWhisper(await openRepository(WHISPER, {}));
   try {
-    using window = new EncodedWindow(model, clip);
+    using window = await EncodedWindow.of(model, clip);
     using session = new DecoderSession(model, [window]);
     await work(model, session, window);
   } finally {
@@ -69,7 +70,9 @@ describe("the network", () => {
 
   test("in a batch, windows that end at different steps get the same bits as alone", () =>
     withModel(async (model) => {
-      const windows = [1, 0.3, 0.6, 0.1].map((share) => new EncodedWindow(model, clip.slice(0, share * clip.length)));
+      const windows = await Promise.all(
+        [1, 0.3, 0.6, 0.1].map((share) => EncodedWindow.of(model, clip.slice(0, share * clip.length))),
+      );
       const requests = windows.map((window, index) => ({ ...DECODING, window, seconds: index / 4, fallback: false }));
       const [{ tokens: first }] = await decodeWindows(model, requests.slice(0, 1), DECODING);
       // Random weights never end a text, so a token that they do write serves as the end.
@@ -81,11 +84,16 @@ describe("the network", () => {
       for (const window of windows) window[Symbol.dispose]();
     }));
 
-  test("a search reads messages, so a cancellation ends it", () =>
+  test("a cancellation at a preemption point ends the encoder or a search, and frees its tensors", () =>
     withModel(async (model, _, window) => {
-      const controller = new AbortController();
-      const options = { ...DECODING, signal: controller.signal, readMessages: async () => controller.abort() };
-      await expect(decodeWindows(model, [{ ...DECODING, window }], options)).rejects.toEqual(failure("CANCELLED"));
+      let count = 0;
+      async function preempt() {
+        if (++count % 3 === 0) throw new Error("cancelled");
+      }
+      await expect(EncodedWindow.of(model, clip, preempt)).rejects.toThrow("cancelled");
+      await expect(decodeWindows(model, [{ ...DECODING, window }], { ...DECODING, preempt })).rejects.toThrow(
+        "cancelled",
+      );
     }));
 
   test("a whole window's language scores are transformers', and a span's are its own", () =>

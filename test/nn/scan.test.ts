@@ -1,9 +1,11 @@
 import { conv1d, Embedding, LayerNorm, Linear, Module } from "ossicle/nn";
-import { concat, keep, randn, scope, tensor } from "ossicle/tensor";
+import { concat, keep, ones, randn, scope, tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
+import { runPreemptibly, runToEnd } from "../../dist/core/steps.js";
 import { KernelGraph } from "../../dist/cpu/graph.js";
 import { prepacked } from "../../dist/nn/packing.js";
 import { Scan } from "../../dist/nn/scan.js";
+import { scopedSteps } from "../../dist/tensor/scope.js";
 import { scoped } from "../support/check.ts";
 
 const WIDTH = 128;
@@ -34,7 +36,7 @@ function dispatchesOf(blocks, beforeScan) {
   const expected = blocks.reduce((each, block, index) => block.call(each, ...inputs[index]), x);
   x.clone().copy_(expected);
   beforeScan?.();
-  expect(new Scan(blocks).call(x, inputs).data()).toEqual(expected.data());
+  expect(runToEnd(new Scan(blocks).steps(x, inputs)).data()).toEqual(expected.data());
   return blocks.map(({ calls }) => calls - 1);
 }
 
@@ -45,6 +47,21 @@ test(
     expect(dispatchesOf(formats.map((format, index) => new Block(3 * index, format)))).toEqual([1, 0, 0, 1, 0, 1]);
   }),
 );
+
+test("tensors that other work makes between the steps of a scan are left as they are", async () => {
+  const others = [];
+  const steps = scopedSteps(function* () {
+    const [blocks, x] = [[0, 3, 6, 9].map((seed) => new Block(seed, "auto")), randn([3, 37, WIDTH], { seed: 0 })];
+    const inputs = blocks.map(() => [randn([WIDTH], { seed: 50 })]);
+    const expected = blocks.reduce((each, block, index) => block.call(each, ...inputs[index]), x).data();
+    expect((yield* new Scan(blocks).steps(x, inputs)).data()).toEqual(expected);
+  });
+  await runPreemptibly(steps, async () => void others.push(ones([3, 37, WIDTH])));
+  for (const other of others) {
+    expect(new Set(other.data())).toEqual(new Set([1]));
+    other.dispose();
+  }
+});
 
 test(
   "a layer that keeps memory is not replayed, since that memory may have been one of its intermediates",
@@ -91,7 +108,7 @@ test.each(
     const layers = [1, 2].map((seed) => build(seed, shared));
     const expected = layers[1].call(layers[0].call(x)).data();
     // The first run compiles the kernels.
-    for (const _ of [0, 1]) expect(new Scan(layers).call(x, [[], []]).data()).toEqual(expected);
+    for (const _ of [0, 1]) expect(runToEnd(new Scan(layers).steps(x, [[], []])).data()).toEqual(expected);
   }),
 );
 
@@ -99,7 +116,7 @@ test(
   "a scan can be part of a graph, and gives every layer its gradients",
   scoped(() => {
     const [x, layers] = [vector(0), [1, 3].map((seed) => affine(vector(seed), vector(seed + 1)))];
-    const run = () => new Scan(layers).call(x, [[], []]);
+    const run = () => runToEnd(new Scan(layers).steps(x, [[], []]));
     const expected = run().data();
     using graph = new KernelGraph();
     const result = graph.capture(run);

@@ -84,8 +84,5 @@ export function wavOf(channels, sampleRate) {
   return file;
 }
 
-export const repeatedTo = (samples, length) =>
-  Float32Array.from({ length }, (_, index) => samples[index % samples.length]);
-
 export const ffmpeg = (...options) =>
   execFileSync("ffmpeg", ["-loglevel", "error", ...options], { maxBuffer: Infinity });

@@ -40,6 +40,9 @@ const rms = (samples) => Math.sqrt(samples.reduce((total, sample) => total + sam
 export const scaled = (samples, decibels) => samples.map((sample) => sample * 10 ** (decibels / 20));
 export const silence = (seconds) => ({ samples: new Float32Array(Math.round(seconds * RATE)) });
 
+export const repeatedTo = (samples, length) =>
+  Float32Array.from({ length }, (_, index) => samples[index % samples.length]);
+
 /** `seconds` of a sound, looped, at `decibels` from the usual level of speech. */
 export function excerpt(sound, seconds, decibels = 0, from = 0) {
   const gain = (0.06 * 10 ** (decibels / 20)) / rms(sound);

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { decodeLogits, Vocabulary } from "ossicle";
 import { tensor } from "ossicle/tensor";
 import { expect, test } from "vitest";
+import { JobQueue } from "../../dist/engine/scheduler.js";
 import { framesOfTrack } from "../../dist/tasks/logits/track-logits.js";
 import { expectClose } from "../support/check.ts";
 
@@ -11,7 +12,8 @@ const TOKENS = ["_", "|", "A", "B"];
 /** A model whose logits for a frame are `logitsAt(samples, frame, window)`, so that the right answer is known. */
 function modelOf(logitsAt) {
   let windows = 0;
-  function logits(samples) {
+  function* logits(samples) {
+    yield;
     const window = windows++;
     const frames = Math.floor((samples.length - SPAN) / HOP) + 1;
     return tensor([Array.from({ length: frames }, (_, frame) => logitsAt(samples, frame, window))]);
@@ -41,7 +43,7 @@ const reader = (lagOf = () => 0) =>
     TOKENS.map((_, label) => 9 * (label === (samples[(frame - lagOf(window)) * HOP] ?? 0))),
   );
 const decodeInWindows = async (model, samples) =>
-  decodeLogits((await framesOfTrack(model, trackOf(samples))).values, {
+  decodeLogits((await framesOfTrack(model, trackOf(samples), undefined, new JobQueue())).values, {
     vocabulary: model.vocabulary,
     frameSeconds: 0.02,
   });

@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { readAudio } from "ossicle/audio";
 import { expect, test } from "vitest";
+import { JobQueue } from "../../dist/engine/scheduler.js";
 import { likeliestLanguages } from "../../dist/tasks/transcribe/languages.js";
 import { PassageReader } from "../../dist/tasks/transcribe/passage-reader.js";
 import { Pipeline } from "../../dist/tasks/transcribe/pipeline.js";
@@ -58,7 +59,9 @@ async function run(
   }
   const decode = async (batch) => batch.map(({ encoded }) => encoded.words());
   const recognizer = { maxSeconds, targetSeconds, punctuates: true, hallucinationScore: 0.55, encode, decode };
-  const pipeline = new Pipeline(new PassageReader("mock", recognizer, options.signal), {
+  const queue = new JobQueue(options.signal);
+  const pipeline = new Pipeline(new PassageReader("mock", recognizer, queue), {
+    queue,
     sampleRate: RATE,
     ...options,
   });

@@ -1,6 +1,7 @@
 /** The choice between a specialist and a generalist, with recognisers that take an offset for the language. */
 import { readAudio } from "ossicle/audio";
 import { expect, test } from "vitest";
+import { JobQueue } from "../../dist/engine/scheduler.js";
 import { PassageReader } from "../../dist/tasks/transcribe/passage-reader.js";
 import { Pipeline } from "../../dist/tasks/transcribe/pipeline.js";
 import { RoutingReader } from "../../dist/tasks/transcribe/routing-reader.js";
@@ -28,7 +29,7 @@ function kindIn(samples, { start, end }) {
   return KINDS[Math.round(part[part.length >> 1] / 0.004)] ?? "en";
 }
 
-async function run(kinds, { hasIdentifier = true, hasGeneralist = true, isAtHand = true, batchSize, isLive } = {}) {
+async function run(kinds, { hasIdentifier = true, hasGeneralist = true, isAtHand = true, batchSize, isStream } = {}) {
   const [opened, batches] = [[], []];
   const scoresOf = (kind) =>
     new Map(["en", "de", "zh", "mi"].map((code) => [code, Math.log(IDENTIFIED[kind][code] ?? 0.003)]));
@@ -76,7 +77,7 @@ async function run(kinds, { hasIdentifier = true, hasGeneralist = true, isAtHand
     isSpecialistAtHand: async () => isAtHand,
     generalist: hasGeneralist ? async () => open("G") : undefined,
   });
-  const pipeline = new Pipeline(reader, { sampleRate: RATE, isLive, onSegment() {} });
+  const pipeline = new Pipeline(reader, { sampleRate: RATE, queue: new JobQueue(), isStream, onSegment() {} });
   await pipeline.push(joinParts(kinds.flatMap(said)).samples);
   const transcript = await pipeline.finish();
   // Who wrote the middle of each part, and in what language.
@@ -117,7 +118,7 @@ test.each([
 
 test("passages are decoded in batches after the first, which change nothing, and live ones do not wait", async () => {
   const kinds = new Array(24).fill("en");
-  const [batched, live] = [await run(kinds, { batchSize: 3 }), await run(kinds, { batchSize: 3, isLive: true })];
+  const [batched, live] = [await run(kinds, { batchSize: 3 }), await run(kinds, { batchSize: 3, isStream: true })];
   expect([batched.batches.slice(0, 3), Math.max(...live.batches)]).toEqual([[1, 3, 3], 1]);
   expect(batched.segments).toEqual(live.segments);
 });

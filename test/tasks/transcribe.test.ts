@@ -6,8 +6,9 @@ import { readAudio } from "ossicle/audio";
 import { afterAll, afterEach, beforeEach, expect, test } from "vitest";
 import { failure } from "../support/check.ts";
 import { script } from "../support/command.ts";
-import { fixture, readJson, repeatedTo, SAMPLE, TINY_MODEL, wavOf } from "../support/files.ts";
+import { fixture, readJson, SAMPLE, TINY_MODEL, wavOf } from "../support/files.ts";
 import { listen } from "../support/hub.ts";
+import { repeatedTo } from "../support/mixes.ts";
 
 const model = await loadModel(TINY_MODEL);
 const { samples, sampleRate } = await readAudio(SAMPLE);

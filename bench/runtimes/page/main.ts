@@ -1,5 +1,6 @@
 /** The page's side of `chromium.ts`. */
-import { info, loadModel, setThreads } from "ossicle";
+import { info, loadModel, setThreads, transcribe } from "ossicle";
+import { feedInRealTime, type TimedEvent } from "./feed.ts";
 
 export type Name = "ossicle" | "onnxruntime-web";
 
@@ -15,11 +16,16 @@ export interface PageCalls {
   version(name: Name): Promise<string>;
   prepare(job: Job): Promise<void>;
   run(): Promise<Float32Array>;
+  /** The events of the samples in real time, and their text as a file. */
+  live(job: Pick<Job, "samples" | "threads">): Promise<{ events: TimedEvent[]; text: string }>;
 }
 
 /** Its build for the CPU, with SIMD and threads. */
 const ONNX_URL = "/onnxruntime/ort.wasm.min.mjs";
 const onnx = () => import(/* @vite-ignore */ ONNX_URL);
+
+const fetchSamples = async (url: string): Promise<Float32Array> =>
+  new Float32Array(await (await fetch(url)).arrayBuffer());
 
 const PREPARERS: Record<Name, (samples: Float32Array, job: Job) => Promise<PageCalls["run"]>> = {
   async ossicle(samples, { threads, precision }) {
@@ -46,9 +52,16 @@ const bench: PageCalls = {
   async prepare(job) {
     const { whyOneThread } = await info();
     if (whyOneThread) throw new Error(whyOneThread);
-    bench.run = await PREPARERS[job.name](new Float32Array(await (await fetch(job.samples)).arrayBuffer()), job);
+    bench.run = await PREPARERS[job.name](await fetchSamples(job.samples), job);
   },
   run: () => Promise.reject(new Error("Nothing is prepared.")),
+  async live(job) {
+    setThreads(job.threads);
+    const [samples, events] = [await fetchSamples(job.samples), [] as TimedEvent[]];
+    const { text } = await transcribe({ samples, sampleRate: 16_000 }, { model: "/model/" });
+    await feedInRealTime(samples, "/model/", (event) => events.push(event));
+    return { events, text };
+  },
 };
 
 Object.assign(window, { bench });

@@ -1,4 +1,5 @@
 /** WAV in its RIFF, big-endian RIFX and 64-bit RF64 forms. mediabunny misreads RIFX and odd bit depths. */
+import { type ReadSample, readALaw, readMuLaw } from "../pcm.js";
 import { ascii, type ByteReader, dataViewOf } from "../sources/byte-reader.js";
 import { audioError, concatenatedError, type Track, truncatedError, UnsupportedAudio } from "../track.js";
 
@@ -9,10 +10,10 @@ interface Format {
   readonly readSample: ReadSample;
 }
 
-type ReadSample = (view: DataView, offset: number) => number;
-
 const TAGS = { integer: 1, float: 3, aLaw: 6, muLaw: 7, extensible: 0xfffe } as const;
 const BLOCK_BYTES = 2 ** 17;
+/** A stream may be live. */
+const STREAM_BLOCK_SECONDS = 0.1;
 const MAX_HEADER_BYTES = 64;
 /** How far past the samples, and the tags that may follow them, another file's header is looked for. */
 const NEXT_HEADER_SEARCH_BYTES = 1024;
@@ -53,7 +54,11 @@ export async function openWav(reader: ByteReader): Promise<Track> {
     MAX_FOLLOWING_BYTES,
   );
   async function* blocks(): AsyncGenerator<Float32Array[]> {
-    const [start, blockBytes] = [reader.position, Math.ceil(BLOCK_BYTES / frameBytes) * frameBytes];
+    const maxFrames = info.kind === "stream" ? sampleRate * STREAM_BLOCK_SECONDS : Infinity;
+    const [start, blockBytes] = [
+      reader.position,
+      Math.ceil(Math.min(BLOCK_BYTES / frameBytes, maxFrames)) * frameBytes,
+    ];
     const partialFrame = (statedBytes ?? 0) % frameBytes;
     for await (const bytes of reader.pieces(blockBytes, statedBytes && statedBytes - partialFrame))
       yield deinterleave(bytes, format);
@@ -118,8 +123,8 @@ function parseFormat(name: string, view: DataView, littleEndian: boolean): Forma
 function sampleReader(tag: number, bytes: number, littleEndian: boolean): ReadSample | undefined {
   if (tag === TAGS.float && bytes === 4) return (view, at) => view.getFloat32(at, littleEndian);
   if (tag === TAGS.float && bytes === 8) return (view, at) => view.getFloat64(at, littleEndian);
-  if (tag === TAGS.muLaw && bytes === 1) return (view, at) => fromMuLaw(view.getUint8(at)) / 32768;
-  if (tag === TAGS.aLaw && bytes === 1) return (view, at) => fromALaw(view.getUint8(at)) / 32768;
+  if (tag === TAGS.muLaw && bytes === 1) return readMuLaw;
+  if (tag === TAGS.aLaw && bytes === 1) return readALaw;
   if (tag !== TAGS.integer || bytes < 1 || bytes > 8) return undefined;
   if (bytes === 1) return (view, at) => view.getUint8(at) / 128 - 1;
   if (bytes === 2) return (view, at) => view.getInt16(at, littleEndian) / 2 ** 15;
@@ -135,19 +140,4 @@ function deinterleave(bytes: Uint8Array, { channels, sampleBytes, readSample }: 
     for (let i = 0; i < samples.length; i++) samples[i] = readSample(view, (i * channels + channel) * sampleBytes);
     return samples;
   });
-}
-
-// ITU-T G.711: a sign, three bits of exponent and four of mantissa.
-
-function fromMuLaw(code: number): number {
-  const bits = ~code;
-  const magnitude = ((((bits & 15) << 3) + 132) << ((bits >> 4) & 7)) - 132;
-  return bits & 128 ? -magnitude : magnitude;
-}
-
-function fromALaw(code: number): number {
-  const bits = code ^ 0x55;
-  const [exponent, step] = [(bits >> 4) & 7, ((bits & 15) << 4) + 8];
-  const magnitude = exponent === 0 ? step : (step + 256) << (exponent - 1);
-  return bits & 128 ? magnitude : -magnitude;
 }

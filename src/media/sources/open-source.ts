@@ -19,7 +19,11 @@ export type FileSource = string | URL | Blob | ArrayBuffer | Uint8Array | AsyncI
 /** An audio file, or samples. */
 export type AudioSource = FileSource | Audio;
 
-export async function openByteSource(source: AudioSource, signal?: AbortSignal): Promise<OpenByteSource> {
+/** Within the package, a task also takes a source that is open already. */
+export type AnyAudioSource = AudioSource | OpenByteSource;
+
+export async function openByteSource(source: AnyAudioSource, signal?: AbortSignal): Promise<OpenByteSource> {
+  if ("info" in Object(source) && Symbol.dispose in Object(source)) return source as OpenByteSource;
   return "samples" in Object(source)
     ? samplesSource(source as Audio)
     : openFileSource(source as FileSource, "audio", signal);

@@ -8,9 +8,9 @@ import { untilCancelled } from "../../core/task-context.js";
 import { openTrack } from "../open-track.js";
 import { blocksOf } from "../track.js";
 import type { OpenByteSource } from "./byte-source.js";
-import { type AudioSource, openByteSource } from "./open-source.js";
+import { type AnyAudioSource, openByteSource } from "./open-source.js";
 
-export async function openForEngine(source: AudioSource, signal?: AbortSignal): Promise<OpenByteSource> {
+export async function openForEngine(source: AnyAudioSource, signal?: AbortSignal): Promise<OpenByteSource> {
   const byteSource = await openByteSource(source, signal);
   const track = await untilCancelled(openTrack(byteSource), signal).catch((error) => {
     byteSource[Symbol.dispose]();

@@ -1,3 +1,4 @@
+import { runToEnd, type Steps } from "../../core/steps.js";
 import { Module } from "../../nn/module.js";
 import { Scan } from "../../nn/scan.js";
 import type { Weights } from "../../nn/weights.js";
@@ -34,8 +35,13 @@ export class FastConformer extends Module {
 
   /** `[batch, frames, bins]` to `[batch, frames / 8, width]`, after `depth` of the blocks, or after all. */
   forward(features: Tensor, depth?: number): Tensor {
+    return runToEnd(this.steps(features, depth));
+  }
+
+  /** The same, a block at a time. The caller opens the scope. */
+  *steps(features: Tensor, depth?: number): Steps<Tensor> {
     const x = this.subsampling.call(features).mul(this.inputScale);
-    return this.scan.call(
+    return yield* this.scan.steps(
       x,
       this.positions.slice(0, depth).map((positions) => [positions.call(x.size(1))]),
     );

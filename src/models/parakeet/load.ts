@@ -1,12 +1,13 @@
 import type { Repository } from "../../checkpoint/repository.js";
 import { type LoadWeightsOptions, loadWeights } from "../../checkpoint/stored-weights.js";
+import type { Steps } from "../../core/steps.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
 import type { Vocabulary } from "../../ctc/vocabulary.js";
 import { Conv1d } from "../../nn/conv/conv1d.js";
 import { Linear } from "../../nn/linear.js";
 import type { Module } from "../../nn/module.js";
 import { asPackable, type Weights } from "../../nn/weights.js";
-import { scope } from "../../tensor/scope.js";
+import { scope, scopedSteps } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
 import type { CtcModel, SpeechModel } from "../capabilities.js";
 import { ctcRecognizer } from "../ctc-recognizer.js";
@@ -23,8 +24,8 @@ interface Parakeet<Head> extends Omit<SpeechModel, "recognizer"> {
   readonly network: Head & { readonly encoder: FastConformer };
   /** The samples of one of the encoder's frames. */
   readonly hop: number;
-  /** At least `hop` samples to `[1, frames, width]`, in the caller's scope. */
-  encode(samples: Float32Array, depth?: number): Tensor;
+  /** At least `hop` samples to `[1, frames, width]`, and then through `head`. */
+  encode(samples: Float32Array, head: (hidden: Tensor) => Tensor, depth?: number): Steps<Tensor>;
 }
 
 export async function loadParakeetTdt(
@@ -40,7 +41,7 @@ export async function loadParakeetTdt(
     head: new TdtHead(config, onCpu),
   }));
   const { network, sampleRate, hop } = model;
-  const frames = (samples: Float32Array): Tensor => scope(() => network.projection.call(model.encode(samples)));
+  const frames = (samples: Float32Array): Steps<Tensor> => model.encode(samples, (x) => network.projection.call(x));
   const transducer = { vocabulary, sampleRate, hop, frames, head: network.head, passages: TDT_PASSAGES };
   return { ...model, recognizer: (options) => transducerRecognizer(transducer, options) };
 }
@@ -62,10 +63,10 @@ export async function loadParakeetCtc(
     sampleRate,
     hop,
     receptiveField: hop,
-    logits: (samples) => scope(() => network.head.call(model.encode(samples).transpose(1, 2)).transpose(1, 2)),
+    logits: (samples) => model.encode(samples, (x) => network.head.call(x.transpose(1, 2)).transpose(1, 2)),
     width: config.hidden_size,
     layerCount: config.num_hidden_layers,
-    features: (samples, layers) => scope(() => model.encode(samples, layers)),
+    features: (samples, layers) => model.encode(samples, (x) => x, layers),
   };
   return { ...model, ctc, recognizer: (options) => ctcRecognizer(ctc, options) };
 }
@@ -94,7 +95,11 @@ async function loadParakeet<Head extends Record<string, Module>>(
     languages: languagesOf(vocabulary.tokens),
     network,
     hop,
-    encode: (samples, depth) => network.encoder.call(featuresOf(samples, features, device), depth),
+    encode: (samples, head, depth) =>
+      scopedSteps(function* () {
+        const input = scope(() => featuresOf(samples, features, device));
+        return head(yield* network.encoder.steps(input, depth));
+      }),
     dispose() {
       for (const part of Object.values<Module>(network)) part.dispose();
     },

@@ -32,13 +32,22 @@ export class VadDetector implements SpeechDetector {
   /** The frames at the start of `buffered` that have been emitted, and are kept as left context. */
   private doneFrames = 0;
 
-  constructor(sampleRate: number) {
+  constructor(
+    sampleRate: number,
+    private readonly blockFrames = BLOCK_FRAMES,
+  ) {
     this.resampler = sampleRate === SAMPLE_RATE ? undefined : new Resampler(sampleRate, SAMPLE_RATE);
   }
 
   push(samples: Float32Array): number[] {
     this.buffered = joinArrays(Float32Array, [this.buffered, this.resampler?.push(samples) ?? samples]);
-    return this.advance(BLOCK_FRAMES + CONTEXT.ahead);
+    return this.advance(this.blockFrames + CONTEXT.ahead);
+  }
+
+  peek(): number[] {
+    const frames = Math.floor(this.buffered.length / FRAME_SAMPLES);
+    if (frames <= this.doneFrames) return [];
+    return Array.from(probabilitiesOf(this.buffered.subarray(0, frames * FRAME_SAMPLES)).subarray(this.doneFrames));
   }
 
   finish(): number[] {
@@ -51,11 +60,11 @@ export class VadDetector implements SpeechDetector {
   private advance(minFrames: number): number[] {
     const blocks: number[][] = [];
     while (this.buffered.length >= (this.doneFrames + minFrames) * FRAME_SAMPLES) {
-      const end = this.doneFrames + BLOCK_FRAMES;
+      const end = this.doneFrames + this.blockFrames;
       const probabilities = probabilitiesOf(this.buffered.subarray(0, (end + CONTEXT.ahead) * FRAME_SAMPLES));
       blocks.push(Array.from(probabilities.subarray(this.doneFrames, end)));
-      this.buffered = this.buffered.subarray((end - CONTEXT.back) * FRAME_SAMPLES);
-      this.doneFrames = CONTEXT.back;
+      this.doneFrames = Math.min(end, CONTEXT.back);
+      this.buffered = this.buffered.subarray((end - this.doneFrames) * FRAME_SAMPLES);
     }
     return blocks.flat();
   }

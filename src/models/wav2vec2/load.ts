@@ -2,7 +2,7 @@ import type { Repository } from "../../checkpoint/repository.js";
 import { type LoadWeightsOptions, loadWeights } from "../../checkpoint/stored-weights.js";
 import type { BeamOptions } from "../../ctc/beam/options.js";
 import type { Weights } from "../../nn/weights.js";
-import { scope } from "../../tensor/scope.js";
+import { scopedSteps } from "../../tensor/scope.js";
 import type { CtcModel, SpeechModel } from "../capabilities.js";
 import { unsupported } from "../config.js";
 import { ctcRecognizer } from "../ctc-recognizer.js";
@@ -42,10 +42,10 @@ export async function loadWav2Vec2(
     sampleRate: preprocessing.sampling_rate,
     hop: network.features.hop,
     receptiveField: network.features.receptiveField,
-    logits: (samples) => scope(() => network.call(inputOf(samples, preprocessing))),
+    logits: (samples) => scopedSteps(() => network.steps([inputOf(samples, preprocessing)])),
     width: config.hidden_size,
     layerCount: config.num_hidden_layers,
-    features: (samples, layers) => scope(() => network.hidden([inputOf(samples, preprocessing)], layers)),
+    features: (samples, layers) => scopedSteps(() => network.hidden([inputOf(samples, preprocessing)], layers)),
   };
   return {
     device,

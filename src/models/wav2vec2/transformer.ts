@@ -1,3 +1,4 @@
+import { runToEnd, type Steps } from "../../core/steps.js";
 import { attention } from "../../nn/attention/attention.js";
 import { conv1d } from "../../nn/conv/conv1d.js";
 import { Dropout } from "../../nn/dropout.js";
@@ -5,7 +6,7 @@ import { Linear, linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
 import { prepackFilters } from "../../nn/packing.js";
-import { inSequence } from "../../nn/sequential.js";
+import { stageByStage } from "../../nn/sequential.js";
 import { asPackable, type Weights } from "../../nn/weights.js";
 import { concat, pad } from "../../tensor/combine.js";
 import { keep, scope } from "../../tensor/scope.js";
@@ -185,7 +186,12 @@ export class Transformer extends Module {
     this.hasFinalNorm = config.do_stable_layer_norm;
   }
 
-  forward(x: Tensor, lengths?: Lengths, depth = this.layers.length): Tensor {
+  forward(x: Tensor, lengths?: Lengths): Tensor {
+    return runToEnd(this.steps(x, lengths));
+  }
+
+  /** The same, a layer at a time, up to `depth`. The caller opens the scope. */
+  steps(x: Tensor, lengths?: Lengths, depth = this.layers.length): Steps<Tensor> {
     const body = [
       this.dropout,
       ...this.layers.slice(0, depth).map((layer) => (each: Tensor) => layer.call(each, lengths)),
@@ -193,7 +199,7 @@ export class Transformer extends Module {
     const stages = this.hasFinalNorm
       ? [...body, ...(depth === this.layers.length ? [this.layerNorm] : [])]
       : [this.layerNorm, ...body];
-    return inSequence(stages, this.positions.call(x, lengths));
+    return stageByStage(stages, this.positions.call(x, lengths));
   }
 
   /** The modules from a layer on. */

@@ -1,3 +1,4 @@
+import { runToEnd, type Steps } from "../../core/steps.js";
 import { Dropout } from "../../nn/dropout.js";
 import { Linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
@@ -57,15 +58,20 @@ export class Wav2Vec2 extends Module {
    * group norm runs over time, so padding would change a clip's result.
    */
   forward(...clips: Float32Array[]): Tensor {
-    return this.head.call(this.dropout.call(this.hidden(clips)));
+    return runToEnd(this.steps(clips));
+  }
+
+  /** The same, a layer at a time. The caller opens the scope. */
+  *steps(clips: readonly Float32Array[]): Steps<Tensor> {
+    return this.head.call(this.dropout.call(yield* this.hidden(clips)));
   }
 
   /** `[1, frames, width]` after `depth` of the transformer's layers, or after all. The caller opens the scope. */
-  hidden(clips: readonly Float32Array[], depth?: number): Tensor {
+  hidden(clips: readonly Float32Array[], depth?: number): Steps<Tensor> {
     const features = clips.map((clip) => this.features.call(clip));
     const lengths = features.map((each) => each.size(1));
     const masked = this.timeMask.call(this.projection.call(concat(features, 1)), lengths);
-    return this.transformer.call(masked, lengths, depth);
+    return this.transformer.steps(masked, lengths, depth);
   }
 
   /** What trains when the lowest transformer layers do not. Freezing any of them freezes all that lies below. */

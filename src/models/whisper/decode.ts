@@ -1,5 +1,6 @@
 /** Decodes windows with Whisper's temperature fallback, and a beam search between greedy decoding and sampling. */
 import { mean } from "../../core/arrays.js";
+import type { Preempt } from "../../core/steps.js";
 import { beamSearch } from "../../sequence/beam-search.js";
 import { generate } from "../../sequence/generate.js";
 import type { Sequence, Step } from "../../sequence/stepping.js";
@@ -7,17 +8,17 @@ import { tensor } from "../../tensor/create.js";
 import { Generator } from "../../tensor/random.js";
 import { scope } from "../../tensor/scope.js";
 import type { Tensor } from "../../tensor/tensor.js";
-import type { Cancellation } from "../capabilities.js";
 import type { WhisperModel } from "./load.js";
 import { DecoderSession } from "./session.js";
 import type { EncodedWindow } from "./window.js";
 
-export interface DecodeOptions extends Cancellation {
+export interface DecodeOptions {
   /** The previous-text prompt, which conditions the decoder. */
   readonly context: readonly number[];
   /** By default there is a beam only as a fallback. */
   readonly beam?: number;
   readonly seed: number;
+  readonly preempt?: Preempt;
 }
 
 export interface WindowRequest {
@@ -50,8 +51,6 @@ const MIN_MEAN_LOG_PROBABILITY = -1;
 const MAX_COMPRESSION_RATIO = 2.4;
 /** More than any writing system needs. It ends a repetition loop early in a short passage. */
 const MAX_TOKENS = { base: 20, perSecond: 30 };
-
-const STEPS_BETWEEN_MESSAGES = 16;
 
 /** The options of one decoding attempt. */
 interface Search extends DecodeOptions {
@@ -105,7 +104,7 @@ async function withFallback(
 async function search(
   model: WhisperModel,
   requests: readonly WindowRequest[],
-  { context, beam = 1, minTokens = 0, sampling, signal, readMessages }: Search,
+  { context, beam = 1, minTokens = 0, sampling, preempt }: Search,
 ): Promise<DecodeResult[]> {
   const { generation, config } = model;
   const prompts = requests.map(({ task }) => [...context, ...task, generation.noTimestamps]);
@@ -125,11 +124,11 @@ async function search(
   using early = suppressionMask(model, [generation.end]);
   using late = suppressionMask(model, []);
   const step: Step = async (last, state) => {
-    if (state.index % STEPS_BETWEEN_MESSAGES === 0) await readMessages?.();
+    await preempt?.();
     return scope(() => next(last, state).add(state.index === 0 ? first : state.index < minTokens ? early : late));
   };
 
-  const stepping = { start: requests.map(() => generation.start), maxTokens, endTokens: [generation.end], signal };
+  const stepping = { start: requests.map(() => generation.start), maxTokens, endTokens: [generation.end] };
   const found =
     !sampling && beam > 1
       ? (await beamSearch(step, { ...stepping, beam })).map(([best]) => best)

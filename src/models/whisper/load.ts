@@ -5,6 +5,7 @@ import { readConfig } from "./config.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { type GenerationConfig, readGeneration } from "./generation.js";
 import { Decoder, Encoder } from "./network.js";
+import { canTranslate, languagesOf } from "./prompt.js";
 import { WhisperRecognizer, type WhisperSettings } from "./recognizer.js";
 import { readTokenizer, type WhisperTokenizer } from "./tokenizer.js";
 import type { Network } from "./window.js";
@@ -36,6 +37,8 @@ export async function loadWhisper(repository: Repository, loading: LoadWeightsOp
     precision,
     sampleRate: SAMPLE_RATE,
     frameSeconds: FRAME_SECONDS,
+    languages: languagesOf(generation),
+    canTranslate: canTranslate({ generation, config }),
     config,
     generation,
     tokenizer,

@@ -1,3 +1,4 @@
+import { runToEnd, type Steps } from "../../core/steps.js";
 import type { KeyValueCache } from "../../nn/attention/key-value-cache.js";
 import type { PrepackedKeyValues } from "../../nn/attention/prepacked-attention.js";
 import { Conv1d } from "../../nn/conv/conv1d.js";
@@ -5,7 +6,7 @@ import { Embedding } from "../../nn/embedding.js";
 import { linear } from "../../nn/linear.js";
 import { Module } from "../../nn/module.js";
 import { LayerNorm } from "../../nn/norm/layer-norm.js";
-import { inSequence } from "../../nn/sequential.js";
+import { inSequence, stageByStage } from "../../nn/sequential.js";
 import { asPackable, type Weights } from "../../nn/weights.js";
 import { eagerly } from "../../tensor/graphed.js";
 import type { Tensor } from "../../tensor/tensor.js";
@@ -35,12 +36,17 @@ export class Encoder extends Module {
 
   /** `[1, mels, 2 * frames]` to `[1, frames, width]`. */
   forward(features: Tensor): Tensor {
+    return runToEnd(this.steps(features));
+  }
+
+  /** The same, a block at a time. The caller opens the scope. */
+  steps(features: Tensor): Steps<Tensor> {
     const residual = this.positions.weight.transpose(0, 1);
     const frames = this.conv2.call(this.conv1.call(features, { activation: "gelu" }), {
       activation: "gelu",
       residual,
     });
-    return inSequence([...this.blocks, this.norm], frames.transpose(1, 2));
+    return stageByStage([...this.blocks, this.norm], frames.transpose(1, 2));
   }
 }
 

@@ -2,8 +2,9 @@ import { Loudness } from "../../audio/loudness.js";
 import { clamp } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
 import type { Parsed } from "../../core/options.js";
+import type { Preempt } from "../../core/steps.js";
 import type { SpacedWord, Span } from "../../text/transcript.js";
-import type { Cancellation, DecodeRequest, EncodedPassage, Recognizer } from "../capabilities.js";
+import type { DecodeRequest, EncodedPassage, Recognizer } from "../capabilities.js";
 import { decodeWindows } from "./decode.js";
 import { FRAME_SECONDS, SAMPLE_RATE } from "./features.js";
 import { firstTokens } from "./first-token.js";
@@ -14,7 +15,7 @@ import { tokenBoundaries } from "./token-times.js";
 import { EncodedWindow } from "./window.js";
 import { type Piece, piecesOf, wordsOf } from "./words.js";
 
-export type WhisperSettings = Parsed<typeof WHISPER_OPTIONS>;
+export type WhisperSettings = Parsed<typeof WHISPER_OPTIONS> & { readonly truncatesPrompt?: boolean };
 
 interface Encoded extends EncodedPassage {
   readonly window: EncodedWindow;
@@ -40,7 +41,7 @@ export class WhisperRecognizer implements Recognizer<Encoded> {
 
   constructor(
     private readonly model: WhisperModel,
-    private readonly options: WhisperSettings & Cancellation,
+    private readonly options: WhisperSettings,
   ) {
     const { generation } = model;
     const { language, translate = generation.translates, prompt = "", beam = 1 } = options;
@@ -51,11 +52,11 @@ export class WhisperRecognizer implements Recognizer<Encoded> {
     this.candidates = candidatesOf(model, language ?? (generation.language ? [generation.language] : undefined));
     this.language = this.candidates.length === 1 ? this.candidates[0] : undefined;
     this.taskToken = taskTokenOf(model, translate);
-    this.context = contextTokensOf(model, prompt);
+    this.context = contextTokensOf(model, prompt, options.truncatesPrompt);
   }
 
-  async encode(samples: Float32Array, utterances: readonly Span[]): Promise<Encoded> {
-    const window = new EncodedWindow(this.model, samples);
+  async encode(samples: Float32Array, utterances: readonly Span[], preempt?: Preempt): Promise<Encoded> {
+    const window = await EncodedWindow.of(this.model, samples, preempt);
     try {
       const [whole, ...parts] = await firstTokens(this.model, window, this.candidates, this.language ? [] : utterances);
       return {
@@ -73,34 +74,44 @@ export class WhisperRecognizer implements Recognizer<Encoded> {
     }
   }
 
-  async decode(batch: readonly DecodeRequest<Encoded>[]): Promise<SpacedWord[][]> {
+  async decode(batch: readonly DecodeRequest<Encoded>[], preempt?: Preempt): Promise<SpacedWord[][]> {
     const results: SpacedWord[][] = [];
-    for (const [index, plain] of (await this.piecesAfter(this.context, batch)).entries())
-      results.push(await this.timedWords(batch[index], await this.withHotwords(batch[index], plain)));
+    for (const [index, plain] of (await this.piecesAfter(this.context, batch, preempt)).entries()) {
+      await preempt?.();
+      results.push(await this.timedWords(batch[index], await this.withHotwords(batch[index], plain, preempt)));
+    }
     return results;
   }
 
-  private async piecesAfter(context: readonly number[], batch: readonly DecodeRequest<Encoded>[]): Promise<Piece[][]> {
-    const { beam, fallback = true, seed = 0, signal, readMessages } = this.options;
+  private async piecesAfter(
+    context: readonly number[],
+    batch: readonly DecodeRequest<Encoded>[],
+    preempt?: Preempt,
+  ): Promise<Piece[][]> {
+    const { beam, fallback = true, seed = 0 } = this.options;
     const requests = batch.map((request) => ({
       window: request.encoded.window,
       task: this.taskOf(request),
       seconds: request.encoded.samples.length / SAMPLE_RATE,
-      fallback: fallback && !request.isLikelyNoSpeech,
+      fallback: fallback && !request.skipsFallback,
       isEnglish: this.languageOf(request) === "en",
     }));
-    const results = await decodeWindows(this.model, requests, { context, beam, seed, signal, readMessages });
+    const results = await decodeWindows(this.model, requests, { context, beam, seed, preempt });
     return results.map((result, index) =>
-      batch[index].isLikelyNoSpeech && result.isLooping ? [] : piecesOf(result, this.model.tokenizer),
+      batch[index].skipsFallback && result.isLooping ? [] : piecesOf(result, this.model.tokenizer),
     );
   }
 
-  private async withHotwords(request: DecodeRequest<Encoded>, plain: Piece[]): Promise<Piece[]> {
+  private async withHotwords(request: DecodeRequest<Encoded>, plain: Piece[], preempt?: Preempt): Promise<Piece[]> {
     const [{ model }, { prompt = "", hotwords = [] }] = [this, this.options];
     if (hotwords.length === 0) return plain;
     const { promptWithHotwords, withHotwords } = await import("./hotwords.js");
     const text = promptWithHotwords(prompt, hotwords, plain, (each) => fitsContext(model, each));
-    const [prompted] = await this.piecesAfter(contextTokensOf(model, text), [request]);
+    const [prompted] = await this.piecesAfter(
+      contextTokensOf(model, text, this.options.truncatesPrompt),
+      [request],
+      preempt,
+    );
     return withHotwords(plain, prompted, hotwords);
   }
 

@@ -1,5 +1,5 @@
 import { type OptionsOf, parseOptions } from "../../core/options.js";
-import { runToEnd } from "../../engine/scheduler.js";
+import { runToEnd } from "../../core/steps.js";
 import { scope } from "../../tensor/scope.js";
 import { parseScript } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";

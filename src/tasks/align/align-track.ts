@@ -1,7 +1,7 @@
 /** The engine's side of `align`. */
 import { Loudness } from "../../audio/loudness.js";
+import { runPreemptibly } from "../../core/steps.js";
 import type { ModelKey } from "../../engine/protocol.js";
-import { runTimeSliced } from "../../engine/scheduler.js";
 import type { JobContext, TrackContext } from "../../engine/worker.js";
 import type { Track } from "../../media/track.js";
 import { asCtc } from "../../models/architectures.js";
@@ -12,9 +12,6 @@ import { rowsOf } from "../logits/input.js";
 import { computeLogits } from "../logits/track-logits.js";
 import { alignScript } from "./aligner.js";
 import { Emissions } from "./emissions.js";
-
-/** The longest that the search of an alignment keeps other tasks waiting. */
-const TIME_SLICE_MS = 50;
 
 export async function alignTrack(
   key: ModelKey,
@@ -37,7 +34,7 @@ export async function alignTrack(
     language,
     loudness,
   });
-  const transcript = await runTimeSliced(steps, TIME_SLICE_MS, options.signal);
+  const transcript = await options.queue.enqueue((preempt) => runPreemptibly(steps, preempt));
   options.onProgress?.({ stage: "transcribe", done: duration, total: duration });
   return transcript;
 }

@@ -1,5 +1,5 @@
 import type { OptionsOf } from "../../core/options.js";
-import type { AudioSource } from "../../media/sources/open-source.js";
+import type { AnyAudioSource, AudioSource } from "../../media/sources/open-source.js";
 import { DEFAULT_CTC_MODEL } from "../../models/defaults.js";
 import { checkText } from "../../text/script.js";
 import type { Transcript } from "../../text/transcript.js";
@@ -19,7 +19,10 @@ export type AlignOptions = RecordingOptions & OptionsOf<typeof TEXT_OPTIONS>;
  * const { segments } = await align("talk.mp3", "Hello, world!");
  * segments[0].words[1].word; // "world!"
  */
-export async function align(audio: AudioSource, text: string, options: AlignOptions = {}): Promise<Transcript> {
+export function align(audio: AudioSource, text: string, options?: AlignOptions): Promise<Transcript>;
+/** @internal */
+export function align(audio: AnyAudioSource, text: string, options: AlignOptions): Promise<Transcript>;
+export async function align(audio: AnyAudioSource, text: string, options: AlignOptions = {}): Promise<Transcript> {
   const { language } = parseTaskOptions("align", options, { ...AUDIO_OPTIONS, ...TEXT_OPTIONS }, ["model"]);
   checkText(text);
   using model = useModel(options.model ?? DEFAULT_CTC_MODEL, options);

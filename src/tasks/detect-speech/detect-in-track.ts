@@ -1,6 +1,4 @@
 /** The engine's side of `detectSpeech`. */
-import { throwIfCancelled } from "../../core/task-context.js";
-import { enqueue } from "../../engine/scheduler.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
 import { phaseSafeDownmixer } from "../../media/downmix.js";
 import { monoPieces } from "../../media/mono.js";
@@ -17,14 +15,13 @@ export async function detectInTrack(track: Track, context: TrackContext): Promis
   const { sampleRate } = DETECTION;
   const [detector, speech] = [createSpeechDetector(sampleRate), new SpeechRuns()];
   let sampleCount = 0;
-  for await (const samples of monoPieces(track, sampleRate, context.channel, phaseSafeDownmixer())) {
-    throwIfCancelled(context.signal);
-    speech.push(await enqueue(() => detector.push(samples)));
+  for await (const samples of monoPieces(track, sampleRate, { channel: context.channel, mix: phaseSafeDownmixer() })) {
+    speech.push(await context.queue.enqueue(() => detector.push(samples)));
     sampleCount += samples.length;
     reportProgress(context, track, sampleCount / sampleRate);
   }
   return speech
-    .push(await enqueue(() => detector.finish()))
+    .push(await context.queue.enqueue(() => detector.finish()))
     .runs.filter(({ maxProbability }) => maxProbability >= CLEAR_SPEECH)
     .map(({ start, end }) => ({
       start: rounded(Math.max(start - MARGIN_SECONDS, 0)),

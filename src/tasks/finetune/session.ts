@@ -2,8 +2,7 @@
 
 import type { OutputFolder } from "#host/tasks/finetune/output-folder";
 import { mean, sum } from "../../core/arrays.js";
-import { throwIfCancelled } from "../../core/task-context.js";
-import { enqueue } from "../../engine/scheduler.js";
+import { JobQueue } from "../../engine/scheduler.js";
 import { linearSchedule, type Schedule } from "../../nn/optimisers/schedules.js";
 import type { Generator } from "../../tensor/random.js";
 import { ratesOf } from "../../text/error-rate.js";
@@ -123,10 +122,7 @@ export class Session {
   }
 
   private enqueue<Result>(work: () => Promise<Result>): Promise<Result> {
-    return enqueue(() => {
-      throwIfCancelled(this.context.signal);
-      return work();
-    });
+    return new JobQueue(this.context.signal).enqueue(work);
   }
 
   private async saveIfDue(interval: number): Promise<void> {

@@ -25,6 +25,9 @@ export function decodeLogits(logits: Logits, options: DecodeOptions): Transcript
     const rows = rowsOf("decodeLogits", logits, vocabulary.size);
     const duration = rows.size(0) * frameSeconds;
     const groups = byPauses(ctcDecoder(vocabulary, frameSeconds, search)(rows));
-    return transcriptOf(refineBoundaries(groups, new Boundaries(), duration).map(segmentOfWords), duration);
+    return transcriptOf(
+      refineBoundaries(groups, new Boundaries(), duration).map((words) => segmentOfWords(words)),
+      duration,
+    );
   });
 }

@@ -3,8 +3,8 @@
 import { isSilent, type Loudness } from "../../audio/loudness.js";
 import { joinArrays } from "../../core/arrays.js";
 import { checkInteger } from "../../core/checks.js";
-import { throwIfCancelled } from "../../core/task-context.js";
-import { enqueue } from "../../engine/scheduler.js";
+import { type Preempt, runPreemptibly } from "../../core/steps.js";
+import type { JobQueue } from "../../engine/scheduler.js";
 import { reportProgress, type TrackContext } from "../../engine/worker.js";
 import { phaseSafeDownmixer } from "../../media/downmix.js";
 import { monoPieces } from "../../media/mono.js";
@@ -28,7 +28,10 @@ export async function computeLogits(
   let [sampleCount, frameCount] = [0, 0];
 
   async function* measured(): AsyncGenerator<Float32Array> {
-    for await (const piece of monoPieces(track, model.sampleRate, options.channel, phaseSafeDownmixer())) {
+    for await (const piece of monoPieces(track, model.sampleRate, {
+      channel: options.channel,
+      mix: phaseSafeDownmixer(),
+    })) {
       sampleCount += piece.length;
       loudness.push(piece);
       yield piece;
@@ -37,11 +40,11 @@ export async function computeLogits(
 
   const report = (): void => reportProgress(options, track, (frameCount * model.hop) / model.sampleRate);
   report();
-  const score = async (samples: Float32Array): Promise<Float32Array> =>
+  const score = async (samples: Float32Array, preempt: Preempt): Promise<Float32Array> =>
     samples.length < MIN_SPEECH_SECONDS * model.sampleRate || isSilent(samples)
       ? blanks(model, samples)
-      : run(model, samples);
-  for await (const logits of joinedFrames(model, model.vocabulary.size, measured(), score, options.signal)) {
+      : run(model, samples, preempt);
+  for await (const logits of joinedFrames(model, model.vocabulary.size, measured(), score, options.queue)) {
     onLogits(logits);
     frameCount += logits.length / model.vocabulary.size;
     report();
@@ -53,13 +56,14 @@ export async function computeLogits(
 export async function framesOfTrack(
   model: CtcModel,
   track: Track,
-  layer?: number,
-  signal?: AbortSignal,
+  layer: number | undefined,
+  queue: JobQueue,
 ): Promise<{ values: Float32Array; width: number }> {
   if (layer !== undefined) checkInteger("features: the layer", layer, 0, model.layerCount);
   const [width, parts]: [number, Float32Array[]] = [layer === undefined ? model.vocabulary.size : model.width, []];
-  const compute = (samples: Float32Array): Promise<Float32Array> => run(model, samples, layer);
-  for await (const frames of joinedFrames(model, width, monoPieces(track, model.sampleRate), compute, signal))
+  const compute = (samples: Float32Array, preempt: Preempt): Promise<Float32Array> =>
+    run(model, samples, preempt, layer);
+  for await (const frames of joinedFrames(model, width, monoPieces(track, model.sampleRate), compute, queue))
     parts.push(frames);
   return { values: joinArrays(Float32Array, parts), width };
 }
@@ -68,20 +72,17 @@ async function* joinedFrames(
   model: CtcModel,
   width: number,
   pieces: AsyncIterable<Float32Array>,
-  score: (samples: Float32Array) => Promise<Float32Array>,
-  signal?: AbortSignal,
+  score: (samples: Float32Array, preempt: Preempt) => Promise<Float32Array>,
+  queue: JobQueue,
 ): AsyncGenerator<Float32Array> {
   const joiner = new WindowJoiner(width);
-  for await (const window of windowsOf(pieces, model)) {
-    yield await enqueue(async () => {
-      throwIfCancelled(signal);
-      return joiner.push(window, await score(window.samples));
-    });
-  }
+  for await (const window of windowsOf(pieces, model))
+    yield await queue.enqueue(async (preempt) => joiner.push(window, await score(window.samples, preempt)));
 }
 
-function run(model: CtcModel, samples: Float32Array, layer?: number): Promise<Float32Array> {
-  return readFinite(layer === undefined ? model.logits(samples) : model.features(samples, layer));
+async function run(model: CtcModel, samples: Float32Array, preempt: Preempt, layer?: number): Promise<Float32Array> {
+  const steps = layer === undefined ? model.logits(samples) : model.features(samples, layer);
+  return readFinite(await runPreemptibly(steps, preempt));
 }
 
 function blanks({ hop, receptiveField, vocabulary }: CtcModel, samples: Float32Array): Float32Array {

@@ -1,6 +1,6 @@
 import type { Loudness } from "../../audio/loudness.js";
 import { OssicleError } from "../../core/errors.js";
-import { runToEnd } from "../../engine/scheduler.js";
+import { type Preempt, runPreemptibly, runToEnd } from "../../core/steps.js";
 import type { JobContext } from "../../engine/worker.js";
 import { asCtc } from "../../models/architectures.js";
 import type { CtcModel, SpeechModel } from "../../models/capabilities.js";
@@ -11,7 +11,7 @@ import type { SpacedWord } from "../../text/transcript.js";
 import { alignScript } from "../align/aligner.js";
 import { Emissions } from "../align/emissions.js";
 import type { Decoding } from "../calls.js";
-import type { Aligner } from "./pipeline.js";
+import type { Aligner } from "./timed-part.js";
 
 /** For the option `align`. The default model knows only English, so speech in other languages keeps its times. */
 export async function loadAligner(
@@ -29,9 +29,9 @@ export async function loadAligner(
     const problem = `The model for aligning must take ${sampleRate} Hz, as the one that transcribes does.`;
     throw new OssicleError("UNSUPPORTED_MODEL", problem);
   }
-  return async (sentences, samples, language, loudness) => {
+  return async (sentences, samples, language, loudness, preempt) => {
     if (!knows(language)) return unknown(language);
-    const aligned = await alignWords(sentences, model, samples, language, loudness);
+    const aligned = await alignWords(sentences, model, samples, language, loudness, preempt);
     return aligned ?? "The model for aligning hears other words here, so they keep their rough times.";
   };
 }
@@ -43,10 +43,11 @@ async function alignWords(
   samples: Float32Array,
   language: string | undefined,
   loudness: Loudness,
+  preempt: Preempt,
 ): Promise<SpacedWord[][] | undefined> {
   if (samples.length < model.receptiveField) return undefined;
   const emissions = new Emissions(model.vocabulary);
-  using logits = model.logits(samples);
+  using logits = await runPreemptibly(model.logits(samples), preempt);
   using onCpu = await logits.toCpu();
   scope(() => emissions.push(onCpu.squeeze(0)));
   const passages = sentences.map((words) => ({

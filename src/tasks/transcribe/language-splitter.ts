@@ -1,6 +1,7 @@
 import { maxBy, runsOf } from "../../core/arrays.js";
 import type { EncodedPassage, LanguageScores, Recognizer } from "../../models/capabilities.js";
 import { type Span, spanOf } from "../../text/transcript.js";
+import type { PassageEncoder } from "./batcher.js";
 import { among, isUnclear, likeliestLanguages, type Observation } from "./languages.js";
 import type { Passage } from "./passage.js";
 
@@ -33,6 +34,7 @@ export class LanguageSplitter {
 
   /** A span's language, and its runs of utterances in one language. */
   async split(
+    encoder: PassageEncoder,
     { languages }: EncodedPassage,
     passage: Passage,
     span: Span,
@@ -53,10 +55,10 @@ export class LanguageSplitter {
     const [[language], spoken] = [[whole], parts].map((observations) =>
       likeliestLanguages(observations, this.language),
     );
-    const spans = await this.confirmedRuns(passage, utterances, spoken);
+    const spans = await this.confirmedRuns(encoder, passage, utterances, spoken);
     if (spans.length > 1) return { language, spans };
     const unclear = utterances.filter((_, index) => this.isUnclear(parts[index], language));
-    const isMixed = this.isUnclear(whole, language) || !(await this.areIn(language, passage, unclear));
+    const isMixed = this.isUnclear(whole, language) || !(await this.areIn(encoder, language, passage, unclear));
     return { language, spans: isMixed ? passage.dividedAtPause(span, MIN_PART_SECONDS) : spans };
   }
 
@@ -76,6 +78,7 @@ export class LanguageSplitter {
    * counts only if it gets the same language by itself.
    */
   private async confirmedRuns(
+    encoder: PassageEncoder,
     passage: Passage,
     utterances: readonly Span[],
     spoken: readonly string[],
@@ -85,7 +88,7 @@ export class LanguageSplitter {
       const around = runs[index - 1]?.language;
       if (!around || around !== runs[index + 1]?.language || passage.secondsOfSpeechIn(run) >= MIN_PART_SECONDS)
         continue;
-      const [alone] = maxBy(await this.scoresAlone(passage, run), ([, score]) => score);
+      const [alone] = maxBy(await scoresAlone(encoder, passage, run), ([, score]) => score);
       if (alone !== run.language) runs[index] = { ...run, language: around };
     }
     return joined(runs);
@@ -95,21 +98,27 @@ export class LanguageSplitter {
    * Whether unclear utterances can be shown to be in `language`. In a recording that has kept to it, one such is mostly
    * a false alarm, and encoding it alone costs less than dividing its passage.
    */
-  private async areIn(language: string, passage: Passage, utterances: readonly Span[]): Promise<boolean> {
+  private async areIn(
+    encoder: PassageEncoder,
+    language: string,
+    passage: Passage,
+    utterances: readonly Span[],
+  ): Promise<boolean> {
     if (utterances.length === 0) return true;
     if (utterances.length > 1 || language !== this.language || this.hasChangedLanguage) return false;
     const [span] = utterances;
-    const scores = await this.scoresAlone(passage, span);
+    const scores = await scoresAlone(encoder, passage, span);
     return !this.isUnclear({ scores, seconds: passage.secondsOfSpeechIn(span) }, language);
-  }
-
-  private async scoresAlone(passage: Passage, span: Span): Promise<LanguageScores> {
-    using alone = await this.recognizer.encode(passage.samplesOf(span), []);
-    return alone.languages?.whole as LanguageScores;
   }
 
   private isUnclear({ scores, seconds }: Observation, language: string): boolean {
     const { rivals } = this;
     return isUnclear({ scores: rivals ? among(scores, [language, ...rivals]) : scores, seconds }, language);
   }
+}
+
+async function scoresAlone(encoder: PassageEncoder, passage: Passage, span: Span): Promise<LanguageScores> {
+  const alone = await encoder.encode(passage, span, []);
+  encoder.release(alone);
+  return alone.languages?.whole as LanguageScores;
 }

@@ -3,15 +3,16 @@ import { invalidArgument, OssicleError } from "../../core/errors.js";
 import { flagOf } from "../../core/options.js";
 import type { Lease, ModelCache } from "../../engine/model-cache.js";
 import type { LoadSettings } from "../../engine/protocol.js";
-import { readMessages } from "../../engine/scheduler.js";
 import type { JobContext } from "../../engine/worker.js";
 import { ARCHITECTURES, type Architecture } from "../../models/architectures.js";
-import type { Recognizer, SpeechModel } from "../../models/capabilities.js";
 import { GENERALIST, LANGUAGE_IDENTIFIERS, SMALL_MODEL, SPECIALIST } from "../../models/defaults.js";
+import type { LoadedModel } from "../../models/load.js";
+import { codeOf } from "../../text/language-tag.js";
 import type { Decoding, RecognizerChoice } from "../calls.js";
 import { DefaultModels } from "./default-models.js";
 import { PassageReader, type Reader } from "./passage-reader.js";
 import { type Routes, RoutingReader } from "./routing-reader.js";
+import type { Aligner } from "./timed-part.js";
 
 const ALTERNATIVE = `For a smaller, less exact model (${SMALL_MODEL.size}), pass --model ${SMALL_MODEL.name}.`;
 
@@ -20,6 +21,7 @@ export interface OpenReader extends LoadSettings {
   readonly sampleRate: number;
   /** Whether the text is not in the language that is spoken. */
   readonly translates?: boolean;
+  readonly aligner?: Aligner;
 }
 
 /** It holds the models that it has chosen until it is disposed of. */
@@ -34,8 +36,13 @@ export class ReaderFactory implements Disposable {
     private readonly context: JobContext,
   ) {}
 
-  open(choice: RecognizerChoice): Promise<OpenReader> {
-    return "key" in choice ? this.openNamed(choice) : this.openDefault(choice);
+  async open(choice: RecognizerChoice): Promise<OpenReader> {
+    const { decoding, context } = this;
+    const opened = await ("key" in choice ? this.openNamed(choice) : this.openDefault(choice));
+    if (!decoding.align && decoding.alignModel === undefined) return opened;
+    // A fine-tune may translate by default.
+    if (opened.translates) throw invalidArgument("align", "left out, since this model translates", true);
+    return { ...opened, aligner: await (await import("./aligner.js")).loadAligner(opened, decoding, context) };
   }
 
   [Symbol.dispose](): void {
@@ -43,13 +50,13 @@ export class ReaderFactory implements Disposable {
     this.large?.lease[Symbol.dispose]();
   }
 
-  private async openNamed({ key, name }: Extract<RecognizerChoice, { key: unknown }>): Promise<OpenReader> {
+  private async openNamed({ key, name, generalist }: Extract<RecognizerChoice, { key: unknown }>): Promise<OpenReader> {
     const { decoding, context } = this;
     const model = await context.model(key);
     const { architecture, sampleRate, device, precision } = model;
     checkApplicable(architecture, decoding);
-    const recognizer = this.recognizerOf(model);
-    const reader = new PassageReader(name, recognizer, context.signal);
+    const reader = this.readerOf(name, model);
+    const { recognizer } = reader;
     const opened = { reader, sampleRate, device, precision, translates: recognizer.translatesTo !== undefined };
     if (!("language" in architecture.options) || recognizer.identifiesLanguages) return opened;
 
@@ -61,6 +68,7 @@ export class ReaderFactory implements Disposable {
     }
     const languages = candidates ?? model.languages ?? [];
     const canIdentify = languages.length > 0 && sampleRate === LANGUAGE_IDENTIFIERS.sampleRate;
+    const other = generalist && this.readerOf(generalist.name, await context.model(generalist.key));
     const routes: Routes = {
       ...(await this.identification(
         new DefaultModels(this.models, { device, precision }, context),
@@ -71,8 +79,9 @@ export class ReaderFactory implements Disposable {
       sizes: recognizer,
       specialist: async () => reader,
       isSpecialistAtHand: async () => true,
+      generalist: other && (async () => other),
     };
-    return { ...opened, reader: new RoutingReader(routes, context.signal) };
+    return { ...opened, reader: new RoutingReader(routes, context.queue) };
   }
 
   private async openDefault(settings: LoadSettings): Promise<OpenReader> {
@@ -93,7 +102,7 @@ export class ReaderFactory implements Disposable {
     if (!suits || obstacle) {
       const reader = await this.generalist(defaults, obstacle);
       if (reader instanceof OssicleError) throw reader;
-      return { ...opened, reader };
+      return { ...opened, reader, translates: decoding.translate };
     }
     const routes: Routes = {
       ...(await this.identification(defaults, languages, true)),
@@ -105,7 +114,7 @@ export class ReaderFactory implements Disposable {
       generalist: () =>
         this.generalist(defaults).then((reader) => (reader instanceof OssicleError ? undefined : reader)),
     };
-    return { ...opened, reader: new RoutingReader(routes, context.signal) };
+    return { ...opened, reader: new RoutingReader(routes, context.queue) };
   }
 
   private async identification(
@@ -138,11 +147,7 @@ export class ReaderFactory implements Disposable {
     this.large = undefined;
     const lease = await defaults.lease(name, `${purpose} ${ALTERNATIVE}`);
     try {
-      this.large = {
-        name,
-        lease,
-        reader: new PassageReader(name, this.recognizerOf(lease.model), this.context.signal),
-      };
+      this.large = { name, lease, reader: this.readerOf(name, lease.model) };
       return this.large.reader;
     } catch (error) {
       lease[Symbol.dispose]();
@@ -150,19 +155,14 @@ export class ReaderFactory implements Disposable {
     }
   }
 
-  private recognizerOf(model: SpeechModel): Recognizer {
-    const { decoding, models, context } = this;
-    const settings = {
-      ...decoding,
-      lm: decoding.lm && models.languageModel(decoding.lm),
-      signal: context.signal,
-      readMessages,
-    };
-    return model.recognizer(settings);
+  private readerOf(name: string, model: LoadedModel): PassageReader {
+    const [{ lm, ...options }, { queue }] = [this.decoding, this.context];
+    const recognizer = model.recognizer({ ...options, lm: lm && this.models.languageModel(lm) });
+    // In a batch the first passage waits for the last, which live speech cannot afford.
+    const batchKey = queue.priority === "live" ? undefined : JSON.stringify([model.id, options, lm?.id]);
+    return new PassageReader(name, recognizer, queue, batchKey);
   }
 }
-
-const codeOf = (tag: string): string => tag.toLowerCase().split("-")[0];
 
 /** Checked before a download. Where a language has a code of two letters, models know it by no other. */
 const isLanguageCode = (code: string): boolean =>

@@ -1,7 +1,14 @@
-import { throwIfCancelled } from "../../core/task-context.js";
-import { enqueue, readMessages } from "../../engine/scheduler.js";
-import type { EncodedPassage, LanguageScores, PassageSizes, Recognizer } from "../../models/capabilities.js";
+import { maxBy } from "../../core/arrays.js";
+import { JobQueue } from "../../engine/scheduler.js";
+import type {
+  DecodeRequest,
+  EncodedPassage,
+  LanguageScores,
+  PassageSizes,
+  Recognizer,
+} from "../../models/capabilities.js";
 import { type SpacedWord, type Span, shifted, spanOf } from "../../text/transcript.js";
+import { decodeInBatch, type PassageEncoder } from "./batcher.js";
 import { withoutHallucinations } from "./check.js";
 import { LanguageSplitter } from "./language-splitter.js";
 import { likeliestByBoth } from "./languages.js";
@@ -19,7 +26,6 @@ export interface Part {
 }
 
 type UnidentifiedPart = Omit<Part, "language">;
-type Encode = (part: UnidentifiedPart) => Promise<EncodedPassage>;
 
 interface EncodedPart {
   readonly part: Part;
@@ -42,7 +48,11 @@ export interface Reader {
   readonly language?: string;
   /** The model that it starts with. */
   readonly model: string;
+  /** Loads that model, if it would otherwise wait for the first speech. */
+  load?(): Promise<unknown>;
   read(passages: readonly Passage[]): AsyncIterable<RecognizedPart>;
+  /** One quick pass, with no retry, in the language and by the model of the latest speech. */
+  draft(passage: Passage): Promise<RecognizedPart>;
 }
 
 /** Runs one recogniser, a language at a time, and checks its words against the VAD. */
@@ -51,10 +61,12 @@ export class PassageReader implements Reader {
   readonly language: string | undefined;
   private readonly splitter: LanguageSplitter;
 
+  /** Readers with the same `batchKey` share their batches. */
   constructor(
     readonly model: string,
-    private readonly recognizer: Recognizer,
-    private readonly signal?: AbortSignal,
+    readonly recognizer: Recognizer,
+    private readonly queue = new JobQueue(),
+    private readonly batchKey?: string,
   ) {
     [this.sizes, this.language] = [recognizer, recognizer.language];
     this.splitter = new LanguageSplitter(recognizer);
@@ -64,23 +76,34 @@ export class PassageReader implements Reader {
     return this.readSpans(passages.map((passage) => ({ passage, span: passage.span })));
   }
 
+  async draft(passage: Passage, language = this.language ?? this.splitter.language): Promise<RecognizedPart> {
+    const { span } = passage;
+    const [part] = await this.recognize(1, "draft", async (encoder) => {
+      const encoded = await encoder.encode(passage, span, []);
+      const scores = encoded.languages?.whole;
+      return [
+        { part: { passage, span, language: language ?? (scores && maxBy(scores, ([, score]) => score)[0]) }, encoded },
+      ];
+    });
+    return part;
+  }
+
   /** For speech in any languages. If another model has scored a span as one, it is not divided again. */
   async *readSpans(spans: readonly UnidentifiedPart[]): AsyncGenerator<RecognizedPart> {
     const waiting = [...spans];
     while (waiting.length > 0) {
-      const batch = await withEncoder(this.recognizer, this.signal, async (encode) =>
-        this.decode(await this.takeBatch(waiting, encode), false),
-      );
-      for (const part of batch) yield { ...part, words: await this.retryGaps(part, 0) };
+      const size = Math.min(waiting.length, this.sizes.batchSize ?? 1);
+      for (const part of await this.recognize(size, "first", (encoder) => this.takeBatch(waiting, size, encoder)))
+        yield { ...part, words: await this.retryGaps(part, 0) };
     }
   }
 
   /** For parts whose languages are known. They are decoded as one batch. */
   async readParts(parts: readonly Part[], retries = 0): Promise<RecognizedPart[]> {
-    const batch = await withEncoder(this.recognizer, this.signal, async (encode) => {
+    const batch = await this.recognize(parts.length, retries > 0 ? "retry" : "first", async (encoder) => {
       const encoded: EncodedPart[] = [];
-      for (const part of parts) encoded.push({ part, encoded: await encode(part) });
-      return this.decode(encoded, retries > 0);
+      for (const part of parts) encoded.push({ part, encoded: await encoder.encode(part.passage, part.span) });
+      return encoded;
     });
     const results: RecognizedPart[] = [];
     for (const part of batch) results.push({ ...part, words: await this.retryGaps(part, retries) });
@@ -88,16 +111,16 @@ export class PassageReader implements Reader {
   }
 
   /** Takes parts in one language each from the front of `waiting`. No language depends on words, and so on the batch. */
-  private async takeBatch(waiting: UnidentifiedPart[], encode: Encode): Promise<EncodedPart[]> {
+  private async takeBatch(waiting: UnidentifiedPart[], size: number, encoder: PassageEncoder): Promise<EncodedPart[]> {
     const batch: EncodedPart[] = [];
-    while (waiting.length > 0 && batch.length < (this.sizes.batchSize ?? 1)) {
+    while (waiting.length > 0 && batch.length < size) {
       const { passage, span, scores } = waiting.shift() as UnidentifiedPart;
-      const encoded = await encode({ passage, span });
+      const encoded = await encoder.encode(passage, span);
       const { language, spans } = scores
         ? { language: this.language, spans: [span] }
-        : await this.splitter.split(encoded, passage, span);
+        : await this.splitter.split(encoder, encoded, passage, span);
       if (spans.length > 1) {
-        encoded[Symbol.dispose]();
+        encoder.release(encoded);
         waiting.unshift(...spans.map(({ start, end }) => ({ passage, span: { start, end } })));
         continue;
       }
@@ -107,23 +130,30 @@ export class PassageReader implements Reader {
     return batch;
   }
 
-  private async decode(batch: readonly EncodedPart[], isRetry: boolean): Promise<RecognizedPart[]> {
-    const { recognizer, model } = this;
-    const { hallucinationScore, punctuates, translatesTo, hasCoarseTimes } = recognizer;
-    const parts = batch.map(({ part, encoded }) => {
-      const own = encoded.languages?.whole;
-      return own && part.scores ? { ...part, language: likeliestByBoth(own, part.scores) } : part;
-    });
-    const decoded = await recognizer.decode(
-      parts.map(({ passage, span, language }, index) => ({
-        encoded: batch[index].encoded,
+  /** `encode` gives at most `size` parts. */
+  private async recognize(
+    size: number,
+    pass: "draft" | "first" | "retry",
+    encode: (encoder: PassageEncoder) => Promise<EncodedPart[]>,
+  ): Promise<RecognizedPart[]> {
+    const { recognizer, model, queue, batchKey: key } = this;
+    let batch: EncodedPart[] = [];
+    async function prepare(encoder: PassageEncoder): Promise<DecodeRequest[]> {
+      batch = (await encode(encoder)).map(({ part, encoded }) => {
+        const own = encoded.languages?.whole;
+        return { encoded, part: own && part.scores ? { ...part, language: likeliestByBoth(own, part.scores) } : part };
+      });
+      return batch.map(({ encoded, part: { passage, span, language } }) => ({
+        encoded,
         language,
-        isLikelyNoSpeech: passage.secondsOfSureSpeechIn(span) === 0,
-      })),
-    );
-    return parts.map((part, index) => {
+        skipsFallback: pass === "draft" || passage.secondsOfSureSpeechIn(span) === 0,
+      }));
+    }
+    const decoded = await decodeInBatch({ recognizer, key, queue, size, prepare });
+    const { hallucinationScore, punctuates, translatesTo, hasCoarseTimes } = recognizer;
+    return batch.map(({ part, encoded: { noSpeech = 0 } }, index) => {
       const placed = decoded[index].map((word) => shifted(word, part.span.start));
-      const evidence = { noSpeech: batch[index].encoded.noSpeech ?? 0, hallucinationScore, isRetry };
+      const evidence = { noSpeech, hallucinationScore, isRetry: pass === "retry" };
       const words = withoutHallucinations(groupWords(placed, recognizer, part.language), part.passage, evidence);
       return { ...part, words, model, style: { punctuates, translatesTo, hasCoarseTimes } };
     });
@@ -141,25 +171,4 @@ export class PassageReader implements Reader {
     }
     return words;
   }
-}
-
-/** One item of the engine's queue, so that only one task at a time holds encoder outputs. They end with `work`. */
-export function withEncoder<Result>(
-  recognizer: Recognizer,
-  signal: AbortSignal | undefined,
-  work: (encode: Encode) => Promise<Result>,
-): Promise<Result> {
-  const held: EncodedPassage[] = [];
-  async function encode({ passage, span }: UnidentifiedPart): Promise<EncodedPassage> {
-    if (held.length > 0) await readMessages();
-    throwIfCancelled(signal);
-    const utterances = passage.utterancesIn(span).map((utterance) => shifted(utterance, -span.start));
-    held.push(await recognizer.encode(passage.samplesOf(span), utterances));
-    return held[held.length - 1];
-  }
-  return enqueue(() =>
-    work(encode).finally(() => {
-      for (const each of held) each[Symbol.dispose]();
-    }),
-  );
 }

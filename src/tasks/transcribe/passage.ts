@@ -45,6 +45,11 @@ export class Passage {
     });
   }
 
+  /** Its start, as a passage of its own. */
+  before(seconds: number): Passage {
+    return new Passage(this.frames.slice(0, framesIn(seconds)), this.trustsWords);
+  }
+
   /** A span in parts, cut at its pauses. */
   utterancesIn({ start, end }: Span): Span[] {
     const cuts = this.pauses.filter((pause) => pause.start > start && pause.end < end).map(({ middle }) => middle);

@@ -1,10 +1,12 @@
 import { maxBy, runsOf, sum } from "../../core/arrays.js";
+import { JobQueue } from "../../engine/scheduler.js";
 import type { EncodedPassage, LanguageScores, PassageSizes, Recognizer } from "../../models/capabilities.js";
 import { type Span, spanOf } from "../../text/transcript.js";
+import { PassageEncoder } from "./batcher.js";
 import { doubtfulSpans, narrowed, seemsForeign } from "./foreign-speech.js";
 import { LanguageSplitter } from "./language-splitter.js";
 import type { Passage } from "./passage.js";
-import { type Part, type PassageReader, type Reader, type RecognizedPart, withEncoder } from "./passage-reader.js";
+import type { Part, PassageReader, Reader, RecognizedPart } from "./passage-reader.js";
 
 /** Below these probabilities of the specialist's languages, speech is likely to be in another, and is sure to be. */
 const FOREIGN = { likely: 0.3, sure: 0.02 };
@@ -14,7 +16,7 @@ const MAX_NO_SPEECH = 0.5;
 const MIN_PROBABILITY_WITHIN_KNOWN = 0.45;
 
 /** The models of one recording. Each is loaded when it is first asked for. */
-export interface Routes extends Omit<Reader, "read"> {
+export interface Routes extends Omit<Reader, "load" | "read" | "draft"> {
   /** Those that the specialist knows, and that may be spoken. */
   readonly languages: readonly string[];
   /** Absent if there is no choice of language, or no model that can tell it. */
@@ -49,10 +51,12 @@ export class RoutingReader implements Reader {
   readonly sizes: PassageSizes;
   readonly language: string | undefined;
   private readonly splitter: LanguageSplitter | undefined;
+  /** Whether the latest speech went straight to the generalist. */
+  private isWithGeneralist = false;
 
   constructor(
     private readonly routes: Routes,
-    private readonly signal?: AbortSignal,
+    private readonly queue = new JobQueue(),
   ) {
     [this.model, this.language] = [routes.model, routes.language];
     const maxSeconds = Math.min(routes.sizes.maxSeconds, routes.identifier?.maxSeconds ?? Infinity);
@@ -61,11 +65,16 @@ export class RoutingReader implements Reader {
     this.splitter = routes.identifier && new LanguageSplitter(routes.identifier, routes.languages);
   }
 
+  load(): Promise<unknown> {
+    return this.routes.specialist();
+  }
+
   async *read(passages: readonly Passage[]): AsyncGenerator<RecognizedPart> {
     const parts: Identified[] = [];
     for (const passage of passages) parts.push(...this.merged(await this.split(passage, passage.span)));
     for (const run of runsOf(parts, areReadTogether)) {
       const generalist = (await this.skipsSpecialist(run[0])) ? await this.routes.generalist?.() : undefined;
+      this.isWithGeneralist = generalist !== undefined;
       if (generalist) {
         yield* generalist.readSpans(run);
         continue;
@@ -75,14 +84,20 @@ export class RoutingReader implements Reader {
     }
   }
 
+  async draft(passage: Passage): Promise<RecognizedPart> {
+    const { routes, language = this.splitter?.language } = this;
+    const generalist = this.isWithGeneralist ? await routes.generalist?.() : undefined;
+    return (generalist ?? (await routes.specialist())).draft(passage, language);
+  }
+
   /** A span in parts of one language each. */
   private async split(passage: Passage, span: Span): Promise<Identified[]> {
     const { splitter, routes } = this;
     const part = { passage, span, language: this.language };
     if (!splitter) return [part];
-    const { spans, identified } = await withEncoder(routes.identifier as Recognizer, this.signal, async (encode) => {
-      const encoded = await encode(part);
-      return { ...(await splitter.split(encoded, passage, span)), identified: this.identified(part, encoded) };
+    const { spans, identified } = await this.withIdentifier(async (encoder) => {
+      const encoded = await encoder.encode(passage, span);
+      return { ...(await splitter.split(encoder, encoded, passage, span)), identified: this.identified(part, encoded) };
     });
     if (spans.length === 1) {
       if (passage.secondsOfSureSpeechIn(span) > 0) splitter.follow(identified.foreignLanguage ?? identified.language);
@@ -136,10 +151,17 @@ export class RoutingReader implements Reader {
   }
 
   private async identifyAlone({ passage, span, language }: Part): Promise<Identified> {
-    const [part, { identifier }] = [{ passage, span, language }, this.routes];
-    return identifier
-      ? withEncoder(identifier, this.signal, async (encode) => this.identified(part, await encode(part)))
+    const part = { passage, span, language };
+    return this.routes.identifier
+      ? this.withIdentifier(async (encoder) => this.identified(part, await encoder.encode(passage, span)))
       : part;
+  }
+
+  private withIdentifier<Result>(work: (encoder: PassageEncoder) => Promise<Result>): Promise<Result> {
+    return this.queue.enqueue(async (preempt) => {
+      using encoder = new PassageEncoder(this.routes.identifier as Recognizer, preempt);
+      return await work(encoder);
+    });
   }
 
   private identified({ passage, span }: Part, { languages, noSpeech = 0 }: EncodedPassage): Identified {

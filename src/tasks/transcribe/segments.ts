@@ -65,11 +65,9 @@ export function refineBoundaries(
   );
 }
 
-export function segmentOfWords(words: readonly SpacedWord[]): Segment {
-  return segmentOf(
-    textOf(words),
-    words.map(({ space: _, ...word }) => word),
-  );
+export function segmentOfWords(words: readonly SpacedWord[], language?: string): Segment {
+  const plain = words.map(({ space: _, ...word }) => word);
+  return { ...segmentOf(textOf(words), plain), ...(language && { language }) };
 }
 
 /** Cross-attention times can stretch a word over adjacent noise or music, or put a segment's first word before it. */

@@ -1,6 +1,5 @@
 /** The engine's side of `transcribe`. */
 
-import { invalidArgument } from "../../core/errors.js";
 import type { ModelCache } from "../../engine/model-cache.js";
 import { type JobContext, reportProgress, type TrackContext } from "../../engine/worker.js";
 import { phaseSafeDownmixer } from "../../media/downmix.js";
@@ -19,22 +18,26 @@ export async function transcribeTrack(
   context: TrackContext & JobContext & { onSegment?: (segment: Segment) => void },
 ): Promise<Transcript> {
   using factory = new ReaderFactory(models, decoding, context);
-  const opened = await factory.open(choice);
-  const [{ onSegment, channel }, { reader, sampleRate }] = [context, opened];
-  const aligns = decoding.align || decoding.alignModel !== undefined;
-  // A fine-tune may translate by default.
-  if (aligns && opened.translates) throw invalidArgument("align", "left out, since this model translates", true);
-  const aligner = aligns ? await (await import("./aligner.js")).loadAligner(opened, decoding, context) : undefined;
+  const { reader, sampleRate, aligner } = await factory.open(choice);
+  const { onSegment, channel, queue } = context;
 
   let done = 0;
   function onAdvance(seconds: number): void {
     if (seconds > done) reportProgress(context, track, seconds);
     done = seconds;
   }
-  const [{ speechDetection }, isLive] = [decoding, track.duration === undefined];
-  const pipeline = new Pipeline(reader, { sampleRate, speechDetection, isLive, aligner, onSegment, onAdvance });
+  const [{ speechDetection }, isStream] = [decoding, track.duration === undefined];
+  const pipeline = new Pipeline(reader, {
+    sampleRate,
+    speechDetection,
+    queue,
+    isStream,
+    aligner,
+    onSegment,
+    onAdvance,
+  });
   reportProgress(context, track, 0);
-  for await (const samples of monoPieces(track, sampleRate, channel, phaseSafeDownmixer()))
+  for await (const samples of monoPieces(track, sampleRate, { channel, mix: phaseSafeDownmixer() }))
     await pipeline.push(samples);
   const transcript = await pipeline.finish();
   context.onProgress?.({ stage: "transcribe", done: transcript.duration, total: transcript.duration });

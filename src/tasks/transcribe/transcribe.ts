@@ -3,11 +3,11 @@ import { invalidArgument } from "../../core/errors.js";
 import { type OptionsOf, toggle } from "../../core/options.js";
 import type { Progress } from "../../core/task-context.js";
 import { NgramModel } from "../../ctc/beam/ngram.js";
-import type { AudioSource, FileSource } from "../../media/sources/open-source.js";
+import type { AnyAudioSource, AudioSource, FileSource } from "../../media/sources/open-source.js";
 import { MODEL_OPTIONS } from "../../models/architectures.js";
 import { loadNgram } from "../../text/load-ngram.js";
 import type { Segment, Transcript } from "../../text/transcript.js";
-import type { Decoding } from "../calls.js";
+import type { ChosenModel, Decoding, RecognizerChoice } from "../calls.js";
 import { loadSettingsOf, Model, type ModelRef, type ModelSource, useModel } from "../model.js";
 import { AUDIO_OPTIONS, parseTaskOptions } from "../options.js";
 import { openRecording, type RecordingOptions } from "../recording.js";
@@ -56,12 +56,19 @@ export function printNotice({ notice }: Progress): void {
 }
 
 /** A transcript names its model, and the query of a model's URL may hold a token. */
-const withoutQuery = (name: string): string => name.replace(/^(https?:\/\/[^?#]*).*/s, "$1");
+const chosen = ({ key, name }: ModelRef): ChosenModel => ({ key, name: name.replace(/^(https?:\/\/[^?#]*).*/s, "$1") });
+
+/** What the server asks for besides. */
+interface ServerDecoding extends Pick<Decoding, "truncatesPrompt"> {
+  /** For speech in the languages that `model` lacks. */
+  readonly generalist?: Model;
+}
 
 /** Checks a task's options, and holds its models from one recording to the next. */
 export class Transcriber implements Disposable {
   private readonly model: ModelRef | undefined;
   private readonly alignModel: ModelRef | undefined;
+  private readonly generalist: ModelRef | undefined;
   readonly decoding: Decoding;
   private lm: NgramModel | undefined;
 
@@ -69,6 +76,7 @@ export class Transcriber implements Disposable {
     task: string,
     private readonly options: TranscribeOptions,
     own: readonly string[] = [],
+    { generalist, truncatesPrompt }: ServerDecoding = {},
   ) {
     const parsed = parseTaskOptions(task, options, { ...AUDIO_OPTIONS, ...DECODING_OPTIONS }, ["model", ...own]);
     if (parsed.translate && (parsed.align || parsed.alignModel !== undefined))
@@ -83,29 +91,38 @@ export class Transcriber implements Disposable {
       this.model?.[Symbol.dispose]();
       throw error;
     }
+    this.generalist = generalist?.retain();
     this.decoding = {
       ...parsed,
       lm: undefined,
       alignModel: this.alignModel?.key,
       namesReferenceLanguage: task === "evaluate",
+      truncatesPrompt,
     };
   }
 
   async transcribe(
-    audio: AudioSource,
+    audio: AnyAudioSource,
     own: Pick<RecordingOptions, "onProgress" | "channel"> = {},
   ): Promise<Transcript> {
-    const { options, model } = this;
+    const { options } = this;
     using recording = await openRecording(audio, { ...options, onProgress: options.onProgress ?? printNotice, ...own });
-    const [lm, { signal }] = [options.lm ?? undefined, options];
-    this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
-    const decoding = { ...this.decoding, lm: this.lm?.data };
-    const choice = model ? { key: model.key, name: withoutQuery(model.name) } : loadSettingsOf(options);
+    const { choice, decoding } = await this.prepare();
     return await recording.run((engine, jobInfo, input) => engine.transcribe(jobInfo, choice, input, decoding));
   }
 
+  /** What the engine needs, as plain data. It reads the language model, once. */
+  async prepare(): Promise<{ choice: RecognizerChoice; decoding: Decoding }> {
+    const { options, model, generalist } = this;
+    const [lm, { signal }] = [options.lm ?? undefined, options];
+    this.lm ??= lm === undefined || lm instanceof NgramModel ? lm : await loadNgram(lm, { signal });
+    return {
+      choice: model ? { ...chosen(model), generalist: generalist && chosen(generalist) } : loadSettingsOf(options),
+      decoding: { ...this.decoding, lm: this.lm?.data },
+    };
+  }
+
   [Symbol.dispose](): void {
-    this.model?.[Symbol.dispose]();
-    this.alignModel?.[Symbol.dispose]();
+    for (const model of [this.model, this.alignModel, this.generalist]) model?.[Symbol.dispose]();
   }
 }
