@@ -1,6 +1,6 @@
 /**
  * Bundles each worker, since Node takes half a millisecond to resolve and link a module and the engine has over 200.
- * Packages stay external, and browsers' bundlers start from the unbundled modules.
+ * Names are kept, for stack traces. Packages stay external, and browsers' bundlers start from the unbundled modules.
  */
 import { isAbsolute, relative } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -26,6 +26,12 @@ for (const [index, [name, path]] of Object.entries(WORKERS).entries()) {
     platform: "node",
     external: (specifier) => !/^[.#]/.test(specifier) && !isAbsolute(specifier),
     plugins: [keepModuleUrls],
-    output: { dir: folder, cleanDir: index === 0, comments: false, chunkFileNames: `${name}-[name].js` },
+    output: {
+      dir: folder,
+      cleanDir: index === 0,
+      comments: false,
+      minify: { compress: false, mangle: false },
+      chunkFileNames: `${name}-[name].js`,
+    },
   });
 }

@@ -9,6 +9,7 @@ import { writeFileSync } from "node:fs";
 import { AdamW, clipGradNorm, cosineSchedule } from "ossicle/nn";
 import { fuse, manualSeed, scope, type Tensor, tensor } from "ossicle/tensor";
 import { FRAME_SAMPLES, MEL_BANDS, spectrogramOf, VadNetwork } from "../../dist/models/vad/network.js";
+import { integersToText } from "../../dist/models/vad/weight-text.js";
 import { newWeights } from "../../dist/nn/weights.js";
 import { Random } from "../../test/support/random.ts";
 import { loadCorpus } from "./corpus.ts";
@@ -69,16 +70,16 @@ function lossOf(network: VadNetwork, { frames, spectrogram, labels }: Batch): Te
   return binaryCrossEntropy(logits, tensor(labels, { shape: logits.shape })).mean();
 }
 
-/** Each tensor as int8 in base64, with its scale. */
+/** Each tensor as int8 in text, with its scale. */
 function sourceOf(state: Record<string, Tensor>): string {
   const entries = Object.entries(state).map(([name, weights]) => {
     const values = weights.data() as Float32Array;
     const scale = Number((Math.max(...values.map(Math.abs)) / 127).toPrecision(5));
-    const bytes = Buffer.from(Int8Array.from(values, (value) => Math.round(value / scale)).buffer);
-    return `  "${name}": { scale: ${scale}, int8: "${bytes.toString("base64")}" },\n`;
+    const text = integersToText(values.map((value) => Math.round(value / scale)));
+    return `  "${name}": { scale: ${scale}, int8: ${JSON.stringify(text)} },\n`;
   });
   const type = "Readonly<Record<string, { readonly scale: number; readonly int8: string }>>";
-  return `/** Written by scripts/train-vad/main.ts. The values are in base64. */\nexport const WEIGHTS: ${type} = {\n${entries.join("")}};\n`;
+  return `/** Written by scripts/train-vad/main.ts. weight-text.ts reads the values. */\nexport const WEIGHTS: ${type} = {\n${entries.join("")}};\n`;
 }
 
 using network = new VadNetwork(newWeights());

@@ -5,16 +5,17 @@ import { tensor } from "../../tensor/create.js";
 import { scope } from "../../tensor/scope.js";
 import type { SpeechDetector } from "../capabilities.js";
 import { CONTEXT, FRAME_SAMPLES, SAMPLE_RATE, spectrogramOf, VadNetwork } from "./network.js";
+import { integersOfText } from "./weight-text.js";
 import { WEIGHTS } from "./weights.js";
 
 /** Blocks lie on a fixed grid, so that the result does not depend on how the samples are pushed. */
 const BLOCK_FRAMES = 750;
 
 const VALUES = new Map(
-  Object.entries(WEIGHTS).map(([name, { scale, int8 }]) => {
-    const bytes = atob(int8);
-    return [name, new Float32Array(bytes.length).map((_, index) => scale * ((bytes.charCodeAt(index) << 24) >> 24))];
-  }),
+  Object.entries(WEIGHTS).map(([name, { scale, int8 }]) => [
+    name,
+    new Float32Array(integersOfText(int8)).map((value) => scale * value),
+  ]),
 );
 
 function storedWeights(prefix = ""): Weights {
