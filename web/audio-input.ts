@@ -83,7 +83,7 @@ async function recordOnce(): Promise<void> {
 function showRecording(isOn: boolean): void {
   page.record.textContent = isOn ? "Stop" : "Record";
   page.record.classList.toggle("recording", isOn);
-  for (const other of [page.file, page.sample]) other.disabled = isOn;
+  for (const other of [page.file, page.sample, page.live]) other.disabled = isOn;
   if (!isOn) return;
   page.audio.pause();
   setStatus("Recording…");

@@ -14,6 +14,7 @@ export const page = {
   fileNote: find("file-note", HTMLElement),
   record: find("record", HTMLButtonElement),
   sample: find("sample", HTMLButtonElement),
+  live: find("live", HTMLButtonElement),
   recordings: find("recordings", HTMLElement),
   align: find("align", HTMLInputElement),
   textField: find("text-field", HTMLElement),
@@ -38,6 +39,7 @@ export const page = {
   audio: find("audio", HTMLAudioElement),
   empty: find("empty", HTMLElement),
   draft: find("draft", HTMLElement),
+  partial: find("partial", HTMLElement),
   viewer: find("viewer", HTMLElement),
   runtime: find("runtime", HTMLElement),
 };

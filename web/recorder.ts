@@ -1,5 +1,5 @@
 /** Records from the microphone until `stop` aborts. `onStart` comes once the user has allowed it. */
-export async function record(stop: AbortSignal, onStart: () => void): Promise<Blob> {
+export async function record(stop: AbortSignal, onStart: (microphone: MediaStream) => void): Promise<Blob> {
   if (!navigator.mediaDevices) throw new Error("Recording needs a page served over HTTPS.");
   const microphone = await navigator.mediaDevices.getUserMedia({ audio: true }).catch((error: DOMException) => {
     throw new Error(
@@ -13,7 +13,7 @@ export async function record(stop: AbortSignal, onStart: () => void): Promise<Bl
     const recorded = new Promise<BlobEvent>((resolve) => recorder.addEventListener("dataavailable", resolve));
     stop.addEventListener("abort", () => recorder.stop());
     recorder.start();
-    onStart();
+    onStart(microphone);
     return (await recorded).data;
   } finally {
     for (const track of microphone.getTracks()) track.stop();

@@ -1,11 +1,13 @@
 /** The player, the words and their downloads. */
-import { type Format, formatTranscript, type Segment, type Transcript } from "ossicle";
+import { type Format, formatTranscript, type LiveEvent, type Segment, type Transcript } from "ossicle";
 import { rowsOf } from "../dist/viewer/rows.js";
 import { VIEWER_STYLE } from "../dist/viewer/style.js";
 import { mountViewer } from "../dist/viewer/viewer.js";
 import { download } from "./download.js";
 import { page } from "./elements.js";
 import type { Playback } from "./playback.js";
+
+const FOLLOW_PIXELS = 40;
 
 let removeViewer: (() => void) | undefined;
 
@@ -35,7 +37,18 @@ export function appendPartial({ text }: Segment): void {
   page.draft.append(text, " ");
 }
 
+/** The newest words stay in view, unless the reader has scrolled away from them. */
+export function showCaption(event: LiveEvent): void {
+  const isFollowing = !page.empty.hidden || page.partial.getBoundingClientRect().bottom <= innerHeight + FOLLOW_PIXELS;
+  page.empty.hidden = true;
+  page.partial.textContent = event.type === "partial" ? event.segment.text : "";
+  if (event.type === "final")
+    page.draft.append(event.segment.text, event.endsUtterance ? document.createElement("br") : " ");
+  if (isFollowing) page.partial.scrollIntoView({ block: "nearest" });
+}
+
 export function clearPartial(): void {
+  page.partial.replaceChildren();
   page.draft.replaceChildren();
   page.empty.hidden = hasResult();
 }

@@ -63,6 +63,7 @@ function showWhatApplies(): void {
   const isCtc = models[page.model.selectedIndex].dataset.kind === "ctc";
 
   page.textField.hidden = !isAligning;
+  page.live.hidden = isAligning;
   page.otherField.hidden = page.model.value !== "";
   page.language.disabled = isCtc && !isAligning;
   if (page.language.disabled) page.language.value = "";

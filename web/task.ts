@@ -17,7 +17,7 @@ export async function runTask(file: File, settings: Settings, signal: AbortSigna
 }
 
 /** Calls `loadModel` on each run, which is free while the engine caches the model, and detects a changed folder. */
-async function modelFor({ model: name, device }: Settings, signal: AbortSignal): Promise<Model> {
+export async function modelFor({ model: name, device }: Settings, signal: AbortSignal): Promise<Model> {
   if (loadedKey !== `${device} ${name}`) releaseModel();
   showStage("Loading the model…");
   const onProgress = (step: Progress): void => showProgress("Downloading the model…", step);

@@ -103,7 +103,9 @@ export async function alignments(context: RequestContext, service: Service): Pro
   const transcript = await align(upload.audio, text, { ...options, ...limited(context, service), model });
   service.metrics.countAudio("align", transcript.duration);
   const [warning] = transcript.warnings;
-  if (warning?.code === "TEXT_MISMATCH") throw new ApiError(422, "text_mismatch", warning.message, "text");
+  // Subtitles with wrong times would pass for good ones. JSON has the warning in it.
+  const isFile = fields.text("response_format")?.endsWith("json") === false;
+  if (isFile && warning?.code === "TEXT_MISMATCH") throw new ApiError(422, "text_mismatch", warning.message, "text");
   return write(transcript);
 }
 

@@ -5,7 +5,7 @@ import type { IncomingMessage } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
-import { Busboy, type BusboyHeaders } from "@fastify/busboy";
+import { Busboy, type BusboyHeaders, type BusboyInstance } from "@fastify/busboy";
 import { messageOf } from "../core/errors.js";
 import type { OpenByteSource } from "../media/sources/byte-source.js";
 import { handleSource } from "../media/sources/file.node.js";
@@ -24,12 +24,6 @@ export interface Upload extends Disposable {
 }
 
 export async function readUpload(request: IncomingMessage, settings: ServerSettings): Promise<Upload> {
-  if (!/^multipart\/form-data/i.test(request.headers["content-type"] ?? ""))
-    throw new ApiError(
-      400,
-      "invalid_form",
-      `Send the audio as the field "${AUDIO_FIELD}" of a multipart/form-data body.`,
-    );
   if (Number(request.headers["content-length"]) > settings.maxUploadMb * 1e6) throw tooLarge(settings);
   const path = join(tmpdir(), `ossicle-${randomUUID()}`);
   const file = await open(path, "wx+", 0o600);
@@ -53,6 +47,7 @@ async function parseForm(
   file: FileHandle,
   settings: ServerSettings,
 ): Promise<{ name: string | undefined; fields: Fields }> {
+  const parser = parserFor(request);
   const [fields, parts]: [Fields, Readable[]] = [new Fields(), []];
   const reads: Promise<void>[] = [];
   let [name, bytes, fieldBytes]: [string | undefined, number, number] = [undefined, 0, 0];
@@ -77,9 +72,7 @@ async function parseForm(
 
   try {
     await new Promise<void>((resolve, reject) => {
-      const malformed = (error: unknown): void =>
-        reject(new ApiError(400, "invalid_form", `The form is cut short or malformed (${messageOf(error)}).`));
-      const parser = new Busboy({ headers: request.headers as BusboyHeaders, isPartAFile: () => true });
+      const malformed = (error: unknown): void => reject(malformedForm(error));
       parser.on("file", (field, part, fileName) => {
         part.on("error", malformed);
         reads.push(readPart(field, part, fileName).catch(reject));
@@ -103,6 +96,19 @@ async function parseForm(
     for (const part of parts) part.destroy();
   }
 }
+
+/** Every part comes as bytes, so that a text's encoding is checked. */
+function parserFor({ headers }: IncomingMessage): BusboyInstance {
+  try {
+    if (!/^multipart\/form-data/i.test(headers["content-type"] ?? "")) throw new Error("its content type is another");
+    return new Busboy({ headers: headers as BusboyHeaders, isPartAFile: () => true });
+  } catch (error) {
+    throw malformedForm(error);
+  }
+}
+
+const malformedForm = (error: unknown): ApiError =>
+  new ApiError(400, "invalid_form", `The body must be a whole multipart/form-data form (${messageOf(error)}).`);
 
 const tooLarge = ({ maxUploadMb }: ServerSettings): ApiError =>
   new ApiError(

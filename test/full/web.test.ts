@@ -25,8 +25,11 @@ const hub = await serveFolders({
   [`/${WHISPER}/resolve/main/`]: await cachedModel(WHISPER),
   [`/${CTC}/resolve/main/`]: await cachedModel(CTC),
 });
+const MICROPHONE = projectPath("web/dist/microphone.wav");
+ffmpeg("-y", "-i", SAMPLE, "-af", "apad=pad_dur=4", "-ar", "48000", MICROPHONE);
 const browser = await launchChromium(
   "--use-fake-device-for-media-stream",
+  `--use-file-for-fake-audio-capture=${MICROPHONE}`,
   "--enable-unsafe-webgpu",
   "--use-webgpu-adapter=swiftshader",
 );
@@ -180,6 +183,27 @@ test("the microphone's recording is transcribed, on a phone's width without side
   expect(await run(page, "Transcribe")).toMatch(/^Done/);
   expect(await page.$eval("audio", ({ duration }) => duration)).toBeGreaterThan(0.5);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
+});
+
+test("live captions come while the microphone is open, and Stop leaves a transcript with its recording", async () => {
+  const page = await open(isolated.resolvedUrls.local[0], { permissions: ["microphone"] });
+  await page.getByLabel("Model", { exact: true }).selectOption(WHISPER);
+  await button(page, "Live captions").click();
+  await page.locator("#partial:not(:empty)").waitFor();
+  await page.locator("#draft").getByText("computer").waitFor();
+  await button(page, "Stop").click();
+  expect(await outcome(page, "Transcribe")).toMatch(/^Done/);
+  expect((await shownWords(page)).join(" ")).toMatch(/every sound we hear.* on your own computer/);
+  expect(await page.$eval("audio", ({ duration }) => duration)).toBeGreaterThan(7);
+  await button(page, "Save Recording 1").waitFor();
+});
+
+test("live captions without the microphone say so, and the page carries on", async () => {
+  const page = await open(plain.url, { permissions: [] });
+  await useTinyModel(page);
+  await button(page, "Live captions").click();
+  await page.getByRole("alert").getByText("Cannot use the microphone").waitFor();
+  await button(page, "Transcribe").waitFor();
 });
 
 test("the GPU gives the CPU's words", async () => {

@@ -60,6 +60,8 @@ test("joined windows give every frame of the recording once, in its place", asyn
         new Float32Array(length).map((_, index) => index),
         pieceLength,
       ),
+      undefined,
+      new JobQueue(),
     );
     const frames = Math.max(Math.floor((length - SPAN) / HOP) + 1, 0);
     expectClose(

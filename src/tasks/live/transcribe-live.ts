@@ -25,6 +25,8 @@ export interface LiveOptions extends Omit<TranscribeOptions, "channel" | "onSegm
  */
 export async function transcribeLive(options: LiveOptions): Promise<LiveTranscription> {
   const { sampleRate, pauseSeconds } = parseOptions("transcribeLive", LIVE_OPTIONS, Object(options));
+  const { channel } = Object(options);
+  if (channel !== undefined) throw invalidArgument("transcribeLive: channel", "left out, since it takes mono", channel);
   if (!sampleRate) throw invalidArgument("transcribeLive: sampleRate", LIVE_OPTIONS.sampleRate.expected, undefined);
   const transcriber = new Transcriber("transcribeLive", options, Object.keys(LIVE_OPTIONS));
   return await LiveTranscription.start(transcriber, { ...options, sampleRate, pauseSeconds });
@@ -34,8 +36,9 @@ export async function transcribeLive(options: LiveOptions): Promise<LiveTranscri
  * Takes samples, and gives events to `for await`. Leaving that loop early cancels it.
  *
  * @example
- * using live = await transcribeLive({ sampleRate: 48_000 });
+ * const live = await transcribeLive({ sampleRate: 48_000 });
  * live.push(new Int16Array(4800));
+ * live.end();
  */
 export class LiveTranscription implements AsyncIterable<LiveEvent>, Disposable {
   private readonly samples: SampleQueue;
@@ -64,8 +67,9 @@ export class LiveTranscription implements AsyncIterable<LiveEvent>, Disposable {
    * Adds samples, which are copied: floats from -1 to 1, or 16-bit integers. After a failure they are ignored.
    *
    * @example
-   * using live = await transcribeLive({ sampleRate: 48_000 });
+   * const live = await transcribeLive({ sampleRate: 48_000 });
    * live.push(new Float32Array(128));
+   * live.end();
    */
   push(samples: Float32Array | Int16Array): void {
     if (!(samples instanceof Float32Array || samples instanceof Int16Array))
@@ -82,8 +86,9 @@ export class LiveTranscription implements AsyncIterable<LiveEvent>, Disposable {
    * Resolves once less than 20 s of audio is waiting. A source that is faster than real time awaits it between pushes.
    *
    * @example
-   * using live = await transcribeLive({ sampleRate: 48_000 });
+   * const live = await transcribeLive({ sampleRate: 48_000 });
    * await live.ready;
+   * live.end();
    */
   get ready(): Promise<void> {
     return this.samples.whenReady();
@@ -102,13 +107,18 @@ export class LiveTranscription implements AsyncIterable<LiveEvent>, Disposable {
 
   /** @hidden */
   async *[Symbol.asyncIterator](): AsyncGenerator<LiveEvent> {
-    for (;;) {
-      await this.changes.until(() => this.events.length > 0 || this.isFinished);
-      const event = this.events.shift();
-      if (!event || this.disposal.signal.aborted) break;
-      yield event;
+    const { events, disposal } = this;
+    try {
+      for (;;) {
+        await this.changes.until(() => events.length > 0 || this.isFinished);
+        if (disposal.signal.aborted) return;
+        const event = events.shift();
+        if (!event) return await this.finished;
+        yield event;
+      }
+    } finally {
+      disposal.abort();
     }
-    if (!this.disposal.signal.aborted) await this.finished;
   }
 
   /** @hidden */
