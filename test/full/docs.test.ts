@@ -2,10 +2,12 @@ import { spawnSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { script } from "../support/command.ts";
 import { ffmpeg, fixture, projectPath, SAMPLE, SAMPLE_TEXT, TINY_MODEL, temporaryFolder } from "../support/files.ts";
+import { startProgram, startServer } from "../support/server.ts";
 
+const SERVER_URL = "http://localhost:8000";
 const read = (path) => readFileSync(projectPath(path), "utf8");
 const pages = [
   "README.md",
@@ -18,7 +20,9 @@ const examples = pages.flatMap((page) =>
 );
 
 test.each(examples)("an example in $page runs", async ({ code }) => {
-  const { status, stdout, stderr } = await script(code);
+  const server = code.includes(SERVER_URL) ? await startServer(["--model", TINY_MODEL]) : undefined;
+  onTestFinished(() => server?.stop());
+  const { status, stdout, stderr } = await script(code.replace(SERVER_URL, server?.url));
   expect(status, stderr).toBe(0);
   expect(stdout).not.toBe("");
 });
@@ -42,7 +46,15 @@ function folderOfExamples(command) {
   put("my-model", TINY_MODEL);
   if (command.startsWith("finetune")) put("facebook/wav2vec2-base-960h", TINY_MODEL);
   else put("tuned", TINY_MODEL);
-  for (const name of ["talk.flac", "talk.mp3", "rede.mp3", "chapter.mp3", "film.flac", "samples/welcome.flac"])
+  for (const name of [
+    "talk.flac",
+    "talk.mp3",
+    "call.pcm",
+    "rede.mp3",
+    "chapter.mp3",
+    "film.flac",
+    "samples/welcome.flac",
+  ])
     put(name, SAMPLE);
   ffmpeg("-i", SAMPLE, join(folder, "film.mp4"));
 
@@ -69,13 +81,22 @@ test("the pages' examples and commands are found", () => {
   expect(Math.min(examples.length, commands.length)).toBeGreaterThan(5);
 });
 
-test.each(commands)("$command, in $page, succeeds", ({ command }) => {
+test.each(commands)("$command, in $page, succeeds", async ({ command }) => {
+  const [cwd, main] = [folderOfExamples(command), projectPath("dist/cli/main.js")];
+  if (command.startsWith("serve")) {
+    const server = await startProgram([process.execPath, main, ...command.split(" "), "--port", "0"], /^Listening/, {
+      cwd,
+    });
+    expect(await server.stop("SIGTERM")).toBe(0);
+    return;
+  }
   // One epoch shows as much as the default's hundreds of steps.
   // A model of random weights is never sure, and a software GPU would take minutes over its fallbacks.
   const short = command.replace(/^finetune/, "$& --epochs 1").replace(/^transcribe.*--device gpu/, "$& --no-fallback");
-  const line = `"$0" "$1" ${short}`;
-  const options = { cwd: folderOfExamples(command), encoding: "utf8" };
-  const { status, stderr } = spawnSync("sh", ["-c", line, process.execPath, projectPath("dist/cli/main.js")], options);
+  // Standard input stands in for a microphone.
+  const line = `"$0" "$1" ${short.replace(" --microphone", "")}`;
+  const options = { cwd, encoding: "utf8", input: readFileSync(SAMPLE) };
+  const { status, stderr } = spawnSync("sh", ["-c", line, process.execPath, main], options);
   expect(status, stderr).toBe(0);
 });
 

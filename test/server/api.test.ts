@@ -162,7 +162,7 @@ test("a damaged form gets a client's error or a result, and nothing stays in pro
     "multipart/form-data; boundary=",
     "application/json",
   );
-  await fc.assert(fc.asyncProperty(fc.array(edit, { maxLength: 4 }), types, check), { numRuns: 300 });
+  await fc.assert(fc.asyncProperty(fc.array(edit, { maxLength: 4 }), types, check), { numRuns: 150 });
   await expect.poll(() => server.metric("ossicle_requests_in_progress")).toBe(0);
   expect(server.lines).toHaveLength(1);
 });

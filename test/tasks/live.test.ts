@@ -25,7 +25,7 @@ function recordingOf(layout) {
     time += part.samples.length / RATE;
     return Array.from({ length: part === sentence ? 12 : 0 }, (_, index) => start + index * WORD_SECONDS);
   });
-  const named = words.map((start, index) => ({ word: `w${index}`, start, end: start + WORD_SECONDS }));
+  const named = words.map((start, index) => ({ word: `W${index}`, start, end: start + WORD_SECONDS }));
   return { samples: joinParts(parts).samples, words: named };
 }
 
@@ -93,7 +93,7 @@ describe("the pipeline", () => {
   test("words are shown as they come, final soon after a pause or within 5 s, and held no longer", async () => {
     const { words, events, finals, written, heldFrames } = await run([-20, 4, -1.5, 1, -20], [0.1]);
     expect(texts(written)).toEqual(texts(words));
-    expect(utteranceEnds(finals)).toEqual(["w47", "w59"]);
+    expect(utteranceEnds(finals)).toEqual(["W47", "W59"]);
     for (const [index, { word, start, end }] of words.entries()) {
       expect(events.find(({ segment }) => texts(segment.words).includes(word)).at - end).toBeLessThan(0.5);
       expect(written[index].at - end).toBeLessThan(index === 47 || index === 59 ? 0.8 : 4);
@@ -121,7 +121,7 @@ describe("the pipeline", () => {
   test("audio that has piled up takes fewer readings, and its pauses still end utterances", async () => {
     const layout = [2, -2, 3, -2, 2];
     const [prompt, behind] = [await run(layout, [0.1]), await run(layout, [20])];
-    expect(utteranceEnds(behind.finals)).toEqual(["w23", "w59", "w83"]);
+    expect(utteranceEnds(behind.finals)).toEqual(["W23", "W59", "W83"]);
     expect(behind.readings.length).toBeLessThan(prompt.readings.length / 10);
   });
 
@@ -161,7 +161,7 @@ describe("stitching", () => {
   });
 
   test("a word after a full stop gets its capital", () => {
-    const after = (last, text) => texts(following(said(text), { word: last, end: 0 }));
+    const after = (last, text) => texts(following(said(text), { word: last, end: 0 }, true));
     expect([after("end.", "élan vital"), after("end.", "iPhone"), after("Dr.", "van")]).toEqual([
       ["Élan", "vital"],
       ["iPhone"],

@@ -205,6 +205,6 @@ export class LivePipeline {
     }
     this.lastRead = this.seconds;
     const first = this.options.translates ? 0 : indexAfter(words, this.text.seam);
-    return { words: following(words.slice(first), this.text.seam.before.at(-1)), warnings };
+    return { words: following(words.slice(first), this.text.seam.before.at(-1), parts[0].style.punctuates), warnings };
   }
 }

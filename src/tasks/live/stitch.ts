@@ -74,9 +74,13 @@ function bestBreak(words: readonly SpacedWord[], earliest: number, latest: numbe
   });
 }
 
-/** The words as they follow the final text: not before its end, and with a capital if it ended a sentence. */
-export function following<Word extends SpacedWord>(words: readonly Word[], last: SpacedWord | undefined): Word[] {
-  const [end, startsSentence] = [last?.end ?? 0, last && endsSentence(last.word)];
+/** The words as they follow the final text: not before its end, and with a capital where a sentence starts. */
+export function following<Word extends SpacedWord>(
+  words: readonly Word[],
+  last: SpacedWord | undefined,
+  punctuates: boolean,
+): Word[] {
+  const [end, startsSentence] = [last?.end ?? 0, punctuates && (!last || endsSentence(last.word))];
   return words.map((word, index) => ({
     ...word,
     word: index === 0 && startsSentence ? capitalised(word.word) : word.word,
