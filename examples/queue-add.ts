@@ -1,4 +1,4 @@
-/** Queues recordings for `queue-worker.ts`: `queue-add.ts OUTPUT_FOLDER AUDIO...`. Running it twice adds nothing. */
+/** Queues recordings for `queue-worker.ts`: `queue-add.ts OUTPUT_FOLDER AUDIO...`. What is queued or done is not added again. */
 import { createHash } from "node:crypto";
 import { join, relative, resolve } from "node:path";
 import { Queue } from "bullmq";
@@ -19,7 +19,9 @@ const jobs = files.map((file) => {
   if (path.startsWith("..")) throw new Error(`${file} is outside the working folder.`);
   const data = { audio: resolve(file), output: resolve(join(folder, `${path}.json`)) };
   const jobId = createHash("sha256").update(data.output).digest("hex");
-  return { name: path, data, opts: { jobId, attempts: 3, backoff: { type: "exponential", delay: 1000 } } };
+  // A job that has failed is forgotten, so that its recording can be mended and queued again.
+  const opts = { jobId, attempts: 3, backoff: { type: "exponential", delay: 1000 }, removeOnFail: true };
+  return { name: path, data, opts };
 });
 await queue.addBulk(jobs);
 console.log(await queue.getJobCounts());

@@ -4,10 +4,11 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { messageOf, OssicleError } from "../core/errors.js";
 import { untilCancelled } from "../core/task-context.js";
+import { isEncodedAudio, SNIFF_BYTES } from "../media/containers/sniff.js";
 import { phaseSafeDownmixer } from "../media/downmix.js";
 import { openTrack } from "../media/open-track.js";
 import { PcmDecoder, type PcmEncoding } from "../media/pcm.js";
-import { ascii, ByteReader } from "../media/sources/byte-reader.js";
+import { ByteReader } from "../media/sources/byte-reader.js";
 import { streamSource } from "../media/sources/byte-source.js";
 import { audioError, blocksOf } from "../media/track.js";
 
@@ -18,8 +19,6 @@ export interface LiveInput extends Disposable {
 }
 
 const DEFAULT_RATE = 16_000;
-/** The magic bytes that raw samples will not have by chance: WAV, Ogg, FLAC, tagged MP3, WebM and MP4. */
-const [FILE_SIGNATURE, SIGNATURE_BYTES] = [/^(R.{7}WAVE|OggS|fLaC|ID3[^ -\xff]|.E\xdf\xa3|....ftyp)/s, 12];
 const PIECE_BYTES = 1024;
 /** ffmpeg's input format for each platform, and its input for a device. */
 const MICROPHONES: Partial<Record<NodeJS.Platform, (device: string | undefined) => [string, string | undefined]>> = {
@@ -29,7 +28,7 @@ const MICROPHONES: Partial<Record<NodeJS.Platform, (device: string | undefined) 
 /** ffmpeg's status after a signal, as when Ctrl-C reaches it first. */
 const INTERRUPTED = 255;
 
-/** A header, as `arecord` and `sox` write by default, overrides the rate and the encoding. */
+/** Encoded audio, such as the WAV that `arecord` writes by default, has its own rate and encoding. */
 export async function openStandardInput(
   sampleRate = DEFAULT_RATE,
   encoding: PcmEncoding = "s16le",
@@ -38,9 +37,9 @@ export async function openStandardInput(
   const source = streamSource("standard input", process.stdin);
   const [reader, close] = [new ByteReader(source), source[Symbol.dispose]];
   try {
-    const start = await untilCancelled(reader.peek(SIGNATURE_BYTES), signal);
+    const start = await untilCancelled(reader.peek(SNIFF_BYTES), signal);
     if (start.length === 0) throw audioError("standard input", "it is empty. For the microphone, pass --microphone");
-    if (!FILE_SIGNATURE.test(ascii(start, 0, SIGNATURE_BYTES)))
+    if (!isEncodedAudio(start))
       return { sampleRate, samples: () => decoded(reader.pieces(PIECE_BYTES), encoding), [Symbol.dispose]: close };
     const track = await untilCancelled(
       openTrack({ info: source.info, read: () => reader.take(PIECE_BYTES).then((bytes) => bytes.slice()) }),

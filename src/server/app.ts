@@ -44,6 +44,13 @@ export function createApp(service: Service): Hono<NodeEnv> {
       sessions.check();
       return { onOpen: (_, { raw }) => serveSocket(raw as WebSocket, service, { model, isBeta }) };
     }),
+    () => {
+      throw new ApiError(
+        426,
+        "upgrade_required",
+        "This route is a WebSocket. A proxy must pass on the Upgrade header.",
+      );
+    },
   );
 
   app.notFound(({ req: request }) => {

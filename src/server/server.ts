@@ -1,6 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { once, setMaxListeners } from "node:events";
-import type { Server } from "node:http";
+import { IncomingMessage, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { WebSocketServer } from "ws";
@@ -16,6 +16,22 @@ import type { ServedModels } from "./served-models.js";
 const TIMEOUTS = { keepAliveTimeout: 75_000, headersTimeout: 60_000, requestTimeout: 3_600_000 };
 /** OpenAI takes 15 MiB of audio in one event. */
 const MAX_MESSAGE_BYTES = 21 * 2 ** 20;
+
+/**
+ * Node gives every request with an Upgrade header to the WebSocket handler, and Java's client offers h2c by default.
+ * Node 20 has no option for that, but reads this flag.
+ */
+class WebSocketOnlyMessage extends IncomingMessage {
+  declare private mayUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.mayUpgrade && this.headers.upgrade?.toLowerCase() === "websocket";
+  }
+
+  set upgrade(value: boolean) {
+    this.mayUpgrade = value;
+  }
+}
 
 export interface RunningServer {
   readonly url: string;
@@ -47,7 +63,11 @@ export async function startServer(
   // By default the first subprotocol would be echoed, and that may be the key.
   const handleProtocols = (offered: Set<string>): string | false => offered.has("realtime") && "realtime";
   const websocket = { server: new WebSocketServer({ noServer: true, maxPayload: MAX_MESSAGE_BYTES, handleProtocols }) };
-  const server = createAdaptorServer({ fetch: app.fetch, serverOptions: TIMEOUTS, websocket }) as Server;
+  const server = createAdaptorServer({
+    fetch: app.fetch,
+    serverOptions: { ...TIMEOUTS, IncomingMessage: WebSocketOnlyMessage },
+    websocket,
+  }) as Server;
   setMaxListeners(0, stopping);
   await once(server.listen(settings.port, address), "listening").catch((error) => {
     throw new OssicleError(

@@ -3,6 +3,7 @@ import { delimiter, join } from "node:path";
 import { readAudio } from "ossicle/audio";
 import { expect, test } from "vitest";
 import { captionWriter } from "../../dist/cli/captions.js";
+import { isEncodedAudio, SNIFF_BYTES } from "../../dist/media/containers/sniff.js";
 import { oneLine } from "../support/check.ts";
 import { ossicle } from "../support/command.ts";
 import { projectPath, SAMPLE, TINY_MODEL, temporaryFolder, wavOf } from "../support/files.ts";
@@ -22,6 +23,15 @@ test.each([
   const last = eventsOf(stdout.split("\n")).findLast(({ segment }) => segment.text !== "");
   expect([status, last.type]).toEqual([0, "final"]);
   expect(last.segment.end).toSatisfy((end) => end > 7 && end < 8);
+});
+
+test("raw samples of any level are not taken for encoded audio", () => {
+  for (const gain of [1, 0.01, 0.001, 0]) {
+    const quiet = samples.map((sample) => gain * sample);
+    for (const bytes of [pcmOf(quiet), Buffer.from(quiet.buffer)])
+      for (let start = 0; start < bytes.length; start += SNIFF_BYTES)
+        expect(isEncodedAudio(bytes.subarray(start, start + SNIFF_BYTES))).toBe(false);
+  }
 });
 
 test("empty input is an error", async () => {

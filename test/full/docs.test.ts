@@ -84,9 +84,13 @@ test("the pages' examples and commands are found", () => {
 test.each(commands)("$command, in $page, succeeds", async ({ command }) => {
   const [cwd, main] = [folderOfExamples(command), projectPath("dist/cli/main.js")];
   if (command.startsWith("serve")) {
-    const server = await startProgram([process.execPath, main, ...command.split(" "), "--port", "0"], /^Listening/, {
-      cwd,
-    });
+    const server = await startProgram(
+      [process.execPath, main, ...command.replace(/ &$/, "").split(" "), "--port", "0"],
+      /^Listening/,
+      {
+        cwd,
+      },
+    );
     expect(await server.stop("SIGTERM")).toBe(0);
     return;
   }

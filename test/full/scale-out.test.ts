@@ -92,7 +92,8 @@ test("two workers on Redis finish a corpus, though one is killed, and a bad file
 
   const queue = new Queue("transcribe", { connection: { url: env.REDIS_URL } });
   await expect.poll(() => queue.getCompletedCount(), { ...SOON, interval: 200 }).toBe(NAMES.length);
-  expect((await queue.getFailed()).map(({ name, attemptsMade }) => [name, attemptsMade])).toEqual([["bad.wav", 1]]);
+  const failures = [...killed.lines, ...survivor.lines].filter((line) => line.startsWith("failed"));
+  expect(failures).toEqual([expect.stringMatching(/^failed bad.wav: Cannot read/)]);
   await queue.close();
   expect(NAMES.map((name) => readJson(join(folder, "out", `${name}.json`)).text)).toEqual(expected);
   expect(existsSync(join(folder, "out", "bad.wav.json"))).toBe(false);

@@ -1,5 +1,9 @@
 /** The HTTP routes through OpenAI's client, on tiny models. The library gives the expected results. */
+
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { request } from "node:http";
+import { json } from "node:stream/consumers";
 import fc from "fast-check";
 import { align, formatTranscript, transcribe } from "ossicle";
 import { afterAll, describe, expect, test } from "vitest";
@@ -127,6 +131,17 @@ describe("alignments", () => {
     const response = await post("alignments", { file, ...fields });
     expect([response.status, (await response.json()).error.param]).toEqual([400, param]);
   });
+});
+
+test("a client that offers HTTP/2, as Java's does, is answered in HTTP/1.1", async () => {
+  const { type, body } = await encodedForm({ file });
+  const headers = { "content-type": type, connection: "Upgrade, HTTP2-Settings", upgrade: "h2c", "http2-settings": "" };
+  const [response] = await once(
+    request(`${server.url}/v1/audio/transcriptions`, { method: "POST", headers }).end(body),
+    "response",
+  );
+  expect((await json(response)).text).toBe(expected.text);
+  expect((await fetch(`${server.url}/v1/realtime`)).status).toBe(426);
 });
 
 test("the models on offer are listed, and no other is found", async () => {

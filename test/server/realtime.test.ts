@@ -1,10 +1,11 @@
 /** Realtime transcription sessions through OpenAI's clients, on a tiny model. */
+import { once } from "node:events";
 import fc from "fast-check";
 import { OpenAIRealtimeWS as BetaClient } from "openai/beta/realtime/ws";
 import { readAudio } from "ossicle/audio";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { PcmDecoder } from "../../dist/media/pcm.js";
-import { ffmpeg, SAMPLE, TINY_MODEL } from "../support/files.ts";
+import { SAMPLE, TINY_MODEL } from "../support/files.ts";
 import { openRealtime, pcmOf, startServer } from "../support/server.ts";
 
 const server = await startServer(["--model", TINY_MODEL, "--max-sessions", "2", "--max-seconds", "60"]);
@@ -16,6 +17,15 @@ const update = (input, more) => ({
   session: { type: "transcription", audio: { input }, ...more },
 });
 const [COMMIT, CLEAR] = ["commit", "clear"].map((name) => ({ type: `input_audio_buffer.${name}` }));
+
+/** G.711's curve, to within a step. */
+const muLawOf = (samples) =>
+  Buffer.from(
+    Uint8Array.from(
+      samples,
+      (x) => (x < 0 ? 127 : 255) - Math.round((127 * Math.log1p(255 * Math.abs(x))) / Math.log(256)),
+    ),
+  );
 
 async function open(settings, { client, metric } = server) {
   const session = openRealtime(client, settings);
@@ -68,11 +78,30 @@ test("without turn detection, only a commit ends an item, and cleared audio is i
   ]);
 });
 
+test("a clear keeps the turns that have ended, and an update that changes no setting cuts none", async () => {
+  const { send, append, next, ofType } = await open();
+  append(speech.subarray(0, 80_000));
+  send(update({ transcription: { model: "gpt-realtime" } }, { include: [] }));
+  append(Buffer.concat([speech.subarray(80_000), pause, speech.subarray(0, 96_000)]));
+  send(CLEAR);
+  await next("cleared");
+  const ends = ofType("speech_stopped").map(({ audio_end_ms }) => audio_end_ms);
+  expect(ends).toEqual([expect.toSatisfy((end) => end > 3500 && end < 4300)]);
+});
+
+test("a ping is answered while audio waits", async () => {
+  const { realtime, append, ofType } = await open();
+  append(Buffer.concat(new Array(9).fill(Buffer.concat([speech, pause]))), 48_000);
+  realtime.socket.ping();
+  await once(realtime.socket, "pong");
+  expect(ofType("completed").length).toBeLessThan(3);
+});
+
 test("the beta client's session takes telephone audio", async () => {
   const { send, append, next } = await open({ Client: BetaClient });
   send({ type: "transcription_session.update", session: { input_audio_format: "g711_ulaw", turn_detection: null } });
   expect((await next("transcription_session.updated")).session.input_audio_format).toBe("g711_ulaw");
-  append(ffmpeg("-i", SAMPLE, "-ar", "8000", "-f", "mulaw", "-"));
+  append(muLawOf((await readAudio(SAMPLE, { sampleRate: 8000 })).samples));
   send(COMMIT);
   expect(await next("completed")).toMatchObject({ transcript: expect.stringMatching(/./), usage: { seconds: 8 } });
   await next("conversation.item.created");

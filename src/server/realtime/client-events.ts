@@ -38,11 +38,18 @@ const base64 = v.pipe(
   v.check((text) => !/[^\w+/-]/.test(text.replace(/={1,2}$/, "")), "Expected base64"),
 );
 
-const clientEvent = v.variant("type", [
-  v.object({ type: v.picklist(["session.update", "transcription_session.update"]), session }),
-  v.object({ type: v.literal("input_audio_buffer.append"), audio: base64 }),
-  v.object({ type: v.picklist(["input_audio_buffer.commit", "input_audio_buffer.clear"]) }),
-]);
+const NOT_SUPPORTED =
+  "This server only transcribes. It takes session.update, and input_audio_buffer.append, commit and clear";
+
+const clientEvent = v.variant(
+  "type",
+  [
+    v.object({ type: v.picklist(["session.update", "transcription_session.update"]), session }),
+    v.object({ type: v.literal("input_audio_buffer.append"), audio: base64 }),
+    v.object({ type: v.picklist(["input_audio_buffer.commit", "input_audio_buffer.clear"]) }),
+  ],
+  NOT_SUPPORTED,
+);
 
 export type ClientEvent = v.InferOutput<typeof clientEvent>;
 export type SessionUpdate = v.InferOutput<typeof session>;

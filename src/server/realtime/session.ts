@@ -1,4 +1,5 @@
 /** A Realtime transcription session. Each stretch of audio between commits is one live transcription. */
+import { isDeepStrictEqual } from "node:util";
 import { PcmDecoder } from "../../media/pcm.js";
 import { LiveTranscription } from "../../tasks/live/transcribe-live.js";
 import { ApiError, tooLong } from "../errors.js";
@@ -29,6 +30,8 @@ export class Session implements Disposable {
   private stretch: Stretch | undefined;
   private seconds = 0;
   private hasUncommittedAudio = false;
+  /** While a clear is handled, the time past which no word is sent. */
+  private clearedAfter = Infinity;
 
   /** `onFailure` gets an error after which the session cannot go on. */
   constructor(
@@ -46,12 +49,7 @@ export class Session implements Disposable {
   async handle(event: ClientEvent): Promise<void> {
     if ("session" in event) return await this.update(event.type, event.session);
     if ("audio" in event) return await this.append(Buffer.from(event.audio, "base64"));
-    if (event.type === "input_audio_buffer.commit") return await this.commit();
-    this.stretch?.live[Symbol.dispose]();
-    await this.endStretch();
-    this.items.discard();
-    this.hasUncommittedAudio = false;
-    this.send("input_audio_buffer.cleared");
+    await (event.type === "input_audio_buffer.commit" ? this.commit() : this.clear());
   }
 
   /** Completes what has been said so far. */
@@ -66,9 +64,11 @@ export class Session implements Disposable {
 
   private async update(type: string, update: SessionUpdate): Promise<void> {
     const config = updatedConfig(this.config, update);
-    // Only a model can tell whether it takes the settings.
-    (await this.start(config))[Symbol.dispose]();
-    await this.endStretch();
+    if (!isDeepStrictEqual({ ...config, include: [] }, { ...this.config, include: [] })) {
+      // Only a model can tell whether it takes the settings.
+      (await this.start(config))[Symbol.dispose]();
+      await this.endStretch();
+    }
     this.config = config;
     const isBeta = this.handshake.isBeta || type !== "session.update";
     this.send(`${type}d`, { session: sessionObject(this.id, config, isBeta) });
@@ -98,6 +98,17 @@ export class Session implements Disposable {
     this.hasUncommittedAudio = false;
   }
 
+  /** The turns that a pause has ended are kept, however far behind their transcription is. */
+  private async clear(): Promise<void> {
+    const { pauseSeconds } = this.config;
+    if (pauseSeconds === null) this.stretch?.live[Symbol.dispose]();
+    else this.clearedAfter = this.seconds - pauseSeconds;
+    await this.endStretch();
+    this.items.discard();
+    [this.hasUncommittedAudio, this.clearedAfter] = [false, Infinity];
+    this.send("input_audio_buffer.cleared");
+  }
+
   private async start({ format, transcription, pauseSeconds }: SessionConfig): Promise<LiveTranscription> {
     const options = { signal: this.closing.signal, onProgress() {} };
     const transcriber = this.service.models.transcriber(hintsOf(transcription), options);
@@ -109,12 +120,14 @@ export class Session implements Disposable {
   }
 
   private async startStretch(): Promise<Stretch> {
-    const { config, seconds, items } = this;
-    const live = await this.start(config);
-    async function relay(): Promise<void> {
-      for await (const event of live) items.add(event, seconds, config);
-    }
-    return { live, decoder: new PcmDecoder(config.format.encoding), relayed: relay().catch(this.onFailure) };
+    const live = await this.start(this.config);
+    const relayed = this.relay(live, this.seconds).catch(this.onFailure);
+    return { live, decoder: new PcmDecoder(this.config.format.encoding), relayed };
+  }
+
+  private async relay(live: LiveTranscription, offset: number): Promise<void> {
+    for await (const event of live)
+      if (offset + event.segment.end <= this.clearedAfter) this.items.add(event, offset, this.config);
   }
 
   private async endStretch(): Promise<void> {

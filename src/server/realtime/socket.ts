@@ -9,11 +9,15 @@ import { type Handshake, Session } from "./session.js";
 const CLOSE_CODES = { goingAway: 1001, policy: 1008, fault: 1011 };
 /** A client that leaves this much unread is dropped. */
 const MAX_UNSENT_BYTES = 2 ** 23;
+/** 17 minutes of audio. Past that the socket is not read, and so pings wait too. */
+const MAX_WAITING_BYTES = 2 ** 26;
+/** What a waiting message is taken to cost besides its bytes. */
+const MESSAGE_OVERHEAD_BYTES = 1024;
 
 export function serveSocket(socket: WebSocket, service: Service, handshake: Handshake): void {
   const { settings, stopping, onFault } = service;
   const leave = service.sessions.enter();
-  let [last, waiting, isEnding] = [Promise.resolve(), 0, false];
+  let [last, waitingBytes, isEnding] = [Promise.resolve(), 0, false];
 
   const send: Send = (type, fields) => {
     if (socket.bufferedAmount > MAX_UNSENT_BYTES) socket.terminate();
@@ -24,12 +28,14 @@ export function serveSocket(socket: WebSocket, service: Service, handshake: Hand
     send("error", { error: { ...toApiError(error, onFault).toJSON(), event_id } });
   }
 
-  /** No more is read from the client until its work is done, so a fast one cannot fill the memory. */
-  function inTurn(work: () => Promise<void>): void {
-    if (waiting++ === 0) socket.pause();
+  function inTurn(work: () => Promise<void>, messageBytes = 0): void {
+    const bytes = messageBytes + MESSAGE_OVERHEAD_BYTES;
+    waitingBytes += bytes;
+    if (waitingBytes > MAX_WAITING_BYTES) socket.pause();
     last = last.then(async () => {
       if (socket.readyState === socket.OPEN) await work().catch(sendError);
-      if (--waiting === 0) socket.resume();
+      waitingBytes -= bytes;
+      if (waitingBytes <= MAX_WAITING_BYTES) socket.resume();
       idleTimer.refresh();
     });
   }
@@ -50,14 +56,14 @@ export function serveSocket(socket: WebSocket, service: Service, handshake: Hand
 
   const session = new Session(service, handshake, send, end);
   const onIdle = (): unknown =>
-    waiting === 0 &&
+    waitingBytes === 0 &&
     end(new ApiError(408, "session_timeout", `The session sent nothing for ${settings.idleSeconds} s.`));
   const idleTimer = setTimeout(onIdle, settings.idleSeconds * 1000).unref();
   const onStopping = (): void => end(shuttingDown());
   stopping.addEventListener("abort", onStopping);
 
   socket.on("ping", () => idleTimer.refresh());
-  socket.on("message", (message) => {
+  socket.on("message", (message: Buffer) => {
     if (isEnding) return;
     inTurn(async () => {
       const json = parseJson(String(message));
@@ -66,7 +72,7 @@ export function serveSocket(socket: WebSocket, service: Service, handshake: Hand
       } catch (error) {
         sendError(error, Object(json).event_id);
       }
-    });
+    }, message.length);
   });
   socket.once("close", () => {
     clearTimeout(idleTimer);

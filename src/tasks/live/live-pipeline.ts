@@ -30,6 +30,7 @@ const DUE_TRANSLATION_SECONDS = 10;
 const PARTIAL_SECONDS = 0.3;
 /** After this much quiet the window is read in full, so that the words are ready if it proves to be a pause. */
 const LULL_SECONDS = 0.24;
+/** The VAD holds on for up to this long past the end of a word. */
 const HANGOVER_SECONDS = 0.2;
 /** The VAD may yet find speech this far back. */
 const REVISION_SECONDS = 1;
@@ -50,7 +51,7 @@ export class LivePipeline {
   private seconds = 0;
   private lastRead = 0;
   /** The full reading that was made in the present lull. */
-  private early: { reading: Reading; seconds: number } | undefined;
+  private early: Reading | undefined;
 
   constructor(
     private readonly reader: Reader,
@@ -98,35 +99,38 @@ export class LivePipeline {
 
   /** With `isFull`, the window has no room for more, so the seam must move. */
   private async advance(frames: readonly Frame[], isFull: boolean): Promise<void> {
-    const { text, pauseSeconds } = this;
+    const { text, window, pauseSeconds } = this;
     const [speech, now] = [this.openSpeechIn(frames), endOf(frames.at(-1))];
-    if (this.early && (!speech || speech.end > this.early.seconds - LULL_SECONDS / 2)) this.early = undefined;
+    const early = this.takeEarlyReading(speech);
     if (!speech) {
-      const time = now - Math.min(REVISION_SECONDS, this.window.due);
+      const time = now - Math.min(REVISION_SECONDS, window.due);
       return text.settle(NO_WORDS, { time, isPause: now - text.end >= pauseSeconds });
     }
-    // The VAD holds on past the end of a word.
-    const lastWordEnd = this.early?.reading.words.at(-1)?.end ?? Infinity;
-    const [quiet, passage] = [
-      now - clamp(lastWordEnd, speech.end - HANGOVER_SECONDS, speech.end),
-      this.passageOf(frames, speech),
-    ];
-    const isDue = isFull || now - speech.start >= this.window.due;
+    const passage = this.passageOf(frames, speech);
+    const quiet = now - clamp(early?.words.at(-1)?.end ?? Infinity, speech.end - HANGOVER_SECONDS, speech.end);
+    const age = now - speech.start;
+    const isDue = isFull || age >= window.due;
 
-    if (quiet >= (isDue ? Math.min(pauseSeconds, MARGIN_SECONDS) : pauseSeconds)) {
-      const reading = this.early?.reading ?? (await this.read(passage));
+    // A pause, or with a long `pauseSeconds` as much of one as the window keeps.
+    if (quiet >= pauseSeconds || (isDue && quiet >= MARGIN_SECONDS)) {
+      const reading = early ?? (await this.read(passage));
       const time = Math.max(speech.end + LULL_SECONDS / 2, reading.words.at(-1)?.end ?? 0);
-      this.early = undefined;
       return text.settle(reading, { time, isPause: quiet >= pauseSeconds });
     }
-    if (this.early && !isFull) return;
-    this.early = undefined;
-    if (quiet >= LULL_SECONDS && !isFull && now - speech.start < this.window.due + LULL_SECONDS) {
-      this.early = { reading: await this.read(passage), seconds: now };
-      return text.show(this.early.reading.words);
+    // A lull, which may become a pause.
+    if (!isFull && (early || (quiet >= LULL_SECONDS && age < window.due + LULL_SECONDS))) {
+      this.early = early ?? (await this.read(passage));
+      return text.show(this.early.words);
     }
     if (isDue && (await this.settleUnbroken(passage, { start: speech.start, end: now }, isFull))) return;
     if (this.seconds - this.lastRead >= PARTIAL_SECONDS) await this.showPartial(passage, now);
+  }
+
+  /** It is good only while no speech has come since. */
+  private takeEarlyReading(speech: Span | undefined): Reading | undefined {
+    const { early } = this;
+    this.early = undefined;
+    return speech && speech.end <= this.lastRead - LULL_SECONDS / 2 ? early : undefined;
   }
 
   /**
@@ -196,7 +200,7 @@ export class LivePipeline {
   private async readingOf(parts: readonly RecognizedPart[], timing: TimingOptions): Promise<Reading> {
     const [words, warnings]: [OpenWord[], Warning[]] = [[], []];
     for (const part of parts) {
-      const timed = await timedPart(part, timing);
+      const timed = await timedPart(part, { ...timing, known: this.text.seam.before });
       for (const segment of timed.groups) {
         const group = { language: part.language };
         words.push(...segment.map((word) => ({ ...word, group })));

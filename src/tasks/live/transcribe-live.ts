@@ -25,8 +25,6 @@ export interface LiveOptions extends Omit<TranscribeOptions, "channel" | "onSegm
  */
 export async function transcribeLive(options: LiveOptions): Promise<LiveTranscription> {
   const { sampleRate, pauseSeconds } = parseOptions("transcribeLive", LIVE_OPTIONS, Object(options));
-  const { channel } = Object(options);
-  if (channel !== undefined) throw invalidArgument("transcribeLive: channel", "left out, since it takes mono", channel);
   if (!sampleRate) throw invalidArgument("transcribeLive: sampleRate", LIVE_OPTIONS.sampleRate.expected, undefined);
   const transcriber = new Transcriber("transcribeLive", options, Object.keys(LIVE_OPTIONS));
   return await LiveTranscription.start(transcriber, { ...options, sampleRate, pauseSeconds });

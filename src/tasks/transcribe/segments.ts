@@ -4,7 +4,7 @@ import type { Boundaries } from "../../models/boundaries.js";
 import type { Recognizer } from "../../models/capabilities.js";
 import { textOf } from "../../text/phrases.js";
 import { sentencesOf } from "../../text/sentences.js";
-import { isWithin, rounded, type Segment, type SpacedWord, segmentOf } from "../../text/transcript.js";
+import { isWithin, rounded, type Segment, type SpacedWord, type Span, segmentOf } from "../../text/transcript.js";
 import { CERTAIN_SPEECH, SURE_SPEECH } from "../detect-speech/speech-runs.js";
 import type { Passage } from "./passage.js";
 
@@ -70,8 +70,15 @@ export function segmentOfWords(words: readonly SpacedWord[], language?: string):
   return { ...segmentOf(textOf(words), plain), ...(language && { language }) };
 }
 
-/** Cross-attention times can stretch a word over adjacent noise or music, or put a segment's first word before it. */
-export function trimToSpeech(segment: readonly SpacedWord[], passage: Passage): SpacedWord[] {
+/**
+ * Cross-attention times can stretch a word over adjacent noise or music, or put a segment's first word before it.
+ * `known` are the times in the recording at which words are known to lie.
+ */
+export function trimToSpeech(
+  segment: readonly SpacedWord[],
+  passage: Passage,
+  known: readonly Span[] = [],
+): SpacedWord[] {
   const { pauses } = passage;
   const words = segment.map((word) => {
     const within = pauses.filter((pause) => pause.end - pause.start > LONG_PAUSE_SECONDS && isWithin(pause, word));
@@ -85,6 +92,7 @@ export function trimToSpeech(segment: readonly SpacedWord[], passage: Passage): 
   // Punctuation after it makes a pause likely.
   const min = /\p{P}$/u.test(first.word) ? SURE_SPEECH : CERTAIN_SPEECH;
   if (!second || passage.speechIn(first).some((speech) => speech > min)) return words;
+  if (known.some((span) => isWithin(passage.toRecordingTime(first), span))) return words;
   const pause = pauses.findLast(({ start, end }) => end - start > LONG_PAUSE_SECONDS && start < second.start);
   const end = Math.min(second.start, pause?.end ?? 0);
   return end > first.end

@@ -25,6 +25,8 @@ export interface TimingOptions {
   readonly sampleRate: number;
   readonly queue: JobQueue;
   readonly aligner?: Aligner;
+  /** The times of words that an earlier reading has settled. */
+  readonly known?: readonly Span[];
 }
 
 export interface TimedPart {
@@ -57,14 +59,14 @@ export async function timedPart(part: RecognizedPart, options: TimingOptions): P
 /** Their times count from the start of the part. */
 async function timedGroups(
   { passage, span, language, words, style }: RecognizedPart,
-  { sampleRate, queue, aligner }: TimingOptions,
+  { sampleRate, queue, aligner, known }: TimingOptions,
   onUnaligned: (problem: string) => void,
 ): Promise<SpacedWord[][]> {
   if (words.length === 0) return [];
   const [samples, loudness] = [passage.samplesOf(span), new Loudness(sampleRate)];
   loudness.push(samples);
   const groups = groupWords(words, style, language).map((group) =>
-    trimToSpeech(group, passage).map((word) => shifted(word, -span.start)),
+    trimToSpeech(group, passage, known).map((word) => shifted(word, -span.start)),
   );
   const aligned = aligner && (await queue.enqueue((preempt) => aligner(groups, samples, language, loudness, preempt)));
   if (Array.isArray(aligned)) return aligned;

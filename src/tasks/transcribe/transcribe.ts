@@ -78,7 +78,8 @@ export class Transcriber implements Disposable {
     own: readonly string[] = [],
     { generalist, truncatesPrompt }: ServerDecoding = {},
   ) {
-    const parsed = parseTaskOptions(task, options, { ...AUDIO_OPTIONS, ...DECODING_OPTIONS }, ["model", ...own]);
+    const table = task === "transcribeLive" ? DECODING_OPTIONS : { ...AUDIO_OPTIONS, ...DECODING_OPTIONS };
+    const parsed = parseTaskOptions(task, options, table, ["model", ...own]);
     if (parsed.translate && (parsed.align || parsed.alignModel !== undefined))
       throw invalidArgument(`${task}: align`, "left out with translate, since a translation was not spoken", true);
     const source = options.model ?? FIXED_MODEL;
