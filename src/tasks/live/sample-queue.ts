@@ -3,7 +3,7 @@ import { Condition } from "../../core/condition.js";
 import type { ByteSource, DecodedInfo } from "../../media/sources/byte-source.js";
 
 /** In seconds: the least audio that is worth a message to the engine, and the most that one carries. */
-const PIECE = { min: 0.06, max: 20 };
+const PIECE = { min: 0.08, max: 20 };
 
 /** Live samples that wait for the engine. A read takes all that have come, so an engine that is behind gets more. */
 export class SampleQueue implements ByteSource {
