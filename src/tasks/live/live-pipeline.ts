@@ -2,7 +2,7 @@
  * The transcription pipeline on a sliding window: a few seconds of speech that is final, as context, and all that came
  * after. The window is read again as it grows. Words become final at a pause, or once enough speech follows them.
  */
-import { clamp } from "../../core/arrays.js";
+import { clamp, maxBy } from "../../core/arrays.js";
 import { SPEECH_FRAME_SECONDS } from "../../models/capabilities.js";
 import type { Span, Warning } from "../../text/transcript.js";
 import { framesIn } from "../detect-speech/speech-runs.js";
@@ -13,7 +13,7 @@ import { type TimingOptions, timedPart } from "../transcribe/timed-part.js";
 import type { LiveEvent } from "./events.js";
 import { LiveText, NO_WORDS, type OpenWord, type Reading } from "./live-text.js";
 import { PAUSE_SECONDS } from "./options.js";
-import { cutAtPause, cutInSpeech, following, indexAfter } from "./stitch.js";
+import { cutAtPause, cutInSpeech, following, indexAfter, SHORT_PAUSE_SECONDS } from "./stitch.js";
 
 export interface LivePipelineOptions extends TimingOptions {
   readonly speechDetection?: boolean;
@@ -101,10 +101,15 @@ export class LivePipeline {
   private async advance(frames: readonly Frame[], isFull: boolean): Promise<void> {
     const { text, window, pauseSeconds } = this;
     const [speech, now] = [this.openSpeechIn(frames), endOf(frames.at(-1))];
-    const early = this.takeEarlyReading(speech);
+    const { early } = this;
+    this.early = undefined;
     if (!speech) {
       const time = now - Math.min(REVISION_SECONDS, window.due);
       return text.settle(NO_WORDS, { time, isPause: now - text.end >= pauseSeconds });
+    }
+    if (early && speech.end > this.lastRead - LULL_SECONDS / 2) {
+      this.settleBeforeResumption(early, frames);
+      return await this.advance(frames, isFull);
     }
     const passage = this.passageOf(frames, speech);
     const quiet = now - clamp(early?.words.at(-1)?.end ?? Infinity, speech.end - HANGOVER_SECONDS, speech.end);
@@ -126,11 +131,12 @@ export class LivePipeline {
     if (this.seconds - this.lastRead >= PARTIAL_SECONDS) await this.showPartial(passage, now);
   }
 
-  /** It is good only while no speech has come since. */
-  private takeEarlyReading(speech: Span | undefined): Reading | undefined {
-    const { early } = this;
-    this.early = undefined;
-    return speech && speech.end <= this.lastRead - LULL_SECONDS / 2 ? early : undefined;
+  /** Speech has come since the early reading. That still counts if it came after a pause. */
+  private settleBeforeResumption(early: Reading, frames: readonly Frame[]): void {
+    const resumed = frames.find((frame) => maybeSpeech(frame) && endOf(frame) > this.lastRead - LULL_SECONDS / 2);
+    const end = early.words.at(-1)?.end ?? Infinity;
+    const gap = endOf(resumed) - end;
+    if (gap >= SHORT_PAUSE_SECONDS) this.text.settle(early, { time: end + gap / 2, isPause: gap >= this.pauseSeconds });
   }
 
   /**
@@ -141,10 +147,7 @@ export class LivePipeline {
     const { text, pauseSeconds } = this;
     const hasPassedPause = passage.pauses
       .map((pause) => passage.toRecordingTime(pause, true))
-      .some(
-        ({ start, end }) =>
-          start > text.seam.time && end > this.lastRead && end - start >= pauseSeconds - HANGOVER_SECONDS,
-      );
+      .some(({ start, end }) => start > text.seam.time && end > this.lastRead && end - start >= LULL_SECONDS);
     if (!hasPassedPause) {
       const { words } = await this.draft(passage);
       text.show(words);
@@ -160,7 +163,14 @@ export class LivePipeline {
   private async settleUnbroken(passage: Passage, open: Span, isFull: boolean): Promise<boolean> {
     if (!this.options.translates) {
       const reading = await this.read(passage);
-      this.text.settle(reading, cutInSpeech(reading.words, open, this.window.lookahead, isFull));
+      const cuts = [
+        cutInSpeech(reading.words, open, this.window.lookahead, isFull),
+        cutAtPause(reading.words, open.end, this.pauseSeconds) ?? [],
+      ].flat();
+      this.text.settle(
+        reading,
+        maxBy(cuts, ({ time }) => time),
+      );
       return true;
     }
     const { end } = passage.span;

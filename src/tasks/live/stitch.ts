@@ -23,6 +23,8 @@ export interface Cut {
 const [ANCHOR_WORDS, MATCH_SECONDS] = [2, 0.2];
 /** A break's score, in seconds of pause: for punctuation, and for each second that it is later. */
 const BREAK_SCORE = { punctuation: 0.2, lateness: 0.08 };
+/** A pause of this length makes the words before it final, even if it ends no utterance. */
+export const SHORT_PAUSE_SECONDS = 0.35;
 /** A word that began this recently may not be written yet. */
 const ONSET_SECONDS = 0.25;
 
@@ -42,11 +44,16 @@ export function indexAfter(words: readonly SpacedWord[], { time, before, after }
   return maxBy([...words.keys(), words.length], scoreOf);
 }
 
-/** A cut at the last pause between or after some words, which were read up to `now`. */
+/** A cut at the last pause among some words, which were read up to `now`. After the last word, it must be a full one. */
 export function cutAtPause(words: readonly SpacedWord[], now: number, pauseSeconds: number): Cut | undefined {
-  const nextStart = (index: number): number => words[index + 1]?.start ?? now - ONSET_SECONDS;
-  const last = words.findLastIndex(({ end }, index) => nextStart(index) - end >= pauseSeconds);
-  return last < 0 ? undefined : { time: words[last].end + pauseSeconds / 2, count: last + 1, isPause: true };
+  const last = words.findLastIndex(({ end }, index) =>
+    index + 1 < words.length
+      ? words[index + 1].start - end >= Math.min(pauseSeconds, SHORT_PAUSE_SECONDS)
+      : now - ONSET_SECONDS - end >= pauseSeconds,
+  );
+  return last < 0
+    ? undefined
+    : { time: words[last].end + Math.min(pauseSeconds, SHORT_PAUSE_SECONDS) / 2, count: last + 1, isPause: true };
 }
 
 /**
