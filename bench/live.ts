@@ -1,6 +1,7 @@
 /** The delays, errors and memory of `transcribeLive`, with audio pushed in real time. */
 import { writeFileSync } from "node:fs";
 import { engineMemory, setThreads, transcribe, type Word } from "ossicle";
+import { joinArrays } from "../dist/core/arrays.js";
 import { countErrors, normalisedWords } from "../dist/text/error-rate.js";
 import { verbalize } from "../dist/text/reading/verbalize.js";
 import { clipsOf, joined, recognised, SPEAKERS } from "../test/support/aligned.ts";
@@ -13,6 +14,7 @@ import type { PageCalls } from "./runtimes/page/main.ts";
 
 declare const bench: PageCalls;
 
+const HOUR = 3600;
 const PAUSE_SECONDS = 0.5;
 /** How far a shown word may lie from the reference's and still be taken for it. */
 const SLACK_SECONDS = 0.5;
@@ -24,7 +26,7 @@ export async function measureLive(besideFile = false): Promise<void> {
   setThreads(THREADS);
   const [recording, events, done] = [await chapter(), [] as TimedEvent[], new AbortController()];
   const { text } = await transcribe({ samples: recording.samples, sampleRate: RATE });
-  const hour = { samples: repeatedTo(recording.samples, besideFile ? 3600 * RATE : 0), sampleRate: RATE };
+  const hour = { samples: repeatedTo(recording.samples, besideFile ? HOUR * RATE : 0), sampleRate: RATE };
   transcribe(hour, { signal: done.signal }).catch(() => {});
   await feedInRealTime(recording.samples, undefined, (event) => events.push(event));
   done.abort();
@@ -40,19 +42,21 @@ export async function measureLiveInChromium(): Promise<void> {
   report(recording, events, text);
 }
 
-/** The LibriSpeech clips end to end, looped for an hour. The error rate is that of the first round. */
+/** The LibriSpeech clips end to end, looped for an hour. The error rate is that of the round that ends it. */
 export async function measureLiveHour(): Promise<void> {
   setThreads(THREADS);
   const { samples, text } = joinParts(await readClips(dataPath(""), "librispeech"));
   const [words, seconds] = [[] as string[], samples.length / RATE];
+  const first = samples.length - ((HOUR * RATE) % samples.length);
+  const rotated = joinArrays(Float32Array, [samples.subarray(first), samples.subarray(0, first)]);
   const timer = setInterval(async () => {
     const [rss, heap] = [process.memoryUsage.rss(), (await engineMemory()).liveBytes];
     console.log(`  ${(rss / 1e6).toFixed(0)} MB resident, ${(heap / 1e6).toFixed(0)} MB of tensors`);
   }, 300_000);
   const onEvent = ({ type, segment }: TimedEvent): void => {
-    if (type === "final") words.push(...segment.words.flatMap(({ word, end }) => (end <= seconds ? word : [])));
+    if (type === "final") words.push(...segment.words.flatMap(({ word, end }) => (end > HOUR - seconds ? word : [])));
   };
-  await feedInRealTime(samples, undefined, onEvent, 3601);
+  await feedInRealTime(rotated, undefined, onEvent, HOUR);
   clearInterval(timer);
   reportErrors(text, words.join(" "), (await transcribe({ samples, sampleRate: RATE })).text);
 }

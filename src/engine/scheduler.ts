@@ -11,6 +11,8 @@ export type Priority = "live" | "short" | "long";
 
 /** An item passes its preemption points until it has run for this long. */
 const TIME_SLICE_MS = 20;
+/** The longest that long work waits for a new job to reach the queue. */
+const HEAD_START_MS = 50;
 
 class Lane {
   last: Promise<unknown> = Promise.resolve();
@@ -25,6 +27,7 @@ class Lane {
 const LANES: Readonly<Record<Priority, Lane>> = { live: new Lane(8), short: new Lane(4), long: new Lane(1) };
 
 let running: Lane | undefined;
+const starting = new Set<JobQueue>();
 /** When the latest turn began, by the clock and in its lane's virtual time. */
 let turn = { start: 0, virtualTime: 0 };
 
@@ -46,7 +49,7 @@ function endTurn(lane: Lane): void {
 /** Messages are read first, since one may cancel a job or start a more urgent one. */
 async function dispatch(): Promise<void> {
   await afterMessages();
-  const waiting = Object.values(LANES).filter(({ resume }) => resume);
+  const waiting = Object.values(LANES).filter((lane) => lane.resume && !(lane === LANES.long && starting.size > 0));
   if (running || waiting.length === 0) return;
   running = maxBy(waiting, ({ virtualTime }) => -virtualTime);
   turn = { start: performance.now(), virtualTime: running.virtualTime };
@@ -61,9 +64,25 @@ export class JobQueue {
     public priority: Priority = "long",
   ) {}
 
+  /**
+   * Anticipatory scheduling: a new job makes dozens of round trips to open its files, and each would wait for a time slice
+   * of long work.
+   */
+  static withHeadStart(signal: AbortSignal): JobQueue {
+    const queue = new JobQueue(signal);
+    starting.add(queue);
+    setTimeout(() => queue.endHeadStart(), HEAD_START_MS);
+    return queue;
+  }
+
+  endHeadStart(): void {
+    if (starting.delete(this)) dispatch();
+  }
+
   /** `work` must not wait for another item. */
   enqueue<Result>(work: (preempt: Preempt) => Result | Promise<Result>): Promise<Result> {
     const lane = LANES[this.priority];
+    this.endHeadStart();
     const preempt = async (): Promise<void> => {
       if (performance.now() - turn.start >= TIME_SLICE_MS) {
         endTurn(lane);

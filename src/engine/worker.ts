@@ -68,7 +68,7 @@ export class EngineWorker<Calls extends object> {
     const callback = (name: string) => (event: unknown) => this.caller.notify.asEvent(id, name, event);
     const controller = new AbortController();
     const taskContext = { signal: controller.signal, onProgress: callback("onProgress") };
-    const leases: Lease[] = [];
+    const [queue, leases]: [JobQueue, Lease[]] = [JobQueue.withHeadStart(controller.signal), []];
     const model = async (key: ModelKey): Promise<LoadedModel> => {
       const lease = await this.models.lease(key, taskContext);
       leases.push(lease);
@@ -78,7 +78,7 @@ export class EngineWorker<Calls extends object> {
     try {
       setThreads(threads);
       startThreads();
-      return await work({ ...taskContext, queue: new JobQueue(controller.signal), callback, model });
+      return await work({ ...taskContext, queue, callback, model });
     } catch (error) {
       if (!(error instanceof OssicleError && error.code === "OUT_OF_MEMORY")) throw error;
       // The usual advice is to dispose of tensors, which the caller cannot do for the engine's.
@@ -86,6 +86,7 @@ export class EngineWorker<Calls extends object> {
       throw new OssicleError(error.code, error.message.replace(FULL_HEAP_ADVICE, advice));
     } finally {
       this.running.delete(id);
+      queue.endHeadStart();
       for (const lease of leases) lease[Symbol.dispose]();
     }
   }

@@ -1,5 +1,5 @@
 /** The engine's queue, on a clock that only the work advances. */
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { JobQueue } from "../../dist/engine/scheduler.js";
 import { decodeInBatch } from "../../dist/tasks/transcribe/batcher.js";
 import { failure } from "../support/check.ts";
@@ -34,6 +34,18 @@ test("under constant load, each priority gets its share and none starves", async
   await Promise.all(["long", "short", "live"].map((priority) => queueOf(priority).enqueue(item(log, priority, 100))));
   const shares = ["live", "short", "long"].map((name) => log.slice(0, 130).filter((each) => each === name).length);
   for (const [index, expected] of [80, 40, 10].entries()) expect(Math.abs(shares[index] - expected)).toBeLessThan(6);
+});
+
+test("long work waits for a new job to reach the queue, but not for one that never does", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => vi.useRealTimers());
+  const [log, [arriving]] = [[], [0, 1].map(() => JobQueue.withHeadStart())];
+  const long = queueOf("long").enqueue(item(log, "L", 1));
+  arriving.priority = "short";
+  await arriving.enqueue(item(log, "a", 3));
+  expect(log.join("")).toBe("aaa");
+  vi.advanceTimersByTime(50);
+  await long;
 });
 
 test("a cancelled job stops at its next preemption point, and the lane goes on", async () => {
