@@ -27,6 +27,7 @@ class Lane {
 const LANES: Readonly<Record<Priority, Lane>> = { live: new Lane(8), short: new Lane(4), long: new Lane(1) };
 
 let running: Lane | undefined;
+let isDispatching = false;
 const starting = new Set<JobQueue>();
 /** When the latest turn began, by the clock and in its lane's virtual time. */
 let turn = { start: 0, virtualTime: 0 };
@@ -48,7 +49,11 @@ function endTurn(lane: Lane): void {
 
 /** Messages are read first, since one may cancel a job or start a more urgent one. */
 async function dispatch(): Promise<void> {
+  // A second call that was still waiting would start the next turn with no messages read.
+  if (isDispatching) return;
+  isDispatching = true;
   await afterMessages();
+  isDispatching = false;
   const waiting = Object.values(LANES).filter((lane) => lane.resume && !(lane === LANES.long && starting.size > 0));
   if (running || waiting.length === 0) return;
   running = maxBy(waiting, ({ virtualTime }) => -virtualTime);

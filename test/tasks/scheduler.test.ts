@@ -29,6 +29,14 @@ test("a short item interrupts a long one, and items of one priority never overla
   expect(log.join("")).toMatch(/^LLaabL?bL+MM$/);
 });
 
+test("a message that comes during a time slice is read before the next", async () => {
+  const [{ port1, port2 }, log] = [new MessageChannel(), []];
+  port1.on("message", () => log.push("m"));
+  await queueOf("long").enqueue(item(log, "L", 12, () => port2.postMessage(0)));
+  port1.close();
+  expect(log.join("")).toBe("Lm".repeat(12));
+});
+
 test("under constant load, each priority gets its share and none starves", async () => {
   const log = [];
   await Promise.all(["long", "short", "live"].map((priority) => queueOf(priority).enqueue(item(log, priority, 100))));
