@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { PassageEncoder } from "../../dist/tasks/transcribe/batcher.js";
 import { LanguageSplitter } from "../../dist/tasks/transcribe/language-splitter.js";
 
 const UTTERANCES = [0, 4, 6].map((start, index) => ({ start, end: [4, 6, 10][index] }));
@@ -16,6 +17,11 @@ test.each([
   };
   const recognizer = { encode: async () => ({ languages: { whole: sureOf(alone) }, [Symbol.dispose]() {} }) };
   const languages = { whole: sureOf("sw"), utterances: ["sw", "en", "sw"].map(sureOf) };
-  const { spans } = await new LanguageSplitter(recognizer).split({ languages }, passage, { start: 0, end: 10 });
+  const { spans } = await new LanguageSplitter(recognizer).split(
+    new PassageEncoder(recognizer),
+    { languages },
+    passage,
+    { start: 0, end: 10 },
+  );
   expect(spans.map(({ language }) => language ?? "sw")).toEqual(expected);
 });
