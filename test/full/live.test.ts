@@ -1,12 +1,13 @@
 /** Live transcription on real models. The benchmarks measure its delays. */
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { transcribe, transcribeLive } from "ossicle";
 import { expect, test } from "vitest";
 import { countErrors, normalisedWords } from "../../dist/text/error-rate.js";
 import { verbalize } from "../../dist/text/reading/verbalize.js";
 import { clipsOf, joined, SPEAKERS } from "../support/aligned.ts";
 import { ossicle } from "../support/command.ts";
-import { dataPath, ffmpeg, SAMPLE } from "../support/files.ts";
+import { dataPath, ffmpeg, SAMPLE, temporaryFolder } from "../support/files.ts";
 import { excerpt, joinParts, RATE, readClips, readSamples, silence } from "../support/mixes.ts";
 
 /** By default it pushes at five times real time. */
@@ -62,8 +63,9 @@ test("digits that are dictated with pauses are each written once", async () => {
 
 test.each(["mp3", "adts", "aiff"])("listen reads a stream of %s", async (format) => {
   const untagged = format === "mp3" ? ["-id3v2_version", "0"] : [];
-  const encoded = ffmpeg("-i", SAMPLE, ...untagged, "-f", format, "-");
-  const input = encoded.subarray(format === "aiff" ? 0 : 101);
+  const path = join(temporaryFolder(), "audio");
+  ffmpeg("-i", SAMPLE, ...untagged, "-f", format, path);
+  const input = readFileSync(path).subarray(format === "aiff" ? 0 : 101);
   const { stdout, stderr } = await ossicle(["listen", "--model", "openai/whisper-tiny"], { input });
   expect(stdout, stderr).toMatch(/on your own computer/);
 });
